@@ -1,0 +1,56 @@
+//! An entry: one ID in a list, with what the ID page says about it.
+
+use std::rc::Rc;
+
+use super::Version;
+use super::fields::{Reader, Writer};
+
+/// An item's ID. The number 7 and the string "7" are the same one.
+pub type Id = Rc<str>;
+
+/// One ID in a list.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Entry {
+    /// The item's ID.
+    pub id: Id,
+    /// Whether the ID was spelt as a JSON number, and so must be in requests.
+    pub numeric: bool,
+    /// The version that the list announces.
+    pub version: Option<Version>,
+    /// Its place in a sorted list.
+    pub score: Option<f64>,
+}
+
+impl Entry {
+    /// An entry that is a bare ID.
+    pub fn new(id: &str, numeric: bool) -> Self {
+        Self { id: id.into(), numeric, version: None, score: None }
+    }
+
+    /// Whether this comes before `other` in a sorted list. Ties go by ID, as in Redis.
+    pub fn precedes(&self, other: &Self, descending: bool) -> bool {
+        let (a, b) = if descending { (other, self) } else { (self, other) };
+        if a.score == b.score { a.id < b.id } else { a.score < b.score }
+    }
+
+    /// About its size in JSON.
+    pub fn bytes(&self) -> usize {
+        self.id.len() + 3 + Version::stored(&self.version).len() + self.score.map_or(0, |_| 14)
+    }
+
+    /// Writes its four fields.
+    pub fn write(&self, out: &mut Writer) {
+        out.text(&self.id).number(self.numeric.into()).text(Version::stored(&self.version));
+        out.maybe(self.score.map(f64::to_bits));
+    }
+
+    /// The inverse of [`Entry::write`].
+    pub fn read(from: &mut Reader) -> Option<Self> {
+        Some(Self {
+            id: from.text()?.into(),
+            numeric: from.number()? == 1,
+            version: Version::restore(&from.text()?),
+            score: from.maybe()?.map(f64::from_bits),
+        })
+    }
+}

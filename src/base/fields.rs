@@ -1,0 +1,135 @@
+//! The text form of all that is stored or sent between tabs, item bodies aside: lines of fields,
+//! each field ended by a tab. A backslash escapes tabs, newlines and itself.
+
+/// Builds lines of fields.
+#[derive(Default)]
+pub struct Writer(pub String);
+
+impl Writer {
+    /// Adds a text field.
+    pub fn text(&mut self, text: &str) -> &mut Self {
+        for char in text.chars() {
+            match char {
+                '\t' => self.0.push_str("\\t"),
+                '\n' => self.0.push_str("\\n"),
+                '\\' => self.0.push_str("\\\\"),
+                _ => self.0.push(char),
+            }
+        }
+        self.0.push('\t');
+        self
+    }
+
+    /// Adds a number field.
+    pub fn number(&mut self, number: u64) -> &mut Self {
+        self.text(&decimal(number))
+    }
+
+    /// Adds a number field that is empty for `None`.
+    pub fn maybe(&mut self, number: Option<u64>) -> &mut Self {
+        match number {
+            Some(number) => self.number(number),
+            None => self.text(""),
+        }
+    }
+
+    /// Ends the line.
+    pub fn end(&mut self) {
+        self.0.push('\n');
+    }
+}
+
+/// Reads lines of fields. Each method gives `None` where the text is damaged.
+pub struct Reader<'a>(pub &'a str);
+
+impl Reader<'_> {
+    /// The next field.
+    pub fn text(&mut self) -> Option<String> {
+        let mut text = String::new();
+        let mut chars = self.0.chars();
+        loop {
+            text.push(match chars.next()? {
+                '\t' => break,
+                '\n' => return None,
+                '\\' => match chars.next()? {
+                    't' => '\t',
+                    'n' => '\n',
+                    other => other,
+                },
+                other => other,
+            });
+        }
+        self.0 = chars.as_str();
+        Some(text)
+    }
+
+    /// The next field, as a number.
+    pub fn number(&mut self) -> Option<u64> {
+        self.maybe()?
+    }
+
+    /// The next field, as a number unless it is empty.
+    pub fn maybe(&mut self) -> Option<Option<u64>> {
+        let text = self.text()?;
+        if text.is_empty() { Some(None) } else { digits(&text).map(Some) }
+    }
+
+    /// Whether the line has another field.
+    pub fn has_field(&self) -> bool {
+        !self.0.is_empty() && !self.0.starts_with('\n')
+    }
+
+    /// Moves to the start of a line, and says whether there is one.
+    pub fn next_line(&mut self) -> bool {
+        self.0 = self.0.strip_prefix('\n').unwrap_or(self.0);
+        !self.0.is_empty()
+    }
+}
+
+/// The value of text that is all digits.
+pub fn digits(text: &str) -> Option<u64> {
+    if text.starts_with('+') { None } else { text.parse().ok() }
+}
+
+/// `number` in decimal.
+pub fn decimal(number: u64) -> String {
+    number.to_string()
+}
+
+/// `number` in decimal, with zeros in front up to `width`.
+pub fn padded(number: u64, width: usize) -> String {
+    let mut text = decimal(number);
+    while text.len() < width {
+        text.insert(0, '0');
+    }
+    text
+}
+
+/// The text on either side of the first `separator`, which is ASCII.
+pub fn split(text: &str, separator: u8) -> (&str, Option<&str>) {
+    match text.bytes().position(|byte| byte == separator) {
+        Some(at) => (before(text, at), Some(after(text, at + 1))),
+        None => (text, None),
+    }
+}
+
+/// The text before byte `at`. Unlike slicing, it brings no panic message into the wasm.
+pub fn before(text: &str, at: usize) -> &str {
+    text.get(..at).unwrap_or("")
+}
+
+/// The text from byte `at` on.
+pub fn after(text: &str, at: usize) -> &str {
+    text.get(at..).unwrap_or("")
+}
+
+/// The longest start of `text` whose bytes all pass `test`, and the rest.
+pub fn span(text: &str, test: fn(&u8) -> bool) -> (&str, &str) {
+    let at = text.bytes().take_while(test).count();
+    (before(text, at), after(text, at))
+}
+
+/// Whether `text` holds the ASCII character `byte`.
+pub fn holds(text: &str, byte: u8) -> bool {
+    split(text, byte).1.is_some()
+}

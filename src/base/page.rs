@@ -1,0 +1,66 @@
+//! What is asked of a list's source, and what it answers: the words that `source` and `list` share.
+
+use std::rc::Rc;
+
+use super::Entry;
+
+/// Where a list goes on. Only the source that made it can read it.
+pub type Token = Rc<str>;
+
+/// How a source is paged.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Paging {
+    /// From any position.
+    #[default]
+    Offset,
+    /// From multiples of the limit.
+    Numbered,
+    /// By a cursor, a `next` URL or the last ID.
+    Token,
+    /// Not at all.
+    Whole,
+}
+
+impl Paging {
+    /// Whether a page can be asked for by its position.
+    pub fn has_positions(self) -> bool {
+        matches!(self, Self::Offset | Self::Numbered)
+    }
+}
+
+/// What a source's description says about its pages.
+#[derive(Clone, Copy, Default)]
+pub struct Shape {
+    /// How it is paged.
+    pub paging: Paging,
+    /// The largest page that it serves.
+    pub max_limit: Option<u32>,
+    /// Whether requests carry the page size.
+    pub sized: bool,
+}
+
+/// One request for entries.
+#[derive(Clone, PartialEq, Default, Debug)]
+pub struct Ask {
+    /// The position of the first entry.
+    pub offset: u64,
+    /// How many to ask for.
+    pub limit: u32,
+    /// How many of those are there only to find the seam.
+    pub overlap: u32,
+    /// Where to go on from.
+    pub token: Option<Token>,
+}
+
+/// The answer to an [`Ask`].
+#[derive(Clone, Default)]
+pub struct Page {
+    /// In the backend's order.
+    pub entries: Vec<Entry>,
+    /// The length of the whole list, perhaps as an estimate.
+    pub total: Option<u64>,
+    /// Whether the backend says that there is more, if it says.
+    pub more: Option<bool>,
+    /// Where to go on.
+    pub token: Option<Token>,
+}

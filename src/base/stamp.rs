@@ -1,0 +1,50 @@
+//! When a copy is from, and whether that is too long ago.
+
+/// Milliseconds: since 1970, or a duration.
+pub type Millis = f64;
+
+/// An engine's logical clock. Ticks order events; the time never does.
+pub type Tick = u64;
+
+/// The tick that everything is revoked at to begin with, so that tick 0 always means stale.
+pub const FIRST_TICK: Tick = 1;
+
+/// The provenance of an item's copy, or of a run of IDs.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Stamp {
+    /// When it came from the backend.
+    pub at: Millis,
+    /// The tick at which its request began. An invalidation after that revokes it.
+    pub lease: Tick,
+    /// The tick at which it arrived here, or 0 if it came from the disk.
+    pub arrived: Tick,
+}
+
+/// A moment at which a view looked at the age of its data.
+#[derive(Clone, Copy, Default)]
+pub struct Check {
+    /// The time then.
+    pub at: Millis,
+    /// The tick then.
+    pub tick: Tick,
+    /// If not 0, only a reply to a request begun after this tick will do.
+    pub force: Tick,
+}
+
+impl Stamp {
+    /// Whether `check` found this older than `limit`. What arrived since the check never is, and
+    /// a stamp from the future always is.
+    pub fn is_older(&self, limit: Millis, check: &Check, now: Millis) -> bool {
+        self.arrived < check.tick && (check.at - self.at >= limit || self.at > now)
+    }
+
+    /// Whether `check` insists on a newer reply than this.
+    pub fn is_forced(&self, check: &Check) -> bool {
+        check.force > 0 && (self.arrived == 0 || self.lease < check.force)
+    }
+}
+
+/// What is left of `interval` since `last`. Nothing is, if the clock has jumped back.
+pub fn remaining(interval: Millis, last: Millis, now: Millis) -> Millis {
+    if last > now { 0.0 } else { (last + interval - now).max(0.0) }
+}

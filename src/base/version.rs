@@ -1,0 +1,53 @@
+//! Versions, compared exactly: never through floats or whole milliseconds.
+
+use std::rc::Rc;
+
+use super::fields::{before, decimal, digits, span, split};
+use super::time;
+
+/// Added to a timestamp's seconds, so that the years from 0 on are positive.
+const SECONDS_BEFORE_1970: i64 = 70_000_000_000;
+
+/// A number or timestamp, spelt so that byte order is numeric order: a letter for the count of
+/// whole digits, those digits, and then the fraction's, with no zeros at the end.
+#[derive(Clone, PartialEq, PartialOrd, Debug)]
+pub struct Version(pub Rc<str>);
+
+impl Version {
+    /// Reads a decimal number that is not negative, or a time in ISO 8601.
+    pub fn parse(text: &str) -> Option<Self> {
+        if let Some(instant) = time::parse(text) {
+            return Self::spell(&decimal((instant.seconds + SECONDS_BEFORE_1970) as u64), instant.fraction);
+        }
+        let (whole, fraction) = split(text, b'.');
+        Self::spell(whole, fraction.unwrap_or(""))
+    }
+
+    fn spell(whole: &str, fraction: &str) -> Option<Self> {
+        digits(before(whole, 1))?;
+        let whole = span(whole, |&byte| byte == b'0').1;
+        let zeros = fraction.bytes().rev().take_while(|&byte| byte == b'0').count();
+        let all = [whole, before(fraction, fraction.len() - zeros)].concat();
+        if all.len() > 50 || !span(&all, u8::is_ascii_digit).1.is_empty() {
+            return None;
+        }
+        let mut text = String::from(char::from(b'A' + whole.len() as u8));
+        text.push_str(&all);
+        Some(Self(text.into()))
+    }
+
+    /// The inverse of [`Version::stored`].
+    pub fn restore(text: &str) -> Option<Self> {
+        (!text.is_empty()).then(|| Self(text.into()))
+    }
+
+    /// The stored form, which is empty for no version.
+    pub fn stored(version: &Option<Self>) -> &str {
+        version.as_ref().map_or("", |version| &version.0)
+    }
+
+    /// Whether both versions are known, and `a` is the lower.
+    pub fn below(a: &Option<Self>, b: &Option<Self>) -> bool {
+        a.is_some() && a < b
+    }
+}

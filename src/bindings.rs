@@ -1,0 +1,173 @@
+//! What the TypeScript layer calls. Each method is the [`Engine`]'s of the same name, and leaves
+//! its effects for `dispatch`.
+
+use std::rc::Rc;
+
+use wasm_bindgen::prelude::*;
+
+use crate::base::Error;
+use crate::browser::{Driver, Host, Js, http};
+use crate::engine::{Distrust, Engine, Surroundings, Timer, Wake};
+
+/// The engine of one scope.
+#[wasm_bindgen]
+pub struct Core(Rc<Driver>);
+
+#[wasm_bindgen]
+#[allow(missing_docs, reason = "the engine documents them")]
+impl Core {
+    #[wasm_bindgen(constructor)]
+    pub fn new(
+        host: Host,
+        options: JsValue,
+        scope: &str,
+        seed: f64,
+        has_disk: bool,
+        has_locks: bool,
+        distrust: u32,
+    ) -> Self {
+        let distrust = *[Distrust::None, Distrust::Stale].get(distrust as usize).unwrap_or(&Distrust::Erase);
+        let surroundings = Surroundings { seed: seed as u64, has_disk, has_locks, distrust };
+        Self(Driver::new(Engine::new(&Js(options), scope, surroundings), host))
+    }
+
+    pub fn dispatch(&self) {
+        self.0.dispatch();
+    }
+
+    /// Hands over what has changed in the views, and starts nothing.
+    pub fn publish(&self) {
+        let patches = self.0.engine().poll_patches();
+        self.0.publish(&patches, false);
+    }
+
+    pub fn listen(&self, listening: bool) {
+        self.0.engine().listening = listening;
+    }
+
+    /// Defines a collection or, with a name, one of its lists.
+    pub fn define(&self, collection: &str, list: Option<String>, options: JsValue) {
+        match list {
+            Some(list) => self.0.engine().define_list(collection, &list, &Js(options)),
+            None => self.0.engine().define_collection(collection, &Js(options)),
+        }
+    }
+
+    pub fn watch(&self, spec: JsValue) -> Result<u32, JsValue> {
+        self.0.engine().watch(&Js(spec)).map_err(|error| self.thrown(&error))
+    }
+
+    pub fn peek(&self, spec: JsValue) -> Result<(), JsValue> {
+        let patch = self.0.engine().peek(&Js(spec)).map_err(|error| self.thrown(&error))?;
+        self.0.publish(patch.as_slice(), true);
+        Ok(())
+    }
+
+    pub fn unwatch(&self, view: u32) {
+        self.0.engine().unwatch(view);
+    }
+
+    pub fn rejoin(&self, view: u32) {
+        self.0.engine().rejoin(view);
+    }
+
+    pub fn check(&self, view: u32, force: bool) {
+        self.0.engine().check_view(view, force);
+    }
+
+    pub fn settle(&self, view: u32) -> u32 {
+        self.0.engine().settle(view)
+    }
+
+    #[wasm_bindgen(js_name = setRange)]
+    pub fn set_range(&self, view: u32, start: f64, count: u32) {
+        self.0.engine().set_range(view, start as u64, count);
+    }
+
+    #[wasm_bindgen(js_name = setIds)]
+    pub fn set_ids(&self, view: u32, spec: JsValue) -> Result<(), JsValue> {
+        self.0.engine().set_ids(view, &Js(spec)).map_err(|error| self.thrown(&error))
+    }
+
+    #[wasm_bindgen(js_name = moveFeed)]
+    pub fn move_feed(&self, view: u32, next: bool) {
+        self.0.engine().move_feed(view, next);
+    }
+
+    pub fn set(&self, collection: &str, items: JsValue) -> Result<(), JsValue> {
+        self.0.engine().set(collection, &Js(items)).map_err(|error| self.thrown(&error))
+    }
+
+    pub fn apply(&self, changes: JsValue, strict: bool) -> Result<u32, JsValue> {
+        self.0.engine().apply(&Js(changes), strict).map_err(|error| self.thrown(&error))
+    }
+
+    pub fn position(&self, url: &str) -> JsValue {
+        self.0.engine().position(url).map_or(JsValue::UNDEFINED, JsValue::from_str)
+    }
+
+    #[wasm_bindgen(js_name = catchUp)]
+    pub fn catch_up(&self) -> u32 {
+        self.0.engine().catch_up()
+    }
+
+    #[wasm_bindgen(js_name = beginWrite)]
+    pub fn begin_write(&self, spec: JsValue) -> Result<u32, JsValue> {
+        self.0.engine().begin_write(&Js(spec)).map_err(|error| self.thrown(&error))
+    }
+
+    #[wasm_bindgen(js_name = endWrite)]
+    pub fn end_write(&self, write: u32, succeeded: bool, result: JsValue, use_result: bool) -> u32 {
+        self.0.engine().end_write(write, succeeded.then_some(Js(result)), use_result)
+    }
+
+    pub fn flush(&self) -> u32 {
+        self.0.engine().flush()
+    }
+
+    pub fn clear(&self) -> u32 {
+        self.0.engine().clear()
+    }
+
+    pub fn stats(&self) -> JsValue {
+        serde_wasm_bindgen::to_value(&self.0.engine().stats()).unwrap_or_default()
+    }
+
+    pub fn inspect(&self) -> JsValue {
+        serde_wasm_bindgen::to_value(&self.0.engine().inspect()).unwrap_or_default()
+    }
+
+    pub fn reply(&self, number: u32, answer: JsValue, wanted: &str) {
+        self.0.engine().handle_reply(number, http::reply(&Js(answer), wanted));
+    }
+
+    pub fn authorized(&self, succeeded: bool) {
+        self.0.engine().handle_authorized(succeeded);
+    }
+
+    pub fn timer(&self, timer: u32) {
+        self.0.engine().handle_timer(Timer::unpack(timer));
+    }
+
+    pub fn locked(&self, collection: u32, waited: bool) {
+        self.0.engine().handle_lock(collection, waited);
+    }
+
+    pub fn message(&self, text: &str) {
+        self.0.engine().handle_message(text);
+    }
+
+    pub fn resume(&self) {
+        self.0.engine().handle_resume();
+    }
+
+    pub fn wake(&self, is_focus: bool) {
+        self.0.engine().handle_wake(if is_focus { Wake::Focus } else { Wake::Reconnect });
+    }
+}
+
+impl Core {
+    fn thrown(&self, error: &Error) -> JsValue {
+        self.0.host.error(Some(error))
+    }
+}

@@ -1,0 +1,172 @@
+//! The one owner of an engine. It lets go of the engine before it carries an effect out.
+
+use std::cell::{RefCell, RefMut};
+use std::rc::Rc;
+
+use wasm_bindgen::prelude::*;
+use wasm_bindgen_futures::{JsFuture, spawn_local};
+
+use super::host::array;
+use super::{Host, Js, disk, http};
+use crate::base::fields::before;
+use crate::base::{Code, Error};
+use crate::engine::{Effect, Engine, Patch};
+use crate::json::Json;
+use crate::source::{Http, Request};
+use crate::store::Commit;
+
+/// An engine and its host.
+pub struct Driver {
+    engine: RefCell<Engine<Js>>,
+    /// The TypeScript side.
+    pub host: Host,
+}
+
+/// Work for IndexedDB.
+enum Storage {
+    Read(u32, Vec<String>),
+    Commit(Box<Commit<Js>>),
+}
+
+impl Driver {
+    /// A driver of `engine`.
+    pub fn new(engine: Engine<Js>, host: Host) -> Rc<Self> {
+        Rc::new(Self { engine: RefCell::new(engine), host })
+    }
+
+    /// The engine, with its time set.
+    pub fn engine(&self) -> RefMut<'_, Engine<Js>> {
+        let mut engine = self.engine.borrow_mut();
+        engine.set_time(js_sys::Date::now());
+        engine
+    }
+
+    /// Hands `patches` to the host. Those of a peek go to the view -1.
+    pub fn publish(&self, patches: &[Patch<Js>], is_peek: bool) {
+        for patch in patches {
+            self.host.publish(if is_peek { -1 } else { patch.view as i32 }, patch);
+        }
+    }
+
+    /// Starts all that the engine has come to want.
+    pub fn dispatch(self: &Rc<Self>) {
+        loop {
+            let patches = self.engine().dispatch();
+            self.publish(&patches, false);
+            let effects = self.engine().poll_effects();
+            if effects.is_empty() {
+                return;
+            }
+            effects.into_iter().for_each(|effect| self.carry_out(effect));
+        }
+    }
+
+    fn carry_out(self: &Rc<Self>, effect: Effect<Js>) {
+        let host = &self.host;
+        match effect {
+            Effect::Send(number, Request::Http(http)) => {
+                if let Err(error) = self.send(number, &http) {
+                    self.engine().handle_reply(number, Err(error));
+                }
+            }
+            Effect::Send(number, Request::Call { function, argument, params }) => {
+                host.call(
+                    number,
+                    function.0,
+                    &argument,
+                    params.map_or(JsValue::UNDEFINED, |params| params.0),
+                );
+            }
+            Effect::Abort(number) => host.abort(number),
+            Effect::Authorize => host.authorize(),
+            Effect::Read(number, keys) => self.store(Storage::Read(number, keys)),
+            Effect::Commit(commit) => self.store(Storage::Commit(commit)),
+            Effect::Timer(timer, delay) => host.timer(timer.pack(), delay.unwrap_or(-1.0)),
+            Effect::Lock(collection, name) => host.lock(collection, &name),
+            Effect::Unlock(collection) => host.lock(collection, ""),
+            Effect::Broadcast(message) => host.broadcast(&message),
+            Effect::Distrust(distrust) => host.distrust(distrust as u32),
+            Effect::Poll(view) => self.engine().poll(view, host.is_visible()),
+            Effect::Cleared => host.cleared(),
+            Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
+            Effect::Report(error) => host.report(host.error(Some(&error))),
+            Effect::Event(event) => host.event(serde_wasm_bindgen::to_value(&event).unwrap_or_default()),
+        }
+    }
+
+    fn send(&self, number: u32, http: &Http) -> Result<(), Error> {
+        let locate = |url: &str, base: &str| {
+            self.host.locate(url, base).map_err(|_| Error::config(&["not a URL that can be fetched: ", url]))
+        };
+        let home = locate(&http.url, "")?;
+        let url = http.next.as_ref().map_or_else(|| Ok(home.clone()), |(next, base)| locate(next, base))?;
+        // An absolute URL's origin ends at its third slash.
+        let origin = home
+            .bytes()
+            .enumerate()
+            .filter(|(_, byte)| *byte == b'/')
+            .nth(2)
+            .map_or(&*home, |(at, _)| before(&home, at + 1));
+        let request = http::request(http, &url, !url.starts_with(origin))?;
+        let wanted: String = http.wanted_headers.iter().flat_map(|name| [name, "\n"]).collect();
+        self.host.send(number, &request, origin, &wanted);
+        Ok(())
+    }
+
+    fn store(self: &Rc<Self>, work: Storage) {
+        let driver = self.clone();
+        spawn_local(async move {
+            let mut database = JsValue::UNDEFINED;
+            // A connection may be lost at any time, so a failure is tried again on a new one.
+            for is_last in [false, true] {
+                let Err(cause) = driver.attempt(&work, &mut database).await else { break };
+                let name = |key: &str| {
+                    js_sys::Reflect::get(&cause, &key.into())
+                        .ok()
+                        .and_then(|text| text.as_string())
+                        .unwrap_or_default()
+                };
+                let over_quota = name("name") == "QuotaExceededError";
+                if is_last || over_quota || database.is_undefined() {
+                    let error = Error::new(
+                        Code::Storage,
+                        &["IndexedDB failed: ", &name("name"), " ", &name("message")],
+                    );
+                    let error = error.caused_by(Rc::new(Js(cause)));
+                    match work {
+                        Storage::Read(number, _) => driver.engine().handle_read(number, Err(error)),
+                        Storage::Commit(_) => driver.engine().handle_commit(Err(error), over_quota),
+                    }
+                    break;
+                }
+            }
+            driver.host.dispatch();
+        });
+    }
+
+    async fn attempt(&self, work: &Storage, database: &mut JsValue) -> Result<(), JsValue> {
+        let keys = match work {
+            Storage::Read(_, keys) => array(keys.iter().map(JsValue::from)),
+            Storage::Commit(_) => JsValue::UNDEFINED,
+        };
+        let early = Js(JsFuture::from(self.host.read_early(&keys)).await?).values();
+        if early.is_empty() {
+            *database = JsFuture::from(self.host.database(database)).await?;
+        }
+        match work {
+            Storage::Read(number, keys) => {
+                let records = if early.is_empty() {
+                    disk::read(database, keys).await?
+                } else {
+                    disk::records(early, keys)
+                };
+                self.engine().handle_read(*number, Ok(records));
+            }
+            Storage::Commit(commit) => {
+                let outcome = disk::write(database, commit).await?;
+                self.engine().handle_commit(Ok(outcome), false);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! Requests and responses, through gloo-net. The host sends them and reads their bodies: that
+//! keeps bodies out of wasm memory, and lets the app's own `fetch` reject with anything.
+
+use gloo_net::http::{RequestBuilder, Response};
+use wasm_bindgen::prelude::*;
+use web_sys::RequestCache;
+
+use super::Js;
+use crate::base::{Code, Error};
+use crate::json::Json;
+use crate::source::{Http, Reply};
+
+/// The request for `http`, to the absolute `url`. A `next` URL on a `foreign` origin gets none of
+/// the source's headers.
+pub fn request(http: &Http, url: &str, foreign: bool) -> Result<web_sys::Request, Error> {
+    let refuse = || Error::config(&["no request can be made of ", &http.method, " ", url]);
+    // The browser's cache must not answer for the backend.
+    let mut builder = RequestBuilder::new(url)
+        .method(http.method.parse().map_err(|_| refuse())?)
+        .cache(RequestCache::NoCache);
+    if http.body.is_some() {
+        builder = builder.header("content-type", "application/json");
+    }
+    for (name, value) in http.headers.iter().filter(|_| !foreign) {
+        builder = builder.header(name, value);
+    }
+    let request = match &http.body {
+        Some(body) => builder.body(body.as_str()),
+        None => builder.build(),
+    };
+    request.map(Into::into).map_err(|_| refuse())
+}
+
+/// Reads an `Answer` of `js/transport.ts`. `wanted` has the names of headers, one a line.
+pub fn reply(answer: &Js, wanted: &str) -> Result<Reply<Js>, Error> {
+    let thrown = answer.get("thrown");
+    if let Some(message) = answer.text_at("failure") {
+        let code = match answer.text_at("code").as_deref() {
+            Some("config") => Code::Config,
+            Some("limit") => Code::Limit,
+            _ => Code::Network,
+        };
+        let error = Error::new(code, &[&message]);
+        return Err(match thrown {
+            Some(thrown) => error.caused_by(std::rc::Rc::new(thrown)),
+            None => error,
+        });
+    }
+    let mut reply = Reply {
+        url: answer.text_at("url").unwrap_or_default(),
+        excerpt: answer.text_at("excerpt").unwrap_or_default(),
+        wide: answer.member("wide"),
+        retry_after: answer.number_at("retryAfter"),
+        thrown,
+        ..Reply::new(answer.number_at("status").unwrap_or(200.0) as u16, answer.get("body"))
+    };
+    if let Some(response) = answer.get("response") {
+        let response = Response::from(response.0.unchecked_into::<web_sys::Response>());
+        reply.status = response.status();
+        let mut rest = wanted;
+        while let (name, Some(others)) = crate::base::fields::split(rest, b'\n') {
+            reply.headers.extend(response.headers().get(name).map(|value| (name.into(), value)));
+            rest = others;
+        }
+    }
+    Ok(reply)
+}

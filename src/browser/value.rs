@@ -1,0 +1,107 @@
+//! JavaScript values as [`Json`].
+
+use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use crate::json::{Json, Kind};
+
+const EXCERPT_CHARS: u32 = 200;
+
+#[wasm_bindgen]
+extern "C" {
+    #[wasm_bindgen(js_namespace = Object, js_name = hasOwn)]
+    fn has_own(object: &JsValue, key: &JsValue) -> bool;
+
+    #[wasm_bindgen(catch, js_namespace = JSON, js_name = parse)]
+    fn parse_value(text: &JsValue) -> Result<JsValue, JsValue>;
+
+    #[wasm_bindgen(js_name = TextEncoder)]
+    type Encoder;
+    #[wasm_bindgen(constructor, js_class = TextEncoder)]
+    fn new() -> Encoder;
+    #[wasm_bindgen(method, js_class = TextEncoder)]
+    fn encode(this: &Encoder, text: &JsValue) -> Uint8Array;
+}
+
+thread_local! {
+    static ENCODER: Encoder = Encoder::new();
+}
+
+/// A handle of a JavaScript value.
+#[derive(Clone)]
+pub struct Js(pub JsValue);
+
+impl Json for Js {
+    fn kind(&self) -> Kind {
+        let value = &self.0;
+        if value.is_object() {
+            if Array::is_array(value) { Kind::Array } else { Kind::Object }
+        } else if let Some(number) = value.as_f64() {
+            Kind::Number(number)
+        } else if value.is_string() {
+            Kind::Text
+        } else if let Some(flag) = value.as_bool() {
+            Kind::Bool(flag)
+        } else if value.is_null_or_undefined() {
+            Kind::Null
+        } else {
+            Kind::Function
+        }
+    }
+
+    fn get(&self, key: &str) -> Option<Self> {
+        let key = JsValue::from_str(key);
+        (self.0.is_object() && has_own(&self.0, &key)).then(|| Reflect::get(&self.0, &key).ok().map(Self))?
+    }
+
+    fn keys(&self) -> Vec<String> {
+        let keys =
+            if self.0.is_object() { Object::keys(self.0.unchecked_ref::<Object>()) } else { Array::new() };
+        Self(keys.into()).values().iter().filter_map(Self::text).collect()
+    }
+
+    fn values(&self) -> Vec<Self> {
+        let array = match self.kind() {
+            Kind::Array => self.0.clone().unchecked_into(),
+            Kind::Object => Object::values(self.0.unchecked_ref::<Object>()),
+            _ => return Vec::new(),
+        };
+        (0..array.length()).map(|index| Self(array.get(index))).collect()
+    }
+
+    fn text(&self) -> Option<String> {
+        self.0.as_string()
+    }
+
+    fn from_text(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    fn parse(json: &str) -> Option<Self> {
+        parse_value(&json.into()).ok().map(Self)
+    }
+
+    fn encode(&self) -> Option<Self> {
+        JSON::stringify(&self.0).ok().map(JsValue::from).filter(JsValue::is_string).map(Self)
+    }
+
+    fn byte_len(&self) -> u32 {
+        ENCODER.with(|encoder| encoder.encode(&self.0).length())
+    }
+
+    fn same_text(&self, other: &Self) -> bool {
+        self.0 == other.0
+    }
+
+    /// A `Cell` of `js/rows.ts`: the ID, the text, and the value if that has been parsed.
+    fn handle(&self, id: &str, verify: bool) -> Option<Self> {
+        let value =
+            if verify { parse_value(&self.0).ok().filter(JsValue::is_object)? } else { JsValue::UNDEFINED };
+        Some(Self(Array::of3(&id.into(), &self.0, &value).into()))
+    }
+
+    fn excerpt(&self) -> String {
+        let Some(json) = self.encode() else { return "a value that is no JSON".into() };
+        json.0.unchecked_into::<js_sys::JsString>().slice(0, EXCERPT_CHARS).into()
+    }
+}

@@ -1,0 +1,204 @@
+//! What comes out of the engine.
+
+use serde::Serialize;
+
+use super::Distrust;
+use crate::base::{Error, Id, Millis};
+use crate::source::Request;
+use crate::store::Commit;
+
+/// Something for the driver to do.
+pub enum Effect<J> {
+    /// Send a request, and answer with `handle_reply`.
+    Send(u32, Request<J>),
+    /// Abort a request.
+    Abort(u32),
+    /// Call `onUnauthorized`, and answer with `handle_authorized`.
+    Authorize,
+    /// Read these keys in one transaction, and answer with `handle_read`.
+    Read(u32, Vec<String>),
+    /// Run this in one transaction, and answer with `handle_commit`.
+    Commit(Box<Commit<J>>),
+    /// Set a timer or, with no delay, cancel it. Answer with `handle_timer`.
+    Timer(Timer, Option<Millis>),
+    /// Take a collection's Web Lock with this name, and answer with `handle_lock`.
+    Lock(u32, String),
+    /// Release it, or stop waiting for it.
+    Unlock(u32),
+    /// Give this to `handle_message` in the scope's other tabs.
+    Broadcast(String),
+    /// Leave this where the next start-up sees it, without IndexedDB.
+    Distrust(Distrust),
+    /// Call `poll` for this view, saying whether the page is visible.
+    Poll(u32),
+    /// The scope has been cleared.
+    Cleared,
+    /// A job has ended.
+    Done(u32, Option<Error>),
+    /// Tell `onEvent` of a failure.
+    Report(Error),
+    /// Tell `onEvent` of something else.
+    Event(Event),
+}
+
+/// What a timer is for.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Timer {
+    /// A request's timeout, or the end of its backoff.
+    Flight(u32),
+    /// The deadline of a read or a commit.
+    Storage(u32),
+    /// The end of the wait for more to write.
+    Commit,
+    /// The end of a wait of a view's.
+    View(u32),
+    /// A view's `refetchInterval`.
+    Poll(u32),
+    /// The expiry of a write's intent.
+    Intent(u32),
+    /// The end of `replicaLag` after a write.
+    Replica(u32),
+    /// The next try for a collection's items whose version lags.
+    Lag(u32),
+    /// The end of the wait for a collection's lock.
+    Lock(u32),
+}
+
+impl Timer {
+    const KINDS: [fn(u32) -> Self; 9] = [
+        Self::Flight,
+        Self::Storage,
+        |_| Self::Commit,
+        Self::View,
+        Self::Poll,
+        Self::Intent,
+        Self::Replica,
+        Self::Lag,
+        Self::Lock,
+    ];
+
+    /// The timer as one number: its kind in the low four bits.
+    pub fn pack(self) -> u32 {
+        let (kind, number) = match self {
+            Self::Flight(number) => (0, number),
+            Self::Storage(number) => (1, number),
+            Self::Commit => (2, 0),
+            Self::View(number) => (3, number),
+            Self::Poll(number) => (4, number),
+            Self::Intent(number) => (5, number),
+            Self::Replica(number) => (6, number),
+            Self::Lag(number) => (7, number),
+            Self::Lock(number) => (8, number),
+        };
+        number << 4 | kind
+    }
+
+    /// The inverse of [`Timer::pack`].
+    pub fn unpack(packed: u32) -> Self {
+        Self::KINDS[packed as usize % 16 % Self::KINDS.len()](packed >> 4)
+    }
+}
+
+/// Something that `onEvent` hears of.
+#[derive(Serialize, Default)]
+pub struct Event {
+    /// `request`, `hit` or `eviction`.
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    /// The collection's name.
+    pub collection: Option<String>,
+    /// The list's name.
+    pub list: Option<String>,
+    /// The URL asked for.
+    pub url: Option<String>,
+    /// The IDs asked for.
+    pub ids: Option<Vec<String>>,
+    /// `memory` or `disk`.
+    pub level: Option<&'static str>,
+    /// How many were hit or evicted.
+    pub count: Option<u32>,
+}
+
+/// Where a view first got a row's item from.
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub enum Served {
+    /// From memory.
+    #[default]
+    Memory,
+    /// From IndexedDB.
+    Disk,
+    /// From the backend.
+    Network,
+}
+
+/// What a row shows.
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub enum RowState {
+    /// Nothing yet.
+    #[default]
+    Pending,
+    /// Its item.
+    Ready,
+    /// Why there is no item.
+    Failed,
+    /// Nothing: the backend does not know the ID.
+    Missing,
+    /// Nothing: it is being removed.
+    Removed,
+}
+
+/// A row that is new or has changed.
+#[derive(Clone)]
+pub struct RowPatch<J> {
+    /// Its index among the view's rows.
+    pub index: u32,
+    /// Its position in the list.
+    pub position: u64,
+    /// Its ID.
+    pub id: Id,
+    /// What it shows.
+    pub state: RowState,
+    /// Whether the copy is stale.
+    pub stale: bool,
+    /// Where the copy came from.
+    pub served: Served,
+    /// The item's handle, which is the same for as long as its JSON is.
+    pub handle: Option<J>,
+    /// The optimistic edits to apply to it, in order.
+    pub edits: Vec<J>,
+    /// Why it could not be fetched or refreshed.
+    pub error: Option<Error>,
+}
+
+/// The state of a view, beside its rows.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Status {
+    /// Whether the IDs of all its rows are known.
+    pub listed: bool,
+    /// The length of the list.
+    pub total: Option<u64>,
+    /// Whether there are rows after its own.
+    pub has_next: bool,
+    /// Whether the order is stale.
+    pub stale: bool,
+    /// Whether a request for it is wanted or under way.
+    pub fetching: bool,
+    /// Why the order could not be fetched or refreshed.
+    pub error: Option<Error>,
+    /// How many rows wait for `showNew()`.
+    pub new_count: u32,
+    /// Whether a feed has been asked for more rows than it has.
+    pub wants_more: bool,
+}
+
+/// What has changed in a view.
+pub struct Patch<J> {
+    /// The view.
+    pub view: u32,
+    /// How many rows it has now.
+    pub len: u32,
+    /// Those that are new or have changed.
+    pub rows: Vec<RowPatch<J>>,
+    /// The rest.
+    pub status: Status,
+}

@@ -1,0 +1,294 @@
+//! One order of a list in memory: the list under one set of params, or one bucket of that.
+
+use std::rc::Rc;
+
+use super::Engine;
+use super::item::Failure;
+use super::memory::Resident;
+use crate::base::{Ask, Error, Millis, Shape, Tick};
+use crate::json::Json;
+use crate::list::{Chain, Feed, Grid, Pager, Push};
+use crate::source::Source;
+use crate::store::lists::Outline;
+use crate::store::{Keys, Owner};
+
+/// A list's params, as the TypeScript layer prepares them.
+#[derive(Clone)]
+pub(super) struct Query<J> {
+    /// The params as JSON with sorted keys, less a bucketed list's `from` and `to`.
+    pub(super) key: Rc<str>,
+    /// Has `params`; `idsUrl` and `pagesUrl` where those are functions; `from` and `to` as times.
+    pub(super) value: J,
+}
+
+impl<J: Json> Query<J> {
+    pub(super) fn new(value: J) -> Self {
+        Self { key: value.text_at("key").unwrap_or_default().into(), value }
+    }
+}
+
+/// The ways in which an order is held.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Part {
+    Chain,
+    Feed,
+    Grid,
+    /// A merge's param sets.
+    Children,
+}
+
+/// A view's interest in an order.
+#[derive(Clone, Copy)]
+pub(super) struct Watcher {
+    pub(super) view: u32,
+    pub(super) part: Part,
+    pub(super) start: u64,
+    pub(super) end: u64,
+}
+
+/// A request for an order that is queued or under way.
+pub(super) struct Pending {
+    pub(super) ask: Ask,
+    /// Whether it is for whole pages.
+    pub(super) whole: bool,
+    /// For each [`Part`], whether that waits for it.
+    pub(super) parts: [bool; 4],
+    /// The page size of the view that wanted it.
+    pub(super) size: u32,
+    pub(super) started: bool,
+}
+
+/// How much of a chain's records has been read.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub(super) enum Load {
+    #[default]
+    Nothing,
+    Reading,
+    /// The head, but not the later chunks.
+    Head,
+    All,
+}
+
+/// The stored side of a chain.
+#[derive(Default)]
+pub(super) struct Stored {
+    pub(super) load: Load,
+    pub(super) outline: Outline,
+    pub(super) dirty: bool,
+}
+
+/// The compiled `ids` and `pages`, each with its shape.
+pub(super) type Sources<J> = [Option<(Rc<Source<J>>, Shape)>; 2];
+
+pub(super) struct Order<J> {
+    pub(super) list: u32,
+    pub(super) query: Query<J>,
+    pub(super) bucket: Option<i64>,
+    /// The start of its records' keys.
+    pub(super) key: Rc<str>,
+    pub(super) sources: Option<Sources<J>>,
+    pub(super) pager: Pager,
+    pub(super) chain: Chain,
+    pub(super) feed: Feed,
+    /// For the chain and the feed.
+    pub(super) stored: [Stored; 2],
+    pub(super) grid: Grid,
+    /// A merge's param sets, and when they are from.
+    pub(super) children: Option<(Rc<Vec<Query<J>>>, crate::base::Stamp)>,
+    /// Runs with an earlier lease are stale.
+    pub(super) revoked_at: Tick,
+    /// Blocks read from the disk with an earlier lease lack a push.
+    pub(super) pushed_at: Tick,
+    /// When the backend last refused it, so that its records may not be shown.
+    pub(super) denied_at: Tick,
+    /// Whether a feed over buckets is to show its new rows at once.
+    pub(super) reveals: bool,
+    /// Pushes that wait for its records to be read.
+    pub(super) queued_pushes: Vec<Push>,
+    /// Pushes that replies still to come may predate.
+    pub(super) pushes: Vec<(Tick, Push)>,
+    pub(super) pending: Vec<Pending>,
+    pub(super) failure: Option<Failure>,
+    /// When the last request for it was answered or gave up.
+    pub(super) answered_at: Option<Millis>,
+    pub(super) watchers: Vec<Watcher>,
+    /// How many reads of its records are under way.
+    pub(super) reading: u32,
+    /// Whether it is in the queue of things to write.
+    pub(super) dirty: bool,
+    pub(super) resident: Resident,
+}
+
+impl<J> Order<J> {
+    pub(super) fn chain_mut(&mut self, part: Part) -> &mut Chain {
+        if part == Part::Feed { &mut self.feed.chain } else { &mut self.chain }
+    }
+
+    pub(super) fn chain(&self, part: Part) -> &Chain {
+        if part == Part::Feed { &self.feed.chain } else { &self.chain }
+    }
+
+    pub(super) fn is_asking(&self, part: Part) -> bool {
+        self.pending.iter().any(|pending| pending.parts[part as usize])
+    }
+
+    /// Forgets all its IDs.
+    pub(super) fn empty(&mut self) {
+        (self.chain, self.feed, self.children) = Default::default();
+        self.stored = [Load::All; 2].map(|load| Stored { load, ..Stored::default() });
+        self.grid.extent = Default::default();
+        self.grid.blocks.iter_mut().for_each(|block| block.slots.clear());
+    }
+}
+
+impl<J: Json> Engine<J> {
+    /// The order of `list` for `query`, which is added if need be.
+    pub(super) fn order(&mut self, list: u32, query: &Query<J>, bucket: Option<i64>) -> u32 {
+        let options = &self.lists[list as usize];
+        let mut key = Keys::order::<J>(
+            &self.collections[options.collection as usize].prefix,
+            &options.name,
+            &query.key,
+        );
+        if let Some((unit, number)) = options.bucket.zip(bucket) {
+            key.push_str(&unit.label(number));
+        } else if options.bucket.is_some() {
+            // A feed over a range of buckets, which is not stored.
+            ["from", "to"].iter().for_each(|edge| {
+                key.push_str(&query.value.get(edge).map_or_else(String::new, |edge| edge.json()))
+            });
+        }
+        if let Some(&handle) = self.order_keys.get(key.as_str()) {
+            if self.orders[handle].sources.is_none() {
+                self.orders[handle].query = query.clone();
+            }
+            return handle;
+        }
+        let key: Rc<str> = key.into();
+        let handle = self.orders.insert(Order {
+            list,
+            query: query.clone(),
+            bucket,
+            key: key.clone(),
+            sources: None,
+            pager: Pager::default(),
+            chain: Chain::default(),
+            feed: Feed::default(),
+            stored: Default::default(),
+            grid: Grid::default(),
+            children: None,
+            revoked_at: options.floor,
+            pushed_at: 0,
+            denied_at: 0,
+            reveals: false,
+            queued_pushes: Vec::new(),
+            pushes: Vec::new(),
+            pending: Vec::new(),
+            failure: None,
+            answered_at: None,
+            watchers: Vec::new(),
+            reading: 0,
+            dirty: false,
+            resident: Resident::default(),
+        });
+        self.order_keys.insert(key, handle);
+        self.memory.review_order(handle);
+        handle
+    }
+
+    pub(super) fn order_owner(&self, order: u32) -> Owner<'_> {
+        let order = &self.orders[order];
+        let list = &self.lists[order.list as usize];
+        Owner {
+            collection: &self.collections[list.collection as usize].name,
+            name: &list.name,
+            params: Some(&order.query.key),
+        }
+    }
+
+    /// Whether the order is kept on disk. Only leaves are.
+    pub(super) fn stores_order(&self, order: u32) -> bool {
+        let order = &self.orders[order];
+        let list = &self.lists[order.list as usize];
+        list.policy.persist && list.merge.is_none() && list.bucket.is_some() == order.bucket.is_some()
+    }
+
+    /// The order's sources.
+    pub(super) fn sources(&mut self, order: u32) -> Result<&Sources<J>, Error> {
+        let order = &mut self.orders[order];
+        let list = &self.lists[order.list as usize];
+        if order.sources.is_none() {
+            let mut sources: Sources<J> = [None, None];
+            for (slot, (key, url)) in sources.iter_mut().zip([("ids", "idsUrl"), ("pages", "pagesUrl")]) {
+                if let Some(options) = list.options.member(key) {
+                    let source = Source::new(&options, order.query.value.text_at(url));
+                    let shape = source.shape(list.paging)?;
+                    *slot = Some((Rc::new(source), shape));
+                }
+            }
+            if let [Some((_, a)), Some((_, b))] = &sources
+                && a.paging != b.paging
+                && !(a.paging.has_positions() && b.paging.has_positions())
+            {
+                return Err(Error::config(&[
+                    "`ids` and `pages` of the list ",
+                    &list.name,
+                    " must be paged alike",
+                ]));
+            }
+            order.sources = Some(sources);
+        }
+        Ok(order.sources.get_or_insert_default())
+    }
+
+    /// Has every view of the order look at it again.
+    pub(super) fn touch_order(&mut self, order: u32) {
+        for index in 0..self.orders[order].watchers.len() {
+            let handle = self.orders[order].watchers[index].view;
+            let view = &mut self.views[handle];
+            view.patience = view.patience.saturating_sub(1);
+            if view.patience == 0 {
+                view.relist = true;
+                self.mark_dirty(handle);
+            }
+        }
+        self.memory.review_order(order);
+    }
+
+    /// Applies the queued pushes, once all that they could change has been read.
+    pub(super) fn apply_pushes(&mut self, handle: u32) {
+        if self.orders[handle].queued_pushes.is_empty() {
+            return;
+        }
+        let loaded = [
+            self.load_chain(handle, Part::Chain, true),
+            self.load_chain(handle, Part::Feed, true),
+            self.load_block(handle, 0),
+        ];
+        if loaded.contains(&false) {
+            return;
+        }
+        for push in std::mem::take(&mut self.orders[handle].queued_pushes) {
+            self.apply_push(handle, push);
+        }
+        self.orders[handle].stored.iter_mut().for_each(|stored| stored.dirty = true);
+        self.save_order(handle);
+    }
+
+    pub(super) fn apply_push(&mut self, handle: u32, push: Push) {
+        let tick = self.next_tick();
+        let order = &mut self.orders[handle];
+        if let Some(run) = &mut order.chain.run {
+            run.push(&push);
+        }
+        order.feed.push(&push);
+        order.grid.push(&push);
+        order.pushed_at = tick;
+        if order.pending.is_empty() && order.chain.walk.is_none() && order.feed.chain.walk.is_none() {
+            order.pushes.clear();
+        } else {
+            order.pushes.push((tick, push));
+        }
+        self.touch_order(handle);
+    }
+}

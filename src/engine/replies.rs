@@ -1,0 +1,366 @@
+//! Taking in what the backend answered, or that it did not.
+
+use std::rc::Rc;
+
+use super::flights::Purpose;
+use super::item::{Failure, Phase};
+use super::order::{Load, Part, Pending, Query};
+use super::view::Kind;
+use super::{Engine, Served, Timer};
+use crate::base::{Ask, Code, Error, Millis, Page, Paging, Stamp};
+use crate::json::Json;
+use crate::list::{BLOCK, Stretch};
+use crate::source::{Batch, Fields, Found, Reply};
+use crate::store::{Notice, Presence, Reach, Target};
+
+const MAX_MERGED_LISTS: usize = 10_000;
+/// How often an item is asked for again while a replica lags, and how long the first wait is.
+const LAG_RETRIES: u32 = 3;
+const FIRST_LAG_WAIT: Millis = 250.0;
+
+/// A reply that has been read.
+pub(super) enum Answer<J> {
+    Items(Vec<Batch<J>>),
+    Page(Page, Vec<Found<J>>),
+    Children(Vec<Query<J>>),
+}
+
+impl<J: Json> Engine<J> {
+    pub(super) fn list_fields(&self, list: u32) -> Fields {
+        let list = &self.lists[list as usize];
+        Fields { score: list.score.clone(), ..self.collections[list.collection as usize].fields.clone() }
+    }
+
+    pub(super) fn read_reply(&self, purpose: &Purpose<J>, reply: &Reply<J>) -> Result<Answer<J>, Error> {
+        match purpose {
+            Purpose::Items { collection, source, asked, .. } => source
+                .read_items(&self.collections[*collection as usize].fields, asked, reply)
+                .map(Answer::Items),
+            Purpose::Order { order, source: Some(source), ask } => {
+                let state = &self.orders[*order];
+                let whole = state.pending.iter().any(|pending| pending.ask == *ask && pending.whole);
+                let (page, items) = source.read_page(&self.list_fields(state.list), whole, ask, reply)?;
+                Ok(Answer::Page(page, items))
+            }
+            Purpose::Order { .. } => {
+                reply.failure().map_or(Ok(()), Err)?;
+                let queries = reply.body.as_ref().map_or_else(Vec::new, J::values);
+                if queries.len() > MAX_MERGED_LISTS {
+                    return Err(Error::limit(&["a merge has more than 10,000 lists"]));
+                }
+                Ok(Answer::Children(queries.into_iter().map(Query::new).collect()))
+            }
+        }
+    }
+
+    pub(super) fn take_answer(
+        &mut self,
+        purpose: Purpose<J>,
+        answer: Answer<J>,
+        stamp: Stamp,
+        url: &str,
+        is_warm: bool,
+    ) {
+        match (purpose, answer) {
+            (Purpose::Items { collection, items, .. }, Answer::Items(answers)) => {
+                let (mut again, mut trouble) = (Vec::new(), None);
+                for (item, answer) in items.into_iter().zip(answers) {
+                    match answer {
+                        Batch::Again => again.push(item),
+                        Batch::Failed(error) => {
+                            self.fail_item(item, Some(trouble.insert(error.at(url, 0)).clone()), stamp)
+                        }
+                        Batch::Absent => {
+                            self.item_answered(item, stamp);
+                            self.offer_tombstone(item, Presence::Absent, stamp, Served::Network);
+                        }
+                        Batch::Found(found) => self.take_found(item, found, stamp),
+                    }
+                }
+                while !again.is_empty() {
+                    again = self.fetch_items(collection, again, is_warm);
+                }
+                trouble.into_iter().for_each(|error| self.report(error));
+            }
+            (Purpose::Order { order, ask, .. }, Answer::Page(page, items)) => {
+                self.take_page_items(order, items, stamp);
+                match self.take_page(order, &ask, page, stamp) {
+                    Ok(()) => self.order_answered(order, None),
+                    Err(error) => {
+                        self.fail(Purpose::Order { order, source: None, ask }, error.at(url, 0), stamp)
+                    }
+                }
+            }
+            (Purpose::Order { order, ask, .. }, Answer::Children(queries)) => {
+                self.take_ask(order, &ask, false);
+                self.orders[order].children = Some((Rc::new(queries), stamp));
+                self.order_answered(order, None);
+            }
+            _ => {}
+        }
+    }
+
+    fn item_answered(&mut self, item: u32, stamp: Stamp) {
+        let item = &mut self.items[item];
+        (item.phase, item.answered, item.answered_at) = (Phase::Idle, stamp.lease, Some(stamp.at));
+    }
+
+    fn take_found(&mut self, handle: u32, found: Found<J>, stamp: Stamp) {
+        let answered = self.items[handle].answered;
+        self.item_answered(handle, stamp);
+        let is_current = self.offer_found(handle, found, stamp, Served::Network);
+        let item = &mut self.items[handle];
+        if is_current && !item.is_behind() {
+            item.lags = 0;
+        } else if item.lags >= LAG_RETRIES {
+            item.lags = 0;
+            self.fail_item(handle, None, stamp);
+        } else {
+            (item.lags, item.lagging, item.answered) = (item.lags + 1, true, answered);
+            let (collection, wait) = (item.collection, FIRST_LAG_WAIT * f64::from(1u32 << (item.lags - 1)));
+            let lagging = &mut self.collections[collection as usize].lagging;
+            lagging.push(handle);
+            if lagging.len() == 1 {
+                self.arm(Timer::Lag(collection), wait);
+            }
+        }
+    }
+
+    pub(super) fn retry_lagging(&mut self, collection: u32) {
+        for item in std::mem::take(&mut self.collections[collection as usize].lagging) {
+            self.items[item].lagging = false;
+            self.touch_item(item);
+        }
+    }
+
+    pub(super) fn fail_item(&mut self, item: u32, error: Option<Error>, stamp: Stamp) {
+        self.item_answered(item, stamp);
+        self.items[item].failure = Some(Failure { error, stamp });
+        self.touch_item(item);
+    }
+
+    /// A request has failed for good.
+    pub(super) fn fail(&mut self, purpose: Purpose<J>, error: Error, mut stamp: Stamp) {
+        let status = if error.code == Code::Http { error.status } else { 0 };
+        match purpose {
+            Purpose::Items { items, .. } => {
+                if status == 403 {
+                    let target = |&item: &u32| {
+                        let owner = self.item_owner(item);
+                        Notice::Stale(Target::new(Reach::Denied, owner.collection, owner.name, ""))
+                    };
+                    self.announce(items.iter().map(target).collect());
+                    stamp.lease = self.next_tick();
+                }
+                for item in items {
+                    self.fail_item(item, Some(error.clone()), stamp);
+                }
+            }
+            Purpose::Order { order, ask, .. } => {
+                self.take_ask(order, &ask, true);
+                if matches!(status, 403 | 404 | 410) {
+                    let owner = self.order_owner(order);
+                    let target = Target::new(
+                        Reach::Dropped,
+                        owner.collection,
+                        owner.name,
+                        &self.orders[order].query.key,
+                    );
+                    self.announce(vec![Notice::Stale(target)]);
+                    stamp.lease = self.next_tick();
+                }
+                self.order_answered(order, Some(Failure { error: Some(error.clone()), stamp }));
+            }
+        }
+        self.report(error);
+    }
+
+    fn order_answered(&mut self, order: u32, failure: Option<Failure>) {
+        let state = &mut self.orders[order];
+        // A success leaves the failure of another request, so that the two cannot take turns for ever.
+        if failure.is_some() {
+            state.failure = failure;
+        }
+        state.answered_at = Some(self.now);
+        self.touch_order(order);
+    }
+
+    /// Takes a request off its order. One that came to nothing ends the refresh that it was part of.
+    pub(super) fn take_ask(&mut self, order: u32, ask: &Ask, failed: bool) -> Option<Pending> {
+        let state = &mut self.orders[order];
+        let pending = state.pending.remove(state.pending.iter().position(|pending| pending.ask == *ask)?);
+        for part in
+            [Part::Chain, Part::Feed].into_iter().filter(|&part| failed && pending.parts[part as usize])
+        {
+            state.chain_mut(part).walk = None;
+        }
+        Some(pending)
+    }
+
+    fn take_page_items(&mut self, order: u32, items: Vec<Found<J>>, stamp: Stamp) {
+        let collection = self.lists[self.orders[order].list as usize].collection;
+        for found in items {
+            let item = self.item(collection, &found.entry.id);
+            // The disk may hold a higher version.
+            if found.entry.version.is_some()
+                && self.disk.has_stored(&self.collections[collection as usize].name)
+            {
+                self.check_against_disk(item);
+            }
+            self.items[item].answered_at = Some(stamp.at);
+            self.offer_found(item, found, stamp, Served::Network);
+        }
+    }
+
+    /// Has the disk's copy of an item read, if memory has none.
+    pub(super) fn check_against_disk(&mut self, handle: u32) {
+        let item = &self.items[handle];
+        if item.copy.is_none()
+            && matches!(item.phase, Phase::Idle | Phase::Reading)
+            && self.reads_items(handle)
+        {
+            if item.phase == Phase::Idle {
+                self.read_item(handle);
+            }
+            self.items[handle].unchecked = true;
+        }
+    }
+
+    fn take_page(&mut self, order: u32, ask: &Ask, mut page: Page, stamp: Stamp) -> Result<(), Error> {
+        let Some(index) = self.orders[order].pending.iter().position(|pending| pending.ask == *ask) else {
+            return Ok(());
+        };
+        let Pending { whole, parts, size, .. } = self.orders[order].pending[index];
+        let shape = self.shape(order, whole)?;
+        let state = &mut self.orders[order];
+        if let Some((unit, number)) = self.lists[state.list as usize].bucket.zip(state.bucket) {
+            page.entries
+                .iter_mut()
+                .for_each(|entry| entry.score = entry.score.map(|score| unit.in_millis(number, score)));
+        }
+        if let Some(stretch) = state.pager.place(shape, ask, page).filter(|_| stamp.lease > state.denied_at) {
+            for part in [Part::Chain, Part::Feed].into_iter().filter(|&part| parts[part as usize]) {
+                let chain = if part == Part::Feed { &mut state.feed.chain } else { &mut state.chain };
+                chain.grow(shape.paging, ask, &stretch, stamp, &state.pushes)?;
+                if part == Part::Feed {
+                    state.feed.settle(size as usize)
+                } else {
+                    chain.settle()
+                }
+                state.stored[part as usize].dirty = true;
+            }
+            if shape.paging.has_positions()
+                && state.bucket.is_none()
+                && (parts[Part::Grid as usize] || parts[Part::Chain as usize])
+            {
+                self.put_in_grid(order, stretch, ask.limit, stamp);
+            }
+            self.save_order(order);
+        }
+        self.take_ask(order, ask, false);
+        Ok(())
+    }
+
+    fn put_in_grid(&mut self, order: u32, mut stretch: Stretch, limit: u32, mut stamp: Stamp) {
+        let state = &mut self.orders[order];
+        let lease = stamp.lease;
+        for (_, push) in state.pushes.iter().filter(|(tick, _)| *tick > lease) {
+            // The reply predates this push. Only at the head is it clear where that belongs.
+            if stretch.offset > 0 {
+                stamp.lease = 0;
+            }
+            if stretch.offset == 0 || push.delete {
+                let (removed, added) = push.apply(&mut stretch.entries, stretch.ended);
+                let recount = |count: u64| {
+                    (count + u64::from(added.is_some())).saturating_sub(removed.is_some().into())
+                };
+                (stretch.span, stretch.total) = (recount(stretch.span), stretch.total.map(recount));
+            }
+        }
+        state.grid.put(&stretch, limit, stamp);
+        let end = stretch.offset + stretch.span.max(limit.into());
+        for number in stretch.offset / BLOCK..end.div_ceil(BLOCK) {
+            self.load_block(order, number);
+        }
+    }
+
+    /// Takes a view's `initialData`, where nothing newer is held.
+    pub(super) fn seed(&mut self, view: u32, data: &J) -> Result<(), Error> {
+        let state = &self.views[view];
+        let (collection, kind, start, size, list) =
+            (state.collection, state.kind, state.start, state.count, state.list.clone());
+        let fields = list.as_ref().map_or_else(
+            || self.collections[collection as usize].fields.clone(),
+            |(list, _)| self.list_fields(*list),
+        );
+        let at = data.number_at("updatedAt").unwrap_or(self.now);
+        let mut page = Page { total: data.number_at("total").map(|total| total as u64), ..Page::default() };
+        for item in data.values_at("items") {
+            let found = fields.item(&item)?;
+            page.entries.push(found.entry.clone());
+            let item = self.item(collection, &found.entry.id);
+            if self.items[item]
+                .copy
+                .as_ref()
+                .is_none_or(|held| held.version.is_some() && held.version < found.entry.version)
+            {
+                self.set_item(item, found, at);
+            }
+        }
+        let Some((list, query)) = list.filter(|(list, _)| {
+            self.lists[*list as usize].bucket.is_none() && self.lists[*list as usize].merge.is_none()
+        }) else {
+            return Ok(());
+        };
+        let order = self.order(list, &query, None);
+        let (paging, lease) = (self.shape(order, false)?.paging, self.next_tick());
+        let state = &mut self.orders[order];
+        let stamp = Stamp {
+            at,
+            lease: if state.revoked_at > crate::base::stamp::FIRST_TICK { 0 } else { lease },
+            arrived: 0,
+        };
+        let (len, next) = (page.entries.len() as u64, data.get("next"));
+        let ended = match (&next, page.total) {
+            (Some(next), _) => next.kind() == crate::json::Kind::Null,
+            (None, Some(total)) => start + len >= total,
+            (None, None) => len < size.into(),
+        };
+        let stretch = Stretch {
+            offset: start,
+            span: len,
+            ended,
+            unbounded: false,
+            entries: page.entries,
+            total: page.total,
+            token: None,
+        };
+        let part = if kind == Kind::Feed { Part::Feed } else { Part::Chain };
+        if kind != Kind::Feed && paging.has_positions() {
+            if state.grid.get(start).is_none() {
+                self.put_in_grid(order, stretch, size, stamp);
+            }
+        } else if start == 0
+            && state.chain(part).run.is_none()
+            && state.stored[part as usize].load == Load::Nothing
+        {
+            let token = crate::source::Source::<J>::first_token(next.as_ref(), stretch.entries.last());
+            // Without a way to go on, it is shown only until the first page has come.
+            let can_go_on = ended || paging.has_positions() || (paging == Paging::Token && next.is_some());
+            let chain = state.chain_mut(part);
+            chain.grow(
+                Paging::Token,
+                &Ask::default(),
+                &Stretch { token: Some(token), ..stretch },
+                Stamp { lease: if can_go_on { stamp.lease } else { 0 }, ..stamp },
+                &[],
+            )?;
+            chain.settle();
+            state.stored[part as usize].load = Load::All;
+            if kind == Kind::Feed {
+                state.feed.depth = len as usize;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,401 @@
+//! A view's rows: what each shows, and what must be read or fetched for it. Only rows whose item
+//! has changed are looked at again, so that filling a view in takes linear time.
+
+use super::item::Phase;
+use super::listing::{Listing, Placed};
+use super::view::Kind;
+use super::{Effect, Engine, Event, Patch, RowPatch, RowState, Served, Status};
+use crate::base::stamp::remaining;
+use crate::base::table::Map;
+use crate::base::{Check, Entry, Error, Millis, Tick};
+use crate::json::Json;
+
+/// A view that waits for more orders than this looks again only when half have answered.
+const MANY_ORDERS: u32 = 32;
+
+/// What a row shows, in a form that is cheap to compare.
+#[derive(Clone, PartialEq, Default)]
+struct Shown {
+    state: RowState,
+    stale: bool,
+    revision: u32,
+    /// The sum of the numbers of the writes whose edits apply.
+    edits: u32,
+    error: Option<Error>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    entry: Entry,
+    position: u64,
+    item: u32,
+    /// When the age of its item was checked.
+    pub(super) checked_at: Millis,
+    pub(super) checked: Tick,
+    /// For a read: the item's `revoked_at` when it began.
+    floor: Tick,
+    shown: Shown,
+    published: bool,
+    /// Whether it waits for the disk or the network, and whether for the network.
+    busy: [bool; 2],
+    /// Set once it has counted as a hit or a miss.
+    served: Option<Served>,
+}
+
+impl<J: Json> Engine<J> {
+    /// Looks at a dirty view again, and gives what has changed.
+    pub(super) fn evaluate(&mut self, handle: u32) -> Option<Patch<J>> {
+        let mut rows = Vec::new();
+        let hits = [self.counts.memory_hits, self.counts.disk_hits];
+        loop {
+            if std::mem::take(&mut self.views[handle].relist) {
+                self.leave_orders(handle);
+                let (entries, listing) = self.list_view(handle);
+                self.replace_rows(handle, entries, listing);
+            }
+            let view = &mut self.views[handle];
+            if view.touched.is_empty() && !view.relist {
+                break;
+            }
+            let touched = std::mem::take(&mut view.touched);
+            rows.reserve(touched.len());
+            for index in touched {
+                if (index as usize) < self.views[handle].rows.len() {
+                    rows.extend(self.assess(handle, index));
+                }
+            }
+        }
+        self.note_hits(handle, hits);
+        let view = &mut self.views[handle];
+        view.is_dirty = false;
+        let listing = &view.listing;
+        let status = Status {
+            listed: listing.complete,
+            total: listing.total,
+            has_next: listing.has_next,
+            stale: listing.stale,
+            fetching: listing.fetching || view.busy[1] > 0,
+            error: listing.error.clone(),
+            new_count: listing.new_count,
+            wants_more: listing.wants_more,
+        };
+        if listing.waits == 0 && view.busy[0] == 0 {
+            view.check.force = 0;
+            self.end_waiters(handle, Tick::MAX);
+        } else if let Some(&(_, since)) = view.waiters.first() {
+            let mut answered = listing.answered.unwrap_or(Tick::MAX);
+            let mut busy = view.rows.iter().rev().filter(|row| row.busy[0]);
+            while let Some(row) = busy.next().filter(|_| answered > since) {
+                answered = answered.min(self.items[row.item].answered);
+            }
+            self.end_waiters(handle, answered);
+        }
+        let view = &mut self.views[handle];
+        let published = Some((status.clone(), view.rows.len()));
+        rows.retain(|row: &RowPatch<J>| (row.index as usize) < view.rows.len());
+        let changed = !rows.is_empty() || view.published != published;
+        view.published = published;
+        changed.then_some(Patch { view: handle, len: view.rows.len() as u32, rows, status })
+    }
+
+    fn note_hits(&mut self, handle: u32, before: [f64; 2]) {
+        let view = &mut self.views[handle];
+        let collection = &mut self.collections[view.collection as usize];
+        if let Some(missed) = view.missed.take_if(|_| view.busy[0] == view.busy[1]) {
+            collection.cold_pages = if missed > 0 { collection.cold_pages + 1 } else { 0 };
+        }
+        for (level, count) in
+            [("memory", self.counts.memory_hits - before[0]), ("disk", self.counts.disk_hits - before[1])]
+        {
+            if self.listening && count > 0.0 {
+                let (collection, level, count) =
+                    (Some(collection.name.clone()), Some(level), Some(count as u32));
+                self.effects.push(Effect::Event(Event {
+                    kind: "hit",
+                    collection,
+                    level,
+                    count,
+                    ..Event::default()
+                }));
+            }
+        }
+    }
+
+    /// Takes the rows from `keep` on out of the view.
+    pub(super) fn drop_rows(&mut self, handle: u32, keep: usize) -> Vec<Row> {
+        let view = &mut self.views[handle];
+        let rows = view.rows.split_off(keep);
+        for row in &rows {
+            view.busy = [0, 1].map(|index| view.busy[index] - u32::from(row.busy[index]));
+            if view.kind != Kind::Listing {
+                let item = &mut self.items[row.item];
+                item.watchers.retain(|&(view, _)| view != handle);
+                self.abandoned |= item.phase == Phase::Fetching;
+                self.memory.review_item(row.item);
+            }
+        }
+        rows
+    }
+
+    fn replace_rows(&mut self, handle: u32, entries: Placed, listing: Listing) {
+        let view = &mut self.views[handle];
+        let same = |(row, (position, entry)): &(&Row, &(u64, Entry))| {
+            row.position == *position && row.entry == *entry
+        };
+        let keep = view.rows.iter().zip(&entries).take_while(same).count();
+        let standing = |listing: &Listing| {
+            (
+                listing.stale,
+                listing.revoked,
+                listing.deferred,
+                listing.error.is_some(),
+                listing.waits > 0 && listing.stale,
+            )
+        };
+        let page_came = listing.waits == 0 && std::mem::take(&mut view.awaits_page);
+        if page_came || standing(&view.listing) != standing(&listing) || view.listing.oldest != listing.oldest
+        {
+            view.touched.extend(0..keep as u32);
+        }
+        view.patience = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
+        view.listing = listing;
+        let (collection, kind, is_peek) = (view.collection, view.kind, view.is_peek);
+        let old = self.drop_rows(handle, keep);
+        let mut places = Map::default();
+        for (index, row) in old.iter().enumerate() {
+            places.insert(row.entry.id.clone(), index as u32);
+        }
+        self.views[handle].rows.reserve(entries.len() - keep);
+        for (index, (position, entry)) in entries.into_iter().enumerate().skip(keep) {
+            let view = &self.views[handle];
+            let known = places.get(&entry.id).map(|&place| old[place as usize].clone());
+            let is_new = known.is_none();
+            let mut row = known.unwrap_or(Row {
+                checked_at: self.now,
+                checked: view.wanted_at.max(view.check.tick),
+                ..Row::default()
+            });
+            if kind != Kind::Listing {
+                row.item = self.item(collection, &entry.id);
+                let item = &mut self.items[row.item];
+                item.watchers.push((handle, index as u32));
+                if kind != Kind::Ids || entry.numeric {
+                    item.numeric.get_or_insert(entry.numeric);
+                }
+                if is_new {
+                    row.floor = item.revoked_at;
+                }
+            }
+            let view = &mut self.views[handle];
+            if is_new && kind != Kind::Ids && !is_peek {
+                view.missed.get_or_insert(0);
+            }
+            view.rows.push(Row { entry, position, published: false, busy: [false; 2], ..row });
+            view.touched.push(index as u32);
+        }
+    }
+
+    /// Decides what a row shows, and asks for what it lacks.
+    fn assess(&mut self, handle: u32, index: u32) -> Option<RowPatch<J>> {
+        let view = &self.views[handle];
+        let row = &view.rows[index as usize];
+        let mut shown = Shown::default();
+        let (mut busy, mut body, mut edits) = ([false; 2], None, Vec::new());
+        if view.kind == Kind::Listing || (view.is_read && row.shown.state != RowState::Pending) {
+            // The first has no items, and the answer of the second stands.
+            if row.published {
+                return None;
+            }
+        } else {
+            let item = row.item;
+            (shown, busy) = self.demand(handle, index);
+            let (item, is_read) = (&self.items[item], self.views[handle].is_read);
+            body = item
+                .copy
+                .as_ref()
+                .and_then(|copy| copy.body.as_ref())
+                .filter(|_| shown.state == RowState::Ready);
+            for edit in item.edits.iter().filter(|_| !is_read) {
+                match (&edit.function, &item.base) {
+                    (None, _) => shown.state = RowState::Removed,
+                    (Some(function), Some(base)) if body.is_some() => {
+                        body = Some(base);
+                        edits.push(function.clone());
+                        shown.edits = shown.edits.wrapping_add(edit.write);
+                    }
+                    _ => {}
+                }
+            }
+            shown.revision = body.map_or(0, |body| body.revision);
+        }
+        let handle_of_body = body.map(|body| body.handle.clone());
+        self.count_row(handle, index, shown.state, busy[1]);
+        let view = &mut self.views[handle];
+        let row = &mut view.rows[index as usize];
+        view.busy =
+            [0, 1].map(|which| view.busy[which] + u32::from(busy[which]) - u32::from(row.busy[which]));
+        row.busy = busy;
+        if std::mem::replace(&mut row.published, true) && row.shown == shown {
+            return None;
+        }
+        row.shown = shown.clone();
+        let (id, position, served) = (row.entry.id.clone(), row.position, row.served.unwrap_or_default());
+        Some(RowPatch {
+            index,
+            position,
+            id,
+            state: shown.state,
+            stale: shown.stale,
+            served,
+            handle: handle_of_body,
+            edits,
+            error: shown.error,
+        })
+    }
+
+    /// Counts a row as a hit or a miss, the first time that this is clear.
+    fn count_row(&mut self, handle: u32, index: u32, state: RowState, fetching: bool) {
+        let view = &mut self.views[handle];
+        let row = &mut view.rows[index as usize];
+        if row.served.is_some() || (state == RowState::Pending && !fetching) {
+            return;
+        }
+        let item = &mut self.items[row.item];
+        let served = match state {
+            RowState::Pending | RowState::Failed => Served::Network,
+            _ if item.origin.1 < view.wanted_at => Served::Memory,
+            _ => item.origin.0,
+        };
+        row.served = Some(served);
+        if view.is_peek || view.kind == Kind::Warm {
+            return;
+        }
+        *[&mut self.counts.memory_hits, &mut self.counts.disk_hits, &mut self.counts.misses]
+            [served as usize] += 1.0;
+        if let Some(missed) = &mut view.missed {
+            *missed += if served == Served::Network { 1 } else { -1 };
+        }
+        if served != Served::Network && item.resident.hit() {
+            self.disk.note_hit(&crate::store::Keys::item(
+                &self.collections[item.collection as usize].prefix,
+                &item.id,
+            ));
+        }
+    }
+
+    /// What a row can show now, and whether it waits for the disk or the network, and for the network.
+    fn demand(&mut self, handle: u32, index: u32) -> (Shown, [bool; 2]) {
+        let (now, item_handle) = (self.now, self.views[handle].rows[index as usize].item);
+        let held = !self.intents.is_empty() && self.is_held(self.item_owner(item_handle));
+        let view = &self.views[handle];
+        let (row, listing, item) = (&view.rows[index as usize], &view.listing, &mut self.items[item_handle]);
+        let collection = &self.collections[view.collection as usize];
+        let (policy, check) =
+            (collection.policy, Check { at: row.checked_at, tick: row.checked, force: view.check.force });
+
+        let listed_before_reset = listing.oldest.is_some_and(|(_, lease)| lease < self.disk.reset_at);
+        let version = if listed_before_reset { &None } else { &row.entry.version };
+        let announces = !view.is_peek && item.announce(version) && item.is_behind();
+        // A version in the ID page speaks for a copy that has it.
+        let vouched = item
+            .copy
+            .as_ref()
+            .is_some_and(|copy| copy.body.is_some() && version.is_some() && *version <= copy.version);
+        if let (Some(copy), Some((at, _))) =
+            (item.copy.as_mut().filter(|_| vouched && !listing.revoked), listing.oldest)
+        {
+            copy.stamp.at = if copy.stamp.at > now { at } else { copy.stamp.at.max(at) };
+        }
+        let confirmed = vouched && !listing.stale;
+        let expired = item.copy.as_ref().is_some_and(|copy| {
+            let too_old = copy.stamp.arrived < check.tick && check.at - copy.stamp.at > policy.max_age;
+            too_old && row.shown.state == RowState::Pending && !confirmed
+        });
+        let copy = item.copy.as_ref().filter(|copy| {
+            let may_lag = item.unchecked && copy.version.is_some() && item.origin.0 == Served::Network;
+            !expired && !may_lag
+        });
+        let floor = if view.is_read { row.floor } else { item.revoked_at };
+        let gave_up = item.failure.as_ref().filter(|failure| {
+            failure.stamp.arrived > check.tick && failure.stamp.lease >= floor.max(check.force)
+        });
+        let forced = copy.is_some_and(|copy| copy.stamp.is_forced(&check));
+        let revoked = copy.is_some_and(|copy| {
+            copy.stamp.lease < floor
+                || item.is_behind()
+                || (view.is_read && held && copy.stamp.arrived < check.tick)
+        });
+        let aged = copy
+            .is_some_and(|copy| copy.stamp.is_older(policy.stale_time.min(policy.max_age), &check, now))
+            && !confirmed;
+
+        let has_source = collection.source.is_some();
+        let awaits_order = (vouched || !has_source)
+            && view.list.is_some()
+            && (listing.deferred || listing.fetching || listing.waits > 0);
+        let wait = item.answered_at.map_or(0.0, |last| remaining(policy.min_refresh, last, now));
+        let by_age = aged && !vouched && !held && has_source;
+        let needed = (copy.is_none() && !(expired && awaits_order))
+            || forced
+            || (revoked && (!held || view.is_read))
+            || (by_age && wait == 0.0);
+        let needed = needed && gave_up.is_none() && !view.is_peek;
+
+        let mut shown = Shown { stale: revoked || aged || held, ..Shown::default() };
+        shown.error = gave_up.and_then(|failure| failure.error.clone());
+        let serves = !view.is_read
+            || (!needed && shown.error.as_ref().is_none_or(|error| error.is_transient() && !revoked));
+        shown.state = match copy.filter(|_| serves) {
+            Some(copy) if copy.body.is_some() => RowState::Ready,
+            Some(_) => RowState::Missing,
+            None if shown.error.is_some() => RowState::Failed,
+            None => RowState::Pending,
+        };
+        let (has_copy, unchecked, is_list, is_warm) =
+            (copy.is_some(), item.unchecked, view.list.is_some(), view.kind == Kind::Warm);
+        let unread = item.read_at < floor.max(check.tick).max(collection.reread) && !(forced && has_copy);
+        let order_predates = listing.oldest.is_some_and(|(_, lease)| lease < floor);
+        let retries_later = by_age && wait > 0.0 && !needed && !view.is_read;
+        if retries_later {
+            self.wake_later(handle, wait);
+        }
+        if announces {
+            self.save_item(item_handle);
+            self.touch_item(item_handle);
+        }
+        if !needed {
+            return (shown, [unchecked, false]);
+        }
+        if self.items[item_handle].phase == Phase::Idle && unread && self.reads_items(item_handle) {
+            self.read_item(item_handle);
+        }
+        let item = &self.items[item_handle];
+        if item.phase == Phase::Reading {
+            return (shown, [true, false]);
+        }
+        if has_source {
+            self.queue_item(item_handle, is_warm);
+            return (shown, [true, true]);
+        }
+        // With whole pages alone, the page brings the item.
+        self.views[handle].mended &= !order_predates || awaits_order;
+        let waits = is_list && (awaits_order || self.views[handle].relist || self.mend_view(handle));
+        if !waits && shown.state == RowState::Pending {
+            let name = &self.collections[self.views[handle].collection as usize].name;
+            shown.error = self.views[handle].listing.error.clone().or_else(|| {
+                Some(Error::config(&[
+                    "the collection ",
+                    name,
+                    " has no `items` source to fetch ",
+                    &self.items[item_handle].id,
+                    " from",
+                ]))
+            });
+            shown.state = RowState::Failed;
+        }
+        if waits {
+            self.views[handle].awaits_page = true;
+        }
+        (shown, [false, false])
+    }
+}

@@ -1,0 +1,30 @@
+//! The core of pagefill: it caches a list's order apart from its items, and fills pages in.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`json`] | The trait through which JSON values are read, wherever they live. |
+//! | [`base`] | Small things that everything uses: errors, entries, stamps, versions, times. |
+//! | [`source`] | Templates, requests, and reading replies. |
+//! | [`list`] | Runs of IDs: positioned, chained, in feeds, buckets and merges. |
+//! | [`store`] | The stored format, and what one write transaction does. |
+//! | [`engine`] | Every caching decision. Events and the time go in; effects come out. |
+//! | `browser` | Carries the effects out, with IndexedDB and `fetch`. |
+//! | `bindings` | What the TypeScript layer calls. |
+//!
+//! Imports point up this table only. All but the last two modules are plain Rust, with no I/O,
+//! clock or JavaScript, and are tested natively.
+//!
+//! To follow a page from `subscribe` to a filled row, read these files of `engine/` in turn:
+//! `view.rs`, `listing.rs`, `rows.rs`, `reads.rs`, `batch.rs`, `flights.rs`, `commits.rs`.
+
+pub mod base;
+pub mod engine;
+pub mod json;
+pub mod list;
+pub mod source;
+pub mod store;
+
+#[cfg(target_arch = "wasm32")]
+mod bindings;
+#[cfg(target_arch = "wasm32")]
+pub mod browser;

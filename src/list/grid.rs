@@ -1,0 +1,196 @@
+//! Runs at positions, for pages and windows of a list that can be jumped into. They are kept in
+//! blocks of a fixed size, so that a range costs the same wherever it is, in memory and on disk.
+
+use super::push::recount;
+use super::{Push, Stretch};
+use crate::base::{Entry, Stamp, Tick};
+
+/// Positions in a block.
+pub const BLOCK: u64 = 128;
+
+/// What a reply said of one position.
+#[derive(Clone)]
+pub struct Slot {
+    /// `None` where the server filtered the row out, or the list has ended.
+    pub entry: Option<Entry>,
+    /// The reply's stamp.
+    pub stamp: Stamp,
+}
+
+/// The length of a list, as of one reply.
+#[derive(Clone, Copy, Default)]
+pub struct Extent {
+    /// The backend's total.
+    pub total: Option<u64>,
+    /// The position after the last entry, or one that is known to be past it.
+    pub end: Option<u64>,
+    /// Whether `end` is exactly the length.
+    pub exact: bool,
+    /// The reply's stamp.
+    pub stamp: Stamp,
+}
+
+/// [`BLOCK`] positions.
+#[derive(Default)]
+pub struct Block {
+    /// Its first position, divided by [`BLOCK`].
+    pub number: u64,
+    /// From its first position on, as far as any is known.
+    pub slots: Vec<Option<Slot>>,
+    /// Whether its record has been asked for.
+    pub requested: bool,
+    /// Whether its record has been read.
+    pub loaded: bool,
+    /// Whether its record is out of date.
+    pub dirty: bool,
+}
+
+/// The known positions of a list.
+#[derive(Default)]
+pub struct Grid {
+    /// The most recently added last.
+    pub blocks: Vec<Block>,
+    /// What the newest reply said of the length.
+    pub extent: Extent,
+    /// The lease of the last reply that contradicted an older one.
+    pub shifted: Tick,
+}
+
+impl Grid {
+    /// The block with this number, which is added if need be.
+    pub fn block(&mut self, number: u64) -> &mut Block {
+        let index = self.blocks.iter().rposition(|block| block.number == number).unwrap_or_else(|| {
+            self.blocks.push(Block { number, ..Block::default() });
+            self.blocks.len() - 1
+        });
+        &mut self.blocks[index]
+    }
+
+    /// What is known of a position.
+    pub fn get(&self, position: u64) -> Option<&Slot> {
+        let block = self.blocks.iter().rfind(|block| block.number == position / BLOCK)?;
+        block.slots.get((position % BLOCK) as usize)?.as_ref()
+    }
+
+    /// The place of a position's slot.
+    pub fn cell(&mut self, position: u64) -> &mut Option<Slot> {
+        let (block, index) = (self.block(position / BLOCK), (position % BLOCK) as usize);
+        while block.slots.len() <= index {
+            block.slots.push(None);
+        }
+        &mut block.slots[index]
+    }
+
+    fn set(&mut self, position: u64, slot: Slot) {
+        *self.cell(position) = Some(slot);
+        self.block(position / BLOCK).dirty = true;
+    }
+
+    fn id_at(&self, position: u64) -> Option<&str> {
+        Some(&self.get(position)?.entry.as_ref()?.id)
+    }
+
+    /// Takes the reply to a request for `limit` positions. Slots from later requests stay.
+    pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp) {
+        let Stretch { offset, total, .. } = *stretch;
+        let (mut entries, mut ended) = (stretch.entries.as_slice(), stretch.ended);
+        let before = offset.checked_sub(1).and_then(|position| self.id_at(position));
+        let joins = before.is_some();
+        if stretch.unbounded && joins && before == entries.last().map(|entry| &*entry.id) {
+            // The last page again.
+            (entries, ended) = (&[], true);
+        }
+        let span = if ended { u64::from(limit).max(entries.len() as u64) } else { stretch.span };
+        for index in 0..span {
+            let (position, entry) = (offset + index, entries.get(index as usize));
+            match self.get(position) {
+                Some(old) if old.stamp.lease > stamp.lease => continue,
+                Some(old) if old.entry.as_ref().map(|old| &old.id) != entry.map(|entry| &entry.id) => {
+                    self.shifted = stamp.lease
+                }
+                _ => {}
+            }
+            self.set(position, Slot { entry: entry.cloned(), stamp });
+        }
+        if stamp.lease >= self.extent.stamp.lease {
+            let reached = offset + entries.len() as u64;
+            let old = self.extent;
+            let exact = ended && (offset == 0 || !entries.is_empty() || joins);
+            self.extent = Extent { total, end: ended.then_some(reached), exact, stamp };
+            if !ended
+                && total.is_none()
+                && old.end.is_some_and(|end| end >= offset + span)
+                && self.shifted < stamp.lease
+            {
+                (self.extent.end, self.extent.exact) = (old.end, old.exact);
+            }
+        }
+    }
+
+    /// The length of the list, if it is known.
+    pub fn length(&self) -> Option<u64> {
+        self.extent.total.or(self.extent.end.filter(|_| self.extent.exact))
+    }
+
+    /// Whether there may be an entry at `position`.
+    pub fn reaches(&self, position: u64) -> bool {
+        self.extent.end.or(self.extent.total).is_none_or(|end| position < end)
+    }
+
+    /// Applies a push, shifting the slots after it. An entry that falls between two known runs
+    /// only shifts the later one.
+    pub fn push(&mut self, push: &Push) {
+        let mut slots: Vec<(u64, Slot)> = Vec::new();
+        let mut from = 0;
+        while let Some(block) =
+            self.blocks.iter_mut().filter(|block| block.number >= from).min_by_key(|block| block.number)
+        {
+            from = block.number + 1;
+            block.dirty |= !block.slots.is_empty();
+            for (position, slot) in (block.number * BLOCK..).zip(std::mem::take(&mut block.slots)) {
+                slots.extend(slot.map(|slot| (position, slot)));
+            }
+        }
+        let find = |slots: &[(u64, Slot)], test: &dyn Fn(&Entry) -> bool| {
+            slots.iter().position(|(_, slot)| slot.entry.as_ref().is_some_and(test))
+        };
+        let removed = find(&slots, &|entry| entry.id == push.entry.id);
+        let mut unmoved = None;
+        if let Some(index) = removed {
+            let (position, slot) = slots.remove(index);
+            slots[index..].iter_mut().for_each(|(position, _)| *position -= 1);
+            let same_score =
+                push.entry.score.is_some() && slot.entry.is_some_and(|old| old.score == push.entry.score);
+            unmoved = same_score.then_some((position, slot.stamp));
+        }
+        let end = self.extent.end.map(|end| recount(end, removed.is_some(), false));
+        let place = unmoved.or_else(|| match find(&slots, &|entry| push.precedes(entry)) {
+            Some(index) => Some((slots[index].0, slots[index].1.stamp)),
+            None => end.filter(|_| self.extent.exact).map(|end| (end, self.extent.stamp)),
+        });
+        let place = place.filter(|_| !push.delete);
+        if let Some((place, stamp)) = place {
+            let joins =
+                unmoved.is_some() || place == 0 || slots.iter().any(|(position, _)| position + 1 == place);
+            slots
+                .iter_mut()
+                .filter(|(position, _)| *position >= place)
+                .for_each(|(position, _)| *position += 1);
+            if joins {
+                slots.push((place, Slot { entry: Some(push.entry.clone()), stamp }));
+            }
+        }
+        self.extent.end = end.map(|end| recount(end, false, place.is_some()));
+        let (gone, new) = (removed.is_some() && push.delete, removed.is_none() && place.is_some());
+        self.extent.total = self.extent.total.map(|total| recount(total, gone, new));
+        for (position, slot) in slots {
+            self.set(position, slot);
+        }
+    }
+
+    /// About its size in JSON.
+    pub fn bytes(&self) -> usize {
+        let slots = self.blocks.iter().flat_map(|block| block.slots.iter().flatten());
+        slots.map(|slot| slot.entry.as_ref().map_or(0, Entry::bytes)).sum()
+    }
+}

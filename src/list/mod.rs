@@ -1,0 +1,25 @@
+//! A list's order, as runs of entries.
+//!
+//! A [`Chain`] is one [`Run`] from the head, which any kind of paging can grow. A [`Grid`] holds
+//! runs at positions, for lists that can be jumped into. A [`Feed`] is a chain that keeps the
+//! reader's place. [`bucket`] and [`merge`] make one list of many; only their leaves are stored.
+
+pub mod bucket;
+mod chain;
+mod feed;
+mod grid;
+pub mod merge;
+mod pager;
+mod push;
+mod run;
+mod seam;
+
+pub use chain::Chain;
+pub use feed::Feed;
+pub use grid::{BLOCK, Block, Extent, Grid, Slot};
+pub use pager::{Pager, Stretch};
+pub use push::Push;
+pub use run::{Mark, Run};
+
+/// The most IDs that one list may hold.
+pub const MAX_IDS: usize = 2_000_000;

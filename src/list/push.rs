@@ -1,0 +1,44 @@
+//! Changes to a list that come with no request.
+
+use crate::base::Entry;
+
+/// `list.add` or `list.delete`.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Push {
+    /// The entry to add, or the ID to take out.
+    pub entry: Entry,
+    /// Whether to take it out.
+    pub delete: bool,
+    /// Whether a feed shows it without waiting for `showNew()`.
+    pub reveal: bool,
+    /// Whether the list's scores fall.
+    pub descending: bool,
+}
+
+impl Push {
+    /// Whether the pushed entry belongs before `other`: by score, or else on top.
+    pub fn precedes(&self, other: &Entry) -> bool {
+        self.entry.score.is_none() || self.entry.precedes(other, self.descending)
+    }
+
+    /// Applies this to `entries`, which start at the head of a list and perhaps reach its end.
+    /// Gives the positions at which an entry was taken out, and put in.
+    pub fn apply(&self, entries: &mut Vec<Entry>, ended: bool) -> (Option<usize>, Option<usize>) {
+        let removed = entries.iter().position(|entry| entry.id == self.entry.id);
+        let old = removed.map(|index| entries.remove(index));
+        // An entry that keeps its score keeps its place, however the backend breaks ties.
+        let unmoved = removed
+            .filter(|_| self.entry.score.is_some() && old.is_some_and(|old| old.score == self.entry.score));
+        let place = unmoved.or_else(|| entries.iter().position(|other| self.precedes(other)));
+        let added = place.or(ended.then_some(entries.len())).filter(|_| !self.delete);
+        if let Some(index) = added {
+            entries.insert(index, self.entry.clone());
+        }
+        (removed, added)
+    }
+}
+
+/// `count` after an entry was perhaps taken out, and one perhaps put in.
+pub(super) fn recount(count: u64, removed: bool, added: bool) -> u64 {
+    (count + u64::from(added)).saturating_sub(removed.into())
+}

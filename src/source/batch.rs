@@ -1,0 +1,187 @@
+//! Asking for items by ID.
+
+use super::reply::found;
+use super::request::param;
+use super::template::{Place, Value};
+use super::{Fields, Found, Reply, Request, Source, lists_status};
+use crate::base::fields::{holds, split};
+use crate::base::table::Map;
+use crate::base::{Entry, Error};
+use crate::json::{Json, Kind};
+
+/// What a reply says of one ID that was asked for.
+#[derive(Clone)]
+pub enum Batch<J> {
+    /// Here it is.
+    Found(Found<J>),
+    /// The backend does not know it.
+    Absent,
+    /// The reply may have been cut short of it: ask again.
+    Again,
+    /// Its place in the reply holds something else.
+    Failed(Error),
+}
+
+impl<J: Json> Source<J> {
+    /// The most IDs that one request can carry.
+    pub fn max_batch(&self) -> usize {
+        if self.is_single() { 1 } else { self.max_batch }
+    }
+
+    /// A request for as many of `ids` as fit in one, and how many those are. An error is about
+    /// the first ID alone.
+    pub fn request_items(&self, ids: &[Entry]) -> Result<(Request<J>, usize), Error> {
+        let attempt = |count: usize| {
+            let request = self.request_all(&ids[..count])?;
+            // A browser percent-encodes these in a template's fixed text.
+            let widened =
+                request.url().bytes().filter(|byte| !byte.is_ascii_graphic() || b"\"'<>".contains(byte));
+            if request.url().len() + 2 * widened.count() > self.max_url_length {
+                return Err(Error::config(&["the URL for ID ", &ids[0].id, " is longer than maxUrlLength"]));
+            }
+            Ok((request, count))
+        };
+        let mut too_many = ids.len().min(self.max_batch());
+        if let Ok(all) = attempt(too_many) {
+            return Ok(all);
+        }
+        let mut best = attempt(1)?;
+        while best.1 + 1 < too_many {
+            let middle = best.1.midpoint(too_many);
+            match attempt(middle) {
+                Ok(better) => best = better,
+                Err(_) => too_many = middle,
+            }
+        }
+        Ok(best)
+    }
+
+    fn request_all(&self, ids: &[Entry]) -> Result<Request<J>, Error> {
+        let values: Vec<Value> =
+            ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).collect();
+        let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).collect();
+        let json = ["[", &jsons.join(","), "]"].concat();
+        if let Some(function) = &self.function {
+            return Ok(Request::Call { function: function.clone(), argument: json, params: None });
+        }
+        if !self.uses("id") && !self.uses("ids") {
+            return Err(Error::config(&["the source of items needs {ids} or {id}: ", self.url.source()]));
+        }
+        let lookup = |name: &str, place: Place, around: &str| match name {
+            "ids" if around.is_empty() => Ok(Value { json: json.clone(), ..Value::default() }),
+            "ids" => Ok(Value {
+                json: json.clone(),
+                texts: vec![self.spell(&values, place, around)?],
+                spelt: true,
+            }),
+            "id" => Ok(values[0].clone()),
+            "count" => Ok(Value::number::<J>(ids.len() as u64)),
+            _ => param::<J>(None, name),
+        };
+        self.http(&lookup).map(Request::Http)
+    }
+
+    /// Spells `{ids}` with `each` and `join`. A backend decodes a parameter before it splits it,
+    /// so percent-encoding does not protect the characters that it splits at.
+    fn spell(&self, ids: &[Value], place: Place, around: &str) -> Result<String, Error> {
+        let each = self.each.source();
+        let own_part =
+            (place == Place::Query && holds(&self.join, b'&')) || (place == Place::Path && self.join == "/");
+        let value_of = |text| if place == Place::Query { split(text, b'=').1.unwrap_or(text) } else { text };
+        let around = if own_part { value_of(each) } else { value_of(around) };
+        let quote = [b'"', b'\''].into_iter().find(|&quote| holds(each, quote));
+        let is_syntax = |byte: u8| match quote {
+            Some(quote) => byte == quote || byte == b'\\',
+            None => {
+                let joins =
+                    !own_part && byte.is_ascii() && !byte.is_ascii_alphanumeric() && holds(&self.join, byte);
+                joins || (b"()[]\"'".contains(&byte) && holds(around, byte))
+            }
+        };
+        let mut spelt = Vec::new();
+        for (index, id) in ids.iter().enumerate() {
+            if id.texts[0].bytes().any(is_syntax) {
+                let advice = ": choose another `each` and `join`, or send the IDs in a JSON body";
+                return Err(Error::config(&[
+                    "this spelling of {ids} cannot carry the ID ",
+                    &id.json,
+                    advice,
+                ]));
+            }
+            let lookup = |name: &str, _: Place, _: &str| match name {
+                "id" => Ok(id.clone()),
+                "i" => Ok(Value::number::<J>(index as u64)),
+                _ => param::<J>(None, name),
+            };
+            spelt.push(self.each.fill(place, &lookup)?.unwrap_or_default());
+        }
+        Ok(spelt.join(&self.join))
+    }
+
+    /// What `reply` says of each of the IDs `asked` for, in their order.
+    pub fn read_items(
+        &self,
+        fields: &Fields,
+        asked: &[Entry],
+        reply: &Reply<J>,
+    ) -> Result<Vec<Batch<J>>, Error> {
+        let none_found = match &self.missing_status {
+            Some(statuses) => lists_status(statuses, reply.status),
+            None => self.is_single() && matches!(reply.status, 404 | 410),
+        };
+        if none_found {
+            return Ok(vec![Batch::Absent; asked.len()]);
+        }
+        let body = self.open(reply)?;
+        let says_missing = |row: &J| self.missing.as_ref().is_some_and(|test| test.passes(row));
+        if self.is_single() && (body.kind() == Kind::Null || says_missing(&body)) {
+            return Ok(vec![Batch::Absent]);
+        }
+        let rows = Self::locate(&self.path, &body, reply)?;
+        let rows = if self.is_single() && rows.kind() == Kind::Object {
+            vec![(None, rows)]
+        } else {
+            Self::rows(&rows, reply)?
+        };
+
+        let mut places = Map::default();
+        for (index, entry) in asked.iter().enumerate() {
+            places.insert(entry.id.clone(), index as u32);
+        }
+        let mut answers = vec![Batch::Again; asked.len()];
+        let (mut brought, mut stranger, mut trouble) = (false, None, None);
+        for (key, row) in &rows {
+            let item = self.unwrapped(row);
+            let entry = match self.row_entry(fields, key.as_deref(), row, item.as_ref().unwrap_or(row), reply)
+            {
+                Ok(entry) => entry,
+                Err(_) if says_missing(row) => continue,
+                Err(error) => {
+                    trouble = Some(error);
+                    continue;
+                }
+            };
+            let Some(&place) = places.get(&entry.id) else {
+                stranger = Some(entry.id);
+                continue;
+            };
+            brought = true;
+            answers[place as usize] = match item.and_then(|item| found(entry, &item)) {
+                _ if says_missing(row) => Batch::Absent,
+                Ok(found) => Batch::Found(found),
+                Err(error) => Batch::Failed(error),
+            };
+        }
+        for answer in answers.iter_mut().filter(|answer| matches!(answer, Batch::Again)) {
+            if let Some(id) = &stranger {
+                let why = ", which was not asked for, and lacks IDs that were: does the backend ignore the ID filter?";
+                return Err(reply.unreadable(&["the reply has the ID ", id, why]));
+            } else if let Some(error) = &trouble {
+                *answer = Batch::Failed(error.clone());
+            } else if !brought {
+                *answer = Batch::Absent;
+            }
+        }
+        Ok(answers)
+    }
+}

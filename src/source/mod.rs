@@ -1,0 +1,156 @@
+//! Sources: how to ask a backend, and how to read what it answers.
+
+mod batch;
+pub mod headers;
+mod page;
+pub mod path;
+mod reply;
+mod request;
+pub mod template;
+
+pub use batch::Batch;
+pub use reply::{Fields, Found, Reply, read_id, read_version};
+pub use request::{Http, Request};
+
+use crate::base::{Error, Paging, Shape};
+use crate::json::{Json, Kind};
+use path::{Path, Test};
+use template::Template;
+
+/// Where a total or a cursor stands.
+enum Locator {
+    Body(Path),
+    Header(String),
+}
+
+impl Locator {
+    fn new<J: Json>(option: J) -> Self {
+        match option.text_at("header") {
+            Some(name) => Self::Header(name),
+            None => Self::Body(Path::new(&option.plain())),
+        }
+    }
+}
+
+/// An HTTP description or a function. The TypeScript layer has checked the options' types.
+pub struct Source<J> {
+    function: Option<J>,
+    url: Template,
+    method: String,
+    body: Option<J>,
+    headers: Vec<(String, Template)>,
+    path: Path,
+    ok: Option<Test>,
+    id_field: Option<Path>,
+    total: Option<Locator>,
+    next: Option<Locator>,
+    first_page: u64,
+    max_limit: Option<u32>,
+    end_status: Vec<J>,
+    each: Template,
+    join: String,
+    max_batch: usize,
+    max_url_length: usize,
+    unwrap: Option<Path>,
+    missing: Option<Test>,
+    missing_status: Option<Vec<J>>,
+    /// The names of all the placeholders.
+    names: Vec<String>,
+    /// How many requests for items may be under way.
+    pub concurrency: usize,
+}
+
+impl<J: Json> Source<J> {
+    /// Compiles `options`. `url` stands in for a `url` that is a function.
+    pub fn new(options: &J, url: Option<String>) -> Self {
+        let path = |key| options.text_at(key).map(|text| Path::new(&text));
+        let number = |key, default| options.number_at(key).unwrap_or(default) as usize;
+        let body = options.member("body");
+        let method = if body.is_some() { "POST" } else { "GET" };
+        let mut source = Self {
+            function: (options.kind() == Kind::Function).then(|| options.clone()),
+            url: Template::new(&url.or_else(|| options.text_at("url")).unwrap_or_default()),
+            method: options.text_at("method").unwrap_or_else(|| method.into()),
+            body,
+            headers: Vec::new(),
+            path: path("path").unwrap_or_default(),
+            ok: options.member("ok").map(Test::new),
+            id_field: path("idField"),
+            total: options.member("total").map(Locator::new),
+            next: options.member("next").map(Locator::new),
+            first_page: number("firstPage", 1.0) as u64,
+            max_limit: options.number_at("maxLimit").map(|limit| limit as u32),
+            end_status: options.values_at("endStatus"),
+            each: Template::new(&options.text_at("each").unwrap_or_else(|| "{id}".into())),
+            join: options.text_at("join").unwrap_or_else(|| ",".into()),
+            max_batch: number("maxBatch", 100.0),
+            max_url_length: number("maxUrlLength", 2000.0),
+            unwrap: path("unwrap"),
+            missing: options.member("missing").map(Test::new),
+            missing_status: options.member("missingStatus").map(|statuses| statuses.values()),
+            names: Vec::new(),
+            concurrency: number("concurrency", 6.0),
+        };
+        source.url.add_names(&mut source.names);
+        if let Some(headers) = options.member("headers") {
+            for name in headers.keys() {
+                let template = Template::new(&headers.text_at(&name).unwrap_or_default());
+                template.add_names(&mut source.names);
+                source.headers.push((name, template));
+            }
+        }
+        if let Some(body) = &source.body {
+            add_body_names(body, &mut source.names);
+        }
+        source
+    }
+
+    fn uses(&self, placeholder: &str) -> bool {
+        self.names.iter().any(|name| name == placeholder)
+    }
+
+    /// Whether each item takes a request of its own.
+    fn is_single(&self) -> bool {
+        self.uses("id") && !self.uses("ids")
+    }
+
+    /// Whether `next` is a URL to follow.
+    fn follows_urls(&self) -> bool {
+        self.next.is_some()
+            && !["cursor", "lastId", "lastScore", "offset", "page"].iter().any(|name| self.uses(name))
+    }
+
+    /// How this source is paged. `declared` is the list's `paging`, which is for functions.
+    pub fn shape(&self, declared: Paging) -> Result<Shape, Error> {
+        let paging = if self.function.is_some() {
+            declared
+        } else if self.uses("cursor") && self.next.is_none() {
+            return Err(Error::config(&[
+                "a source with {cursor} needs `next`, to find the cursor in a reply",
+            ]));
+        } else if self.uses("cursor") || self.uses("lastId") || self.uses("lastScore") || self.follows_urls()
+        {
+            Paging::Token
+        } else if self.uses("offset") {
+            Paging::Offset
+        } else if self.uses("page") {
+            Paging::Numbered
+        } else if self.uses("limit") {
+            return Err(Error::config(&["{limit} needs {offset}, {page}, {cursor}, {lastId} or `next`"]));
+        } else {
+            Paging::Whole
+        };
+        Ok(Shape { paging, max_limit: self.max_limit, sized: self.function.is_some() || self.uses("limit") })
+    }
+}
+
+fn add_body_names<J: Json>(body: &J, names: &mut Vec<String>) {
+    match body.text() {
+        Some(text) => Template::new(&text).add_names(names),
+        None => body.values().iter().for_each(|value| add_body_names(value, names)),
+    }
+}
+
+fn lists_status<J: Json>(statuses: &[J], status: u16) -> bool {
+    statuses.iter().any(|listed| listed.kind() == Kind::Number(status.into()))
+}

@@ -1,0 +1,62 @@
+//! Dotted paths into JSON.
+
+use crate::base::fields::{after, before, split};
+use crate::json::{Json, Kind};
+
+/// A path such as `meta.pagination.total`. The empty one is the root, and `-1` is an array's
+/// last element. A key may itself hold dots, as `@odata.nextLink` does.
+#[derive(Clone, Default)]
+pub struct Path(pub String);
+
+impl Path {
+    /// The path that `text` spells.
+    pub fn new(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    /// The value at this path, null included.
+    pub fn find<J: Json>(&self, root: &J) -> Option<J> {
+        let mut value = root.clone();
+        let mut rest = self.0.as_str();
+        let mut key_len = 0;
+        while !rest.is_empty() {
+            let (part, more) = split(after(rest, key_len), b'.');
+            key_len += part.len();
+            let key = before(rest, key_len);
+            let last = key == "-1" && value.kind() == Kind::Array;
+            match if last { value.values().pop() } else { value.get(key) } {
+                Some(found) => (value, rest, key_len) = (found, more.unwrap_or(""), 0),
+                None if more.is_some() => key_len += 1,
+                None => return None,
+            }
+        }
+        Some(value)
+    }
+
+    /// The value at this path, unless it is null.
+    pub fn value<J: Json>(&self, root: &J) -> Option<J> {
+        self.find(root).filter(|value| value.kind() != Kind::Null)
+    }
+}
+
+/// A `{ path, equals }` option.
+pub(super) struct Test {
+    pub(super) path: Path,
+    equals: Option<String>,
+}
+
+impl Test {
+    pub(super) fn new<J: Json>(option: J) -> Self {
+        let path = Path::new(&option.text_at("path").unwrap_or_default());
+        Self { path, equals: option.get("equals").map(|value| value.json()) }
+    }
+
+    /// With no `equals`, any value but null passes. An absent value equals null.
+    pub(super) fn passes<J: Json>(&self, root: &J) -> bool {
+        match (&self.equals, self.path.value(root)) {
+            (Some(expected), Some(found)) => *expected == found.json(),
+            (Some(expected), None) => expected == "null",
+            (None, found) => found.is_some(),
+        }
+    }
+}

@@ -1,0 +1,240 @@
+//! What all replies share: the envelope, and the ID, version and score of a row.
+
+use super::Source;
+use super::path::Path;
+use crate::base::fields::{decimal, span};
+use crate::base::{Code, Entry, Error, Millis, Version, time};
+use crate::json::{Json, Kind, MAX_SAFE};
+
+const MAX_ID_BYTES: usize = 2048;
+
+/// What a backend or a function answered.
+#[derive(Clone)]
+pub struct Reply<J> {
+    /// The HTTP status; 200 for a function that returned.
+    pub status: u16,
+    /// The absolute URL that answered.
+    pub url: String,
+    /// The parsed body, if it was JSON.
+    pub body: Option<J>,
+    /// The start of a body that was no JSON.
+    pub excerpt: String,
+    /// An object whose keys are the integers that were turned into strings to keep them exact.
+    pub wide: Option<J>,
+    /// The response headers that the request wanted, where they were readable.
+    pub headers: Vec<(String, String)>,
+    /// How long the backend asks to be left alone.
+    pub retry_after: Option<Millis>,
+    /// What a function threw.
+    pub thrown: Option<J>,
+}
+
+impl<J: Json> Reply<J> {
+    /// A reply with just a status and a body.
+    pub fn new(status: u16, body: Option<J>) -> Self {
+        let (url, excerpt, headers) = Default::default();
+        Self { status, url, body, excerpt, wide: None, headers, retry_after: None, thrown: None }
+    }
+
+    pub(super) fn header(&self, name: &str) -> Option<&str> {
+        self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Whether the string `text` was a number in the reply.
+    pub(super) fn was_number(&self, text: &str) -> bool {
+        self.wide.as_ref().is_some_and(|wide| wide.get(text).is_some())
+    }
+
+    fn shown(&self) -> String {
+        self.body.as_ref().map_or_else(|| self.excerpt.clone(), J::excerpt)
+    }
+
+    /// A `bad-response` error that shows what came.
+    pub(super) fn unreadable(&self, parts: &[&str]) -> Error {
+        let shown = self.shown();
+        Error::bad(&[&parts.concat(), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
+    }
+
+    /// The error that this reply is, if its status says so.
+    pub fn failure(&self) -> Option<Error> {
+        if (200..300).contains(&self.status) {
+            return None;
+        }
+        let error = Error::new(Code::Http, &["status ", &decimal(self.status.into()), " ", &self.shown()]);
+        Some(match &self.thrown {
+            Some(thrown) => error.caused_by(std::rc::Rc::new(thrown.clone())),
+            None => error,
+        })
+    }
+}
+
+/// Where a row's ID, version and score stand.
+#[derive(Clone, Default)]
+pub struct Fields {
+    /// `idField`.
+    pub id: Path,
+    /// `versionField`.
+    pub version: Option<Path>,
+    /// `scoreField`.
+    pub score: Option<Path>,
+}
+
+/// An item as it arrived.
+#[derive(Clone)]
+pub struct Found<J> {
+    /// Its ID and version.
+    pub entry: Entry,
+    /// Its JSON text, as a string value.
+    pub text: J,
+}
+
+impl Fields {
+    /// Reads a bare ID, or an object that has one.
+    pub fn entry<J: Json>(&self, row: &J) -> Result<Entry, Error> {
+        if row.kind() != Kind::Object {
+            return read_id(row);
+        }
+        let id = self.id.value(row);
+        let id =
+            id.ok_or_else(|| Error::bad(&["a row has no ID at \"", &self.id.0, "\": ", &row.excerpt()]))?;
+        self.describe(read_id(&id)?, row)
+    }
+
+    /// Adds the version and score of `row` to `entry`.
+    pub(super) fn describe<J: Json>(&self, mut entry: Entry, row: &J) -> Result<Entry, Error> {
+        if let Some(version) = self.version.as_ref().and_then(|path| path.value(row)) {
+            entry.version = Some(read_version(&version)?);
+        }
+        if let Some(score) = self.score.as_ref().and_then(|path| path.value(row)) {
+            entry.score = Some(read_score(&score)?);
+        }
+        Ok(entry)
+    }
+
+    /// Reads a whole item.
+    pub fn item<J: Json>(&self, item: &J) -> Result<Found<J>, Error> {
+        if item.kind() != Kind::Object {
+            return Err(Error::bad(&["an item must be an object; got ", &item.excerpt()]));
+        }
+        found(self.entry(item)?, item)
+    }
+}
+
+pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> {
+    match item.encode() {
+        Some(text) => Ok(Found { entry, text }),
+        None => Err(Error::bad(&["item ", &entry.id, " is no JSON: it holds a cycle or a BigInt"])),
+    }
+}
+
+/// Reads an ID: a string or an exact integer.
+pub fn read_id<J: Json>(value: &J) -> Result<Entry, Error> {
+    match (value.kind(), value.text()) {
+        (Kind::Number(number), _) if number.abs() <= MAX_SAFE && number as i64 as f64 == number => Ok(
+            Entry::new(&[if number < 0.0 { "-" } else { "" }, &decimal(number.abs() as u64)].concat(), true),
+        ),
+        (_, Some(text)) if text.len() > MAX_ID_BYTES => {
+            Err(Error::limit(&["an ID is longer than 2 KiB: ", &value.excerpt()]))
+        }
+        (_, Some(text)) => Ok(Entry::new(&text, false)),
+        _ => Err(Error::bad(&["an ID must be a string or an exact integer; got ", &value.excerpt()])),
+    }
+}
+
+/// Reads a version: a number or a timestamp.
+pub fn read_version<J: Json>(value: &J) -> Result<Version, Error> {
+    Version::parse(&value.plain()).ok_or_else(|| {
+        Error::bad(&["a version must be a number from 0 up or an ISO 8601 time; got ", &value.excerpt()])
+    })
+}
+
+fn read_score<J: Json>(value: &J) -> Result<f64, Error> {
+    if let Kind::Number(score) = value.kind()
+        && !score.is_nan()
+    {
+        return Ok(score);
+    }
+    let text = value.plain();
+    match (time::parse(&text), J::parse(&text).map(|parsed| parsed.kind())) {
+        (Some(instant), _) => Ok(instant.millis()),
+        (_, Some(Kind::Number(score))) => Ok(score),
+        _ if span(&text, |byte| b"+-".contains(byte)).1 == "inf" => {
+            Ok(if text.starts_with('-') { f64::NEG_INFINITY } else { f64::INFINITY })
+        }
+        _ => Err(Error::bad(&["a score must be a number or an ISO 8601 time; got ", &value.excerpt()])),
+    }
+}
+
+impl<J: Json> Source<J> {
+    /// Checks the status and `ok`, and gives the body.
+    pub(super) fn open(&self, reply: &Reply<J>) -> Result<J, Error> {
+        if let Some(error) = reply.failure() {
+            return Err(error);
+        }
+        let body = reply.body.clone().ok_or_else(|| reply.unreadable(&["the reply is no JSON"]))?;
+        match &self.ok {
+            Some(ok) if !ok.passes(&body) => {
+                Err(reply.unreadable(&["the backend reports an error at \"", &ok.path.0, "\""]))
+            }
+            _ => Ok(body),
+        }
+    }
+
+    /// The value at `path` in the body.
+    pub(super) fn locate(path: &Path, body: &J, reply: &Reply<J>) -> Result<J, Error> {
+        path.find(body).ok_or_else(|| reply.unreadable(&["the reply has nothing at \"", &path.0, "\""]))
+    }
+
+    /// The rows of an array, or of a map by ID with their keys. A map's extra members, such as a
+    /// list of its keys, are passed over, but one of nothing else is an error in disguise.
+    pub(super) fn rows(rows: &J, reply: &Reply<J>) -> Result<Vec<(Option<String>, J)>, Error> {
+        let (keys, values) =
+            (if rows.kind() == Kind::Object { rows.keys() } else { Vec::new() }, rows.values());
+        let mut found = Vec::new();
+        let mut strange = !matches!(rows.kind(), Kind::Null | Kind::Array | Kind::Object);
+        for (index, value) in values.into_iter().enumerate() {
+            let key = keys.get(index).cloned();
+            match value.kind() {
+                Kind::Null => {}
+                Kind::Object => found.push((key, value)),
+                _ if key.is_none() => found.push((key, value)),
+                kind => strange |= kind != Kind::Array || !value.values().is_empty(),
+            }
+        }
+        if strange && found.is_empty() {
+            return Err(reply.unreadable(&["expected an array or a map of rows: check `path`"]));
+        }
+        Ok(found)
+    }
+
+    /// Reads a row's entry, from the item in it or else from around it. A map's `key` serves
+    /// where there is no ID.
+    pub(super) fn row_entry(
+        &self,
+        fields: &Fields,
+        key: Option<&str>,
+        row: &J,
+        item: &J,
+        reply: &Reply<J>,
+    ) -> Result<Entry, Error> {
+        let path = self.id_field.as_ref().unwrap_or(&fields.id);
+        let mut entry = match (path.value(item).or_else(|| path.value(row)), key) {
+            _ if row.kind() != Kind::Object => read_id(row)?,
+            (Some(id), _) => read_id(&id)?,
+            (None, Some(key)) => read_id(&J::from_text(key))?,
+            (None, None) => {
+                return Err(Error::bad(&["a row has no ID at \"", &path.0, "\": ", &row.excerpt()]));
+            }
+        };
+        entry.numeric |= reply.was_number(&entry.id);
+        let entry = if self.unwrap.is_some() { fields.describe(entry, row)? } else { entry };
+        fields.describe(entry, item)
+    }
+
+    /// The item in a row.
+    pub(super) fn unwrapped(&self, row: &J) -> Result<J, Error> {
+        let item = self.unwrap.as_ref().map_or_else(|| Some(row.clone()), |path| path.value(row));
+        item.filter(|item| item.kind() == Kind::Object)
+            .ok_or_else(|| Error::bad(&["a row holds no item: ", &row.excerpt()]))
+    }
+}

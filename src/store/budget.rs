@@ -1,0 +1,204 @@
+//! The disk budget of one cache name, across its scopes and busters.
+//!
+//! Eviction follows S3-FIFO (Yang and others, SOSP 2023). A record's rank is its place in one of
+//! two queues. New records enter the small queue, and move to the main one only if they have been
+//! hit by the time they reach its end, so that a long scroll flushes nothing but itself. Hits are
+//! noted in one Bloom filter, which rides along with transactions that happen anyway.
+
+use super::{Head, Record, Transaction};
+use crate::base::fields::{Reader, Writer};
+use crate::base::table::hash;
+use crate::json::Json;
+
+/// The key of the record that counts the bytes.
+pub(super) const USAGE: &str = "usage";
+/// The key of the Bloom filter.
+const HITS: &str = "hits";
+/// Ranks from here up are the main queue.
+const MAIN: u64 = 1 << 50;
+const FILTER_CHARS: usize = 16 * 1024;
+/// Each character of the filter is `@` plus six bits.
+const EMPTY_CHAR: u8 = b'@';
+const EVICTION_STEP: u32 = 32;
+
+/// The keys that have been hit, as a Bloom filter. It is empty until the first one.
+#[derive(Clone, Default)]
+pub struct Hits(Vec<u8>);
+
+impl Hits {
+    fn bits(key: &str) -> [(usize, u8); 2] {
+        let hash = hash(key);
+        [hash as u32, (hash >> 32) as u32].map(|half| (half as usize / 6 % FILTER_CHARS, 1 << (half % 6)))
+    }
+
+    /// Notes a hit.
+    pub fn add(&mut self, key: &str) {
+        self.0.resize(FILTER_CHARS, EMPTY_CHAR);
+        for (index, bit) in Self::bits(key) {
+            self.0[index] |= bit;
+        }
+    }
+
+    /// Whether no hit has been noted.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    fn has(&self, key: &str) -> bool {
+        Self::bits(key).iter().all(|&(index, bit)| self.0.get(index).is_some_and(|char| char & bit != 0))
+    }
+
+    /// Adds the stored hits, unless they are so many that they say little.
+    fn absorb(&mut self, stored: &str) {
+        let set: u32 = stored.bytes().map(|char| (char & 63).count_ones()).sum();
+        if stored.len() == FILTER_CHARS && (set as usize) < FILTER_CHARS * 6 / 3 {
+            self.0.resize(FILTER_CHARS, EMPTY_CHAR);
+            self.0.iter_mut().zip(stored.bytes()).for_each(|(char, stored)| *char |= stored & 63);
+        }
+    }
+}
+
+/// The bytes stored.
+#[derive(Default)]
+pub(super) struct Usage {
+    /// The last rank given out.
+    clock: u64,
+    /// For each scope's key, its bytes in the small and the main queue.
+    scopes: Vec<(String, [u64; 2])>,
+}
+
+impl Usage {
+    pub(super) fn read<J: Json>(record: Option<&Record<J>>) -> Option<Self> {
+        let body = record?.body.text()?;
+        let from = &mut Reader(&body);
+        let mut usage = Self { clock: from.number().filter(|&clock| clock < MAIN)?, scopes: Vec::new() };
+        while from.next_line() {
+            usage.scopes.push((from.text()?, [from.number()? % MAIN, from.number()? % MAIN]));
+        }
+        Some(usage)
+    }
+
+    pub(super) fn write<J: Json>(&self) -> Record<J> {
+        let mut out = Writer::default();
+        out.number(self.clock).end();
+        for (scope, [small, main]) in self.scopes.iter().filter(|(_, bytes)| *bytes != [0, 0]) {
+            out.text(scope).number(*small).number(*main).end();
+        }
+        let mut head = Writer::default();
+        head.number(self.bytes());
+        Record { key: USAGE.into(), rank: 0, head: head.0, body: J::from_text(&out.0) }
+    }
+
+    /// Counts the bytes anew, where their record is lost.
+    pub(super) async fn recount<J: Json, T: Transaction<J>>(disk: &T) -> Result<Self, T::Error> {
+        let (mut usage, mut from) = (Self::default(), 1);
+        loop {
+            let records = disk.ranked(from, 256).await?;
+            for record in &records {
+                usage.clock = usage.clock.max(record.rank % MAIN);
+                usage.count(record, true);
+            }
+            let Some(last) = records.last() else { return Ok(usage) };
+            from = last.rank + 1;
+        }
+    }
+
+    fn queue_bytes(&self, main: bool) -> u64 {
+        self.scopes.iter().map(|(_, bytes)| bytes[usize::from(main)]).sum()
+    }
+
+    pub(super) fn bytes(&self) -> u64 {
+        self.queue_bytes(false) + self.queue_bytes(true)
+    }
+
+    pub(super) fn forget(&mut self, scope: &str) {
+        self.scopes.retain(|(key, _)| key != scope);
+    }
+
+    /// Counts a record in, or out.
+    pub(super) fn count<J: Json>(&mut self, record: &Record<J>, added: bool) {
+        let index = self.scopes.iter().position(|(scope, _)| record.key.starts_with(scope.as_str()));
+        let index = index.unwrap_or_else(|| {
+            self.scopes.push((scope_of(&record.key), [0, 0]));
+            self.scopes.len() - 1
+        });
+        let count = &mut self.scopes[index].1[usize::from(record.rank >= MAIN)];
+        let bytes = Head::read(&record.head).map_or_else(|| record.body.byte_len(), |head| head.bytes).into();
+        *count = if added { *count + bytes } else { count.saturating_sub(bytes) };
+    }
+
+    /// Writes `record` at the back of its queue, in place of `old`.
+    pub(super) fn put<J: Json>(
+        &mut self,
+        disk: &impl Transaction<J>,
+        mut record: Record<J>,
+        old: Option<&Record<J>>,
+    ) {
+        if let Some(old) = old {
+            self.count(old, false);
+        }
+        self.clock += 1;
+        record.rank = self.clock + if old.is_some_and(|old| old.rank >= MAIN) { MAIN } else { record.rank };
+        self.count(&record, true);
+        disk.put(&record);
+    }
+
+    pub(super) fn delete<J: Json>(&mut self, disk: &impl Transaction<J>, record: &Record<J>) {
+        self.count(record, false);
+        disk.delete(&record.key, false);
+    }
+
+    /// Stores `hits`, and if the budget is exceeded, evicts down to nine tenths of it. Gives the
+    /// number of records evicted.
+    pub(super) async fn enforce<J: Json, T: Transaction<J>>(
+        &mut self,
+        disk: &T,
+        budget: u64,
+        hits: &Hits,
+    ) -> Result<u32, T::Error> {
+        let (over, changed, mut hits, mut evicted) =
+            (self.bytes() > budget, !hits.is_empty(), hits.clone(), 0);
+        if over || changed {
+            let stored = disk.get(&[HITS.into()]).await?.pop().flatten();
+            hits.absorb(&stored.and_then(|record| record.body.text()).unwrap_or_default());
+        }
+        if changed {
+            let body = J::from_text(&hits.0.iter().map(|&char| char::from(char)).collect::<String>());
+            disk.put(&Record { key: HITS.into(), rank: 0, head: String::new(), body });
+        }
+        let goal = budget / 10 * 9;
+        let from_main = |usage: &Self| usage.queue_bytes(true) > budget / 4 * 3;
+        while over && self.bytes() > goal {
+            let main = from_main(self);
+            let records = disk.ranked(if main { MAIN } else { 1 }, EVICTION_STEP).await?;
+            if records.first().is_none_or(|record| (record.rank >= MAIN) != main) {
+                // The queue is empty, so its count was wrong.
+                self.scopes.iter_mut().for_each(|(_, bytes)| bytes[usize::from(main)] = 0);
+            }
+            for record in records {
+                if self.bytes() <= goal || from_main(self) != main || (record.rank >= MAIN) != main {
+                    break;
+                } else if !main && hits.has(&record.key) {
+                    self.put(disk, Record { rank: MAIN, ..record.clone() }, Some(&record));
+                } else {
+                    self.delete(disk, &record);
+                    evicted += 1;
+                }
+            }
+        }
+        Ok(evicted)
+    }
+}
+
+/// The JSON string that a key starts with.
+fn scope_of(key: &str) -> String {
+    let (mut scope, mut escaped) = (String::new(), false);
+    for char in key.chars() {
+        scope.push(char);
+        if char == '"' && !escaped && scope.len() > 1 {
+            break;
+        }
+        escaped = char == '\\' && !escaped;
+    }
+    scope
+}

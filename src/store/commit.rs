@@ -1,0 +1,206 @@
+//! One write transaction. It holds the disk alone while it runs, so this is where a tab's copies
+//! meet the invalidations of other tabs that it has not heard of yet.
+
+use super::budget::{USAGE, Usage};
+use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, Record, Target};
+use crate::base::Version;
+use crate::base::table::Map;
+use crate::json::Json;
+
+/// An open transaction. A write that fails aborts it, which the next read or its end reports.
+#[allow(async_fn_in_trait, reason = "there is one thread")]
+pub trait Transaction<J> {
+    /// Why a read failed.
+    type Error;
+    /// The records with these keys.
+    async fn get(&self, keys: &[String]) -> Result<Vec<Option<Record<J>>>, Self::Error>;
+    /// The records whose keys start with `prefix`.
+    async fn under(&self, prefix: &str) -> Result<Vec<Record<J>>, Self::Error>;
+    /// The first `count` records by rank, from the rank `from` on.
+    async fn ranked(&self, from: u64, count: u32) -> Result<Vec<Record<J>>, Self::Error>;
+    /// Writes a record.
+    fn put(&self, record: &Record<J>);
+    /// Deletes the record with this key or, if it is a `prefix`, all that start with it.
+    fn delete(&self, key: &str, prefix: bool);
+}
+
+/// A record to write.
+#[derive(Clone)]
+pub struct Put<J> {
+    /// Its key.
+    pub key: String,
+    /// The collection's name.
+    pub collection: String,
+    /// The item's ID, or the list's name.
+    pub name: String,
+    /// The order's params, for a list.
+    pub params: Option<String>,
+    /// Its head, as the tab sees it.
+    pub head: Head,
+    /// Its body.
+    pub body: J,
+}
+
+/// All that a tab has to write.
+#[derive(Clone)]
+pub struct Commit<J> {
+    /// The tab's scope and buster.
+    pub keys: Keys,
+    /// The ledger as the tab knows it. The puts' heads take all of it into account, so its
+    /// sequence number is their lease.
+    pub known: Ledger,
+    /// A birth for the ledger, should it need one.
+    pub birth: u64,
+    /// The new epoch, if the scope is to be erased first.
+    pub erase: Option<u64>,
+    /// Applied before the puts.
+    pub notices: Vec<Notice>,
+    /// The records to write.
+    pub puts: Vec<Put<J>>,
+    /// The keys hit since the last commit.
+    pub hits: Hits,
+    /// `maxDiskBytes`, or less after the quota was hit.
+    pub budget: u64,
+}
+
+/// What a commit found and did.
+pub struct Outcome {
+    /// The ledger before.
+    pub before: Ledger,
+    /// The ledger after.
+    pub after: Ledger,
+    /// The bytes stored under the cache's name.
+    pub bytes: u64,
+    /// How many records were evicted.
+    pub evicted: u32,
+}
+
+impl<J: Json> Commit<J> {
+    /// The key of the record whose head is the number of bytes stored.
+    pub const USAGE: &str = USAGE;
+
+    fn item_key(&self, target: &Target) -> String {
+        Keys::item(&self.keys.collection::<J>(&target.collection), &target.name)
+    }
+
+    /// Does the work, inside `disk`.
+    pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Outcome, T::Error> {
+        let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).collect();
+        let mut keys = vec![self.keys.scope.clone(), USAGE.into()];
+        let mut places = Map::default();
+        let mut place_of = |key: String| {
+            *places.entry(key.as_str().into()).or_insert_with(|| {
+                keys.push(key);
+                keys.len() as u32 - 1
+            }) as usize
+        };
+        let (mut flags, mut puts) = (Vec::new(), Vec::new());
+        for target in targets.iter().filter(|target| target.is_item()) {
+            flags.push((place_of(self.item_key(target)), *target));
+        }
+        for put in &self.puts {
+            puts.push((place_of(put.key.clone()), put));
+        }
+        let mut records = disk.get(&keys).await?;
+        let mut usage = match Usage::read(records[1].as_ref()) {
+            Some(usage) => usage,
+            None => Usage::recount(disk).await?,
+        };
+        let before = match &records[0] {
+            Some(record) if self.known.is_in(record) => self.known.clone(),
+            record => record.as_ref().and_then(Ledger::read).unwrap_or_default(),
+        };
+
+        let mut ledger = before.clone();
+        if self.erase.is_some() || ledger.birth == 0 {
+            // Records without a ledger cannot be judged, so they go too.
+            disk.delete(&self.keys.scope, true);
+            usage.forget(&self.keys.scope);
+            records.fill(None);
+            let birth = if ledger.birth == 0 { self.birth } else { ledger.birth };
+            ledger = Ledger {
+                birth,
+                epoch: self.erase.unwrap_or(0),
+                seq: ledger.seq,
+                floor: ledger.seq,
+                ..Ledger::default()
+            };
+        }
+        if !self.notices.is_empty() || ledger != before {
+            ledger.apply(&self.notices);
+            disk.put(&ledger.write(&self.keys.scope));
+        }
+        for target in targets.iter().filter(|target| target.reach == Reach::Dropped) {
+            let collection = self.keys.collection::<J>(&target.collection);
+            for record in disk.under(&Keys::order::<J>(&collection, &target.name, &target.detail)).await? {
+                usage.delete(disk, &record);
+                if let Some(&place) = places.get(record.key.as_str()) {
+                    records[place as usize] = None;
+                }
+            }
+        }
+        for (place, target) in flags {
+            let Some(mut record) = records[place].take() else { continue };
+            match Head::read(&record.head) {
+                Some(head) if target.reach != Reach::Denied => {
+                    record.head = self.flag(head, target, &ledger).write();
+                    disk.put(&record);
+                    records[place] = Some(record);
+                }
+                _ => usage.delete(disk, &record),
+            }
+        }
+        // Another tab's `clear()` fences everything that this one held before it.
+        let fenced = self.erase.is_none() && before.epoch != self.known.epoch && before.epoch != 0;
+        for (place, put) in puts.into_iter().filter(|_| !fenced) {
+            let old = records[place].as_ref();
+            if let Some(head) = self.admit(put, old, &before, &ledger) {
+                let record =
+                    Record { key: put.key.clone(), rank: 0, head: head.write(), body: put.body.clone() };
+                usage.put(disk, record, old);
+            }
+        }
+        let evicted = usage.enforce(disk, self.budget, &self.hits).await?;
+        disk.put(&usage.write());
+        Ok(Outcome { before, after: ledger, bytes: usage.bytes(), evicted })
+    }
+
+    /// Marks a stored item as stale, unless it has the version that `target` announces.
+    fn flag(&self, mut head: Head, target: &Target, ledger: &Ledger) -> Head {
+        let owner = Owner { collection: &target.collection, name: &target.name, params: None };
+        ledger.judge::<J>(&mut head, owner, &self.keys.buster);
+        let version = Version::restore(&target.detail);
+        head.stale |= version.is_none() || version > head.version || target.reach == Reach::Gone;
+        if version > head.announced {
+            head.announced = version;
+        }
+        Head { seq: ledger.seq, ..head }
+    }
+
+    /// The head to store `put` with, or `None` if what is stored is better.
+    fn admit(&self, put: &Put<J>, old: Option<&Record<J>>, before: &Ledger, ledger: &Ledger) -> Option<Head> {
+        let owner = Owner { collection: &put.collection, name: &put.name, params: put.params.as_deref() };
+        let same_ledger = self.known.birth == before.birth || self.known.birth == 0;
+        let revoked = self.erase.is_none() && (!same_ledger || before.revokes::<J>(self.known.seq, owner));
+        let held = ledger.intents().any(|intent| intent.target.covers::<J>(owner));
+        let mut head = Head { seq: ledger.seq, stale: put.head.stale || revoked || held, ..put.head.clone() };
+        // It may have been denied, dropped or reset meanwhile.
+        if revoked || u64::from(head.bytes) > self.budget / 4 {
+            return None;
+        }
+        if let Some(mut old) = old.and_then(|old| Head::read(&old.head)).filter(|_| put.params.is_none()) {
+            ledger.judge::<J>(&mut old, owner, &self.keys.buster);
+            let newer = Version::below(&old.version, &head.version);
+            let undeletes = old.presence == Presence::Deleted && head.presence == Presence::Present;
+            if Version::below(&head.version, &old.version)
+                || (head.stale && !newer && (!old.stale || undeletes))
+            {
+                return None;
+            }
+            if old.announced > head.announced {
+                head.announced = old.announced;
+            }
+        }
+        Some(head)
+    }
+}

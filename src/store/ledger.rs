@@ -1,0 +1,147 @@
+//! A scope's ledger: the one record that orders what its tabs do.
+
+use super::{Head, Intent, Notice, Owner, Reach, Record, Target};
+use crate::base::fields::{Reader, Writer};
+use crate::json::Json;
+
+const MAX_LOG: usize = 256;
+/// Past this many marks on one list, one mark on the whole list stands for them.
+const MAX_MARKS_PER_LIST: usize = 64;
+
+/// The sequence number, the invalidations behind it, and the writes under way.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Ledger {
+    /// Random, and 0 until it is first written. Another birth means that storage vanished.
+    pub birth: u64,
+    /// Random, minted by `clear()`, and 0 until then.
+    pub epoch: u64,
+    /// Goes up by one with each transaction that changes the ledger.
+    pub seq: u64,
+    /// The log is complete only after this sequence number.
+    pub floor: u64,
+    /// The latest invalidations, for judging leases and for tabs that missed a message.
+    pub log: Vec<(u64, Target)>,
+    /// The last of each wide invalidation, for judging records.
+    pub marks: Vec<(u64, Target)>,
+    /// The notices that stay in force: holds, positions, and stored collections.
+    pub standing: Vec<Notice>,
+}
+
+impl Ledger {
+    /// Takes the notices of one transaction.
+    pub fn apply(&mut self, notices: &[Notice]) {
+        self.seq += 1;
+        for notice in notices {
+            match notice {
+                Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
+                Notice::Release(write) => {
+                    self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write))
+                }
+                Notice::Hold(_) => self.standing.push(notice.clone()),
+                Notice::Position(key, _) | Notice::Stored(key) => {
+                    self.standing.retain(|old| {
+                        old != notice && !matches!(old, Notice::Position(url, _) if url == key)
+                    });
+                    self.standing.push(notice.clone());
+                }
+            }
+        }
+        if let Some(excess @ 1..) = self.log.len().checked_sub(MAX_LOG) {
+            self.floor = self.log[excess - 1].0;
+            self.log = self.log.split_off(excess);
+        }
+    }
+
+    fn invalidate(&mut self, target: &Target) {
+        if target.reach != Reach::OtherBusters {
+            self.log.push((self.seq, target.clone()));
+        }
+        if target.is_item() {
+            return;
+        }
+        let on_list = |old: &Target| {
+            (Reach::Lists..=Reach::Dropped).contains(&old.reach)
+                && old.collection == target.collection
+                && old.name == target.name
+        };
+        let crowded = self.marks.iter().filter(|(_, old)| on_list(old)).count() >= MAX_MARKS_PER_LIST;
+        self.marks.retain(|(_, old)| old != target && !(crowded && on_list(old)));
+        self.marks.push((
+            self.seq,
+            if crowded {
+                Target::new(Reach::Lists, &target.collection, &target.name, "")
+            } else {
+                target.clone()
+            },
+        ));
+    }
+
+    /// The writes under way.
+    pub fn intents(&self) -> impl Iterator<Item = &Intent> {
+        self.standing.iter().filter_map(|notice| match notice {
+            Notice::Hold(intent) => Some(intent),
+            _ => None,
+        })
+    }
+
+    /// Whether a copy is revoked that was known to be good at the sequence number `lease`.
+    pub fn revokes<J: Json>(&self, lease: u64, owner: Owner) -> bool {
+        let since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
+        lease < self.floor || since.into_iter().any(|(_, target)| target.covers::<J>(owner))
+    }
+
+    /// Brings the head of a stored record up to date with the marks.
+    pub fn judge<J: Json>(&self, head: &mut Head, owner: Owner, buster: &str) {
+        // A record that is ahead of the ledger has outlived the one that it was written under.
+        head.stale |= head.seq > self.seq;
+        for (_, mark) in self.marks.iter().filter(|(seq, _)| *seq > head.seq) {
+            head.stale |=
+                mark.covers::<J>(owner) || (mark.reach == Reach::OtherBusters && mark.name != buster);
+            if mark.reach == Reach::Reset {
+                (head.version, head.announced) = (None, None);
+            }
+        }
+    }
+
+    /// Whether `record` holds this very ledger, which spares reading its body.
+    pub fn is_in<J>(&self, record: &Record<J>) -> bool {
+        record.head == self.head()
+    }
+
+    fn head(&self) -> String {
+        let mut out = Writer::default();
+        out.number(self.birth).number(self.epoch).number(self.seq).number(self.floor);
+        out.0
+    }
+
+    /// The stored form.
+    pub fn write<J: Json>(&self, key: &str) -> Record<J> {
+        let mut out = Writer::default();
+        for (tag, entries) in [("l", &self.log), ("m", &self.marks)] {
+            for (seq, target) in entries {
+                target.write(out.text(tag).number(*seq));
+                out.end();
+            }
+        }
+        self.standing.iter().for_each(|notice| notice.write(out.text("n")));
+        Record { key: key.into(), rank: 0, head: self.head(), body: J::from_text(&out.0) }
+    }
+
+    /// The inverse of [`Ledger::write`].
+    pub fn read<J: Json>(record: &Record<J>) -> Option<Self> {
+        let from = &mut Reader(&record.head);
+        let (birth, epoch, seq, floor) = (from.number()?, from.number()?, from.number()?, from.number()?);
+        let mut ledger = Self { birth, epoch, seq, floor, ..Self::default() };
+        let body = record.body.text()?;
+        let from = &mut Reader(&body);
+        while from.next_line() {
+            match from.text()?.as_bytes() {
+                b"l" => ledger.log.push((from.number()?, Target::read(from)?)),
+                b"m" => ledger.marks.push((from.number()?, Target::read(from)?)),
+                b"n" => ledger.standing.push(Notice::read(from)?),
+                _ => return None,
+            }
+        }
+        (seq < 1 << 53).then_some(ledger)
+    }
+}

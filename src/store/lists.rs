@@ -1,0 +1,151 @@
+//! The bodies of list records: a grid's blocks, and a run's head and chunks.
+
+use crate::base::fields::{Reader, Writer};
+use crate::base::table::hash;
+use crate::base::{Entry, Stamp, Tick};
+use crate::list::{BLOCK, Block, Extent, Grid, MAX_IDS, Mark, Run, Slot};
+
+/// Entries in a chunk of a run. The first chunk is part of the head record.
+pub const CHUNK: usize = 256;
+const MAX_MARKS: usize = 8;
+const MAX_POSITION: u64 = 1 << 53;
+
+/// A stamp is stored as its time, and whether it was revoked at `floor`.
+fn write_stamp(out: &mut Writer, stamp: &Stamp, floor: Tick) {
+    out.number(stamp.at as u64).number((stamp.lease < floor).into());
+}
+
+fn read_stamp(from: &mut Reader, lease: Tick) -> Option<Stamp> {
+    Some(Stamp { at: from.number()? as f64, lease: if from.number()? == 1 { 0 } else { lease }, arrived: 0 })
+}
+
+fn read_position(from: &mut Reader) -> Option<Option<u64>> {
+    from.maybe().filter(|position| *position < Some(2 * MAX_POSITION))
+}
+
+/// The body of a block's record: the list's extent, then a line for each known slot.
+pub fn write_block(block: &Block, extent: &Extent, floor: Tick) -> String {
+    let mut out = Writer::default();
+    write_stamp(out.maybe(extent.total).maybe(extent.end).number(extent.exact.into()), &extent.stamp, floor);
+    out.end();
+    for (index, slot) in block.slots.iter().enumerate() {
+        let Some(slot) = slot else { continue };
+        write_stamp(out.number(index as u64), &slot.stamp, floor);
+        if let Some(entry) = &slot.entry {
+            entry.write(&mut out);
+        }
+        out.end();
+    }
+    out.0
+}
+
+/// Fills the empty slots of block `number` from its record, whose good stamps get `lease`.
+pub fn read_block(body: &str, grid: &mut Grid, number: u64, lease: Tick) -> Option<()> {
+    let from = &mut Reader(body);
+    let (total, end, exact) = (read_position(from)?, read_position(from)?, from.number()? == 1);
+    let extent = Extent { total, end, exact, stamp: read_stamp(from, lease)? };
+    let mut slots = Vec::new();
+    while from.next_line() {
+        let (index, stamp) = (from.number().filter(|&index| index < BLOCK)?, read_stamp(from, lease)?);
+        slots.push((
+            index,
+            Slot { stamp, entry: if from.has_field() { Some(Entry::read(from)?) } else { None } },
+        ));
+    }
+    for (index, slot) in slots {
+        grid.cell(number * BLOCK + index).get_or_insert(slot);
+    }
+    if grid.extent.stamp.arrived == 0 && extent.stamp.at >= grid.extent.stamp.at {
+        grid.extent = extent;
+    }
+    Some(())
+}
+
+/// The body of chunk `number` of a run.
+pub fn write_chunk(run: &Run, number: usize) -> String {
+    let mut out = Writer::default();
+    for entry in run.entries().iter().skip(number * CHUNK).take(CHUNK) {
+        entry.write(&mut out);
+        out.end();
+    }
+    out.0
+}
+
+/// Appends a chunk's entries to `run`.
+pub fn read_chunk(body: &str, run: &mut Run) -> Option<()> {
+    let from = &mut Reader(body);
+    while from.next_line() {
+        run.append(&[Entry::read(from)?]);
+    }
+    Some(())
+}
+
+/// Identifies a chunk's body. Tabs overwrite each other's chunks, and eviction takes single ones,
+/// so a head names the very chunks that belong to it.
+pub fn digest(body: &str) -> u64 {
+    hash(body) >> 16
+}
+
+/// A run's head record, beside the run itself.
+#[derive(Default, Clone)]
+pub struct Outline {
+    /// A feed's hidden rows.
+    pub hidden: usize,
+    /// A feed's depth.
+    pub depth: usize,
+    /// How many entries the run has in all its chunks.
+    pub len: usize,
+    /// The digests of the chunks after the first.
+    pub digests: Vec<u64>,
+}
+
+/// The body of a run's head record: a line on its end, one of marks, one of digests, and then
+/// the first chunk.
+pub fn write_head(run: &Run, outline: &Outline, floor: Tick) -> String {
+    let mut out = Writer::default();
+    out.maybe(run.total).number(run.ended.into()).number(run.offset).text(run.token.as_deref().unwrap_or(""));
+    out.number(outline.hidden as u64).number(outline.depth as u64).number(run.entries().len() as u64).end();
+    let mut merged: Option<Mark> = None;
+    for (index, mark) in run.marks.iter().enumerate() {
+        let older = merged.take().map_or(mark.stamp, |last| last.stamp);
+        let stamp =
+            Stamp { at: older.at.min(mark.stamp.at), lease: older.lease.min(mark.stamp.lease), arrived: 0 };
+        if index + 1 >= MAX_MARKS && index + 1 < run.marks.len() {
+            merged = Some(Mark { end: mark.end, stamp });
+        } else {
+            write_stamp(out.number(mark.end as u64), &stamp, floor);
+        }
+    }
+    out.end();
+    for digest in &outline.digests {
+        out.number(*digest);
+    }
+    out.end();
+    out.0 + &write_chunk(run, 0)
+}
+
+/// The inverse of [`write_head`]. The run has only its first chunk.
+pub fn read_head(body: &str, lease: Tick) -> Option<(Run, Outline)> {
+    let from = &mut Reader(body);
+    let count = |from: &mut Reader| {
+        from.number().filter(|&count| count <= 2 * MAX_IDS as u64).map(|count| count as usize)
+    };
+    let mut run = Run::default();
+    (run.total, run.ended, run.offset) = (read_position(from)?, from.number()? == 1, read_position(from)??);
+    run.token = Some(from.text()?).filter(|token| !token.is_empty()).map(Into::into);
+    let mut outline =
+        Outline { hidden: count(from)?, depth: count(from)?, len: count(from)?, digests: Vec::new() };
+    from.next_line();
+    while from.has_field() {
+        run.marks.push(Mark { end: count(from)?, stamp: read_stamp(from, lease)? });
+    }
+    from.next_line();
+    while from.has_field() {
+        outline.digests.push(from.number()?);
+    }
+    read_chunk(from.0, &mut run)?;
+    run.saved = run.entries().len();
+    let whole =
+        run.saved == outline.len.min(CHUNK) && outline.digests.len() == outline.len.saturating_sub(1) / CHUNK;
+    (whole && !run.marks.is_empty() && outline.hidden <= outline.len).then_some((run, outline))
+}

@@ -1,0 +1,14 @@
+//! The stored format, which `docs/stored-format.md` describes, and the write transaction.
+
+mod budget;
+mod commit;
+mod ledger;
+pub mod lists;
+mod notice;
+mod record;
+
+pub use budget::Hits;
+pub use commit::{Commit, Outcome, Put, Transaction};
+pub use ledger::Ledger;
+pub use notice::{Intent, Message, Notice, Owner, Reach, Target};
+pub use record::{Head, Keys, Presence, Record};

@@ -1,0 +1,221 @@
+//! What a tab tells the disk and the other tabs.
+
+use crate::base::fields::{Reader, Writer};
+use crate::base::{Entry, Millis};
+use crate::json::Json;
+use crate::list::Push;
+
+/// What an invalidation is about. Those from [`Reach::Items`] on are too wide to be written into
+/// each record, and are kept as marks in the ledger.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Debug)]
+pub enum Reach {
+    /// The item `name`, which now has the version `detail`, if that is given.
+    Item,
+    /// The same, but the item is deleted.
+    Gone,
+    /// The item `name`, which the user may no longer see.
+    Denied,
+    /// All the items of the collection.
+    Items,
+    /// The orders of the list `name`, or of all lists, whose params include `detail`.
+    Lists,
+    /// The one order of the list `name` with the params `detail`.
+    Order,
+    /// The same, but it may no longer be shown.
+    Dropped,
+    /// Everything.
+    All,
+    /// Everything, and the versions held no longer count.
+    Reset,
+    /// What is stored under another buster than `name`.
+    OtherBusters,
+}
+
+use Reach::{All, Denied, Dropped, Gone, Item, Items, Lists, Order, OtherBusters, Reset};
+
+const REACHES: [Reach; 10] = [Item, Gone, Denied, Items, Lists, Order, Dropped, All, Reset, OtherBusters];
+
+/// Something that is invalidated.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Target {
+    /// How to read the other fields.
+    pub reach: Reach,
+    /// The collection's name.
+    pub collection: String,
+    /// An ID, or a list's name.
+    pub name: String,
+    /// A version, or params as JSON text.
+    pub detail: String,
+}
+
+/// Whose a copy is.
+#[derive(Clone, Copy)]
+pub struct Owner<'a> {
+    /// The collection's name.
+    pub collection: &'a str,
+    /// An item's ID, or a list's name.
+    pub name: &'a str,
+    /// An order's params as JSON text, or `None` for an item.
+    pub params: Option<&'a str>,
+}
+
+impl Target {
+    /// A target from its four fields.
+    pub fn new(reach: Reach, collection: &str, name: &str, detail: &str) -> Self {
+        Self { reach, collection: collection.into(), name: name.into(), detail: detail.into() }
+    }
+
+    /// Whether this is about a single item.
+    pub fn is_item(&self) -> bool {
+        self.reach < Items
+    }
+
+    /// Whether this is about the copy of `owner`.
+    pub fn covers<J: Json>(&self, owner: Owner) -> bool {
+        match (self.reach, owner.params) {
+            (All | Reset, _) => true,
+            _ if self.collection != owner.collection => false,
+            (Item | Gone | Denied, None) => self.name == owner.name,
+            (Items, None) => true,
+            (Lists, Some(params)) => {
+                (self.name.is_empty() || self.name == owner.name) && includes::<J>(params, &self.detail)
+            }
+            (Order | Dropped, Some(params)) => self.name == owner.name && self.detail == params,
+            _ => false,
+        }
+    }
+
+    pub(super) fn write(&self, out: &mut Writer) {
+        out.number(self.reach as u64).text(&self.collection).text(&self.name).text(&self.detail);
+    }
+
+    pub(super) fn read(from: &mut Reader) -> Option<Self> {
+        let reach = *REACHES.get(from.number()? as usize)?;
+        Some(Self { reach, collection: from.text()?, name: from.text()?, detail: from.text()? })
+    }
+}
+
+/// Whether the JSON object `params` has all the members of `some`.
+fn includes<J: Json>(params: &str, some: &str) -> bool {
+    if some.is_empty() {
+        return true;
+    }
+    let (Some(params), Some(some)) = (J::parse(params), J::parse(some)) else { return true };
+    let json = |object: &J, key: &str| object.get(key).map(|value| value.json());
+    some.keys().iter().all(|key| json(&params, key) == json(&some, key))
+}
+
+/// Says that a write is under way, so that no copy fetched meanwhile counts as fresh.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Intent {
+    /// Names the write, among those of all tabs.
+    pub write: u64,
+    /// When to take the writer for dead.
+    pub expires: Millis,
+    /// What it may change.
+    pub target: Target,
+}
+
+/// One change to a scope's ledger.
+#[derive(Clone, PartialEq, Debug)]
+pub enum Notice {
+    /// Copies from before now are stale.
+    Stale(Target),
+    /// A write has begun.
+    Hold(Intent),
+    /// A write has ended.
+    Release(u64),
+    /// An order has changed in a known way.
+    Push(Target, Push),
+    /// The change stream at a URL has been applied up to an event ID.
+    Position(String, String),
+    /// Items of this collection have been stored.
+    Stored(String),
+}
+
+impl Notice {
+    /// What this makes stale on disk.
+    pub fn target(&self) -> Option<&Target> {
+        match self {
+            Self::Stale(target) | Self::Push(target, _) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// Writes one line.
+    pub(super) fn write(&self, out: &mut Writer) {
+        match self {
+            Self::Stale(target) => target.write(out.text("s")),
+            Self::Hold(intent) => {
+                intent.target.write(out.text("h").number(intent.write).number(intent.expires as u64))
+            }
+            Self::Release(write) => _ = out.text("r").number(*write),
+            Self::Push(target, push) => {
+                target.write(out.text("a"));
+                push.entry.write(out);
+                out.number(push.delete.into()).number(push.reveal.into()).number(push.descending.into());
+            }
+            Self::Position(url, id) => _ = out.text("p").text(url).text(id),
+            Self::Stored(collection) => _ = out.text("c").text(collection),
+        }
+        out.end();
+    }
+
+    pub(super) fn read(from: &mut Reader) -> Option<Self> {
+        Some(match from.text()?.as_bytes() {
+            b"s" => Self::Stale(Target::read(from)?),
+            b"h" => Self::Hold(Intent {
+                write: from.number()?,
+                expires: from.number()? as f64,
+                target: Target::read(from)?,
+            }),
+            b"r" => Self::Release(from.number()?),
+            b"a" => {
+                let (target, entry) = (Target::read(from)?, Entry::read(from)?);
+                let [delete, reveal, descending] =
+                    [from.number()?, from.number()?, from.number()?].map(|flag| flag == 1);
+                Self::Push(target, Push { entry, delete, reveal, descending })
+            }
+            b"p" => Self::Position(from.text()?, from.text()?),
+            b"c" => Self::Stored(from.text()?),
+            _ => return None,
+        })
+    }
+}
+
+/// What a tab broadcasts after a transaction, or in place of one that failed.
+#[derive(Clone, Default, PartialEq, Debug)]
+pub struct Message {
+    /// The ledger that took the notices, or 0 if none did.
+    pub birth: u64,
+    /// Its sequence number after that.
+    pub seq: u64,
+    /// The sender's epoch.
+    pub epoch: u64,
+    /// Whether the sender has just minted that epoch.
+    pub cleared: bool,
+    /// What happened.
+    pub notices: Vec<Notice>,
+}
+
+impl Message {
+    /// The form in which it is sent.
+    pub fn write(&self) -> String {
+        let mut out = Writer::default();
+        out.number(self.birth).number(self.seq).number(self.epoch).number(self.cleared.into()).end();
+        self.notices.iter().for_each(|notice| notice.write(&mut out));
+        out.0
+    }
+
+    /// The inverse of [`Message::write`].
+    pub fn read(text: &str) -> Option<Self> {
+        let from = &mut Reader(text);
+        let (birth, seq, epoch, cleared) =
+            (from.number()?, from.number()?, from.number()?, from.number()? == 1);
+        let mut notices = Vec::new();
+        while from.next_line() {
+            notices.push(Notice::read(from)?);
+        }
+        Some(Self { birth, seq, epoch, cleared, notices })
+    }
+}
