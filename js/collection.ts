@@ -1,0 +1,63 @@
+import * as rules from './check.js';
+import { check, checkIds, refuse } from './check.js';
+import { idOf, textOf } from './initial.js';
+import { makeList } from './list.js';
+import { readItems } from './reads.js';
+import type { Runtime } from './runtime.js';
+import type { Collection, CollectionOptions, ListOptions, Params, ViewOptions } from './types/index.js';
+import { makeView } from './view.js';
+import type { Owner } from './watch.js';
+import { runWrite } from './writes.js';
+
+/** Defines a collection, and makes the handle that the app holds. */
+export function defineCollection(runtime: Runtime, name: string, options: CollectionOptions<unknown>): Collection<unknown> {
+  check(name, "a collection's name", rules.name);
+  check(options, `collection("${name}")`, rules.collectionOptions);
+  let { items } = options;
+  if (typeof items === 'object' && typeof items.url === 'function') items = { ...items, url: items.url({}) };
+  const definition = runtime.define(name, undefined, { ...options }, { ...options, items });
+  return makeCollection({ runtime, definition, includes: [] });
+}
+
+function makeCollection(owner: Owner): Collection<unknown> {
+  const { runtime, definition } = owner;
+  const { collection } = definition;
+  const byIds = (ids: unknown, options: ViewOptions = {}) => {
+    check(options, 'byIds', rules.viewOptions);
+    return makeView(owner, { kind: 'ids', collection, ids: checkIds(ids) }, options.initialData);
+  };
+
+  const handle: Collection<unknown> = {
+    name: collection,
+    list: (name, options) => makeList(owner, name, options as ListOptions<Params>) as never,
+    get: async (id) => (await readItems(owner, checkIds([id])))[0],
+    getMany: async (ids) => readItems(owner, checkIds(ids)),
+    byIds,
+    item: (id, options) => byIds([id], options),
+    include(relations) {
+      check(relations, 'include', rules.object);
+      const includes = Object.entries(relations).map(([name, relation]) => {
+        check(relation, `include.${name}`, rules.relation);
+        const from = runtime.handles.get(relation.from);
+        return from && !from.list ? { name, from, by: relation.by } : refuse(`include.${name}.from must be a collection of this cache`);
+      });
+      return makeCollection({ ...owner, includes }) as never;
+    },
+    set(items) {
+      check(items, 'the argument of set', rules.array);
+      const ids = items.map((item) => idOf(item, definition));
+      // The app may change its items before the wasm has loaded.
+      const given = runtime.session?.core ? items : items.map((item, index): unknown => JSON.parse(textOf(item, ids[index]!)));
+      runtime.session?.tell((core) => core.set(collection, given));
+    },
+    async invalidate(ids) {
+      const changes = ids === undefined ? [{ op: 'invalidate-all', collection }] : checkIds([ids].flat()).map((id) => ({ op: 'invalidate', collection, id }));
+      await runtime.job((core) => core.apply(changes, true));
+    },
+    update: (ids, write, options) => runWrite(owner, 'update', ids, write, options),
+    remove: (ids, write, options) => runWrite(owner, 'remove', ids, write, options),
+    insert: (write, options) => runWrite(owner, 'insert', [], write, options),
+  };
+  runtime.handles.set(handle, definition);
+  return handle;
+}

@@ -1,0 +1,54 @@
+/** The version of the stored format. A database with a later one is left untouched. */
+const FORMAT = 1;
+export const STORE = 'records';
+
+/** The connection to a cache's database, which is opened when needed and again when lost. */
+export class Database {
+  private opening: Promise<IDBDatabase> | undefined;
+  private current: IDBDatabase | undefined;
+
+  constructor(private readonly name: string) {}
+
+  /** The connection: a new one, if the last has `failed`. */
+  open(failed?: IDBDatabase): Promise<IDBDatabase> {
+    if (failed && failed === this.current) this.close();
+    if (this.opening) return this.opening;
+    const opening = (this.opening = new Promise((resolve, reject) => {
+      const request = indexedDB.open(`pagefill:${this.name}`, FORMAT);
+      request.onupgradeneeded = () =>
+        request.result.createObjectStore(STORE, { keyPath: 'key' }).createIndex('rank', 'rank');
+      request.onerror = (event) => {
+        event.preventDefault();
+        reject(request.error!);
+      };
+      request.onsuccess = () => {
+        const database = request.result;
+        database.onclose = database.onversionchange = () => database === this.current && this.close();
+        if (opening === this.opening) this.current = database;
+        else database.close();
+        resolve(database);
+      };
+    }));
+    opening.catch(() => opening === this.opening && this.close());
+    return opening;
+  }
+
+  close(): void {
+    this.current?.close();
+    this.current = this.opening = undefined;
+  }
+}
+
+/**
+ * Reads or sets the note that a scope's disk missed an invalidation (1) or a `clear()` (2). It is
+ * in localStorage, so a worker has none.
+ */
+export function distrust(key: string, level?: number): number {
+  try {
+    if (level) localStorage.setItem(key, String(level));
+    else if (level === 0) localStorage.removeItem(key);
+    return Number(localStorage.getItem(key));
+  } catch {
+    return 0;
+  }
+}

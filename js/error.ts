@@ -1,0 +1,29 @@
+/** The kind of a {@link PagefillError}. */
+export type ErrorCode =
+  | 'config'
+  | 'network'
+  | 'timeout'
+  | 'http'
+  | 'bad-response'
+  | 'storage'
+  | 'limit'
+  | 'closed'
+  | 'wasm';
+
+/** Every error that pagefill throws, rejects with or reports. */
+export class PagefillError extends Error {
+  override readonly name = 'PagefillError';
+  /** What kind of thing went wrong. */
+  readonly code: ErrorCode;
+  /** The HTTP status, if there was a reply. */
+  readonly status: number | undefined;
+  /** The URL that was asked for, if any. */
+  readonly url: string | undefined;
+
+  constructor(code: ErrorCode, message: string, details: { status?: number; url?: string; cause?: unknown } = {}) {
+    super(message, details.cause === undefined ? undefined : { cause: details.cause });
+    this.code = code;
+    this.status = details.status;
+    this.url = details.url;
+  }
+}

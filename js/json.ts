@@ -1,0 +1,27 @@
+/** A string, or a number, in JSON text. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/**
+ * Parses JSON, with each integer beyond 2^53 as a string. `wide` gets those as its keys, so that
+ * requests can spell them as numbers again.
+ */
+export function parseExact(text: string, wide: Record<string, true> = {}): unknown {
+  const quote = (token: string) => {
+    if (!/^-?\d{16,}$/.test(token) || Number.isSafeInteger(+token)) return token;
+    wide[token] = true;
+    return `"${token}"`;
+  };
+  return JSON.parse(/\d{16}/.test(text) ? text.replace(TOKEN, quote) : text);
+}
+
+/** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */
+export function valueAt(root: unknown, path: string): unknown {
+  let value = root;
+  let key = '';
+  for (const part of path.split('.')) {
+    key += part;
+    if (Object.hasOwn(Object(value) as object, key)) [value, key] = [(value as Record<string, unknown>)[key], ''];
+    else key += '.';
+  }
+  return key ? undefined : value;
+}

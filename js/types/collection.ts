@@ -1,0 +1,76 @@
+import type { Freshness } from './cache.js';
+import type { AnyList, List, ListOptions, Params } from './list.js';
+import type { HttpItemSource, Id, ItemFunction } from './sources.js';
+import type { Row, View, ViewOptions } from './views.js';
+
+/** The options of a collection. */
+export interface CollectionOptions<T> extends Freshness {
+  /** The source of items by ID. Optional where every list has `pages`. */
+  items?: HttpItemSource | ItemFunction;
+  /** The path of an item's ID: `'id'` by default. */
+  idField?: string;
+  /** The path of a number or timestamp that grows with each edit. */
+  versionField?: string;
+  /** Validates or revives a raw JSON item, once per revision. If it throws, the row is an error. */
+  parse?(this: void, raw: unknown): T;
+  /** With no version: how long after a write to refresh once more. */
+  replicaLag?: number;
+}
+
+/** What every write takes. */
+export interface WriteOptions {
+  /** Stores what the write returns, an item or an array of them, instead of refetching. */
+  useResult?: boolean;
+  /** The lists to mark stale: all of the collection's by default, none with `[]`. */
+  lists?: readonly AnyList[];
+}
+
+/** Where a part or a related item comes from. */
+export interface Relation<U = unknown> {
+  /** Its collection. */
+  from: { readonly name: string; get(id: Id): Promise<U | undefined> };
+  /** The path of its ID in the item. By default, it has the item's own ID. */
+  by?: string;
+}
+
+/** What `include` adds to a ready row. */
+export interface Included<R> {
+  /** Each relation's own row, or `undefined` if there is none. */
+  readonly included: { readonly [K in keyof R]: (R[K] extends Relation<infer U> ? Row<U> : never) | undefined };
+}
+
+/** The items of one kind, each cached once. */
+export interface Collection<T, Extra = unknown> {
+  /** The name that it was defined with. */
+  readonly name: string;
+  /** Defines a list. Defining it again replaces its options, and keeps its data. */
+  list<P extends object = Params>(name: string, options: ListOptions<P>): List<T, P, Extra>;
+  /** A fresh copy, fetched if need be; `undefined` for an unknown ID. */
+  get(id: Id): Promise<T | undefined>;
+  /** The same for many, in the order asked. */
+  getMany(ids: readonly Id[]): Promise<(T | undefined)[]>;
+  /** A view of given IDs, such as a search engine's hits. */
+  byIds(ids: readonly Id[], options?: ViewOptions): View<T, Extra>;
+  /** A view of one item. */
+  item(id: Id, options?: ViewOptions): View<T, Extra>;
+  /** The same collection, whose views' ready rows also have `included`. */
+  include<R extends Record<string, Relation>>(relations: R): Collection<T, Included<R>>;
+  /** Stores raw items that the app already has. */
+  set(items: readonly unknown[]): void;
+  /** Marks these items stale, or all of them, durably. What is watched is refreshed. */
+  invalidate(ids?: Id | readonly Id[]): Promise<void>;
+  /** Invalidates, calls `write`, and invalidates again. `optimistic` shows at once. */
+  update<R>(
+    ids: Id | readonly Id[],
+    write: () => PromiseLike<R> | R,
+    options?: WriteOptions & { optimistic?: (item: T) => T },
+  ): Promise<R>;
+  /** Like `update`, for a write that deletes. With `optimistic`, the rows go at once. */
+  remove<R>(
+    ids: Id | readonly Id[],
+    write: () => PromiseLike<R> | R,
+    options?: WriteOptions & { optimistic?: boolean },
+  ): Promise<R>;
+  /** Like `update`, for a write that creates. */
+  insert<R>(write: () => PromiseLike<R> | R, options?: WriteOptions): Promise<R>;
+}

@@ -1,0 +1,81 @@
+import type { Freshness } from './cache.js';
+import type { Entry, HttpListSource, Id, IdFunction, PageFunction } from './sources.js';
+import type { FeedOptions, FeedView, PageOptions, View, WindowOptions, WindowView } from './views.js';
+
+/** A list's params: JSON values or dates. The order of the keys does not matter. */
+export type Params = Record<string, unknown>;
+
+/** The params of a bucketed list. */
+export interface TimeRange {
+  /** Inclusive: a date or ISO 8601. */
+  from: Date | string;
+  /** Exclusive; now by default. */
+  to?: Date | string | undefined;
+}
+
+/** Any list, whatever its items and params. */
+export interface AnyList {
+  /** The name that it was defined with. */
+  readonly name: string;
+  invalidate(): Promise<void>;
+}
+
+/** The options of a list. `staleTime` is 0 by default, whatever the collection's is. */
+export interface ListOptions<P> extends Freshness {
+  /** The source of ID pages. */
+  ids?: HttpListSource<P> | IdFunction<P>;
+  /** The source of whole pages: alone, or beside `ids` to load a cold page in one round trip. */
+  pages?: HttpListSource<P> | PageFunction<P>;
+  /** How function sources are paged: `'offset'` by default. */
+  paging?: 'offset' | 'cursor' | 'all';
+  /** The path of an entry's score: a number or a time. */
+  scoreField?: string;
+  /** Which way the scores run: `'desc'` by default. */
+  order?: 'asc' | 'desc';
+  /** Caches each span of the UTC calendar alone. Scores are times; params are a {@link TimeRange}. */
+  bucket?: 'hour' | 'day' | 'month' | 'year';
+  /** How long a bucket that has ended stays fresh: a day by default. */
+  bucketStaleTime?: number;
+  /** Makes this list one merge by score of `list`, under each set of params that `over` gives. */
+  merge?: { list: AnyList; over: (params: P) => PromiseLike<readonly object[]> | readonly object[] };
+}
+
+/** How far pre-warming has got. */
+export interface Progress {
+  pages: number;
+  items: number;
+  /** The length of the list, if it is known. */
+  total: number | undefined;
+}
+
+/** The options of pre-warming. */
+export interface PrefetchOptions {
+  /** How many pages to warm: 1 by default. */
+  pages?: number | 'all';
+  /** Rows in a page: 20 by default. */
+  size?: number;
+  /** Cancels it. The promise then rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Called after each page. */
+  onProgress?: (progress: Progress) => void;
+}
+
+/** The orders of a collection's items: one for each set of params. */
+export interface List<T, P = Params, Extra = unknown> extends AnyList {
+  /** A numbered page. On a cursor list, page N walks the IDs before it. */
+  page(params?: P, options?: PageOptions): View<T, Extra>;
+  /** A "see more" list. Its depth outlives the view. */
+  feed(params?: P, options?: FeedOptions): FeedView<T, Extra>;
+  /** A range that can be moved, for virtual scrolling. */
+  window(params: P | undefined, options: WindowOptions): WindowView<T, Extra>;
+  /** Resolves to all the list's IDs, and fetches no item. */
+  ids(params?: P): Promise<string[]>;
+  /** Warms the first pages, behind visible work. */
+  prefetch(params?: P, options?: PrefetchOptions): Promise<void>;
+  /** Pushes an entry into a cached list: by score, else on top. `reveal` skips `showNew()`. */
+  add(params: P | undefined, entry: Entry, options?: { reveal?: boolean }): Promise<void>;
+  /** Takes an ID out of a cached list. */
+  delete(params: P | undefined, id: Id): Promise<void>;
+  /** Marks stale every order whose params include these. Items stay. */
+  invalidate(params?: Partial<P>): Promise<void>;
+}

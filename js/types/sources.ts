@@ -1,0 +1,114 @@
+/** An item's ID. `7` and `"7"` are the same item. */
+export type Id = string | number;
+
+/** A bare ID, or an object with the ID and perhaps a version and a score. */
+export type Entry = Id | object;
+
+/** Says that the value at `path` is `equals` or, with no `equals`, that it is not null. */
+export interface Test {
+  path: string;
+  equals?: unknown;
+}
+
+/** A dotted path into the body, or a response header. */
+export type Locator = string | { header: string };
+
+/** What every description of an HTTP request has. Strings may hold `{placeholders}`. */
+export interface HttpSource<P> {
+  /** The URL's template, or a function of the params that returns one. */
+  url: string | ((params: P) => string);
+  /** `GET` by default, or `POST` where there is a `body`. */
+  method?: string;
+  /** Sent as JSON. A string that is just one placeholder takes that value's type. */
+  body?: unknown;
+  /** Added to the cache's headers. */
+  headers?: Record<string, string>;
+  /** The dotted path to the rows: an array, or a map by ID. The root by default. */
+  path?: string;
+  /** What a good reply has, for backends that report errors with status 200. */
+  ok?: Test;
+  /** Overrides the collection's `idField`. */
+  idField?: string;
+}
+
+/** How to fetch items by ID over HTTP: with `{ids}` in batches, or with `{id}` one by one. */
+export interface HttpItemSource extends HttpSource<Record<string, never>> {
+  /** How one ID is spelt in `{ids}`: `'{id}'` by default. `{i}` is its index. */
+  each?: string;
+  /** What stands between two IDs in `{ids}`: `','` by default. */
+  join?: string;
+  /** The most IDs in one request: 100 by default. */
+  maxBatch?: number;
+  /** Batches are split to keep URLs within this: 2000 by default. */
+  maxUrlLength?: number;
+  /** The most requests under way: 6 by default. */
+  concurrency?: number;
+  /** The path to the item inside a row. */
+  unwrap?: string;
+  /** What a "not found" row has. */
+  missing?: Test;
+  /** Statuses that mean that none was found. With `{id}`, 404 and 410 by default. */
+  missingStatus?: readonly number[];
+}
+
+/** How to fetch a list's pages over HTTP. The placeholders choose the paging. */
+export interface HttpListSource<P> extends HttpSource<P> {
+  /** Where the length of the list stands. `Content-Range` is understood. */
+  total?: Locator;
+  /** Where the next cursor or URL stands. `Link` is understood. */
+  next?: Locator;
+  /** The number of the first page: 1 by default. */
+  firstPage?: number;
+  /** The largest page that the backend serves. */
+  maxLimit?: number;
+  /** Statuses that mean "past the end". */
+  endStatus?: readonly number[];
+  /** The path to the item inside a row of a whole page. */
+  unwrap?: string;
+}
+
+/** Fetches raw items, in any order. An ID that is left out is unknown to the backend. */
+export type ItemFunction = (
+  ids: Id[],
+  context: { signal: AbortSignal },
+) => PromiseLike<readonly unknown[]> | readonly unknown[];
+
+/** What a list's function is asked for. */
+export interface PageRequest<P> {
+  params: P;
+  offset: number;
+  limit: number;
+  /** The `next` of the page before, as it was returned; `undefined` for the first page. */
+  cursor: unknown;
+  /** The last ID of the page before. */
+  lastId: Id | undefined;
+  /** The last score of the page before. */
+  lastScore: string | number | undefined;
+  /** For a bucketed list: the bucket's name, such as `2026-01`. */
+  bucket?: string;
+  /** When the bucket starts, in ISO 8601. */
+  bucketStart?: string;
+  /** When the next bucket starts, in ISO 8601. */
+  bucketEnd?: string;
+  signal: AbortSignal;
+}
+
+/** What a page may say beside its rows. */
+export interface PageExtent {
+  /** The length of the whole list. */
+  total?: number | null | undefined;
+  /** The next page's cursor, or `null` at the end. */
+  next?: unknown;
+}
+
+type Answer<Rows, Key extends string> = Rows | (Record<Key, Rows> & PageExtent);
+
+/** Fetches a page of entries. */
+export type IdFunction<P> = (
+  request: PageRequest<P>,
+) => PromiseLike<Answer<readonly Entry[], 'ids'>> | Answer<readonly Entry[], 'ids'>;
+
+/** Fetches a page of raw items. */
+export type PageFunction<P> = (
+  request: PageRequest<P>,
+) => PromiseLike<Answer<readonly unknown[], 'items'>> | Answer<readonly unknown[], 'items'>;

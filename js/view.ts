@@ -1,0 +1,55 @@
+import { check, callable, windowOptions } from './check.js';
+import type { FeedView, InitialData, Snapshot, View, WindowView } from './types/index.js';
+import { type Owner, type Spec, Watch } from './watch.js';
+
+type AnySnapshot = Snapshot<unknown>;
+
+/** Makes the view that the app holds, of the kind that `spec` names. */
+export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined): View<unknown> {
+  const watch = new Watch(owner, spec, data);
+  const subscribers = new Set<() => void>();
+  watch.onChange = () => [...subscribers].forEach((deliver) => subscribers.has(deliver) && owner.runtime.guard(deliver));
+
+  const view: View<unknown> = {
+    subscribe(listener) {
+      check(listener, 'a subscriber', callable);
+      let last: AnySnapshot | undefined;
+      const deliver = () => {
+        const snapshot = watch.current();
+        if (snapshot !== last) listener((last = snapshot));
+      };
+      watch.hold();
+      subscribers.add(deliver);
+      owner.runtime.guard(deliver);
+      return () => void (subscribers.delete(deliver) && watch.release());
+    },
+    getSnapshot: () => watch.current(),
+    getServerSnapshot: () => watch.serverSnapshot(),
+    settled: () => watch.settle(),
+    refresh: () => watch.refresh(),
+  };
+
+  if (spec.kind === 'feed') {
+    let next: Promise<AnySnapshot> | undefined;
+    Object.assign(view, {
+      fetchNextPage() {
+        // Calls in one tick mean one page, even where memory could give each of them its own.
+        if (!next) void Promise.resolve().then(() => (next = undefined));
+        return (next ??= watch.settle((core, view) => core.moveFeed(view, true)));
+      },
+      showNew() {
+        watch.hold();
+        watch.tell((core, view) => core.moveFeed(view, false));
+        watch.release();
+      },
+    } satisfies Record<Exclude<keyof FeedView<unknown>, keyof View<unknown>>, unknown>);
+  } else if (spec.kind === 'window') {
+    const setRange: WindowView<unknown>['setRange'] = (start, count) => {
+      check({ start, count }, 'setRange', windowOptions);
+      if (start === watch.spec.start && count === watch.spec.count) return;
+      watch.retarget({ start, count }, (core, view) => core.setRange(view, start, count));
+    };
+    Object.assign(view, { setRange });
+  }
+  return view;
+}
