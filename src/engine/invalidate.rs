@@ -4,6 +4,7 @@ use super::item::Item;
 use super::{Engine, Served, Timer};
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::json::Json;
+use crate::list::Push;
 use crate::store::{Intent, Notice, Owner, Presence, Reach, Target};
 
 /// How long a write's intent holds, should its tab die.
@@ -40,8 +41,10 @@ impl<J: Json> Engine<J> {
                             || state.reading > 0
                         {
                             self.revoke_order(order, tick);
-                        } else if push.delete || bucket == state.bucket {
-                            self.apply_push(order, push.clone());
+                        } else if push.delete || bucket.is_none() || state.bucket.is_some() {
+                            // An entry that moves to another bucket leaves its old one.
+                            let delete = push.delete || bucket != state.bucket;
+                            self.apply_push(order, Push { delete, ..push.clone() });
                         }
                     }
                 }
@@ -160,7 +163,11 @@ impl<J: Json> Engine<J> {
         let version = Version::restore(&target.detail);
         let item: &mut Item<J> = &mut self.items[handle];
         let held = item.copy.as_ref().and_then(|copy| copy.version.clone());
-        if version.is_some() && (version < held || (version == held && target.reach == Reach::Item)) {
+        if version.is_some()
+            && (version < held
+                || version < item.announced
+                || (version == held && target.reach == Reach::Item))
+        {
             return;
         }
         item.announce(&version);

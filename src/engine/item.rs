@@ -220,18 +220,20 @@ impl<J: Json> Engine<J> {
             .is_some_and(|copy| self.offer(item, copy, served))
     }
 
-    /// Offers a tombstone, which keeps the highest version known.
+    /// Offers a tombstone. A deletion has the highest version known. Mere absence is behind that,
+    /// since a replica may not have the item yet.
     pub(super) fn offer_tombstone(&mut self, handle: u32, presence: Presence, stamp: Stamp, served: Served) {
         let item = &self.items[handle];
         let held = item.copy.as_ref().map(|copy| (copy.presence, copy.version.clone()));
-        let (was, version) = held.unwrap_or_default();
-        let presence = if was == Presence::Deleted { was } else { presence };
-        let version = if item.announced > version && presence == Presence::Deleted {
-            item.announced.clone()
-        } else {
-            version
-        };
-        self.items[handle].announced = None;
+        let (was, mut version) = held.unwrap_or_default();
+        if item.announced > version {
+            version = if presence == Presence::Deleted {
+                item.announced.clone()
+            } else {
+                version.or(Version::parse("0"))
+            };
+        }
+        let presence = if was == Presence::Deleted && item.announced <= version { was } else { presence };
         self.offer(handle, Copy { body: None, presence, version, stamp }, served);
     }
 

@@ -7,7 +7,7 @@ use crate::base::stamp::remaining;
 use crate::base::table::Map;
 use crate::base::{Ask, Entry, Error, Millis, Shape, Stamp, Tick};
 use crate::json::Json;
-use crate::list::{BLOCK, Run};
+use crate::list::{BLOCK, Mark, Run, Slot};
 
 /// A window asks for whole multiples of this, so that scrolling by a row is not a request a row.
 const WINDOW_STEP: u32 = 25;
@@ -134,7 +134,12 @@ impl<J: Json> Engine<J> {
         let len = self.chain_len(order, Part::Chain) as u64;
         let listing = &mut reading.listing;
         listing.complete = run.entries().len() as u64 >= end.min(len) && (run.ended || len >= end);
-        listing.total = if run.ended { Some(len) } else { run.total };
+        // After a refresh of the head alone, the old tail says nothing of the length.
+        let is_revoked = |mark: Option<&Mark>| {
+            mark.is_some_and(|mark| mark.stamp.lease < self.orders[order].revoked_at.max(reading.floor))
+        };
+        let knows_end = run.ended && (is_revoked(run.marks.first()) || !is_revoked(run.marks.last()));
+        listing.total = if knows_end { Some(len) } else { run.total };
         listing.has_next = len > end || !run.ended;
         Ok(if kind == Kind::Listing && listing.waits > 0 {
             Vec::new()
@@ -449,10 +454,13 @@ impl<J: Json> Engine<J> {
         let (mut fetched_at, mut answered, mut leases, mut last) =
             (Some(Millis::INFINITY), Tick::MAX, (Tick::MAX, 0), None);
         for position in start..end {
-            // Past the end, the reply that said so speaks for the slot.
+            // Past the end, the last reply that said so speaks for the slot.
             let past_end = !grid.reaches(position) && grid.extent.end.is_some();
-            let slot = grid.get(position).filter(|_| !past_end);
-            let stamp = if past_end { Some(grid.extent.stamp) } else { slot.map(|slot| slot.stamp) };
+            let says_more = |slot: &&Slot| {
+                !past_end || (slot.entry.is_none() && slot.stamp.lease > grid.extent.stamp.lease)
+            };
+            let slot = grid.get(position).filter(says_more);
+            let stamp = slot.map(|slot| slot.stamp).or(past_end.then_some(grid.extent.stamp));
             if stamp.is_none() && !grid.reaches(position) && position > start {
                 break;
             }
@@ -495,6 +503,10 @@ impl<J: Json> Engine<J> {
         let listing = &mut reading.listing;
         (listing.complete, listing.total, listing.has_next) =
             (!gaps, grid.length(), grid.reaches(end) && (!gaps || grid.length().is_some()));
+        if need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].revoked_at {
+            // The rows have been refreshed, but the end has not been seen since.
+            listing.total = grid.extent.total;
+        }
         if !loaded {
             listing.wait(false, 0);
             return Ok(entries);
@@ -527,6 +539,7 @@ impl<J: Json> Engine<J> {
             if let Some(pending) = state.pending.iter_mut().find(|pending| covers(&pending.ask)) {
                 pending.parts[Part::Grid as usize] = true;
                 at = pending.ask.offset + u64::from(pending.ask.limit);
+                at = if state.grid.length().is_some() { at } else { last };
                 continue;
             }
             let whole = self.wants_whole(reading.view, order, gaps && entries.is_empty());
@@ -534,7 +547,9 @@ impl<J: Json> Engine<J> {
             let ask = Some(pager.ask_at(shape, if at == first { from } else { at }, to, reading.size))
                 .filter(covers);
             let ask = ask.unwrap_or_else(|| pager.ask_at(shape, at, to, reading.size));
-            at = if covers(&ask) { ask.offset + u64::from(ask.limit) } else { last };
+            // Where the list may end with any page, the next is asked for only after it.
+            let goes_on = covers(&ask) && self.orders[order].grid.length().is_some();
+            at = if goes_on { ask.offset + u64::from(ask.limit) } else { last };
             self.ask(reading, order, Part::Grid, ask, whole);
         }
         Ok(entries)

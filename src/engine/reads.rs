@@ -199,6 +199,10 @@ impl<J: Json> Engine<J> {
         let item = &mut self.items[handle];
         item.phase = Phase::Idle;
         let was_set = std::mem::take(&mut item.unchecked) && item.origin.0 == Served::Memory;
+        if record.is_none() && lease > self.disk.reset_at {
+            let announced = self.disk.ledger.announced::<J>(self.item_owner(handle));
+            self.items[handle].announce(&announced);
+        }
         self.touch_item(handle);
         let record = record?;
         let mut head = Head::read(&record.head)?;

@@ -70,11 +70,8 @@ impl<J: Json> Engine<J> {
                         Batch::Failed(error) => {
                             self.fail_item(item, Some(trouble.insert(error.at(url, 0)).clone()), stamp)
                         }
-                        Batch::Absent => {
-                            self.item_answered(item, stamp);
-                            self.offer_tombstone(item, Presence::Absent, stamp, Served::Network);
-                        }
-                        Batch::Found(found) => self.take_found(item, found, stamp),
+                        Batch::Absent => self.take_found(item, None, stamp),
+                        Batch::Found(found) => self.take_found(item, Some(found), stamp),
                     }
                 }
                 while !again.is_empty() {
@@ -105,16 +102,28 @@ impl<J: Json> Engine<J> {
         (item.phase, item.answered, item.answered_at) = (Phase::Idle, stamp.lease, Some(stamp.at));
     }
 
-    fn take_found(&mut self, handle: u32, found: Found<J>, stamp: Stamp) {
+    /// Takes an item or its absence, and asks again a few times if that lags.
+    fn take_found(&mut self, handle: u32, found: Option<Found<J>>, stamp: Stamp) {
         let answered = self.items[handle].answered;
         self.item_answered(handle, stamp);
-        let is_current = self.offer_found(handle, found, stamp, Served::Network);
+        let is_absent = found.is_none();
+        let is_current = found.is_none_or(|found| self.offer_found(handle, found, stamp, Served::Network));
+        if is_absent {
+            self.offer_tombstone(handle, Presence::Absent, stamp, Served::Network);
+        }
         let item = &mut self.items[handle];
         if is_current && !item.is_behind() {
             item.lags = 0;
         } else if item.lags >= LAG_RETRIES {
             item.lags = 0;
-            self.fail_item(handle, None, stamp);
+            match item.copy.as_mut().filter(|_| is_absent) {
+                // It must have been deleted since that version.
+                Some(copy) => {
+                    copy.version.clone_from(&item.announced);
+                    self.save_item(handle);
+                }
+                None => self.fail_item(handle, None, stamp),
+            }
         } else {
             (item.lags, item.lagging, item.answered) = (item.lags + 1, true, answered);
             let (collection, wait) = (item.collection, FIRST_LAG_WAIT * f64::from(1u32 << (item.lags - 1)));
@@ -277,7 +286,7 @@ impl<J: Json> Engine<J> {
                 (stretch.span, stretch.total) = (recount(stretch.span), stretch.total.map(recount));
             }
         }
-        state.grid.put(&stretch, limit, stamp);
+        state.grid.put(&stretch, limit, stamp, state.revoked_at);
         let end = stretch.offset + stretch.span.max(limit.into());
         for number in stretch.offset / BLOCK..end.div_ceil(BLOCK) {
             self.load_block(order, number);

@@ -344,7 +344,9 @@ impl<J: Json> Engine<J> {
         let mut shown = Shown { stale: revoked || aged || held, ..Shown::default() };
         shown.error = gave_up.and_then(|failure| failure.error.clone());
         let serves = !view.is_read
-            || (!needed && shown.error.as_ref().is_none_or(|error| error.is_transient() && !revoked));
+            || (!needed
+                && !item.unchecked
+                && shown.error.as_ref().is_none_or(|error| error.is_transient() && !revoked));
         shown.state = match copy.filter(|_| serves) {
             Some(copy) if copy.body.is_some() => RowState::Ready,
             Some(_) => RowState::Missing,
@@ -364,7 +366,8 @@ impl<J: Json> Engine<J> {
             self.touch_item(item_handle);
         }
         if !needed {
-            return (shown, [unchecked, false]);
+            let waits = unchecked && shown.state != RowState::Failed;
+            return (shown, [waits, false]);
         }
         if self.items[item_handle].phase == Phase::Idle && unread && self.reads_items(item_handle) {
             self.read_item(item_handle);

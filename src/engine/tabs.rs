@@ -35,9 +35,13 @@ impl<J: Json> Engine<J> {
         let notices: Vec<Notice> = message.notices.iter().filter_map(safe).collect();
         if !notices.is_empty() {
             let tick = self.take_notices(&notices, false);
-            if !is_durable && self.disk.is_working() && !message.cleared {
-                // The sender's disk failed it, but this tab's may not.
-                self.queue_notices(notices, tick);
+            if !is_durable && self.disk.is_in_use() && !message.cleared {
+                // The sender's disk failed it, but this tab's may not. If it does, they come back.
+                let mut notices = notices;
+                notices.retain(|notice| !self.disk.notices.contains(notice));
+                if !notices.is_empty() {
+                    self.queue_notices(notices, tick);
+                }
             }
         }
         if is_next {

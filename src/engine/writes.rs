@@ -153,12 +153,23 @@ impl<J: Json> Engine<J> {
             }
             targets.push(self.item_target(collection, Reach::Item, id, version));
         }
+        let mut doubts = Vec::new();
         if write.removes && succeeded && !write.cleared {
+            for id in &write.ids {
+                // What was heard of meanwhile may have come after the deletion.
+                let item = self.item(collection, id);
+                if self.items[item].revoked_at > write.began {
+                    doubts.push(Notice::Stale(self.item_target(collection, Reach::Item, id, &None)));
+                }
+            }
             targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
         }
         let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).collect();
         notices.push(Notice::Release(write.name));
         self.announce(notices);
+        if !doubts.is_empty() {
+            self.announce(doubts);
+        }
 
         let (tick, lag) = (self.disk.last_event, self.collections[collection as usize].replica_lag);
         let waits_for_replica = lag > 0.0 && !use_result && !write.removes;

@@ -86,17 +86,21 @@ impl Grid {
         self.block(position / BLOCK).dirty = true;
     }
 
-    fn id_at(&self, position: u64) -> Option<&str> {
-        Some(&self.get(position)?.entry.as_ref()?.id)
-    }
-
-    /// Takes the reply to a request for `limit` positions. Slots from later requests stay.
-    pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp) {
+    /// Takes the reply to a request for `limit` positions. Slots from later requests stay, and
+    /// those with a lease below `floor` prove nothing about it.
+    pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp, floor: Tick) {
         let Stretch { offset, total, .. } = *stretch;
         let (mut entries, mut ended) = (stretch.entries.as_slice(), stretch.ended);
-        let before = offset.checked_sub(1).and_then(|position| self.id_at(position));
-        let joins = before.is_some();
-        if stretch.unbounded && joins && before == entries.last().map(|entry| &*entry.id) {
+        let id_before = |distance: u32| {
+            let slot =
+                self.get(offset.checked_sub(distance.into())?).filter(|slot| slot.stamp.lease >= floor)?;
+            Some(&slot.entry.as_ref()?.id)
+        };
+        let joins = id_before(1).is_some();
+        if stretch.unbounded
+            && limit > 1
+            && entries.first().is_some_and(|first| id_before(limit) == Some(&first.id))
+        {
             // The last page again.
             (entries, ended) = (&[], true);
         }
@@ -112,18 +116,14 @@ impl Grid {
             }
             self.set(position, Slot { entry: entry.cloned(), stamp });
         }
-        if stamp.lease >= self.extent.stamp.lease {
-            let reached = offset + entries.len() as u64;
-            let old = self.extent;
-            let exact = ended && (offset == 0 || !entries.is_empty() || joins);
+        let (reached, old) = (offset + entries.len() as u64, self.extent);
+        let exact = ended && (offset == 0 || !entries.is_empty() || joins);
+        // A reply that tells nothing new of the end leaves what is known of it, with its own stamp.
+        let adds_nothing = total.is_none()
+            && old.end.is_some_and(|end| if ended { !exact && end <= reached } else { end > offset + span });
+        let sharpens = exact && !old.exact && old.end >= Some(reached);
+        if (stamp.lease >= old.stamp.lease && !adds_nothing) || sharpens {
             self.extent = Extent { total, end: ended.then_some(reached), exact, stamp };
-            if !ended
-                && total.is_none()
-                && old.end.is_some_and(|end| end >= offset + span)
-                && self.shifted < stamp.lease
-            {
-                (self.extent.end, self.extent.exact) = (old.end, old.exact);
-            }
         }
     }
 
@@ -166,7 +166,9 @@ impl Grid {
         let end = self.extent.end.map(|end| recount(end, removed.is_some(), false));
         let place = unmoved.or_else(|| match find(&slots, &|entry| push.precedes(entry)) {
             Some(index) => Some((slots[index].0, slots[index].1.stamp)),
-            None => end.filter(|_| self.extent.exact).map(|end| (end, self.extent.stamp)),
+            None => {
+                self.length().map(|length| (recount(length, removed.is_some(), false), self.extent.stamp))
+            }
         });
         let place = place.filter(|_| !push.delete);
         if let Some((place, stamp)) = place {

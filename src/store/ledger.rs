@@ -1,6 +1,7 @@
 //! A scope's ledger: the one record that orders what its tabs do.
 
 use super::{Head, Intent, Notice, Owner, Reach, Record, Target};
+use crate::base::Version;
 use crate::base::fields::{Reader, Writer};
 use crate::json::Json;
 
@@ -88,6 +89,20 @@ impl Ledger {
     pub fn revokes<J: Json>(&self, lease: u64, owner: Owner) -> bool {
         let since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
         lease < self.floor || since.into_iter().any(|(_, target)| target.covers::<J>(owner))
+    }
+
+    /// The highest version of an item that the log has announced since the last reset. It speaks
+    /// for an item that had no record to note it in.
+    pub fn announced<J: Json>(&self, owner: Owner) -> Option<Version> {
+        let targets =
+            self.log.iter().rev().map(|(_, target)| target).take_while(|target| target.reach != Reach::Reset);
+        let mut highest = None;
+        for target in targets.filter(|target| target.is_item() && target.covers::<J>(owner)) {
+            highest = Version::restore(&target.detail)
+                .filter(|version| Some(version) > highest.as_ref())
+                .or(highest);
+        }
+        highest
     }
 
     /// Brings the head of a stored record up to date with the marks.

@@ -1,0 +1,11 @@
+//! The real engine, run natively in a simulated world.
+//!
+//! Seeded tests print the seed that fails. `SEED=7` runs that one alone, with `TRACE=1` step by
+//! step; `SEEDS=100000` runs more of them.
+
+#![cfg(not(target_arch = "wasm32"))]
+
+mod lists;
+mod parsers;
+mod simulation;
+mod world;

@@ -1,0 +1,133 @@
+//! The plain model: a table of posts, served in every way of paging, with a replica for items.
+
+use std::collections::{BTreeMap, HashMap};
+
+use pagefill::base::time;
+use serde_json::{Value, json};
+
+/// One state of a post.
+#[derive(Clone, Copy)]
+pub(crate) struct Post {
+    pub(crate) version: u64,
+    pub(crate) score: u64,
+    pub(crate) deleted: bool,
+    /// When the replica has it.
+    pub(crate) replicated: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Backend {
+    /// Every state of each post, the present one last.
+    pub(crate) posts: BTreeMap<u64, Vec<Post>>,
+    /// Whether ID pages carry versions.
+    pub(crate) lists_versions: bool,
+    /// The largest page served, whatever is asked for.
+    pub(crate) cap: Option<usize>,
+}
+
+/// The author of a post.
+pub(crate) fn user(id: u64) -> u64 {
+    id % 4
+}
+
+impl Backend {
+    pub(crate) fn post(&self, id: u64) -> Post {
+        *self.posts[&id].last().unwrap()
+    }
+
+    /// Creates, moves or, with no score, deletes a post.
+    pub(crate) fn write(&mut self, id: u64, score: Option<u64>, replicated: u64) {
+        let states = self.posts.entry(id).or_default();
+        let (version, old, since) =
+            states.last().map_or((1, 0, 0), |last| (last.version + 1, last.score, last.replicated));
+        states.push(Post {
+            version,
+            score: score.unwrap_or(old),
+            deleted: score.is_none(),
+            replicated: replicated.max(since),
+        });
+    }
+
+    /// The IDs by falling score, with ties as in Redis.
+    pub(crate) fn order(&self) -> Vec<u64> {
+        let mut ids: Vec<u64> = self.posts.keys().copied().filter(|&id| !self.post(id).deleted).collect();
+        ids.sort_by_cached_key(|&id| std::cmp::Reverse((self.post(id).score, id.to_string())));
+        ids
+    }
+
+    /// `asked` is the step at which the request for it began.
+    pub(crate) fn item(id: u64, post: Post, asked: u64) -> Value {
+        json!({ "id": id, "version": post.version, "score": post.score, "asked": asked })
+    }
+
+    pub(crate) fn serve(&self, url: &str, now: u64, asked: u64) -> Value {
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        let query: HashMap<_, _> = query.split('&').filter_map(|pair| pair.split_once('=')).collect();
+        let number = |key| query.get(key).map(|text| text.parse::<u64>().unwrap());
+        if path == "/items" {
+            let found = query["ids"].split(',').filter_map(|id| id.parse().ok()).filter_map(|id| {
+                let post = self.posts.get(&id)?.iter().rfind(|post| post.replicated <= now)?;
+                (!post.deleted).then(|| Self::item(id, *post, asked))
+            });
+            return found.rev().collect();
+        }
+        let edge =
+            |key| query.get(key).map(|text| time::parse(&text.replace("%3A", ":")).unwrap().millis() as u64);
+        let range = edge("from").unwrap_or(0)..edge("to").unwrap_or(u64::MAX);
+        let mut ids = self.order();
+        ids.retain(|&id| {
+            range.contains(&self.post(id).score) && number("user").is_none_or(|its| its == user(id))
+        });
+        let total = ids.len();
+        let cursor = query.get("cursor").map(|cursor| cursor.split_once('-').unwrap());
+        let after = cursor.map(|(score, id)| (score.parse().unwrap(), id.to_string()));
+        if let Some(after) = after.or(number("score").map(|score| (score, query["last"].into()))) {
+            ids.retain(|&id| (self.post(id).score, id.to_string()) < after);
+        }
+        let limit =
+            number("limit").map_or(usize::MAX, |limit| (limit as usize).min(self.cap.unwrap_or(usize::MAX)));
+        let offset =
+            number("page").map_or(number("offset").unwrap_or(0) as usize, |page| (page as usize - 1) * limit);
+        let page: Vec<u64> = ids.iter().copied().skip(offset).take(limit).collect();
+        let next = page
+            .last()
+            .filter(|_| offset + page.len() < ids.len())
+            .map(|&id| format!("{}-{id}", self.post(id).score));
+        let row = |&id: &u64| match self.post(id) {
+            post if path == "/pages" => Self::item(id, post, asked),
+            post if self.lists_versions => json!({ "id": id, "score": post.score, "version": post.version }),
+            post => json!({ "id": id, "score": post.score }),
+        };
+        let link = next.as_ref().map(|next| format!("/ids?limit={limit}&cursor={next}"));
+        json!({ "rows": page.iter().map(row).collect::<Value>(), "total": total, "next": next, "link": link })
+    }
+}
+
+/// The lists that every tab defines, by name. The last two are made of other lists.
+pub(crate) const LISTS: [&str; 10] =
+    ["offset", "bare", "numbered", "cursor", "link", "last", "whole", "both", "buckets", "merge"];
+
+pub(crate) fn list_options(name: &str) -> Value {
+    let (url, total, next) = match name {
+        "offset" | "both" => ("/ids?offset={offset}&limit={limit}", true, None),
+        "bare" => ("/ids?offset={offset}&limit={limit}", false, None),
+        "numbered" => ("/ids?page={page}&limit={limit}", true, None),
+        "cursor" => ("/ids?cursor={cursor}&limit={limit}", false, Some("next")),
+        "link" => ("/ids?limit={limit}", false, Some("link")),
+        "last" => ("/ids?last={lastId}&score={lastScore}&limit={limit}", false, None),
+        "whole" => ("/ids", false, None),
+        "user" => ("/ids?user={user}&cursor={cursor}&limit={limit}", false, Some("next")),
+        "buckets" => ("/ids?from={bucketStart}&to={bucketEnd}&offset={offset}&limit={limit}", true, None),
+        _ => {
+            return json!({ "merge": { "list": { "collection": "posts", "name": "user" }, "over": { "$fn": "over" } } });
+        }
+    };
+    // The last parameter tells the lists apart in the log of requests.
+    let source = |url: &str| json!({ "url": format!("{url}{}list={name}", if url.contains('?') { '&' } else { '?' }), "path": "rows", "total": total.then_some("total"), "next": next });
+    json!({
+        "ids": source(url),
+        "pages": (name == "both").then(|| source(&url.replace("/ids", "/pages"))),
+        "scoreField": "score",
+        "bucket": (name == "buckets").then_some("hour"),
+    })
+}

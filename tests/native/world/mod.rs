@@ -1,0 +1,443 @@
+//! Tabs over one disk and one backend, in virtual time. The world plays the part of the browser
+//! driver, and what it does wrong on purpose is in [`Faults`].
+
+pub(crate) mod backend;
+mod disk;
+mod json;
+mod random;
+mod tab;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+
+use pagefill::base::{Code, Error};
+use pagefill::engine::{Distrust, Effect, Engine, Surroundings, Timer};
+use pagefill::source::{Reply, Request};
+use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
+use serde_json::{Value, json};
+
+pub(crate) use backend::Backend;
+pub(crate) use json::Native;
+pub(crate) use random::{Random, for_seeds};
+pub(crate) use tab::{Shown, Tab};
+
+/// When the world begins.
+pub(crate) const START: u64 = 1_767_225_600_000;
+pub(crate) const HOUR: u64 = 3_600_000;
+/// No test takes this many steps, unless something goes round in circles.
+const MAX_STEPS: u64 = 200_000;
+
+/// Chances in percent, and delays in milliseconds.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Faults {
+    pub(crate) latency: u64,
+    pub(crate) failed_replies: u64,
+    pub(crate) aborted_transactions: u64,
+    pub(crate) hung_transactions: u64,
+}
+
+/// A safeguard that is taken out of each transaction, to show that the simulation notices.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Sabotage {
+    Lease,
+    Intent,
+    Epoch,
+}
+
+/// Something that reaches a tab.
+pub(crate) enum Input {
+    Reply(u32, Result<Reply<Native>, Error>),
+    Read(u32, Result<Vec<Option<Record<Native>>>, Error>),
+    Commit(Result<Outcome, Error>),
+    Timer(Timer, u64),
+    Lock(u32, bool),
+    Message(String),
+    /// A note of the test's own, which comes after all messages sent before it.
+    Note(u64),
+}
+
+enum Event {
+    Serve(u32, String, u64),
+    Read(u32, Vec<String>),
+    Commit(Box<Commit<Native>>),
+    Input(Input),
+}
+
+pub(crate) struct World {
+    pub(crate) random: Random,
+    pub(crate) now: u64,
+    /// How far the tabs' clock is from `now`.
+    pub(crate) skew: i64,
+    pub(crate) step: u64,
+    pub(crate) faults: Faults,
+    pub(crate) sabotage: Option<Sabotage>,
+    pub(crate) backend: Backend,
+    pub(crate) disk: disk::Disk,
+    /// Options for the cache, the collection and each list.
+    pub(crate) options: [Value; 3],
+    pub(crate) tabs: Vec<Tab>,
+    /// The URLs asked for.
+    pub(crate) requests: Vec<String>,
+    pub(crate) distrust: Distrust,
+    events: BTreeMap<(u64, u64), (usize, Event)>,
+    disk_free: u64,
+    /// The tabs that want the collection's lock, its holder first.
+    lock: VecDeque<(usize, u32)>,
+    serial: u64,
+    traces: bool,
+}
+
+impl World {
+    /// A world whose backend has the posts from 1 to `count`, in falling order.
+    pub(crate) fn new(seed: u64, count: u64) -> Self {
+        let mut backend = Backend::default();
+        (1..=count).for_each(|id| backend.write(id, Some(Self::score(count, id)), 0));
+        Self {
+            random: Random::new(seed),
+            now: START,
+            skew: 0,
+            step: 0,
+            faults: Faults { latency: 20, ..Faults::default() },
+            sabotage: None,
+            backend,
+            disk: Default::default(),
+            options: [json!({}), json!({}), json!({})],
+            tabs: Vec::new(),
+            requests: Vec::new(),
+            distrust: Distrust::None,
+            events: BTreeMap::new(),
+            disk_free: 0,
+            lock: VecDeque::new(),
+            serial: 0,
+            traces: std::env::var("TRACE").is_ok(),
+        }
+    }
+
+    /// Scores are times: the first posts are spread over hours 12 to 3 before the start.
+    fn score(count: u64, id: u64) -> u64 {
+        START - 12 * HOUR + 9 * HOUR * id / (count + 1)
+    }
+
+    pub(crate) fn trace(&self, tab: usize, text: impl FnOnce() -> String) {
+        if self.traces {
+            println!("{:>5} {:>7} tab {tab}: {}", self.step, self.now - START, text());
+        }
+    }
+
+    pub(crate) fn open_tab(&mut self) -> usize {
+        let with = |mut options: Value, more: &Value| {
+            options.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+            Native::from(options)
+        };
+        let surroundings = Surroundings {
+            seed: self.random.below(u64::MAX),
+            has_disk: true,
+            has_locks: true,
+            distrust: self.distrust,
+        };
+        let mut engine = Engine::new(&self.options[0].clone().into(), "", surroundings);
+        engine.define_collection(
+            "posts",
+            &with(json!({ "items": { "url": "/items?ids={ids}" } }), &self.options[1]),
+        );
+        for name in ["user"].iter().chain(&backend::LISTS) {
+            engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2]));
+        }
+        self.tabs.push(Tab::new(engine));
+        let tab = self.tabs.len() - 1;
+        self.trace(tab, || "opens".into());
+        self.act(tab, |_| ());
+        tab
+    }
+
+    pub(crate) fn kill(&mut self, tab: usize) {
+        self.trace(tab, || "dies".into());
+        self.tabs[tab].is_alive = false;
+        self.tabs[tab].views.clear();
+        self.unlock(tab);
+    }
+
+    pub(crate) fn freeze(&mut self, tab: usize) {
+        self.trace(tab, || "freezes".into());
+        self.tabs[tab].held.get_or_insert_default();
+        self.unlock(tab);
+    }
+
+    /// Resumes a tab, which may have `missed` the other tabs' messages.
+    pub(crate) fn thaw(&mut self, tab: usize, missed: bool) {
+        let Some(held) = self.tabs[tab].held.take() else { return };
+        self.trace(tab, || format!("thaws; missed messages: {missed}"));
+        self.act(tab, Engine::handle_resume);
+        if missed {
+            self.tabs[tab].behind_until = self.disk_free.max(self.now) + 4 * self.faults.latency;
+        }
+        for input in
+            held.into_iter().filter(|input| !missed || !matches!(input, Input::Message(_) | Input::Note(_)))
+        {
+            self.deliver(tab, input);
+        }
+    }
+
+    /// Runs a command, and all that follows in the same tick.
+    pub(crate) fn act<T>(&mut self, tab: usize, command: impl FnOnce(&mut Engine<Native>) -> T) -> T {
+        let result = self.command(tab, command);
+        self.dispatch(tab);
+        result
+    }
+
+    fn command<T>(&mut self, tab: usize, command: impl FnOnce(&mut Engine<Native>) -> T) -> T {
+        self.step += 1;
+        assert!(self.step < MAX_STEPS, "livelock");
+        self.tabs[tab].engine.set_time(self.now.saturating_add_signed(self.skew) as f64);
+        command(&mut self.tabs[tab].engine)
+    }
+
+    /// Watches a view of the posts.
+    pub(crate) fn watch(&mut self, tab: usize, mut spec: Value) -> u32 {
+        spec["collection"] = "posts".into();
+        if spec.get("list").is_some() && spec.get("query").is_none() {
+            spec["query"] = json!({ "key": "{}", "params": {}, "from": START - 13 * HOUR, "to": START });
+        }
+        let view = self.command(tab, |engine| engine.watch(&spec.clone().into())).unwrap();
+        self.trace(tab, || format!("watches {view}: {spec}"));
+        self.tabs[tab].views.insert(view, Shown::new(spec));
+        self.dispatch(tab);
+        view
+    }
+
+    pub(crate) fn unwatch(&mut self, tab: usize, view: u32) {
+        self.trace(tab, || format!("unwatches {view}"));
+        self.tabs[tab].views.remove(&view);
+        self.act(tab, |engine| engine.unwatch(view));
+    }
+
+    pub(crate) fn shown(&self, tab: usize, view: u32) -> &Shown {
+        &self.tabs[tab].views[&view]
+    }
+
+    /// Sends the other tabs a note, behind the messages under way.
+    pub(crate) fn note(&mut self, from: usize, note: u64) {
+        self.tell_others(from, || Input::Note(note));
+    }
+
+    fn tell_others(&mut self, from: usize, input: impl Fn() -> Input) {
+        for tab in (0..self.tabs.len()).filter(|&tab| tab != from) {
+            let at = self.tabs[tab].channel_free.max(self.now + self.random.below(self.faults.latency));
+            self.tabs[tab].channel_free = at;
+            self.schedule(at, tab, Event::Input(input()));
+        }
+    }
+
+    fn schedule(&mut self, at: u64, tab: usize, event: Event) {
+        self.serial += 1;
+        self.events.insert((at, self.serial), (tab, event));
+    }
+
+    fn dispatch(&mut self, tab: usize) {
+        for patch in self.tabs[tab].engine.dispatch() {
+            let shown = self.tabs[tab].views.get_mut(&patch.view).unwrap();
+            shown.patch(&patch);
+            self.trace(tab, || format!("view {} shows {}", patch.view, self.shown(tab, patch.view)));
+        }
+        for effect in self.tabs[tab].engine.poll_effects() {
+            self.carry_out(tab, effect);
+        }
+    }
+
+    fn carry_out(&mut self, tab: usize, effect: Effect<Native>) {
+        match effect {
+            Effect::Send(number, request) => {
+                let url = if let Request::Call { .. } = request { "over" } else { request.url() }.to_string();
+                self.trace(tab, || format!("asks {number}: {url}"));
+                self.tabs[tab].begin_request(number, &url);
+                self.requests.push(url.clone());
+                let at = self.now + self.random.below(self.faults.latency);
+                self.schedule(at, tab, Event::Serve(number, url, self.step));
+            }
+            Effect::Abort(number) => _ = self.tabs[tab].live.remove(&number),
+            Effect::Read(number, keys) => self.transact(tab, Event::Read(number, keys)),
+            Effect::Commit(commit) => self.transact(tab, Event::Commit(commit)),
+            Effect::Timer(timer, delay) => {
+                self.tabs[tab].timers.insert(timer.pack(), self.serial + 1);
+                let event = Event::Input(Input::Timer(timer, self.serial + 1));
+                match delay {
+                    Some(delay) => self.schedule(self.now + delay.ceil() as u64, tab, event),
+                    None => _ = self.tabs[tab].timers.remove(&timer.pack()),
+                }
+            }
+            Effect::Lock(collection, _) => {
+                self.lock.push_back((tab, collection));
+                if self.lock.len() == 1 {
+                    self.schedule(self.now, tab, Event::Input(Input::Lock(collection, false)));
+                }
+            }
+            Effect::Unlock(_) => self.unlock(tab),
+            Effect::Broadcast(message) => self.tell_others(tab, || Input::Message(message.clone())),
+            Effect::Distrust(distrust) => {
+                self.trace(tab, || format!("distrust {distrust:?}"));
+                self.distrust = distrust;
+            }
+            Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),
+            Effect::Done(job, error) => self.tabs[tab].done.push((job, error)),
+            Effect::Report(error) => {
+                self.trace(tab, || format!("reports {error:?}"));
+                self.tabs[tab].errors.push(error);
+            }
+            Effect::Cleared => self.trace(tab, || "is cleared".into()),
+            Effect::Authorize | Effect::Event(_) => {}
+        }
+    }
+
+    fn unlock(&mut self, tab: usize) {
+        let held = self.lock.front().is_some_and(|(holder, _)| *holder == tab);
+        self.lock.retain(|(its, _)| *its != tab);
+        if let Some(&(next, collection)) = self.lock.front().filter(|_| held) {
+            self.schedule(self.now, next, Event::Input(Input::Lock(collection, true)));
+        }
+    }
+
+    /// Transactions run one at a time, in the order in which they began.
+    fn transact(&mut self, tab: usize, event: Event) {
+        let hang = if self.random.percent(self.faults.hung_transactions) { 5000 } else { 0 };
+        self.disk_free = self.disk_free.max(self.now) + self.random.below(self.faults.latency / 4) + hang;
+        self.schedule(self.disk_free, tab, event);
+    }
+
+    fn tamper(&self, commit: &mut Commit<Native>) {
+        let stored = self.disk.read(std::slice::from_ref(&commit.keys.scope)).pop().flatten();
+        let stored = stored.and_then(|record| Ledger::read(&record)).unwrap_or_default();
+        let is_fenced = stored.epoch != commit.known.epoch;
+        match self.sabotage {
+            Some(Sabotage::Lease) if !is_fenced => commit.known = stored,
+            Some(Sabotage::Epoch) if is_fenced => commit.known = stored,
+            Some(Sabotage::Intent) => commit.notices.retain(|notice| !matches!(notice, Notice::Hold(_))),
+            _ => {}
+        }
+    }
+
+    fn answer(&mut self, url: &str, asked: u64) -> Result<Reply<Native>, Error> {
+        if self.random.percent(self.faults.failed_replies) {
+            let unreadable =
+                Reply::new(if url == "over" { 500 } else { 200 }, Some(json!({ "error": "down" }).into()));
+            return self.random.pick(&[
+                Err(Error::new(Code::Network, &["offline"])),
+                Ok(Reply::new(503, None)),
+                Ok(Reply::new(400, None)),
+                Ok(unreadable),
+            ]);
+        }
+        let query = |user| json!({ "key": format!("{{\"user\":{user}}}"), "params": { "user": user } });
+        let body = if url == "over" {
+            (0..4).map(query).collect()
+        } else {
+            self.backend.serve(url, self.now, asked)
+        };
+        Ok(Reply::new(200, Some(body.into())))
+    }
+
+    /// Takes the next event, unless it is after `limit`. Gives whether there was one.
+    pub(crate) fn advance(&mut self, limit: u64) -> bool {
+        let Some(entry) = self.events.first_entry().filter(|entry| entry.key().0 <= limit) else {
+            return false;
+        };
+        let ((at, _), (tab, event)) = entry.remove_entry();
+        if matches!(&event, Event::Input(Input::Timer(timer, serial)) if self.tabs[tab].timers.get(&timer.pack()) != Some(serial))
+        {
+            return true;
+        }
+        self.now = self.now.max(at);
+        let is_aborted = !self.tabs[tab].is_alive || self.random.percent(self.faults.aborted_transactions);
+        let aborted = || Error::new(Code::Storage, &["aborted"]);
+        let input = match event {
+            Event::Serve(number, url, asked) => {
+                let reply = Input::Reply(number, self.answer(&url, asked));
+                let slow = if self.random.percent(self.faults.failed_replies) { 20 } else { 1 };
+                let at = self.now + self.random.below(self.faults.latency * slow);
+                self.schedule(at, tab, Event::Input(reply));
+                return true;
+            }
+            Event::Read(number, _) if is_aborted => Input::Read(number, Err(aborted())),
+            Event::Read(number, keys) => Input::Read(number, Ok(self.disk.read(&keys))),
+            Event::Commit(_) if is_aborted => Input::Commit(Err(aborted())),
+            Event::Commit(mut commit) => {
+                self.tamper(&mut commit);
+                let puts = || {
+                    commit
+                        .puts
+                        .iter()
+                        .map(|put| format!("{}{}", put.key, if put.head.stale { "~" } else { "" }))
+                        .collect::<Vec<_>>()
+                        .join(" ")
+                };
+                self.trace(tab, || {
+                    format!(
+                        "commits at {}, erase {:?}: {:?} {}",
+                        commit.known.seq,
+                        commit.erase,
+                        commit.notices,
+                        puts()
+                    )
+                });
+                Input::Commit(Ok(self.disk.commit(&commit)))
+            }
+            Event::Input(input) => input,
+        };
+        self.deliver(tab, input);
+        true
+    }
+
+    fn deliver(&mut self, tab: usize, input: Input) {
+        if !self.tabs[tab].is_alive {
+            return;
+        } else if let Some(held) = &mut self.tabs[tab].held {
+            return held.push(input);
+        }
+        self.trace(tab, || match &input {
+            Input::Reply(number, reply) => format!(
+                "reply {number}: {:?}",
+                reply
+                    .as_ref()
+                    .map(|reply| (reply.status, reply.body.as_ref().map(|body| body.0.to_string())))
+            ),
+            Input::Read(_, result) => format!(
+                "read {:?}",
+                result.as_ref().map(|records| records
+                    .iter()
+                    .flatten()
+                    .map(|record| format!("{} {}", record.key, record.head).replace(['\t', '"'], " "))
+                    .collect::<Vec<_>>())
+            ),
+            Input::Commit(result) => {
+                format!("committed {:?}", result.as_ref().map(|outcome| outcome.after.seq))
+            }
+            Input::Timer(timer, _) => format!("{timer:?}"),
+            Input::Lock(_, waited) => format!("lock; waited: {waited}"),
+            Input::Message(message) => format!("message {message:?}"),
+            Input::Note(note) => format!("note {note}"),
+        });
+        match input {
+            Input::Reply(number, reply) => {
+                if self.tabs[tab].end_request(number, reply.as_ref().is_ok_and(|reply| reply.status == 200)) {
+                    self.act(tab, |engine| engine.handle_reply(number, reply));
+                }
+            }
+            Input::Read(number, result) => self.act(tab, |engine| engine.handle_read(number, result)),
+            Input::Commit(result) => self.act(tab, |engine| engine.handle_commit(result, false)),
+            Input::Timer(timer, serial) if self.tabs[tab].timers.get(&timer.pack()) == Some(&serial) => {
+                self.act(tab, |engine| engine.handle_timer(timer));
+            }
+            Input::Timer(..) => {}
+            Input::Lock(collection, waited) => self.act(tab, |engine| engine.handle_lock(collection, waited)),
+            Input::Message(message) => self.act(tab, |engine| engine.handle_message(&message)),
+            Input::Note(_) if self.now <= self.tabs[tab].behind_until => {}
+            Input::Note(note) => self.tabs[tab].notes.push(note),
+        }
+    }
+
+    /// Runs until nothing more happens.
+    pub(crate) fn settle(&mut self) {
+        while self.advance(u64::MAX) {}
+    }
+}
+
+/// For each ID, a version.
+pub(crate) type Versions = HashMap<u64, u64>;
