@@ -20,9 +20,10 @@ interface Part extends Include {
   rows: Map<string, AnyRow>;
 }
 
-function keyOf(row: ReadyRow<unknown>, by: string | undefined): Id | undefined {
-  const key = by ? valueAt(row.item, by) : row.id;
-  return isId(key) ? key : undefined;
+/** The ID of a row's part, as the backend spelt it. */
+function keyOf(row: ReadyRow<unknown>, by: string | undefined, { definition }: Owner): Id | undefined {
+  const key = valueAt(row.item, by ?? definition.options.idField ?? 'id');
+  return isId(key) && (by || String(key) === row.id) ? key : by ? undefined : row.id;
 }
 
 /** What a view includes: for each relation, a view of the IDs that its ready rows name. */
@@ -59,7 +60,7 @@ export class Parts {
     let isNew = false;
     this.owner.runtime.quietly(() => {
       for (const part of this.parts) {
-        const keys = hasChanged && rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, part.by) : undefined));
+        const keys = hasChanged && rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, part.by, this.owner) : undefined));
         const ids = keys && [...new Set(keys)].filter(isId);
         if (ids && !sameArray(ids, part.watch.spec.ids)) {
           part.watch.retarget({ ids }, (core, view) => core.setIds(view, { ids }));
@@ -77,7 +78,7 @@ export class Parts {
   private dressWith(row: AnyRow, find: (part: Part, id: string) => AnyRow | undefined): AnyRow {
     if (row.state !== 'ready') return row;
     const found = this.parts.map((part) => {
-      const key = keyOf(row, part.by);
+      const key = keyOf(row, part.by, this.owner);
       return key === undefined ? undefined : find(part, String(key));
     });
     const [last, lastFound] = this.dressed.get(row) ?? [];

@@ -50,6 +50,9 @@ export async function fetchAnswer(send: () => Promise<Response>, url: string): P
   let [text, bytes] = ['', 0];
   try {
     response = await send();
+    if (typeof response?.headers?.get !== 'function' || response.body === undefined) {
+      return { code: 'config', failure: `\`fetch\` must resolve to a Response; got ${show(response)}` };
+    }
     await readText(response, (more, size) => ((text += more), (bytes += size) <= MAX_REPLY_BYTES));
   } catch (thrown) {
     return { failure: `${response ? 'the reply broke off' : 'the request failed'}: ${show(thrown)}`, thrown };

@@ -39,3 +39,12 @@ export function webkitDriver() {
   need(['xvfb-run'], install, advice);
   return need(['WebKitWebDriver'], install, advice);
 }
+
+/** Starts a headless browser. @param {'chromium' | 'firefox'} name @param {string[]} [flags] */
+export async function launch(name, flags = []) {
+  const { launch } = await import('puppeteer-core');
+  const protocolTimeout = 900_000;
+  return name === 'firefox'
+    ? launch({ browser: name, executablePath: firefox(), protocolTimeout })
+    : launch({ executablePath: chromium(), args: [...CHROMIUM_FLAGS, ...flags], protocolTimeout });
+}

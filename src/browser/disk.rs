@@ -101,7 +101,7 @@ impl Open {
         });
         match JsFuture::from(promise).await {
             Ok(_) => Ok(()),
-            Err(_) => Err(self.failure.take().or(self.raw.error().map(Into::into)).unwrap_or_default()),
+            Err(_) => Err(self.raw.error().map(Into::into).or(self.failure.take()).unwrap_or_default()),
         }
     }
 

@@ -8,9 +8,6 @@ use crate::list::Push;
 use crate::source::{Found, read_id, read_version};
 use crate::store::{Notice, Reach, Target};
 
-/// No time in seconds is this large, and no time in milliseconds since 1974 is this small.
-const LEAST_MILLIS: f64 = 1e11;
-
 impl<J: Json> Engine<J> {
     /// Stores items that the app has. If one is unreadable, none is stored.
     pub fn set(&mut self, collection: &str, items: &J) -> Result<(), Error> {
@@ -135,46 +132,6 @@ impl<J: Json> Engine<J> {
             arrived: self.next_tick(),
         };
         self.offer_found(item, found, stamp, Served::Memory);
-        Ok(())
-    }
-
-    fn push(&mut self, list: u32, query: &Query<J>, mut push: Push) -> Result<(), Error> {
-        let options = &self.lists[list as usize];
-        if options.merge.is_some() {
-            return Err(Error::config(&[
-                "push into the lists that ",
-                &options.name,
-                " merges, not into the merge",
-            ]));
-        } else if options.score.is_some() && push.entry.score.is_none() && !push.delete {
-            return Err(Error::bad(&["the entry ", &push.entry.id, " has no score"]));
-        }
-        let target = Target::new(
-            Reach::Order,
-            &self.collections[options.collection as usize].name,
-            &options.name,
-            &query.key,
-        );
-        let bucket = options.bucket.zip(push.entry.score.as_mut()).map(|(unit, score)| {
-            *score *= if score.abs() < LEAST_MILLIS { 1000.0 } else { 1.0 };
-            unit.number(*score)
-        });
-        let home = (options.bucket.is_some() == bucket.is_some()).then(|| self.order(list, query, bucket));
-        let tick = self.next_tick();
-        for order in self.orders_of(&target, tick) {
-            // An entry that moves to another bucket leaves its old one.
-            if Some(order) == home || self.orders[order].bucket.is_some() {
-                self.orders[order]
-                    .queued_pushes
-                    .push(Push { delete: push.delete || Some(order) != home, ..push.clone() });
-                self.apply_pushes(order);
-                self.save_order(order);
-            } else if push.reveal {
-                self.orders[order].reveals = true;
-                self.touch_order(order);
-            }
-        }
-        self.queue_notices(vec![Notice::Push(target, push)], tick);
         Ok(())
     }
 

@@ -57,6 +57,8 @@ struct Writing<J> {
     commit: Commit<J>,
     /// The tick of its first notice.
     since: Option<Tick>,
+    /// How many of its notices other tabs have been told of.
+    told: usize,
     jobs: Vec<(u32, bool)>,
     is_retry: bool,
 }
@@ -73,13 +75,14 @@ pub(super) struct Disk<J> {
     pub(super) last_event: Tick,
     pub(super) revoked_at: Tick,
     pub(super) reset_at: Tick,
-    /// Copies with an earlier lease were fetched while the ledger could not be read.
+    /// Copies with an earlier lease were fetched while the ledger could not be read. They may
+    /// predate a `clear()`, so they are not stored.
     pub(super) blind_until: Tick,
     pub(super) notices: Vec<Notice>,
     /// The tick of the first of them.
     since: Option<Tick>,
     /// How many of them other tabs have been told of.
-    told: usize,
+    pub(super) told: usize,
     pub(super) erase: Option<u64>,
     /// The jobs that wait for the notices, each with whether it fails if the disk does.
     jobs: Vec<(u32, bool)>,
@@ -324,7 +327,8 @@ impl<J: Json> Engine<J> {
         let number = self.next_serial();
         self.arm(Timer::Storage(number), STORAGE_DEADLINE);
         self.effect(Effect::Commit(Box::new(commit.clone())));
-        self.disk.writing = Some(Writing { number, commit, since, jobs, is_retry });
+        let told = std::mem::take(&mut self.disk.told);
+        self.disk.writing = Some(Writing { number, commit, since, told, jobs, is_retry });
     }
 
     fn collect_puts(&mut self, puts: &mut Vec<Put<J>>, jobs: &mut Vec<(u32, bool)>) {
@@ -358,11 +362,11 @@ impl<J: Json> Engine<J> {
         self.items[handle].dirty = false;
         self.memory.review_item(handle);
         let item = &self.items[handle];
-        let copy = item.copy.as_ref()?;
+        let copy = item.copy.as_ref().filter(|copy| copy.stamp.lease >= self.disk.blind_until)?;
         let head = Head {
             bytes: copy.body.as_ref().map_or(0, |body| body.bytes),
             seq: 0,
-            stale: item.is_revoked() || copy.stamp.lease < self.disk.blind_until,
+            stale: item.is_revoked(),
             at: copy.stamp.at,
             presence: copy.presence,
             version: copy.version.clone(),
@@ -375,7 +379,7 @@ impl<J: Json> Engine<J> {
     fn order_puts(&mut self, handle: u32, puts: &mut Vec<Put<J>>) {
         let order = &mut self.orders[handle];
         order.dirty = false;
-        let floor = order.revoked_at.max(self.disk.blind_until);
+        let floor = order.revoked_at;
         let mut bodies = Vec::new();
         for block in order.grid.blocks.iter_mut().filter(|block| block.dirty && block.loaded) {
             block.dirty = false;
@@ -411,7 +415,7 @@ impl<J: Json> Engine<J> {
             ));
         }
         self.memory.review_order(handle);
-        for (part, number, body) in bodies {
+        for (part, number, body) in bodies.into_iter().filter(|_| !self.orders[handle].is_blind) {
             let head = Head { bytes: body.len() as u32, at: self.now, ..Head::default() };
             puts.push(Self::put(
                 part_key(&self.orders[handle].key, part, number),
@@ -424,7 +428,7 @@ impl<J: Json> Engine<J> {
 
     /// Answers [`Effect::Commit`]. `over_quota` says why it failed, if that is why.
     pub fn handle_commit(&mut self, result: Result<Outcome, Error>, over_quota: bool) {
-        let Some(Writing { number, commit, since, jobs, is_retry }) = self.disk.writing.take() else {
+        let Some(Writing { number, commit, since, told, jobs, is_retry }) = self.disk.writing.take() else {
             return;
         };
         self.disarm(Timer::Storage(number));
@@ -432,8 +436,10 @@ impl<J: Json> Engine<J> {
             Ok(outcome) => outcome,
             Err(error) => {
                 let disk = &mut self.disk;
-                disk.notices.splice(0..0, commit.notices);
-                disk.jobs.splice(0..0, jobs);
+                let (mut notices, mut jobs) = (commit.notices, jobs);
+                notices.append(&mut disk.notices);
+                jobs.append(&mut disk.jobs);
+                (disk.notices, disk.jobs, disk.told) = (notices, jobs, disk.told + told);
                 (disk.since, disk.erase) = (since.or(disk.since), disk.erase.or(commit.erase));
                 if over_quota && !is_retry && !commit.puts.is_empty() && self.counts.disk_bytes > 0.0 {
                     // The next commit only makes room, and the one after tries these again.
@@ -460,10 +466,12 @@ impl<J: Json> Engine<J> {
         self.disk.notices.extend(later);
         if commit.erase.is_none() {
             self.sync(before);
+        } else {
+            self.enter_epoch(before.epoch);
         }
         let later = self.disk.notices.split_off(count.min(self.disk.notices.len()));
         let notices = std::mem::replace(&mut self.disk.notices, later);
-        self.disk.told = self.disk.told.saturating_sub(count);
+
         if changed {
             let message = Message {
                 birth: after.birth,
@@ -503,6 +511,9 @@ impl<J: Json> Engine<J> {
             self.disk.due |= !self.disk.notices.is_empty() || self.disk.erase.is_some();
             if self.disk.ledger_is_unknown() {
                 self.disk.blind_until = self.next_tick();
+                for order in self.orders.handles() {
+                    self.orders[order].is_blind = true;
+                }
             }
         }
     }
@@ -535,6 +546,7 @@ impl<J: Json> Engine<J> {
                     notices: writing.commit.notices.clone(),
                     ..Message::default()
                 };
+                writing.told = writing.commit.notices.len();
                 self.disk.jobs.append(&mut writing.jobs);
                 self.tell_instead(&message);
             }

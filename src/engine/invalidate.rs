@@ -4,7 +4,6 @@ use super::item::Item;
 use super::{Engine, Served, Timer};
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::json::Json;
-use crate::list::Push;
 use crate::store::{Intent, Notice, Owner, Presence, Reach, Target};
 
 /// How long a write's intent holds, should its tab die.
@@ -30,24 +29,7 @@ impl<J: Json> Engine<J> {
                 Notice::Stale(target) => self.revoke(target, tick, own),
                 Notice::Hold(intent) => self.hold(intent),
                 Notice::Release(write) => self.release(*write),
-                Notice::Push(target, push) if !own => {
-                    for order in self.orders_of(target, tick) {
-                        let state = &self.orders[order];
-                        let bucket = self.lists[state.list as usize]
-                            .bucket
-                            .zip(push.entry.score)
-                            .map(|(unit, score)| unit.number(score));
-                        if state.stored.iter().any(|stored| stored.load == super::order::Load::Head)
-                            || state.reading > 0
-                        {
-                            self.revoke_order(order, tick);
-                        } else if push.delete || bucket.is_none() || state.bucket.is_some() {
-                            // An entry that moves to another bucket leaves its old one.
-                            let delete = push.delete || bucket != state.bucket;
-                            self.apply_push(order, Push { delete, ..push.clone() });
-                        }
-                    }
-                }
+                Notice::Push(target, push) if !own => self.follow_push(target, push, tick),
                 _ => {}
             }
         }
@@ -106,7 +88,7 @@ impl<J: Json> Engine<J> {
         orders
     }
 
-    fn revoke_order(&mut self, order: u32, tick: Tick) {
+    pub(super) fn revoke_order(&mut self, order: u32, tick: Tick) {
         self.orders[order].revoked_at = tick;
         self.touch_order(order);
     }
@@ -135,8 +117,12 @@ impl<J: Json> Engine<J> {
                     let item = &mut self.items[handle];
                     (item.revoked_at, item.blindly_revoked_at) = (tick, tick);
                     if target.reach == Reach::Reset {
+                        let was_behind = item.is_behind();
                         item.announced = None;
-                        item.copy.iter_mut().for_each(|copy| copy.version = None);
+                        if let Some(copy) = &mut item.copy {
+                            (copy.version, copy.stamp.lease) =
+                                (None, if was_behind { 0 } else { copy.stamp.lease });
+                        }
                     }
                     self.touch_item(handle);
                 }

@@ -272,8 +272,10 @@ impl<J: Json> Engine<J> {
                 false
             }
             Some(old) if Version::below(&old.version, &new.version) => {
-                // What is newer than a good copy is good.
-                new.stamp.lease = new.stamp.lease.max(old.stamp.lease);
+                // What is newer than a good copy is good. An absence has no version of its own.
+                if old.body.is_some() {
+                    new.stamp.lease = new.stamp.lease.max(old.stamp.lease);
+                }
                 true
             }
             Some(old) if served == Served::Disk => {

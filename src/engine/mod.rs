@@ -21,6 +21,7 @@ mod listing;
 mod memory;
 mod options;
 mod order;
+mod pushes;
 mod reads;
 mod replies;
 mod rows;

@@ -101,10 +101,12 @@ pub(super) struct Order<J> {
     pub(super) pushed_at: Tick,
     /// When the backend last refused it, so that its records may not be shown.
     pub(super) denied_at: Tick,
+    /// Whether it dates from when the ledger could not be read, and so is not stored.
+    pub(super) is_blind: bool,
     /// Whether a feed over buckets is to show its new rows at once.
     pub(super) reveals: bool,
-    /// Pushes that wait for its records to be read.
-    pub(super) queued_pushes: Vec<Push>,
+    /// Pushes that wait for its records to be read, each with the parts that have had it.
+    pub(super) queued_pushes: Vec<(Push, [bool; 3])>,
     /// Pushes that replies still to come may predate.
     pub(super) pushes: Vec<(Tick, Push)>,
     pub(super) pending: Vec<Pending>,
@@ -180,6 +182,7 @@ impl<J: Json> Engine<J> {
             revoked_at: options.floor,
             pushed_at: 0,
             denied_at: 0,
+            is_blind: false,
             reveals: false,
             queued_pushes: Vec::new(),
             pushes: Vec::new(),
@@ -253,42 +256,5 @@ impl<J: Json> Engine<J> {
             }
         }
         self.memory.review_order(order);
-    }
-
-    /// Applies the queued pushes, once all that they could change has been read.
-    pub(super) fn apply_pushes(&mut self, handle: u32) {
-        if self.orders[handle].queued_pushes.is_empty() {
-            return;
-        }
-        let loaded = [
-            self.load_chain(handle, Part::Chain, true),
-            self.load_chain(handle, Part::Feed, true),
-            self.load_block(handle, 0),
-        ];
-        if loaded.contains(&false) {
-            return;
-        }
-        for push in std::mem::take(&mut self.orders[handle].queued_pushes) {
-            self.apply_push(handle, push);
-        }
-        self.orders[handle].stored.iter_mut().for_each(|stored| stored.dirty = true);
-        self.save_order(handle);
-    }
-
-    pub(super) fn apply_push(&mut self, handle: u32, push: Push) {
-        let tick = self.next_tick();
-        let order = &mut self.orders[handle];
-        if let Some(run) = &mut order.chain.run {
-            run.push(&push);
-        }
-        order.feed.push(&push);
-        order.grid.push(&push);
-        order.pushed_at = tick;
-        if order.pending.is_empty() && order.chain.walk.is_none() && order.feed.chain.walk.is_none() {
-            order.pushes.clear();
-        } else {
-            order.pushes.push((tick, push));
-        }
-        self.touch_order(handle);
     }
 }

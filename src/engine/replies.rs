@@ -66,6 +66,10 @@ impl<J: Json> Engine<J> {
                 let (mut again, mut trouble) = (Vec::new(), None);
                 for (item, answer) in items.into_iter().zip(answers) {
                     match answer {
+                        Batch::Again if self.items[item].wanted == [false; 2] => {
+                            self.items[item].phase = Phase::Idle;
+                            self.touch_item(item);
+                        }
                         Batch::Again => again.push(item),
                         Batch::Failed(error) => {
                             self.fail_item(item, Some(trouble.insert(error.at(url, 0)).clone()), stamp)

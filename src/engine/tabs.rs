@@ -17,7 +17,9 @@ impl<J: Json> Engine<J> {
             return;
         }
         let is_next = is_same_ledger && message.seq == ledger.seq + 1 && message.epoch == ledger.epoch;
-        if message.cleared && (!is_durable || !self.disk.epochs.contains(&message.epoch)) {
+        // What was fetched before the ledger was first seen may predate even the epoch found there.
+        let was_blind = self.disk.blind_until > 0 && self.disk.first_seq >= Some(message.seq);
+        if message.cleared && (!is_durable || was_blind || !self.disk.epochs.contains(&message.epoch)) {
             self.disk.epochs.push(message.epoch);
             self.wipe();
         }
@@ -49,7 +51,7 @@ impl<J: Json> Engine<J> {
         } else if is_durable {
             self.handle_resume();
         } else if message.cleared && self.disk.is_working() {
-            self.disk.erase = Some(message.epoch.max(1));
+            self.disk.erase.get_or_insert(message.epoch.max(1));
             self.disk.epochs.push(message.epoch.max(1));
             self.disk.due = true;
         }
@@ -68,13 +70,8 @@ impl<J: Json> Engine<J> {
         if !is_first && !vanished && ledger.seq <= seq {
             return;
         }
+        self.enter_epoch(ledger.epoch);
         self.disk.first_seq.get_or_insert(ledger.seq);
-        if !self.disk.epochs.contains(&ledger.epoch) {
-            self.disk.epochs.push(ledger.epoch);
-            if !is_first {
-                self.wipe();
-            }
-        }
         if !is_first {
             let tick = self.next_tick();
             if vanished || seq < ledger.floor {
@@ -111,6 +108,16 @@ impl<J: Json> Engine<J> {
         self.disk.ledger = ledger;
     }
 
+    /// Takes the epoch of a ledger that has been read. A new one means that another tab has cleared.
+    pub(super) fn enter_epoch(&mut self, epoch: u64) {
+        if !self.disk.epochs.contains(&epoch) {
+            self.disk.epochs.push(epoch);
+            if !self.disk.ledger_is_unknown() {
+                self.wipe();
+            }
+        }
+    }
+
     /// Erases the scope, here, on disk and in the other tabs. Gives the job.
     pub fn clear(&mut self) -> u32 {
         self.wipe();
@@ -121,7 +128,9 @@ impl<J: Json> Engine<J> {
 
     /// Forgets everything, and leaves the views empty.
     fn wipe(&mut self) {
-        self.abort_all();
+        while !self.flights.is_empty() {
+            self.abort(self.flights.len() - 1);
+        }
         self.drop_dirty();
         for view in self.views.handles() {
             self.leave_orders(view);
@@ -137,13 +146,7 @@ impl<J: Json> Engine<J> {
         }
         self.writes.iter_mut().for_each(|write| write.cleared = true);
         self.disk.notices.retain(|notice| !matches!(notice, Notice::Push(..) | Notice::Position(..)));
+        self.disk.told = 0;
         self.effect(Effect::Cleared);
-    }
-
-    /// Aborts every request.
-    pub fn abort_all(&mut self) {
-        while !self.flights.is_empty() {
-            self.abort(self.flights.len() - 1);
-        }
     }
 }

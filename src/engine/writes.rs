@@ -182,7 +182,11 @@ impl<J: Json> Engine<J> {
             }
             let stamp = Stamp {
                 at: self.now,
-                lease: if good { self.next_tick() } else { tick - 1 },
+                lease: if good {
+                    self.next_tick()
+                } else {
+                    write.began.min(self.items[handle].revoked_at - 1)
+                },
                 arrived: self.next_tick(),
             };
             let lags = (good || is_versioned) && !self.offer_found(handle, item, stamp, Served::Memory);
@@ -204,6 +208,8 @@ impl<J: Json> Engine<J> {
     fn end_edits(&mut self, write: &Write, succeeded: bool, until: Option<Tick>) {
         for id in &write.ids {
             let handle = self.item(write.collection, id);
+            // Where a higher version is held than the write's, nothing was revoked or will be fetched.
+            let until = until.min(Some(self.items[handle].revoked_at));
             self.items[handle].edits.retain_mut(|edit| {
                 if edit.write == write.number {
                     edit.until = edit.until.or(until);

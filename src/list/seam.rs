@@ -79,7 +79,10 @@ impl Search {
         self.misses = was.misses + 1;
         self.scanned = if scanning { was.scanned + 1 } else { 0 };
         self.probe = Some(match (run.total, page.total) {
-            _ if page.offset == 0 && page.ended => return self.give_up(append),
+            _ if page.offset == 0 && page.ended => {
+                *self = Self::default();
+                return append;
+            }
             (Some(old), Some(new)) if old != new && was.misses == 0 && !(scanning && new < old) => {
                 self.scanned = 0;
                 (run.offset + new).saturating_sub(old)
@@ -93,11 +96,6 @@ impl Search {
             _ => 0,
         });
         Join::Elsewhere
-    }
-
-    fn give_up(&mut self, join: Join) -> Join {
-        *self = Self::default();
-        join
     }
 }
 

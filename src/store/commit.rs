@@ -151,7 +151,7 @@ impl<J: Json> Commit<J> {
             }
         }
         // Another tab's `clear()` fences everything that this one held before it.
-        let fenced = self.erase.is_none() && before.epoch != self.known.epoch && before.epoch != 0;
+        let fenced = before.epoch != self.known.epoch && before.epoch != 0;
         for (place, put) in puts.into_iter().filter(|_| !fenced) {
             let old = records[place].as_ref();
             if let Some(head) = self.admit(put, old, &before, &ledger) {

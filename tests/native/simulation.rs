@@ -422,6 +422,11 @@ impl Simulation {
         self.world.trace(9, || "the faults end".into());
         self.world.faults = Faults { latency: 20, ..Faults::default() };
         (0..self.world.tabs.len()).for_each(|tab| self.world.thaw(tab, false));
+        for tab in (0..self.world.tabs.len()).filter(|&tab| self.world.tabs[tab].is_alive).collect::<Vec<_>>()
+        {
+            // What the disk refused, such as an erasure, goes with the next commit.
+            self.world.act(tab, |engine| engine.catch_up());
+        }
         self.run_until(u64::MAX);
         assert!(self.jobs.is_empty(), "promise 9: jobs hang: {:?}", self.jobs.keys());
         self.open_tab();

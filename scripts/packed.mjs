@@ -1,0 +1,56 @@
+// The package as users get it: packed, and installed outside the checkout.
+
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { build } from 'esbuild';
+import { output, run } from './tools.mjs';
+
+/** A folder that goes when the process ends. */
+export function scratch() {
+  const folder = mkdtempSync(join(tmpdir(), 'pagefill-'));
+  process.on('exit', () => rmSync(folder, { recursive: true, force: true, maxRetries: 3 }));
+  return folder;
+}
+
+/** @type {{ tarball: string, folder: string } | undefined} */
+let installed;
+
+/** The tarball of what was last built, and a project that has nothing else. */
+export function packed() {
+  if (installed) return installed;
+  const folder = scratch();
+  const tarball = join(folder, output('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', folder]));
+  writeFileSync(join(folder, 'package.json'), '{}');
+  run('npm', ['install', '--silent', '--offline', '--no-audit', tarball], { cwd: folder });
+  return (installed = { tarball, folder });
+}
+
+/**
+ * Bundles a file of the checkout for a browser, against the installed package.
+ * @param {string} entry @param {import('esbuild').BuildOptions} [options]
+ */
+export async function bundle(entry, options) {
+  const resolveDir = packed().folder;
+  /** @type {import('esbuild').Plugin} */
+  const installedPackage = {
+    name: 'installed',
+    setup: ({ onResolve, resolve }) =>
+      onResolve({ filter: /^pagefill/ }, ({ path, kind, pluginData }) =>
+        pluginData ? undefined : resolve(path, { kind, resolveDir, pluginData: true }),
+      ),
+  };
+  const { outputFiles } = await build({
+    entryPoints: [entry],
+    bundle: true,
+    format: 'esm',
+    jsx: 'automatic',
+    // The checkout's `sideEffects: false` is about the package.
+    ignoreAnnotations: entry.startsWith('tests/'),
+    nodePaths: ['node_modules'],
+    plugins: [installedPackage],
+    ...options,
+    write: false,
+  });
+  return outputFiles[0]?.text ?? '';
+}

@@ -1,0 +1,172 @@
+// The recipes of `docs/backends.md`, which a test holds to these very lines. Each defines a list on
+// `cache`, for a backend at `base`.
+
+export function redis(cache, base) {
+  // #region
+  const command = async (words, signal) => {
+    const response = await fetch(`${base}/${words.map(encodeURIComponent).join('/')}`, { signal, cache: 'no-cache' });
+    if (!response.ok) throw response; // judged by its status
+    return (await response.json())[words[0]];
+  };
+  const posts = cache.collection('posts', {
+    items: async (ids, { signal }) =>
+      (await command(['MGET', ...ids.map((id) => `post:${id}`)], signal)).filter(Boolean).map((json) => JSON.parse(json)),
+  });
+  const list = posts.list('top', {
+    scoreField: 'score',
+    async ids({ offset, limit, signal }) {
+      const [flat, total] = await Promise.all([
+        command(['ZREVRANGE', 'top', offset, offset + limit - 1, 'WITHSCORES'], signal),
+        command(['ZCARD', 'top'], signal),
+      ]);
+      return { ids: flat.flatMap((id, index) => (index % 2 ? [] : { id, score: flat[index + 1] })), total };
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function meilisearch(cache, base) {
+  // #region
+  const posts = cache.collection('posts', {
+    items: {
+      url: `${base}/indexes/posts/documents/fetch`,
+      body: { filter: 'id IN [{ids}]', limit: '{count}' },
+      each: '"{id}"',
+      path: 'results',
+    },
+  });
+  const list = posts.list('search', {
+    ids: {
+      url: `${base}/indexes/posts/search`,
+      body: { q: '{query}', page: '{page}', hitsPerPage: '{limit}', attributesToRetrieve: ['id'] },
+      path: 'hits',
+      total: 'totalHits',
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function datasette(cache, base) {
+  // #region
+  const table = `${base}/blog/posts.json?_shape=objects`;
+  const posts = cache.collection('posts', { items: { url: `${table}&id__in={ids}&_size={count}`, path: 'rows' } });
+  const list = posts.list('all', {
+    ids: {
+      url: `${table}&_col=id&_size={limit}&_next={cursor}`,
+      path: 'rows',
+      next: 'next',
+      total: 'filtered_table_rows_count',
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function jsonServer(cache, base) {
+  // #region
+  const posts = cache.collection('posts', { items: { url: `${base}/posts?{ids}`, each: 'id={id}', join: '&' } });
+  const list = posts.list('all', {
+    pages: { url: `${base}/posts?_page={page}&_limit={limit}`, total: { header: 'X-Total-Count' } },
+  });
+  // #endregion
+  return list;
+}
+
+export function django(cache, base) {
+  // #region
+  const posts = cache.collection('posts', { items: { url: `${base}/posts/?id__in={ids}`, path: 'results' } });
+  const list = posts.list('all', {
+    ids: { url: `${base}/post-ids/`, path: 'results', next: 'next', total: 'count' },
+  });
+  // #endregion
+  return list;
+}
+
+export function wordPress(cache, base) {
+  // #region
+  const api = `${base}/wp-json/wp/v2/posts`;
+  const posts = cache.collection('posts', {
+    items: { url: `${api}?include={ids}&per_page={count}` },
+    versionField: 'modified_gmt',
+  });
+  const list = posts.list('search', {
+    ids: {
+      url: `${api}?_fields=id,modified_gmt&search={query}&page={page}&per_page={limit}`,
+      total: { header: 'X-WP-Total' },
+      maxLimit: 100,
+      endStatus: [400],
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function supabase(cache, base) {
+  // #region
+  const table = `${base}/rest/v1/posts`; // the API key goes in the cache's `headers`
+  const posts = cache.collection('posts', { items: { url: `${table}?id=in.({ids})`, each: '"{id}"' } });
+  const list = posts.list('all', {
+    ids: {
+      url: `${table}?select=id&order=id&offset={offset}&limit={limit}`,
+      headers: { Prefer: 'count=exact' },
+      total: { header: 'Content-Range' },
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function elasticsearch(cache, base) {
+  // #region
+  const posts = cache.collection('posts', {
+    items: {
+      url: `${base}/posts/_mget`,
+      body: { ids: '{ids}' },
+      path: 'docs',
+      idField: '_id',
+      unwrap: '_source',
+      missing: { path: 'found', equals: false },
+    },
+  });
+  const list = posts.list('search', {
+    ids: {
+      url: `${base}/posts/_search`,
+      body: {
+        query: { match: { title: '{query}' } },
+        sort: ['_score', 'id'],
+        search_after: '{cursor}',
+        size: '{limit}',
+        _source: false,
+      },
+      path: 'hits.hits',
+      idField: '_id',
+      next: 'hits.hits.-1.sort',
+      total: 'hits.total.value',
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function hackerNews(cache, base) {
+  // #region
+  const stories = cache.collection('stories', { items: { url: `${base}/v0/item/{id}.json` } });
+  const list = stories.list('top', { ids: { url: `${base}/v0/topstories.json` } });
+  // #endregion
+  return list;
+}
+
+export function envelope(cache, base) {
+  // #region
+  const ok = { path: 'code', equals: 0 };
+  const posts = cache.collection('posts', {
+    items: { url: `${base}/posts/batch`, body: { ids: '{ids}' }, path: 'data', ok },
+  });
+  const list = posts.list('all', {
+    ids: { url: `${base}/posts/ids?current={page}&size={limit}`, path: 'data.records', total: 'data.total', ok },
+  });
+  // #endregion
+  return list;
+}

@@ -1,0 +1,129 @@
+// What the tests that run inside a page share.
+
+import { assert } from 'chai';
+import { createCache, PagefillError } from 'pagefill';
+import { Backend, SOURCES } from './backend.js';
+
+export * from './backend.js';
+export { assert, createCache };
+export const same = assert.deepEqual;
+
+/** The params that `SOURCES` need. */
+export const NEW = { sort: null };
+
+const TIMEOUT = 30_000;
+const cleanups = [];
+window.specs = new Map();
+
+/** Runs `task` when the test ends. */
+export const defer = (task) => void cleanups.push(task);
+
+/** Declares a test. An uncaught error or an unhandled rejection fails it. */
+export function test(name, body) {
+  assert(!window.specs.has(name), `two tests are named "${name}"`);
+  window.specs.set(name, async () => {
+    let timer;
+    const trouble = new Promise((_, reject) => {
+      window.onerror = (message, ...rest) => reject(rest[3] ?? new Error(message));
+      window.onunhandledrejection = ({ reason }) => reject(reason);
+      timer = setTimeout(reject, TIMEOUT, new Error('the test hangs'));
+    });
+    try {
+      await Promise.race([body(), trouble]);
+    } finally {
+      clearTimeout(timer);
+      for (const task of cleanups.splice(0).reverse()) await task();
+    }
+  });
+}
+
+/** Replaces a member until the test ends, or until the function given is called. */
+export function patch(object, key, replace) {
+  const original = object[key];
+  const restore = () => void (object[key] = original);
+  object[key] = replace(original);
+  defer(restore);
+  return restore;
+}
+
+/** Moves the clock. */
+export const skip = (millis) => patch(Date, 'now', (now) => () => now() + millis);
+
+/**
+ * A cache with the collection `posts` and its `list`, over a backend of `count` posts. `reopen`
+ * does what a reload does.
+ */
+export function setup({ count = 30, backend = new Backend(count), name = crypto.randomUUID(), ...options } = {}) {
+  const cache = createCache({ name, fetch: backend.fetch, retry: 0, ...options.cache });
+  defer(() => cache.close());
+  const errors = [];
+  cache.onEvent((event) => event.type === 'error' && errors.push(event.error));
+  const posts = cache.collection('posts', { items: { url: '/items?ids={ids}' }, ...options.posts });
+  const list = posts.list('all', options.list?.pages ? options.list : { ids: SOURCES.offset, ...options.list });
+  const reopen = (more) => cache.close().then(() => setup({ backend, name, ...options, ...more }));
+  return { name, backend, cache, posts, list, errors, reopen };
+}
+
+/** Subscribes until the test ends. Gives every snapshot. */
+export function record(view) {
+  const snapshots = [];
+  defer(view.subscribe((snapshot) => snapshots.push(snapshot)));
+  return snapshots;
+}
+
+/** Subscribes until the test ends, and resolves to the view once it has settled. */
+export async function watch(view) {
+  record(view);
+  await view.settled();
+  return view;
+}
+
+/** Resolves to the first snapshot that passes. The view stays watched. */
+export const until = (view, passes) =>
+  new Promise((resolve) => defer(view.subscribe((snapshot) => passes(snapshot) && resolve(snapshot))));
+
+/** Resolves to the next event that passes. */
+export const nextEvent = (cache, passes) =>
+  new Promise((resolve) => defer(cache.onEvent((event) => passes(event) && resolve(event))));
+
+const snapshotOf = (shown) => shown.getSnapshot?.() ?? shown;
+export const ids = (shown) => snapshotOf(shown).rows.map(({ id }) => +id);
+export const titles = (shown) => snapshotOf(shown).items.map(({ title }) => title);
+/** For each row, its source or else its state. */
+export const states = (shown) => snapshotOf(shown).rows.map((row) => row.source ?? row.state);
+
+export function isError(error, code, message = /./) {
+  assert.instanceOf(error, PagefillError);
+  assert.equal(error.code, code, error.message);
+  assert.match(error.message, message);
+  return error;
+}
+
+/** Checks that `task`, a function or a promise, fails in this way. */
+export async function fails(task, code, message) {
+  const attempt = async () => void (await (typeof task === 'function' ? task() : task));
+  return isError(await attempt().catch((error) => error), code, message);
+}
+
+/** A write that ends when the test says so. `begun` resolves once it has been called. */
+export function slowWrite() {
+  const [begun, ended] = [Promise.withResolvers(), Promise.withResolvers()];
+  return { ...ended, begun: begun.promise, write: () => (begun.resolve(), ended.promise) };
+}
+
+export const settle = (request) =>
+  new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+
+/** Makes one request of a cache's object store, behind the cache's back. */
+export async function onDisk(name, ask = (store) => store.getAll()) {
+  const database = await settle(indexedDB.open(`pagefill:${name}`));
+  const result = settle(ask(database.transaction('records', 'readwrite').objectStore('records')));
+  return result.finally(() => database.close());
+}
+
+/** Writes to a connection of a real stream of server-sent events. Gives all its connections. */
+export const send = async (name, to, text, more) =>
+  (await fetch(`/send?${new URLSearchParams({ name, to, text, ...more })}`)).json();

@@ -1,0 +1,12 @@
+import './accounts.js';
+import './budgets.js';
+import './changes.js';
+import './faults.js';
+import './feeds.js';
+import './fill.js';
+import './freshness.js';
+import './lists.js';
+import './misuse.js';
+import './shapes.js';
+import './traps.js';
+import './writes.js';

@@ -1,0 +1,65 @@
+// The page that browser tests run in, and the routes that need a real server.
+
+import { readFileSync } from 'node:fs';
+import { bundle, packed } from '../../scripts/packed.mjs';
+import { serve } from '../../scripts/serve.mjs';
+
+const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*, authorization' };
+
+export async function startSite(entry) {
+  const counts = new Map();
+  const streams = new Map();
+  const routes = {
+    /** A page of one ID: how often this URL has been asked for. Browsers may cache it for an hour. */
+    '/cached': (response, count) =>
+      response.writeHead(200, { 'cache-control': 'max-age=3600' }).end(JSON.stringify([count])),
+    /** The request's authorization and cookie, as the ID of a page's one row. */
+    '/whoami': (response, _, __, { authorization = 'nobody' }) =>
+      response.writeHead(200, CORS).end(JSON.stringify({ ids: [authorization], next: null })),
+    '/hidden-total': (response) => response.writeHead(200, { ...CORS, 'x-total-count': 50 }).end('[1,2]'),
+    '/busy': (response, count) =>
+      count === 1 ? response.writeHead(429, { 'retry-after': '1' }).end() : response.end('[{"id":1}]'),
+    '/cut': (response) => response.writeHead(200, { 'content-length': 100 }).write('[{"id":1},', () => response.destroy()),
+    '/stalled': (response) => response.writeHead(200, { 'content-type': 'application/json' }).write('[{"id":1},'),
+    '/endless'(response) {
+      const pump = () => {
+        while (response.write(Buffer.alloc(1 << 20, ' ')));
+      };
+      response.writeHead(200, { 'content-type': 'application/json' }).on('drain', pump);
+      pump();
+    },
+    /** A stream of server-sent events, which `/send` writes to once it is open. */
+    '/stream'(response, count, query, headers) {
+      const stream = streamOf(query);
+      response.writeHead(200, { 'content-type': 'text/event-stream' }).write('retry: 10\n\n');
+      stream.connections.push({ response, lastId: headers['last-event-id'], user: headers.authorization });
+      stream.waiting.splice(0).forEach((resume) => resume());
+    },
+    /** Writes `text` to connection number `to` of a stream, and perhaps ends it. Tells of all of them. */
+    async '/send'(response, _, query) {
+      const { connections, waiting } = streamOf(query);
+      while (!connections[query.get('to')]) await new Promise((resume) => waiting.push(resume));
+      connections[query.get('to')].response[query.has('end') ? 'end' : 'write'](query.get('text'));
+      response.end(JSON.stringify(connections.map(({ lastId, user }) => ({ lastId, user }))));
+    },
+  };
+  const streamOf = (query) => {
+    if (!streams.has(query.get('name'))) streams.set(query.get('name'), { connections: [], waiting: [] });
+    return streams.get(query.get('name'));
+  };
+  const handle = (request, response) => {
+    const { pathname, searchParams } = new URL(request.url, 'http://host');
+    if (request.method === 'OPTIONS' || !routes[pathname]) return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
+    counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
+    routes[pathname](response, counts.get(request.url), searchParams, request.headers);
+  };
+  const other = await serve({}, handle);
+  const files = {
+    '/': `<!doctype html><html data-other-origin="${other.url}"><script type="module" src="/page.js"></script>`,
+    '/page.js': await bundle(entry),
+    '/slim.js': readFileSync(`${packed().folder}/node_modules/pagefill/dist/slim.js`),
+    '/pagefill.wasm': readFileSync(`${packed().folder}/node_modules/pagefill/dist/pagefill.wasm`),
+  };
+  const site = await serve(files, handle);
+  return { url: site.url, close: () => Promise.all([site.close(), other.close()]) };
+}
