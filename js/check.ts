@@ -196,7 +196,8 @@ export function checkIds(ids: unknown): Id[] {
 /** A deep copy with sorted keys, of a value that must be made of JSON values and dates. */
 export function copyJson(value: unknown, where: string, depth = 0): unknown {
   const tag = Object.prototype.toString.call(value).slice(8, -1);
-  const copy = (key: string | number) => copyJson((value as Record<string, unknown>)[key], `${where}.${key}`, depth + 1);
+  const copy = (key: string | number) =>
+    copyJson((value as Record<string, unknown>)[key], `${where}.${key}`, depth + 1);
   if (depth > 32) refuse(`${where} is nested too deeply, or holds a cycle`);
   if (tag === 'Array') return (value as unknown[]).map((_, index) => copy(index));
   if (tag === 'Object') {

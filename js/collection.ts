@@ -10,7 +10,11 @@ import type { Owner } from './watch.js';
 import { runWrite } from './writes.js';
 
 /** Defines a collection, and makes the handle that the app holds. */
-export function defineCollection(runtime: Runtime, name: string, options: CollectionOptions<unknown>): Collection<unknown> {
+export function defineCollection(
+  runtime: Runtime,
+  name: string,
+  options: CollectionOptions<unknown>,
+): Collection<unknown> {
   check(name, "a collection's name", rules.name);
   check(options, `collection("${name}")`, rules.collectionOptions);
   let { items } = options;
@@ -39,7 +43,9 @@ function makeCollection(owner: Owner): Collection<unknown> {
       const includes = Object.entries(relations).map(([name, relation]) => {
         check(relation, `include.${name}`, rules.relation);
         const from = runtime.handles.get(relation.from);
-        return from && !from.list ? { name, from, by: relation.by } : refuse(`include.${name}.from must be a collection of this cache`);
+        return from && !from.list
+          ? { name, from, by: relation.by }
+          : refuse(`include.${name}.from must be a collection of this cache`);
       });
       return makeCollection({ ...owner, includes }) as never;
     },
@@ -47,11 +53,16 @@ function makeCollection(owner: Owner): Collection<unknown> {
       check(items, 'the argument of set', rules.array);
       const ids = items.map((item) => idOf(item, definition));
       // The app may change its items before the wasm has loaded.
-      const given = runtime.session?.core ? items : items.map((item, index): unknown => JSON.parse(textOf(item, ids[index]!)));
+      const given = runtime.session?.core
+        ? items
+        : items.map((item, index): unknown => JSON.parse(textOf(item, ids[index]!)));
       runtime.session?.tell((core) => core.set(collection, given));
     },
     async invalidate(ids) {
-      const changes = ids === undefined ? [{ op: 'invalidate-all', collection }] : checkIds([ids].flat()).map((id) => ({ op: 'invalidate', collection, id }));
+      const changes =
+        ids === undefined
+          ? [{ op: 'invalidate-all', collection }]
+          : checkIds([ids].flat()).map((id) => ({ op: 'invalidate', collection, id }));
       await runtime.job((core) => core.apply(changes, true));
     },
     update: (ids, write, options) => runWrite(owner, 'update', ids, write, options),

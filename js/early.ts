@@ -34,7 +34,10 @@ export function readEarly(database: IDBDatabase, scope: string, buster: string, 
         });
       };
       const chain = (lines: string[][], from: number, rows: number) =>
-        lines.slice(3 + from, -1).slice(0, rows).map(([id]) => id);
+        lines
+          .slice(3 + from, -1)
+          .slice(0, rows)
+          .map(([id]) => id);
       if (ids) {
         getItems(ids);
         continue;
@@ -42,8 +45,14 @@ export function readEarly(database: IDBDatabase, scope: string, buster: string, 
       getList('#c0', (lines) => chain(lines, start, count));
       if (kind === 'feed') getList('#f0', (lines) => chain(lines, Number(lines[0]![4]), Number(lines[0]![5])));
       for (let block = start - (start % BLOCK); kind !== 'feed' && block < start + count; block += BLOCK) {
-        const isWanted = ([index, , , id]: string[]) => id && block + +index! >= start && block + +index! < start + count;
-        getList(`#g${block / BLOCK}`, (lines) => lines.slice(1).filter(isWanted).map((fields) => fields[3]));
+        const isWanted = ([index, , , id]: string[]) =>
+          id && block + +index! >= start && block + +index! < start + count;
+        getList(`#g${block / BLOCK}`, (lines) =>
+          lines
+            .slice(1)
+            .filter(isWanted)
+            .map((fields) => fields[3]),
+        );
       }
     }
     const finish = () => resolve(new Map([...requests].map(([key, request]) => [key, request.result])));

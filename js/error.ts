@@ -1,14 +1,6 @@
 /** The kind of a {@link PagefillError}. */
 export type ErrorCode =
-  | 'config'
-  | 'network'
-  | 'timeout'
-  | 'http'
-  | 'bad-response'
-  | 'storage'
-  | 'limit'
-  | 'closed'
-  | 'wasm';
+  'config' | 'network' | 'timeout' | 'http' | 'bad-response' | 'storage' | 'limit' | 'closed' | 'wasm';
 
 /** Every error that pagefill throws, rejects with or reports. */
 export class PagefillError extends Error {

@@ -86,14 +86,19 @@ export class Follower {
         if (status === 204) return;
         if (!response.ok || response.headers.get('content-type')?.includes('html')) {
           void response.body?.cancel();
-          const [code, what] = response.ok ? (['bad-response', 'a web page'] as const) : (['http', `status ${status}`] as const);
+          const [code, what] = response.ok
+            ? (['bad-response', 'a web page'] as const)
+            : (['http', `status ${status}`] as const);
           throw new PagefillError(code, `the change stream answered with ${what}`, { status, url });
         }
         // Only now that later changes will be heard of can the missed ones be made up for.
         apply(position === undefined || parser.id ? [] : [{ op: 'reset' }], parser.id);
         failures = 0;
         await readText(response, (text) => {
-          apply(parser.take(text).flatMap((data) => this.read(data)), parser.id);
+          apply(
+            parser.take(text).flatMap((data) => this.read(data)),
+            parser.id,
+          );
           return !signal.aborted && parser.pending <= MAX_REPLY_BYTES;
         });
         if (parser.pending > MAX_REPLY_BYTES) {
@@ -102,7 +107,10 @@ export class Follower {
         }
       } catch (cause) {
         if (signal.aborted) return;
-        const error = cause instanceof PagefillError ? cause : new PagefillError('network', `the change stream failed: ${show(cause)}`, { cause, url });
+        const error =
+          cause instanceof PagefillError
+            ? cause
+            : new PagefillError('network', `the change stream failed: ${show(cause)}`, { cause, url });
         if (!failures++) {
           if (error.status === 401 && runtime.options.onUnauthorized && (await runtime.authorize())) continue;
           runtime.report(error);
@@ -117,7 +125,9 @@ export class Follower {
     try {
       return prepareChanges(this.runtime, [parseExact(data)].flat());
     } catch (cause) {
-      this.runtime.report(new PagefillError('bad-response', `a change was left out: it is no JSON; got ${show(data)}`, { cause }));
+      this.runtime.report(
+        new PagefillError('bad-response', `a change was left out: it is no JSON; got ${show(data)}`, { cause }),
+      );
       return [];
     }
   }

@@ -37,10 +37,12 @@ export const keyOf = (value: unknown): string =>
       : member,
   );
 
-
-
 /** `data`, unless its items were first given for another `key`: they are not every page's rows. */
-export function initialFor(data: InitialData | undefined, key: string, owners: WeakMap<object, string>): InitialData | undefined {
+export function initialFor(
+  data: InitialData | undefined,
+  key: string,
+  owners: WeakMap<object, string>,
+): InitialData | undefined {
   if (data?.items && !owners.has(data.items)) owners.set(data.items, key);
   return data?.items && owners.get(data.items) !== key ? undefined : data;
 }
@@ -57,6 +59,7 @@ export function resultOf(view: AnyView, snapshot: Snapshot<unknown>, previous?: 
 }
 
 export function itemResult<T>({ rows: [row], status, error }: Snapshot<T>, id: unknown): ItemResult<T> {
-  const state = row?.state ?? (status === 'complete' && id != null ? 'missing' : status === 'error' ? 'error' : 'pending');
+  const state =
+    row?.state ?? (status === 'complete' && id != null ? 'missing' : status === 'error' ? 'error' : 'pending');
   return { item: row?.state === 'ready' ? row.item : undefined, state, error };
 }

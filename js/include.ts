@@ -60,7 +60,9 @@ export class Parts {
     let isNew = false;
     this.owner.runtime.quietly(() => {
       for (const part of this.parts) {
-        const keys = hasChanged && rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, part.by, this.owner) : undefined));
+        const keys =
+          hasChanged &&
+          rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, part.by, this.owner) : undefined));
         const ids = keys && [...new Set(keys)].filter(isId);
         if (ids && !sameArray(ids, part.watch.spec.ids)) {
           part.watch.retarget({ ids }, (core, view) => core.setIds(view, { ids }));

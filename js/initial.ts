@@ -45,7 +45,8 @@ export function initialRows({ items, total, next }: InitialData, spec: Spec, def
     texts.set(id, textOf(item, id));
   }
   const ids = spec.ids ? [...new Set(spec.ids.map(String))] : [...texts.keys()];
-  const hasNext = next !== undefined ? next !== null : total !== undefined ? start + ids.length < total : ids.length >= count;
+  const hasNext =
+    next !== undefined ? next !== null : total !== undefined ? start + ids.length < total : ids.length >= count;
   const rows = new Rows();
   rows.patch(0, Status.Listed | (hasNext && !spec.ids ? Status.HasNext : 0), spec.ids ? ids.length : (total ?? -1), 0);
   ids.slice(0, spec.ids || spec.kind === 'feed' ? undefined : count).forEach((id, index) => {

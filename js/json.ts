@@ -11,7 +11,9 @@ export function parseExact(text: string, wide: Record<string, true> = {}): unkno
     wide[token] = true;
     return `"${token}"`;
   };
-  return JSON.parse(/\d{16}/.test(text) ? text.replace(TOKEN, quote) : text);
+  // The first test is quick. The second passes over long fractions, and most digits in strings.
+  const mayBeWide = /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
+  return JSON.parse(mayBeWide ? text.replace(TOKEN, quote) : text);
 }
 
 /** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */

@@ -59,11 +59,19 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
     },
     feed(params, options = {}) {
       check(options, 'feed', rules.feedOptions);
-      return makeView(owner, spec('feed', params, 0, options.size ?? PAGE_SIZE), options.initialData) as FeedView<unknown>;
+      return makeView(
+        owner,
+        spec('feed', params, 0, options.size ?? PAGE_SIZE),
+        options.initialData,
+      ) as FeedView<unknown>;
     },
     window(params, options) {
       check(options, 'window', rules.windowOptions);
-      return makeView(owner, spec('window', params, options.start, options.count), options.initialData) as WindowView<unknown>;
+      return makeView(
+        owner,
+        spec('window', params, options.start, options.count),
+        options.initialData,
+      ) as WindowView<unknown>;
     },
     ids: async (params) => readIds(owner, spec('listing', params)),
     async prefetch(params, options = {}) {

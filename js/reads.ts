@@ -27,12 +27,16 @@ async function reading<T>(
 }
 
 export const readItems = (owner: Owner, ids: Id[]): Promise<unknown[]> =>
-  reading({ ...owner, includes: [] }, { kind: 'ids', collection: owner.definition.collection, ids, read: true }, async (settle) => {
-    const { rows, status, error } = await settle();
-    if (status === 'error') throw rows.find((row) => row.state === 'error')?.error ?? error!;
-    const items = new Map(rows.map((row) => [row.id, row.state === 'ready' ? row.item : undefined]));
-    return ids.map((id) => items.get(String(id)));
-  });
+  reading(
+    { ...owner, includes: [] },
+    { kind: 'ids', collection: owner.definition.collection, ids, read: true },
+    async (settle) => {
+      const { rows, status, error } = await settle();
+      if (status === 'error') throw rows.find((row) => row.state === 'error')?.error ?? error!;
+      const items = new Map(rows.map((row) => [row.id, row.state === 'ready' ? row.item : undefined]));
+      return ids.map((id) => items.get(String(id)));
+    },
+  );
 
 export const readIds = (owner: Owner, spec: Spec): Promise<string[]> =>
   reading({ ...owner, includes: [] }, spec, async (settle) => {

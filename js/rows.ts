@@ -75,7 +75,14 @@ export class Rows {
   }
 
   /** `cell` is just the ID, for a row with no item. */
-  row(index: number, position: number, flags: number, cell: Cell | string, edits?: Edit[], error?: PagefillError): void {
+  row(
+    index: number,
+    position: number,
+    flags: number,
+    cell: Cell | string,
+    edits?: Edit[],
+    error?: PagefillError,
+  ): void {
     const old = this.slots[index];
     if (old?.row) this.replaced.set(old.id, old);
     const hasItem = typeof cell !== 'string';

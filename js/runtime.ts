@@ -49,7 +49,8 @@ export class Runtime {
     this.database = new Database(options.name);
     const scope = options.scope === undefined ? '' : options.scope;
     // The database opens in another process, so it is set going first.
-    if (this.isActive && scope !== null && options.persist !== false && 'indexedDB' in globalThis) this.database.open().catch(() => {});
+    if (this.isActive && scope !== null && options.persist !== false && 'indexedDB' in globalThis)
+      this.database.open().catch(() => {});
     this.ready = this.isActive ? loadWasm(wasm) : Promise.resolve();
     this.ready.catch(this.report);
     this.setScope(scope);
@@ -117,7 +118,11 @@ export class Runtime {
     this.quietly(() => {
       if (next) this.sessions.add(next);
       if (isLoaded) next?.start();
-      else if (next) this.ready.then(() => next.start(), (error: PagefillError) => next.start(error));
+      else if (next)
+        this.ready.then(
+          () => next.start(),
+          (error: PagefillError) => next.start(error),
+        );
       [...this.watched].forEach((watch) => watch.move());
       this.followers.forEach((follower) => follower.restart());
       retired = old?.retire();
@@ -154,7 +159,10 @@ export class Runtime {
       const timer = setTimeout(resolve, Math.min(this.options.timeout ?? 30_000, 2 ** 31 - 1), false);
       void Promise.resolve()
         .then(this.options.onUnauthorized)
-        .then(() => resolve(true), () => resolve(false))
+        .then(
+          () => resolve(true),
+          () => resolve(false),
+        )
         .then(() => clearTimeout(timer));
     }).finally(() => (this.authorizing = undefined)));
   }

@@ -49,8 +49,12 @@ export class Session {
     const { name, buster = '', persist } = runtime.options;
     this.key = `pagefill:${JSON.stringify([name, scope])}`;
     if (this.hasDisk && persist !== false && !isLoaded) {
-      const read = (database: IDBDatabase) => (this.core ? undefined : readEarly(database, scope, buster, this.earlySpecs));
-      this.early = runtime.database.open().then(read).catch(() => undefined);
+      const read = (database: IDBDatabase) =>
+        this.core ? undefined : readEarly(database, scope, buster, this.earlySpecs);
+      this.early = runtime.database
+        .open()
+        .then(read)
+        .catch(() => undefined);
     }
     if (this.hasDisk && globalThis.BroadcastChannel) {
       this.channel = new BroadcastChannel(this.key);
@@ -257,7 +261,14 @@ export class Session {
     this.target?.patch(length, flags, total, newCount, error);
   }
 
-  row(index: number, position: number, flags: number, cell: Cell | string, edits?: Edit[], error?: PagefillError): void {
+  row(
+    index: number,
+    position: number,
+    flags: number,
+    cell: Cell | string,
+    edits?: Edit[],
+    error?: PagefillError,
+  ): void {
     this.target?.row(index, position, flags, cell, edits, error);
   }
 }

@@ -7,6 +7,7 @@ export type * from './types/index.js';
 
 /** Creates a cache whose module, `pagefill/pagefill.wasm`, the app serves itself. */
 export function createCache(options: CacheOptions & Required<Pick<CacheOptions, 'wasm'>>): Cache {
-  if (!options?.wasm) refuse('pagefill/slim needs the option "wasm": the URL, bytes or module of pagefill/pagefill.wasm');
+  if (!options?.wasm)
+    refuse('pagefill/slim needs the option "wasm": the URL, bytes or module of pagefill/pagefill.wasm');
   return makeCache(options, () => options.wasm);
 }

@@ -28,7 +28,10 @@ export const locate = (url: string, base?: string): string =>
 export async function sendAsApp(options: CacheOptions, scope: string, request: Request, signal: AbortSignal) {
   const given = typeof options.headers === 'function' ? await options.headers({ scope }) : options.headers;
   const headers = new Headers({ accept: 'application/json' });
-  for (const [name, value] of [...(given instanceof Headers ? given : Object.entries(given ?? {})), ...request.headers]) {
+  for (const [name, value] of [
+    ...(given instanceof Headers ? given : Object.entries(given ?? {})),
+    ...request.headers,
+  ]) {
     if (value != null) headers.set(name, value);
   }
   // The scope may have changed while `headers` ran, and with it the token.
@@ -40,7 +43,7 @@ export async function sendAsApp(options: CacheOptions, scope: string, request: R
 export async function readText(response: Response, take: (text: string, bytes: number) => boolean): Promise<void> {
   const reader = response.body?.getReader();
   const decoder = new TextDecoder();
-  for (let chunk; reader && !(chunk = await reader.read()).done; ) {
+  for (let chunk; reader && !(chunk = await reader.read()).done;) {
     if (!take(decoder.decode(chunk.value, { stream: true }), chunk.value.length)) return reader.cancel();
   }
 }
@@ -74,7 +77,12 @@ export async function fetchAnswer(send: () => Promise<Response>, url: string): P
 export type Callable = (argument: unknown, context?: { signal: AbortSignal }) => unknown;
 
 /** Calls a source of items with its IDs or, given `params`, a list's source with its paging. */
-export async function callAnswer(source: Callable, json: string, params: unknown, signal: AbortSignal): Promise<Answer> {
+export async function callAnswer(
+  source: Callable,
+  json: string,
+  params: unknown,
+  signal: AbortSignal,
+): Promise<Answer> {
   try {
     const argument = parseExact(json) as object;
     const body = await (params ? source({ ...argument, params, signal }) : source(argument, { signal }));

@@ -8,7 +8,8 @@ type AnySnapshot = Snapshot<unknown>;
 export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined): View<unknown> {
   const watch = new Watch(owner, spec, data);
   const subscribers = new Set<() => void>();
-  watch.onChange = () => [...subscribers].forEach((deliver) => subscribers.has(deliver) && owner.runtime.guard(deliver));
+  watch.onChange = () =>
+    [...subscribers].forEach((deliver) => subscribers.has(deliver) && owner.runtime.guard(deliver));
 
   const view: View<unknown> = {
     subscribe(listener) {

@@ -156,9 +156,10 @@ export class Watch {
   async settle(command?: (core: Core, view: number) => void): Promise<AnySnapshot> {
     if (!this.isRead) this.hold();
     if (command) this.tell(command);
-    for (let session; session !== this.session; ) {
+    for (let session; session !== this.session;) {
       const its = (session = this.session);
-      const start = (core: Core) => (this.session === its && this.view !== undefined ? core.settle(this.view) : core.flush());
+      const start = (core: Core) =>
+        this.session === its && this.view !== undefined ? core.settle(this.view) : core.flush();
       await its?.job(start).catch(() => {});
     }
     if (this.parts && this.isWatched) {
@@ -187,7 +188,12 @@ export class Watch {
         this.isTouched = false;
         const { slots, changes, flags } = this.rows;
         // Each snapshot costs as much as the view is long, so a long one makes only a few.
-        if (slots.length > MANY_ROWS && changes < slots.length / 8 && flags & Status.Fetching && slots.findLast(isPending)) {
+        if (
+          slots.length > MANY_ROWS &&
+          changes < slots.length / 8 &&
+          flags & Status.Fetching &&
+          slots.findLast(isPending)
+        ) {
           this.coalescing ??= setTimeout(() => this.announce(), COALESCE_MS);
         } else this.announce();
       });

@@ -11,9 +11,9 @@ const TYPES = { '.js': 'text/javascript', '.css': 'text/css', '.wasm': 'applicat
  * Serves `files` by path, and leaves the rest to `handle`.
  * @param {Record<string, string | Uint8Array>} files
  * @param {import('node:http').RequestListener} [handle]
- * @param {Record<string, string>} [headers] Sent with each file.
+ * @param {{ port?: number, headers?: Record<string, string> }} [options] The headers go with each file.
  */
-export async function serve(files, handle, headers) {
+export async function serve(files, handle, { port: wanted = 0, headers } = {}) {
   const server = createServer((request, response) => {
     const { pathname } = new URL(request.url ?? '', 'http://host');
     const file = files[pathname];
@@ -21,7 +21,7 @@ export async function serve(files, handle, headers) {
     const type = TYPES[extname(pathname)] ?? 'text/html; charset=utf-8';
     return response.writeHead(200, { 'content-type': type, ...headers }).end(file);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  await once(server.listen(wanted, '127.0.0.1'), 'listening');
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
   const close = () => new Promise((resolve) => server.close(resolve).closeAllConnections());
   return { port, url: `http://127.0.0.1:${port}`, close };

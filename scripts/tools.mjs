@@ -8,7 +8,8 @@ import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('..', import.meta.url));
-export const cache = process.env.PAGEFILL_TOOLS ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'pagefill');
+export const cache =
+  process.env.PAGEFILL_TOOLS ?? join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'pagefill');
 export const isRoot = process.getuid?.() === 0;
 
 const TARGET = 'wasm32-unknown-unknown';
@@ -51,7 +52,17 @@ export function conda(name, packages) {
   if (!which('micromamba')) return false;
   console.error(`Installing ${packages.join(', ')} from conda-forge into ${join(cache, name)}`);
   const verb = existsSync(join(cache, name, 'conda-meta')) ? 'install' : 'create';
-  run('micromamba', [verb, '-y', '-q', '-p', join(cache, name), '--override-channels', '-c', 'conda-forge', ...packages]);
+  run('micromamba', [
+    verb,
+    '-y',
+    '-q',
+    '-p',
+    join(cache, name),
+    '--override-channels',
+    '-c',
+    'conda-forge',
+    ...packages,
+  ]);
   return true;
 }
 
@@ -73,7 +84,8 @@ export function need(names, install, advice) {
 }
 
 export function needPackages() {
-  if (!existsSync(join(root, 'node_modules/esbuild'))) run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund']);
+  if (!existsSync(join(root, 'node_modules/esbuild')))
+    run('npm', ['ci', '--ignore-scripts', '--include=dev', '--no-audit', '--no-fund']);
 }
 
 /** A Rust that can build wasm: the one that is there, else conda-forge's, else rustup's. */
@@ -84,7 +96,10 @@ export function needRust() {
   if (!hasTarget() && !conda('rust', [`rust=${RUST}`, `rust-std-${TARGET}=${RUST}`]) && which('rustup')) {
     run('rustup', ['target', 'add', TARGET], { timeout: 300_000 });
   }
-  if (!hasTarget()) fail(`Rust with the ${TARGET} target is missing. Install rustup (https://rustup.rs) or micromamba, and run this again.`);
+  if (!hasTarget())
+    fail(
+      `Rust with the ${TARGET} target is missing. Install rustup (https://rustup.rs) or micromamba, and run this again.`,
+    );
 }
 
 /** wasm-bindgen's programs, which must have the very version of the crate. */
@@ -94,7 +109,16 @@ export function needBindgen() {
   use(name);
   if (output('wasm-bindgen', ['--version']).split(' ')[1] === version) return;
   console.error(`Building wasm-bindgen ${version}. This takes a few minutes, once.`);
-  run('cargo', ['install', 'wasm-bindgen-cli', '--quiet', '--version', `${version}`, '--debug', '--root', join(cache, name)]);
+  run('cargo', [
+    'install',
+    'wasm-bindgen-cli',
+    '--quiet',
+    '--version',
+    `${version}`,
+    '--debug',
+    '--root',
+    join(cache, name),
+  ]);
 }
 
 /** wasm-opt. Old ones cannot read what Rust writes. */
@@ -108,6 +132,8 @@ export function needWasmOpt() {
 
 export function needWasmPack() {
   use('wasm-pack');
-  const install = () => conda('wasm-pack', ['wasm-pack']) || run('cargo', ['install', 'wasm-pack', '--debug', '--root', join(cache, 'wasm-pack')]);
+  const install = () =>
+    conda('wasm-pack', ['wasm-pack']) ||
+    run('cargo', ['install', 'wasm-pack', '--debug', '--root', join(cache, 'wasm-pack')]);
   return need(['wasm-pack'], install, 'Install it with `cargo install wasm-pack`.');
 }

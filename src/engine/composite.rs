@@ -1,7 +1,7 @@
 //! Reading lists that are made of other lists: ranges of time buckets, and merges.
 
 use super::Engine;
-use super::listing::{Need, Placed, Reading, place};
+use super::listing::{LISTING_SIZE, Need, Placed, Reading, place};
 use super::order::{Part, Query};
 use super::view::Kind;
 use crate::base::{Ask, Entry, Error, Millis, Stamp};
@@ -145,7 +145,11 @@ impl<J: Json> Engine<J> {
                 (held.iter().take_while(is_early).count(), held.iter().filter(is_inside).count());
             let room = need - run.entries().len();
             let wanted = early + if early + inside < held.len() { room.min(inside + 1) } else { room };
+            // The entries before the range are passed over in ever larger pages.
+            let (size, largest) = (reading.size, self.shape(order, false)?.max_limit.unwrap_or(LISTING_SIZE));
+            reading.size = size.max(largest.min(4 * early as u32));
             let (entries, ended) = self.read_child(reading, order, wanted)?;
+            reading.size = size;
             let finished = ended || entries.last().is_some_and(|last| !is_early(&last) && !is_inside(&last));
             let before = run.entries().len();
             entries

@@ -10,7 +10,9 @@ export function redis(cache, base) {
   };
   const posts = cache.collection('posts', {
     items: async (ids, { signal }) =>
-      (await command(['MGET', ...ids.map((id) => `post:${id}`)], signal)).filter(Boolean).map((json) => JSON.parse(json)),
+      (await command(['MGET', ...ids.map((id) => `post:${id}`)], signal))
+        .filter(Boolean)
+        .map((json) => JSON.parse(json)),
   });
   const list = posts.list('top', {
     scoreField: 'score',

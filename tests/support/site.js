@@ -19,7 +19,8 @@ export async function startSite(entry) {
     '/hidden-total': (response) => response.writeHead(200, { ...CORS, 'x-total-count': 50 }).end('[1,2]'),
     '/busy': (response, count) =>
       count === 1 ? response.writeHead(429, { 'retry-after': '1' }).end() : response.end('[{"id":1}]'),
-    '/cut': (response) => response.writeHead(200, { 'content-length': 100 }).write('[{"id":1},', () => response.destroy()),
+    '/cut': (response) =>
+      response.writeHead(200, { 'content-length': 100 }).write('[{"id":1},', () => response.destroy()),
     '/stalled': (response) => response.writeHead(200, { 'content-type': 'application/json' }).write('[{"id":1},'),
     '/endless'(response) {
       const pump = () => {
@@ -49,7 +50,8 @@ export async function startSite(entry) {
   };
   const handle = (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://host');
-    if (request.method === 'OPTIONS' || !routes[pathname]) return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
+    if (request.method === 'OPTIONS' || !routes[pathname])
+      return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
     routes[pathname](response, counts.get(request.url), searchParams, request.headers);
   };

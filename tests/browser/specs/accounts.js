@@ -1,6 +1,21 @@
 // Scopes, busters, logout and revoked access.
 
-import { assert, fails, ids, isError, NEW, onDisk, record, same, setup, slowWrite, states, test, titles, watch } from '../kit.js';
+import {
+  assert,
+  fails,
+  ids,
+  isError,
+  NEW,
+  onDisk,
+  record,
+  same,
+  setup,
+  slowWrite,
+  states,
+  test,
+  titles,
+  watch,
+} from '../kit.js';
 
 const status = (code) => new Response('', { status: code });
 
@@ -47,7 +62,10 @@ test('clear erases its scope alone, fences replies, and leaves views empty until
   dispatchEvent(new Event('online'));
   await cache.flush();
   same([ids(view), backend.take()], [[], []]);
-  same((await onDisk(name)).map(({ key }) => key).filter((key) => key.includes('#')), ['"bob""""posts"#7']);
+  same(
+    (await onDisk(name)).map(({ key }) => key).filter((key) => key.includes('#')),
+    ['"bob""""posts"#7'],
+  );
   same(ids(await view.refresh()), [30, 29]);
 });
 
@@ -95,7 +113,8 @@ test('on 401, onUnauthorized is called once for all requests, and each is retrie
     [token, calls] = ['new', calls + 1];
   };
   const { posts, list, backend } = setup({ cache: { headers: () => ({ token }), onUnauthorized } });
-  backend.intercept = (_, { ids }, { headers }) => (headers.get('token') === 'old' || ids === '2' ? status(401) : undefined);
+  backend.intercept = (_, { ids }, { headers }) =>
+    headers.get('token') === 'old' || ids === '2' ? status(401) : undefined;
   const gates = [backend.hold('/items'), backend.hold('/ids')];
   const results = Promise.all([posts.get(1), list.ids(NEW)]);
   await Promise.all(gates.map(({ arrived }) => arrived));

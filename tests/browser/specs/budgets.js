@@ -51,10 +51,15 @@ test('a hit costs no disk write of its own', async () => {
   await scan(first, 0, 100);
   const { posts, cache } = await first.reopen();
   let puts = 0;
-  patch(IDBObjectStore.prototype, 'put', (put) => function (value) {
-    puts++;
-    return put.call(this, value);
-  });
+  patch(
+    IDBObjectStore.prototype,
+    'put',
+    (put) =>
+      function (value) {
+        puts++;
+        return put.call(this, value);
+      },
+  );
   for (const id of [...range(0, 99), ...range(0, 99)]) await posts.get(id);
   same([puts, cache.stats().hitRatio], [0, 1]);
 });

@@ -44,7 +44,13 @@ test('reset makes everything stale', async () => {
 
 test('a malformed change is reported, and loses no other', async () => {
   const { cache, posts, errors } = setup();
-  const bad = [null, { op: 'upsert', collection }, { op: 'put', collection, item: {} }, { op: 'delete', collection }, { op: 'put' }];
+  const bad = [
+    null,
+    { op: 'upsert', collection },
+    { op: 'put', collection, item: {} },
+    { op: 'delete', collection },
+    { op: 'put' },
+  ];
   await cache.apply([...bad, { op: 'put', collection, item: { id: 1, title: 'new' } }]);
   same([(await posts.get(1)).title, errors.length], ['new', bad.length]);
   errors.forEach((error) => isError(error, 'bad-response', /a change was left out/));

@@ -1,6 +1,24 @@
 // Failures of storage, of the network and of the app's own code.
 
-import { assert, defer, fails, ids, isError, NEW, nextEvent, onDisk, patch, range, same, settle, setup, states, test, titles, watch } from '../kit.js';
+import {
+  assert,
+  defer,
+  fails,
+  ids,
+  isError,
+  NEW,
+  nextEvent,
+  onDisk,
+  patch,
+  range,
+  same,
+  settle,
+  setup,
+  states,
+  test,
+  titles,
+  watch,
+} from '../kit.js';
 
 const never = () => new Promise(() => {});
 const thrower = (name) => () => () => {
@@ -52,9 +70,14 @@ test('a lost connection is opened anew', async () => {
   const first = setup();
   await first.posts.getMany([1, 2]);
   let database;
-  patch(IDBDatabase.prototype, 'transaction', (transaction) => function (...args) {
-    return transaction.apply((database = this), args);
-  });
+  patch(
+    IDBDatabase.prototype,
+    'transaction',
+    (transaction) =>
+      function (...args) {
+        return transaction.apply((database = this), args);
+      },
+  );
   const { posts, errors } = await first.reopen();
   await posts.get(1);
   database.close();
@@ -100,12 +123,17 @@ test('when the quota only aborts the transaction, flush settles, room is made, a
   const { posts, cache, errors, name } = setup({ count: 200 });
   await posts.getMany(range(1, 190));
   await cache.flush();
-  const restore = patch(IDBObjectStore.prototype, 'put', () => function () {
-    restore();
-    Object.defineProperty(this.transaction, 'error', { value: new DOMException('full', 'QuotaExceededError') });
-    this.transaction.abort();
-    return {};
-  });
+  const restore = patch(
+    IDBObjectStore.prototype,
+    'put',
+    () =>
+      function () {
+        restore();
+        Object.defineProperty(this.transaction, 'error', { value: new DOMException('full', 'QuotaExceededError') });
+        this.transaction.abort();
+        return {};
+      },
+  );
   await posts.getMany(range(191, 200));
   await cache.flush();
   same(errors.map((error) => isError(error, 'storage')).length, 1);
@@ -114,7 +142,8 @@ test('when the quota only aborts the transaction, flush settles, room is made, a
   assert.include(keys, '"""""posts"#200');
 });
 
-const realItems = (path, cache) => setup({ cache: { fetch: undefined, ...cache }, posts: { items: { url: `${path}?ids={ids}&for=${Math.random()}` } } });
+const realItems = (path, cache) =>
+  setup({ cache: { fetch: undefined, ...cache }, posts: { items: { url: `${path}?ids={ids}&for=${Math.random()}` } } });
 
 test('429 is retried after its Retry-After', async () => {
   const delays = [];
@@ -124,7 +153,9 @@ test('429 is retried after its Retry-After', async () => {
 });
 
 test('a body that is cut short, never ends or has no end is one error, and nothing is stored of it', async () => {
-  const cut = await realItems('/cut').posts.get(1).catch((error) => error);
+  const cut = await realItems('/cut')
+    .posts.get(1)
+    .catch((error) => error);
   // Firefox ends such a body as if it were whole.
   isError(cut, cut.code === 'network' ? 'network' : 'bad-response');
   await fails(realItems('/stalled', { timeout: 200 }).posts.get(1), 'timeout', /200 ms/);
@@ -152,7 +183,12 @@ test('a subscriber may call back into the cache', async () => {
 });
 
 test('what a source or fetch throws is judged by its status, whatever it is', async () => {
-  for (const [thrown, code] of [[{ status: 404 }, 'http'], [new Error('no'), 'network'], ['text', 'network'], [undefined, 'network']]) {
+  for (const [thrown, code] of [
+    [{ status: 404 }, 'http'],
+    [new Error('no'), 'network'],
+    ['text', 'network'],
+    [undefined, 'network'],
+  ]) {
     const error = await fails(setup({ posts: { items: () => Promise.reject(thrown) } }).posts.get(1), code);
     assert.strictEqual(error.cause, thrown);
     await fails(setup({ cache: { fetch: () => Promise.reject(thrown) } }).posts.get(1), 'network');

@@ -20,7 +20,12 @@ for (const [paging, source] of Object.entries(SOURCES).filter(([paging]) => pagi
   test(`a feed by ${paging} skips no row after a deletion above`, async () => {
     const { feed, backend } = await open(1);
     backend.remove(25);
-    same(ids(await feed.fetchNextPage()).filter((id) => id !== 25).slice(0, 19), range(30, 11).filter((id) => id !== 25));
+    same(
+      ids(await feed.fetchNextPage())
+        .filter((id) => id !== 25)
+        .slice(0, 19),
+      range(30, 11).filter((id) => id !== 25),
+    );
   });
 
   test(`a refreshed feed by ${paging} keeps its last row, and new rows wait`, async () => {
@@ -62,7 +67,10 @@ for (const [paging, source] of Object.entries(SOURCES).filter(([paging]) => pagi
     const { feed, list, backend } = await open(1);
     backend.remove(27);
     await Promise.all([list.invalidate(), feed.fetchNextPage()]);
-    same(ids(await feed.settled()).slice(0, 19), range(30, 11).filter((id) => id !== 27));
+    same(
+      ids(await feed.settled()).slice(0, 19),
+      range(30, 11).filter((id) => id !== 27),
+    );
   });
 }
 
@@ -75,7 +83,10 @@ test('only the failed page of a refresh is retried', async () => {
   backend.intercept = () => (backend.log.length === 2 ? new Response('', { status: 503 }) : undefined);
   await list.invalidate();
   await feed.settled();
-  same(backend.take(), ['', 'after=26&', 'after=26&', 'after=21&'].map((after) => `/ids?${after}limit=5`));
+  same(
+    backend.take(),
+    ['', 'after=26&', 'after=26&', 'after=21&'].map((after) => `/ids?${after}limit=5`),
+  );
 });
 
 test('an edit made while the next page loads stays', async () => {

@@ -1,6 +1,24 @@
 // Progressive fill: IDs first, hits at once, misses in one batch.
 
-import { assert, fails, ids, isError, NEW, nextEvent, patch, range, record, same, setup, SOURCES, states, test, titles, until, watch } from '../kit.js';
+import {
+  assert,
+  fails,
+  ids,
+  isError,
+  NEW,
+  nextEvent,
+  patch,
+  range,
+  record,
+  same,
+  setup,
+  SOURCES,
+  states,
+  test,
+  titles,
+  until,
+  watch,
+} from '../kit.js';
 
 const FIVE = { size: 5 };
 
@@ -35,7 +53,10 @@ for (const [paging, source] of Object.entries(SOURCES)) {
 test('reading 1,2,3 and then 2,3,4 asks for 4 alone', async () => {
   const { posts, backend, cache } = setup();
   await posts.getMany([1, 2, 3]);
-  same((await posts.getMany([4, '3', 2, 99])).map((post) => post?.id), [4, 3, 2, undefined]);
+  same(
+    (await posts.getMany([4, '3', 2, 99])).map((post) => post?.id),
+    [4, 3, 2, undefined],
+  );
   same(backend.take().slice(0, 2), ['/items?ids=1,2,3', '/items?ids=4,99']);
   assert.include(cache.stats(), { memoryHits: 2, diskHits: 0, misses: 5, hitRatio: 2 / 7, storage: 'indexeddb' });
 });
@@ -55,7 +76,10 @@ test('hits from both levels show while the batch of misses is held back', async 
   same(backend.take('/items'), ['/items?ids=4,5']);
   batch.release();
   const after = await view.settled();
-  same(titles(after), range(1, 5).map((id) => `post ${id}`));
+  same(
+    titles(after),
+    range(1, 5).map((id) => `post ${id}`),
+  );
   assert.strictEqual(after.rows[0], before.rows[0]);
 });
 
@@ -111,12 +135,17 @@ test('a request is aborted when the last view that wants it has left', async () 
 test('function sources get IDs as the backend spelt them, with params and a signal', async () => {
   const calls = [];
   const { list } = setup({
-    posts: { items: (asked, { signal }) => (calls.push([asked, signal.aborted]), asked.toReversed().map((id) => ({ id }))) },
+    posts: {
+      items: (asked, { signal }) => (calls.push([asked, signal.aborted]), asked.toReversed().map((id) => ({ id }))),
+    },
     list: { ids: ({ params, offset, limit }) => (calls.push([params, offset, limit]), { ids: [7, 'x'], total: 4 }) },
   });
   const { items, total } = await list.page({ day: new Date(0) }, { page: 2, size: 2 }).settled();
   same([items, total], [[{ id: 7 }, { id: 'x' }], 4]);
-  same(calls, [[{ day: new Date(0) }, 2, 2], [[7, 'x'], false]]);
+  same(calls, [
+    [{ day: new Date(0) }, 2, 2],
+    [[7, 'x'], false],
+  ]);
 });
 
 test('transient failures are retried, others are not, and neither is stored', async () => {
@@ -158,7 +187,9 @@ test('defining a collection or a list again replaces its options and keeps its d
   const { cache, posts, list, backend } = setup();
   await list.page(NEW, FIVE).settled();
   backend.take();
-  cache.collection('posts', { items: { url: '/items?ids={ids}&v=2' } }).list('all', { ids: { ...SOURCES.whole, url: '/ids' } });
+  cache
+    .collection('posts', { items: { url: '/items?ids={ids}&v=2' } })
+    .list('all', { ids: { ...SOURCES.whole, url: '/ids' } });
   await posts.getMany([30, 1]);
   same(ids(await list.page(NEW, FIVE).refresh()), range(30, 26));
   same(backend.take().slice(0, 1), ['/items?ids=1&v=2']);
@@ -212,10 +243,15 @@ test('adding 500 items to 5,000 stored ones writes 500 records', async () => {
   await posts.getMany(range(1, 5000));
   await cache.flush();
   const keys = [];
-  patch(IDBObjectStore.prototype, 'put', (put) => function (value) {
-    keys.push(value.key);
-    return put.call(this, value);
-  });
+  patch(
+    IDBObjectStore.prototype,
+    'put',
+    (put) =>
+      function (value) {
+        keys.push(value.key);
+        return put.call(this, value);
+      },
+  );
   await posts.getMany(range(5001, 5500));
   await cache.flush();
   same(keys.filter((key) => key !== 'usage').length, 500);

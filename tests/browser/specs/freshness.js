@@ -1,6 +1,24 @@
 // Ages, versions and invalidation.
 
-import { assert, fails, ids, isError, NEW, range, record, same, setup, skip, SOURCES, states, test, titles, until, VERSIONED, watch } from '../kit.js';
+import {
+  assert,
+  fails,
+  ids,
+  isError,
+  NEW,
+  range,
+  record,
+  same,
+  setup,
+  skip,
+  SOURCES,
+  states,
+  test,
+  titles,
+  until,
+  VERSIONED,
+  watch,
+} from '../kit.js';
 
 const MINUTE = 60_000;
 const versioned = { posts: { versionField: 'version' }, list: { ids: VERSIONED, minRefreshInterval: 0 } };
@@ -49,7 +67,10 @@ test('a key is refreshed by age once each minRefreshInterval, and later if still
   same(backend.take().length, 2);
 });
 
-for (const [event, option] of [['focus', 'refetchOnFocus'], ['online', 'refetchOnReconnect']]) {
+for (const [event, option] of [
+  ['focus', 'refetchOnFocus'],
+  ['online', 'refetchOnReconnect'],
+]) {
   test(`${event} refreshes only what is watched and stale, unless ${option} is off`, async () => {
     const [on, off] = [setup(), setup({ cache: { [option]: false } })];
     await on.posts.get(1);
@@ -125,7 +146,10 @@ test('an invalidation outlives a reload', async () => {
   await second.posts.getMany([1, 2]);
   await second.posts.invalidate();
   await (await second.reopen()).posts.getMany([1, 2]);
-  same(first.backend.take(), ['1,2', '1', '1,2'].map((asked) => `/items?ids=${asked}`));
+  same(
+    first.backend.take(),
+    ['1,2', '1', '1,2'].map((asked) => `/items?ids=${asked}`),
+  );
 });
 
 test('invalidating a list reaches the orders whose params include those given, and no item', async () => {

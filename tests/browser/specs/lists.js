@@ -1,6 +1,23 @@
 // Windows, sorted sets, buckets, merges, parts, whole pages and pre-warming.
 
-import { assert, fails, ids, isError, NEW, PAGES, range, record, same, SCORED, setup, SOURCES, states, test, until, watch } from '../kit.js';
+import {
+  assert,
+  fails,
+  ids,
+  isError,
+  NEW,
+  PAGES,
+  range,
+  record,
+  same,
+  SCORED,
+  setup,
+  SOURCES,
+  states,
+  test,
+  until,
+  watch,
+} from '../kit.js';
 
 const offline = () => Promise.reject(new TypeError('offline'));
 const slots = ({ rowAt }, from, to) => range(from, to).map((index) => rowAt(index)?.id);
@@ -9,14 +26,19 @@ test('a window jumps anywhere in a million rows at the cost of its range', async
   const asked = [];
   const options = {
     posts: { items: (batch) => batch.map((id) => ({ id })) },
-    list: { ids: ({ offset, limit }) => (asked.push([offset, limit]), { ids: range(offset, offset + limit - 1), total: 1e6 }) },
+    list: {
+      ids: ({ offset, limit }) => (asked.push([offset, limit]), { ids: range(offset, offset + limit - 1), total: 1e6 }),
+    },
   };
   const first = setup(options);
   const view = await watch(first.list.window({}, { start: 0, count: 25 }));
   view.setRange(700_000, 25);
   same([view.getSnapshot().total, view.getSnapshot().rowAt(700_000)], [1e6, undefined]);
   same(slots(await view.settled(), 699_999, 700_001), [undefined, '700000', '700001']);
-  same(asked.splice(0), [[0, 25], [700_000, 25]]);
+  same(asked.splice(0), [
+    [0, 25],
+    [700_000, 25],
+  ]);
   range(1, 30).forEach((step) => view.setRange(step * 1000, 25));
   await view.settled();
   same(asked, [[30_000, 25]], 'quick changes coalesce');
@@ -87,6 +109,12 @@ test('a page goes on across empty buckets, and a large bucket is itself paged', 
   same(months(), [1]);
 });
 
+test('a range that starts deep in a bucket gets there in few requests', async () => {
+  const { list, months } = bucketed([...Array(3).fill('01-05'), ...Array(300).fill('01-25')]);
+  same(ids(await list.page({ from: '2020-01-01', to: '2020-01-10' }, { size: 2 }).settled()), [3, 2]);
+  assert.isAtMost(months().length, 7);
+});
+
 test('a merge of followed users reads no list further than the page needs, and is stored', async () => {
   const define = ({ cache, posts }) => {
     const follows = cache.collection('follows', { items: () => [{ id: 'me', users: [0, 1, 3] }] });
@@ -111,7 +139,10 @@ test('a merge without scores is refused', async () => {
   const { posts, list, backend } = setup();
   await fails(() => posts.list('merged', { merge: { list, over: () => [] } }), 'config', /no `scoreField`/);
   const claimed = posts.list('claimed', { ids: SOURCES.whole, scoreField: 'score' });
-  const { error } = await posts.list('merged', { merge: { list: claimed, over: () => [NEW] } }).page().settled();
+  const { error } = await posts
+    .list('merged', { merge: { list: claimed, over: () => [NEW] } })
+    .page()
+    .settled();
   isError(error, 'bad-response', /has no score/);
   same(backend.take('/items'), []);
 });
@@ -121,7 +152,10 @@ test('parts and relations fill in after the post, batched, each on its own clock
   const asked = [];
   const gate = Promise.withResolvers();
   const part = (name, options) =>
-    cache.collection(name, { items: (batch) => (asked.push([name, ...batch]), gate.promise.then(() => batch.map((id) => ({ id })))), ...options });
+    cache.collection(name, {
+      items: (batch) => (asked.push([name, ...batch]), gate.promise.then(() => batch.map((id) => ({ id })))),
+      ...options,
+    });
   [7, 7, undefined].forEach((authorId, index) => backend.edit(index + 1, { authorId }));
   const likes = part('likes', { staleTime: 0, minRefreshInterval: 0 });
   const full = posts.include({ author: { from: part('users'), by: 'authorId' }, likes: { from: likes } });
@@ -155,7 +189,11 @@ test('pre-warming reports progress, and leaves pages that need no item', async (
   const { list, backend, cache } = setup();
   const progress = [];
   await list.prefetch(NEW, { pages: 'all', size: 12, onProgress: ({ items, total }) => progress.push([items, total]) });
-  same(progress, [[12, 30], [24, 30], [30, 30]]);
+  same(progress, [
+    [12, 30],
+    [24, 30],
+    [30, 30],
+  ]);
   backend.take();
   same(states(list.page(NEW, { page: 3, size: 12 })), Array(6).fill('memory'));
   await list.page({ sort: 'old' }, { size: 30 }).settled();

@@ -32,7 +32,11 @@ test('a source that cannot work gives a config error, and sends nothing', async 
   isError((await list.page({}).settled()).error, 'config', /placeholder \{sort\}/);
   await fails(posts.list('a', { ids: { url: '/ids?after={cursor}' } }).ids(), 'config', /needs `next`/);
   await fails(posts.list('b', { ids: { url: 'http://' } }).ids(), 'config', /not a URL/);
-  await fails(posts.list('c', { ids: { url: '/ids', method: 'GET', body: {} } }).ids(), 'config', /no request can be made/);
+  await fails(
+    posts.list('c', { ids: { url: '/ids', method: 'GET', body: {} } }).ids(),
+    'config',
+    /no request can be made/,
+  );
   await fails(cache.collection('a', { items: { url: '/items' } }).get(1), 'config', /needs \{ids\} or \{id\}/);
   await fails(cache.collection('b').get(1), 'config', /no `items` source/);
   same(backend.take(), []);

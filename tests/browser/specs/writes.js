@@ -53,7 +53,10 @@ test('optimistic edits stack, roll back one by one, and are never stored', async
   const view = await watch(posts.item(1));
   const snapshots = record(view);
   const [a, b] = [slowWrite(), slowWrite()];
-  const writes = [posts.update(1, a.write, append(' a')).catch((error) => error), posts.update(1, b.write, append(' b'))];
+  const writes = [
+    posts.update(1, a.write, append(' a')).catch((error) => error),
+    posts.update(1, b.write, append(' b')),
+  ];
   same(titles(view), ['post 1 a b']);
   await b.begun;
   await cache.flush();
@@ -70,7 +73,9 @@ test('optimistic edits stack, roll back one by one, and are never stored', async
 test('a write that rejects may have committed, so its item is fetched again', async () => {
   const { posts, backend } = setup();
   await posts.get(1);
-  await posts.update(1, () => (backend.edit(1, { title: 'new' }), Promise.reject(new Error('timeout')))).catch(() => {});
+  await posts
+    .update(1, () => (backend.edit(1, { title: 'new' }), Promise.reject(new Error('timeout'))))
+    .catch(() => {});
   same((await posts.get(1)).title, 'new');
 });
 

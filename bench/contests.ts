@@ -1,0 +1,125 @@
+// The measurements against peers. Their runs take turns, and each figure is a median.
+
+import type { Page } from 'puppeteer-core';
+import { median, type Reloads, type Result, rounded } from './report.js';
+import { browser, contestIn, hostPeer, inTab, type PeerName, PEERS, stored } from './stage.js';
+
+const STORING: PeerName[] = ['pagefill', 'indexeddb', 'dexie', 'tanstack-item', 'tanstack-whole', 'apollo'];
+
+type Times = Record<PeerName, number>;
+
+async function takeTurns(
+  peers: PeerName[],
+  rounds: number,
+  measure: (peer: PeerName, round: number) => Promise<number[]>,
+): Promise<Times> {
+  const samples = peers.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [index, peer] of peers.entries()) samples[index]!.push(...(await measure(peer, round)));
+  }
+  return Object.fromEntries(peers.map((peer, index) => [peer, median(samples[index]!)])) as Times;
+}
+
+async function repeat(count: number, measure: (index: number) => Promise<number>): Promise<number[]> {
+  const samples = [];
+  for (let index = 0; index < count; index++) samples.push(await measure(index));
+  return samples;
+}
+
+const both = (times: Times, peer: PeerName) =>
+  `${rounded(times.pagefill)} ms; ${PEERS[peer]} ${rounded(times[peer])} ms`;
+
+function faster(work: string, times: Times, peer: PeerName, atLeast?: number): Result {
+  return { work, figures: both(times, peer), ratio: times[peer] / times.pagefill, unit: '#× as fast', atLeast };
+}
+
+function slower(work: string, times: Times, peer: PeerName, atMost?: number): Result {
+  return { work, figures: both(times, peer), ratio: times.pagefill / times[peer], unit: '#× as long', atMost };
+}
+
+async function reloadTime(page: Page): Promise<number> {
+  await page.reload();
+  const { time, calls } = await contestIn(page).loaded();
+  if (calls) throw new Error(`${page.url()} fetched a stored page`);
+  return time;
+}
+
+export const reloads: Reloads = new Map();
+
+async function reload(items: number, perItem: number, whole?: number): Promise<Result[]> {
+  for (const peer of STORING) await stored(peer, items);
+  // A tab's first loads also start a process and warm its caches, so they are left out.
+  const times = await takeTurns(STORING, 5, async (peer) =>
+    inTab(await stored(peer, items), async (page) => (await repeat(7, () => reloadTime(page))).slice(2)),
+  );
+  reloads.set(
+    items,
+    STORING.map((peer) => [PEERS[peer], times[peer]]),
+  );
+  const work = `Reload, ${rounded(items)} stored`;
+  const best = times.dexie < times['tanstack-item'] ? 'dexie' : 'tanstack-item';
+  return [
+    faster(`${work}: the best per-item peer`, times, best, perItem),
+    faster(`${work}: whole-client persister`, times, 'tanstack-whole', whole),
+  ];
+}
+
+const pages = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
+
+async function contest(
+  peers: PeerName[],
+  rounds: number,
+  measure: (its: ReturnType<typeof contestIn>, round: number) => Promise<number[]>,
+) {
+  for (const peer of peers) await stored(peer, 10_000);
+  return takeTurns(peers, rounds, async (peer, round) =>
+    inTab(await stored(peer, 10_000), (page) => measure(contestIn(page), round)),
+  );
+}
+
+export const CONTESTS: Record<string, () => Promise<Result[]>> = {
+  'reload-small': () => reload(1000, 1.2),
+  'reload-medium': () => reload(10_000, 1.2, 2),
+  'reload-large': () => reload(100_000, 1, 8),
+
+  async memory() {
+    const many = pages(0, 100).map((index) => index % 20);
+    const times = await contest(['pagefill', 'tanstack-item'], 5, async (its) =>
+      (await repeat(15, () => its.open(many))).slice(5),
+    );
+    return [faster('A page from memory', times, 'tanstack-item', 5)];
+  },
+
+  async disk() {
+    const times = await contest(['pagefill', 'indexeddb'], 7, async (its) =>
+      (await repeat(19, (step) => its.open(pages(10 + 10 * step, 10)))).slice(4),
+    );
+    return [slower('A page from disk, cache running', times, 'indexeddb', 1.5)];
+  },
+
+  async task() {
+    const times = await contest(['pagefill', 'tanstack-whole'], 5, (its, round) =>
+      its.open(pages(0, 200)).then(() => repeat(1, () => its.longestTask(200 + 10 * round))),
+    );
+    return [slower('Longest task while adding 500 items to 10,000', times, 'tanstack-whole', 0.2)];
+  },
+
+  async 'first-visit'() {
+    const times = await takeTurns(['pagefill', 'fetch', 'tanstack-whole', 'tanstack-item'], 5, async (peer) => {
+      const page = await browser.newPage();
+      await page.emulateNetworkConditions({ download: 1.6e6 / 8, upload: 750e3 / 8, latency: 150 });
+      await page.emulateCPUThrottling(4);
+      await page.goto(`${await hostPeer(peer)}/?remote`);
+      return [
+        (
+          await contestIn(page)
+            .loaded()
+            .finally(() => page.close())
+        ).time,
+      ];
+    });
+    return (['fetch', 'tanstack-whole', 'tanstack-item'] as const).map((peer) =>
+      slower('The very first visit, throttled', times, peer),
+    );
+  },
+};

@@ -1,0 +1,16 @@
+// The page of the measurements that take no peer.
+
+import * as scaling from './scaling.js';
+import * as traffic from './traffic.js';
+
+const instantiate = WebAssembly.instantiateStreaming;
+WebAssembly.instantiateStreaming = async (...args) => {
+  const made = await instantiate(...args);
+  Object.assign(window, { wasmMemory: made.instance.exports.memory });
+  return made;
+};
+
+const alone = { ...scaling, ...traffic };
+Object.assign(window, { alone });
+
+export type Alone = typeof alone;

@@ -1,0 +1,72 @@
+// One peer's page. It opens the first page as it loads, as an app would, and then takes orders.
+
+import { backend, type Item, nextTask, type Peer, SIZE, verify } from '../peers/peer.js';
+
+const FILL_STEP = 10;
+
+export function enter(start: Peer) {
+  if (location.search === '?remote') {
+    const ask = async <T>(path: string) => (await fetch(path)).json() as Promise<T>;
+    backend.ids = (page) => ask<number[]>(`/ids?page=${page}`);
+    backend.items = (ids) => ask<Item[]>(`/items?ids=${ids.join()}`);
+  }
+  const loading = (async () => {
+    const store = await start();
+    const items = await store.open(0);
+    const time = performance.now() - performance.getEntriesByName('start')[0]!.startTime;
+    verify(items, 0);
+    return { store, time };
+  })();
+
+  async function openAll(from: number, count: number): Promise<void> {
+    const { store } = await loading;
+    await Promise.all(Array.from({ length: count }, async (_, index) => store.open(from + index)));
+  }
+
+  const contest = {
+    /** The time from before the script was asked for to the full page, and the requests that it took. */
+    loaded: async () => ({ time: (await loading).time, calls: backend.calls }),
+
+    async fill(items: number): Promise<void> {
+      const { store } = await loading;
+      for (let page = 0; page < items / SIZE; page += FILL_STEP) {
+        await openAll(page, FILL_STEP);
+        if (store.shed) await store.flush().then(() => store.shed?.());
+      }
+      await store.flush();
+    },
+
+    /** The mean time to open `pages`, one by one, with what is put off until afterwards. None may be fetched. */
+    async open(pages: number[]): Promise<number> {
+      const { store } = await loading;
+      const [calls, opened, began] = [backend.calls, [] as (readonly Item[])[], performance.now()];
+      for (const page of pages) opened.push(await store.open(page));
+      await new Promise((resolve) => setTimeout(resolve));
+      const time = (performance.now() - began) / pages.length;
+      pages.forEach((page, index) => verify(opened[index]!, page));
+      if (backend.calls > calls) throw new Error('a stored page was fetched');
+      return time;
+    },
+
+    /** The longest that a task had to wait while 500 items were fetched and stored. */
+    async longestTask(firstPage: number): Promise<number> {
+      let [longest, isDone] = [0, false];
+      const adding = nextTask().then(async () => {
+        await openAll(firstPage, 500 / SIZE);
+        await nextTask();
+        await (await loading).store.flush();
+        isDone = true;
+      });
+      while (!isDone) {
+        const began = performance.now();
+        await nextTask();
+        longest = Math.max(longest, performance.now() - began);
+      }
+      return adding.then(() => longest);
+    },
+  };
+  Object.assign(window, { contest });
+  return contest;
+}
+
+export type Contest = ReturnType<typeof enter>;

@@ -1,0 +1,5 @@
+// No cache at all.
+
+import { backend, type Peer } from './peer.js';
+
+export const start: Peer = () => ({ open: backend.page, flush: () => Promise.resolve() });

@@ -1,0 +1,115 @@
+// The measurements of pagefill against itself, or against a model.
+
+import { readFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { median, type Result, rounded } from './report.js';
+import { alone } from './stage.js';
+
+const ms = (time: number) => `${rounded(time)} ms`;
+const kb = (bytes: number) => `${rounded(bytes / 1000)} KB`;
+const percent = (ratio: number) => `${rounded(100 * ratio)}%`;
+
+function compare(
+  work: string,
+  [a, b]: [number, number],
+  show: (value: number) => string,
+  bounds: Partial<Result>,
+): Result {
+  return { work, figures: `${show(a)}; ${show(b)}`, ratio: a / b, unit: '#×', ...bounds };
+}
+
+/** The medians of two things that `measure` gives together. */
+async function medians(rounds: number, measure: () => Promise<[number, number]>): Promise<[number, number]> {
+  const samples = [];
+  for (let round = 0; round < rounds; round++) samples.push(await measure());
+  return [median(samples.map(([a]) => a)), median(samples.map(([, b]) => b))];
+}
+
+export const SOLOS: Record<string, () => Promise<Result[]>> = {
+  fill: () =>
+    alone(async ({ fillIn }) => {
+      const times = await medians(5, async () => [await fillIn(20_000), await fillIn(2000)]);
+      return [compare('20,000 IDs in one view filling in; 2,000', times, ms, { atMost: 12 })];
+    }),
+
+  cold: () =>
+    alone(async ({ coldPage }) => {
+      const times = await medians(15, () => coldPage().then(({ pagefill, plain }) => [pagefill, plain]));
+      return [compare('A cold page with `pages`, at 100 ms latency; plain fetch', times, ms, { atMost: 1.1 })];
+    }),
+
+  scroll: () =>
+    alone(async ({ scroll }) => {
+      const [short, early, long, late] = await scroll([10_000, 20_000, 100_000, 200_000]);
+      const [again] = await scroll([10_000]);
+      return [
+        compare(
+          'Scrolling a window through 100,000 rows; 10,000',
+          [long!.time, Math.min(short!.time, again!.time)],
+          ms,
+          { atMost: 12 },
+        ),
+        compare('JS heap and wasm memory after 200,000 rows; after 20,000', [late!.bytes, early!.bytes], kb, {
+          atMost: 1.2,
+        }),
+      ];
+    }),
+
+  leak: () =>
+    alone(async ({ leak }) => {
+      const [, before, after] = await leak();
+      return [
+        compare('The same after 10,000 more views have opened and closed; before', [after!, before!], kb, {
+          atMost: 1.01,
+        }),
+      ];
+    }),
+
+  feed: () =>
+    alone(async ({ append }) => {
+      const times = await medians(7, () => append().then(({ last, fifth }) => [median(last), median(fifth)]));
+      return [compare("Appending a feed's 200th page; its 5th", times, ms, { atMost: 2 })];
+    }),
+
+  browse: () =>
+    alone(async ({ browse, readMostly }) => {
+      const { pagefill, ideal, pageCache } = await browse();
+      const hits = await readMostly();
+      return [
+        compare('Gzip bytes of a browsing session; the ideal', [pagefill, ideal], kb, { atMost: 1.05 }),
+        compare('The same with an equally fresh page cache; with pagefill', [pageCache, pagefill], kb, {}),
+        {
+          work: 'Hit ratio, warm, with 1% writes',
+          figures: '10,000 operations',
+          ratio: 100 * hits,
+          unit: '#%',
+          atLeast: 95,
+        },
+      ];
+    }),
+
+  evict: () =>
+    alone(async ({ evict }) => {
+      const [skewed, scans] = [await evict(false), await evict(true)];
+      return [
+        compare('Hit ratio on skewed reads; LRU', [skewed.pagefill, skewed.lru], percent, { atLeast: 1 }),
+        compare('The same with scans mixed in; LRU', [scans.pagefill, scans.lru], percent, { atLeast: 1.1 }),
+      ];
+    }),
+
+  parse: () =>
+    alone(async ({ parse }) => {
+      const times = await medians(15, () => parse().then(({ exact, plain }) => [exact, plain]));
+      return [compare('Parsing a page with the check for 64-bit integers; without', times, ms, {})];
+    }),
+
+  size() {
+    const [whole, slim] = ['index', 'slim'].map(
+      (name) => gzipSync(readFileSync(`dist/${name}.js`), { level: 9 }).length,
+    );
+    const figures = `${kb(slim!)} of it JavaScript`;
+    return Promise.resolve([
+      { work: 'All that the default entry downloads, gzip', figures, ratio: whole! / 1000, unit: '# KB', atMost: 110 },
+    ]);
+  },
+};

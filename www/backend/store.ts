@@ -1,0 +1,64 @@
+// The demo's database: the features in their orders, and a log of what has changed.
+
+import { EventEmitter } from 'node:events';
+import type { Change } from 'pagefill';
+import { type Feature, popular, seeded } from '../feature.js';
+import { loadFeatures } from './features.js';
+
+const LOG_LENGTH = 1000;
+
+const ORDERS: Record<string, (a: Feature, b: Feature) => number> = {
+  name: (a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1),
+  released: (a, b) => (b.released ?? '').localeCompare(a.released ?? '') || a.id - b.id,
+  votes: (a, b) => b.votes - a.votes || a.id - b.id,
+  votedAt: (a, b) => b.votedAt - a.votedAt,
+};
+
+export interface LogEntry {
+  id: string;
+  changes: Change[];
+}
+
+export class Store extends EventEmitter<{ change: [LogEntry] }> {
+  readonly features = loadFeatures();
+  private readonly orders = new Map(Object.entries(ORDERS).map(([sort, by]) => [sort, this.features.toSorted(by)]));
+  private readonly random = seeded(2);
+  private votes = this.features.length;
+  /** Its IDs are unique to this process, since a restart forgets the votes. */
+  log: LogEntry[] = [{ id: crypto.randomUUID(), changes: [{ op: 'reset' }] }];
+
+  /** The features in the order `sort`, if there is such an order. */
+  sorted(sort: string): Feature[] | undefined {
+    return this.orders.get(sort);
+  }
+
+  vote(feature: Feature, count = 1): Feature {
+    feature.votes += count;
+    feature.votedAt = this.votes++;
+    for (const sort of ['votes', 'votedAt']) this.sorted(sort)!.sort(ORDERS[sort]);
+    const { id, votedAt } = feature;
+    return this.changed(feature, [
+      { op: 'list-invalidate', collection: 'features', list: 'all', params: { sort: 'votes' } },
+      { op: 'list-add', collection: 'features', list: 'voted', entry: { id, votedAt } },
+    ]);
+  }
+
+  /** A few votes of someone else's, most likely for a feature that is doing well. */
+  simulateVotes(): Feature {
+    const feature = this.sorted('votes')![popular(this.random, this.features.length)]!;
+    return this.vote(feature, 1 + Math.floor(this.random() * 3));
+  }
+
+  annotate(feature: Feature, note: string): Feature {
+    feature.note = note;
+    return this.changed(feature, []);
+  }
+
+  private changed(feature: Feature, more: Change[]): Feature {
+    const change: Change = { op: 'invalidate', collection: 'features', id: feature.id, version: ++feature.version };
+    const entry = { id: crypto.randomUUID(), changes: [change, ...more] };
+    this.log = [...this.log.slice(-LOG_LENGTH), entry];
+    this.emit('change', entry);
+    return feature;
+  }
+}

@@ -1,0 +1,36 @@
+// What the demo's backend and its page agree on.
+
+/** A web platform feature. `votes`, `votedAt` and `note` are the demo's own. */
+export interface Feature {
+  id: number;
+  version: number;
+  name: string;
+  description: string;
+  /** The day on which a browser first shipped it, if one has. */
+  released: string | null;
+  deprecated: boolean;
+  /** For each browser, MDN's statement of its support. */
+  support: Record<string, unknown>;
+  docs: string | null;
+  votes: number;
+  /** The number of the last vote for it, among all votes. */
+  votedAt: number;
+  note: string;
+}
+
+export const SORTS = ['votes', 'name', 'released'] as const;
+export type Sort = (typeof SORTS)[number];
+
+export interface Search {
+  sort: Sort;
+  q: string;
+}
+
+/** A seeded generator of numbers from 0 up to 1 (Park and Miller's). */
+export function seeded(seed: number): () => number {
+  let state = seed * 7919;
+  return () => (state = (state * 48_271) % 0x7fff_ffff) / 0x7fff_ffff;
+}
+
+/** A rank from 0 up to `count`, about as Zipf's law has it: low ones come far more often. */
+export const popular = (random: () => number, count: number): number => Math.floor((count + 1) ** random()) - 1;
