@@ -69,12 +69,25 @@ const pages = (from: number, count: number) => Array.from({ length: count }, (_,
 async function contest(
   peers: PeerName[],
   rounds: number,
-  measure: (its: ReturnType<typeof contestIn>, round: number) => Promise<number[]>,
-) {
-  for (const peer of peers) await stored(peer, 10_000);
+  measure: (its: ReturnType<typeof contestIn>, round: number, page: Page) => Promise<number[]>) {
+ for (const peer of peers) await stored(peer, 10_000);
   return takeTurns(peers, rounds, async (peer, round) =>
-    inTab(await stored(peer, 10_000), (page) => measure(contestIn(page), round)),
+    inTab(await stored(peer, 10_000), (page) => measure(contestIn(page), round, page)),
   );
+}
+
+interface TraceEvent { name: string; pid: number; tid: number; dur?: number; args: { name?: string } }
+
+/** The longest task of any page's main thread during `work`, from Chromium's trace. */
+async function longestTask(page: Page, work: () => Promise<void>): Promise<number> {
+  // The garbage of the preparation is not part of the work.
+  await page.evaluate('gc(), gc()');
+  await page.tracing.start({ categories: ['disabled-by-default-devtools.timeline'] });
+  await work();
+  const { traceEvents } = JSON.parse(new TextDecoder().decode(await page.tracing.stop())) as { traceEvents: TraceEvent[] };
+  const threads = traceEvents.filter(({ args }) => args.name === 'CrRendererMain');
+  const tasks = traceEvents.filter(({ name, pid, tid }) => name === 'RunTask' && threads.some((its) => its.pid === pid && its.tid === tid));
+  return tasks.map(({ dur = 0 }) => dur / 1000).reduce((a, b) => Math.max(a, b));
 }
 
 export const CONTESTS: Record<string, () => Promise<Result[]>> = {
@@ -94,12 +107,14 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
     const times = await contest(['pagefill', 'indexeddb'], 7, async (its) =>
       (await repeat(19, (step) => its.open(pages(10 + 10 * step, 10)))).slice(4),
     );
-    return [slower('A page from disk, cache running', times, 'indexeddb', 1.5)];
+    // 37 and 200 share no factor, so this order has each page once.
+const jumps = await contest(['pagefill', 'indexeddb'], 7, async (its) => (await repeat(6, (step) => its.open(pages(1 + 10 * step, 10).map((page) => (page * 37) % 200)))).slice(2));
+return [slower('A page from disk, cache running', times, 'indexeddb', 1.5), slower('The same, jumping about in the list', jumps, 'indexeddb')];
   },
 
   async task() {
-    const times = await contest(['pagefill', 'tanstack-whole'], 5, (its, round) =>
-      its.open(pages(0, 200)).then(() => repeat(1, () => its.longestTask(200 + 10 * round))),
+    const times = await contest(['pagefill', 'tanstack-whole'], 7, (its, round, page) =>
+      its.open(pages(0, 200)).then(async () => [await longestTask(page, () => its.add(200 + 10 * round))]),
     );
     return [slower('Longest task while adding 500 items to 10,000', times, 'tanstack-whole', 0.2)];
   },

@@ -5,7 +5,7 @@ export const STORE = 'records';
 /** The connection to a cache's database, which is opened when needed and again when lost. */
 export class Database {
   private opening: Promise<IDBDatabase> | undefined;
-  private current: IDBDatabase | undefined;
+  current: IDBDatabase | undefined;
 
   constructor(private readonly name: string) {}
 

@@ -93,7 +93,7 @@ export function mountDevtools(
   // A failure reaches the panel as an event.
   const button = (label: string, act: () => Promise<void>) =>
     element('button', { onclick: () => void act().then(draw, draw) }, label);
-  const line = ({ collection, name, params, at, stale, watched, stored }: Held) => [
+  const line = ([collection, name, params, at, stale, watched, stored]: Held) => [
     `${watched ? '● ' : ''}${collection} / ${name} ${params ?? ''}`,
     age(at) + (stale ? ', stale' : ''),
     stored ? 'memory, disk' : 'memory',
@@ -132,11 +132,7 @@ export function mountDevtools(
   function draw(): void {
     if (!panel.open) return;
     const stats = cache.stats();
-    const {
-      held = [],
-      maxMemoryBytes = 0,
-      maxDiskBytes = 0,
-    } = (cache as { [INSPECT]?: () => Inspection | undefined })[INSPECT]?.() ?? {};
+    const [[maxMemoryBytes, maxDiskBytes], ...held] = (cache as { [INSPECT]?: () => Inspection | undefined })[INSPECT]?.() ?? [[0, 0]];
     const counts = `${stats.memoryHits} from memory, ${stats.diskHits} from disk, ${stats.misses} missed`;
     figures.replaceChildren(
       element('h2', {}, `Hit ratio ${Math.round(stats.hitRatio * 100)}%: ${counts}`),
@@ -146,22 +142,22 @@ export function mountDevtools(
     );
     // Drawing the tables again would take the keyboard's place in them.
     if (tables.querySelector(':focus-visible')) return;
-    const matching = held.filter(({ collection, name, params }) =>
+    const matching = held.filter(([collection, name, params]) =>
       `${collection} / ${name} ${params ?? ''}`.includes(filter.value),
     );
     const part = (title: string, all: Held[]) => {
-      const rows = all.sort((a, b) => +b.watched - +a.watched).map((its, index) => (index < MAX_ROWS ? line(its) : []));
+      const rows = all.sort((a, b) => +b[5] - +a[5]).map((its, index) => (index < MAX_ROWS ? line(its) : []));
       return table(title, ['Name (● watched)', 'Age', 'Level', ''], rows);
     };
     tables.replaceChildren(
       ...table('Requests', ['For', 'IDs or URL'], log.slice(0, 20)),
       ...part(
         'Lists',
-        matching.filter(({ params }) => params),
+        matching.filter(([, , params]) => params),
       ),
       ...part(
         'Items',
-        matching.filter(({ params }) => !params),
+        matching.filter(([, , params]) => !params),
       ),
     );
   }

@@ -44,7 +44,7 @@ export function readEarly(database: IDBDatabase, scope: string, buster: string, 
       }
       getList('#c0', (lines) => chain(lines, start, count));
       if (kind === 'feed') getList('#f0', (lines) => chain(lines, Number(lines[0]![4]), Number(lines[0]![5])));
-      for (let block = start - (start % BLOCK); kind !== 'feed' && block < start + count; block += BLOCK) {
+      for (let block = start - (start % BLOCK); kind !== 'feed' && block < start + 2 * count; block += BLOCK) {
         const isWanted = ([index, , , id]: string[]) =>
           id && block + +index! >= start && block + +index! < start + count;
         getList(`#g${block / BLOCK}`, (lines) =>

@@ -2,20 +2,8 @@
 
 export const INSPECT = Symbol.for('pagefill.inspect');
 
-/** An item or an order in memory, from `src/engine/stats.rs`. */
-export interface Held {
-  collection: string;
-  /** An item's ID, or a list's name. */
-  name: string;
-  params?: string;
-  at: number;
-  stale: boolean;
-  watched: boolean;
-  stored: boolean;
-}
+/** An item or an order in memory. `name` is an item's ID, or the name of a list, which has `params`. */
+export type Held = [collection: string, name: string, params: string | undefined, at: number, stale: boolean, watched: boolean, stored: boolean];
 
-export interface Inspection {
-  held: Held[];
-  maxMemoryBytes: number;
-  maxDiskBytes: number;
-}
+/** What `inspect` in `src/bindings.rs` gives. */
+export type Inspection = [budgets: [memory: number, disk: number], ...held: Held[]];

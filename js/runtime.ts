@@ -17,7 +17,8 @@ export interface Definition {
   given: object;
 }
 
-const COUNTS = ['memoryHits', 'diskHits', 'misses', 'requests'] as const;
+/** What `stats` in `src/bindings.rs` gives. */
+type Counts = [number, number, number, number, number, number, number];
 
 /** All that a cache keeps from one scope to the next. */
 export class Runtime {
@@ -33,9 +34,13 @@ export class Runtime {
   readonly handles = new WeakMap<object, Definition>();
   readonly listeners = new Set<{ listener: (event: CacheEvent) => void }>();
   readonly watched = new Set<Watch>();
-  readonly followers = new Set<Follower>();
+  /** Those of them that nothing holds any more. */
+ readonly leaving = new Set<Watch>();
+ private leaveTimer: typeof setTimeout | undefined;
+ readonly followers = new Set<Follower>();
   private readonly sessions = new Set<Session>();
-  private readonly counts = { memoryHits: 0, diskHits: 0, misses: 0, requests: 0 };
+  /** The first four counts, of the scopes before this one. */
+  private counts: number[] = [];
   private readonly tasks: (() => void)[] = [];
   private isNotifying = false;
   private authorizing: Promise<boolean> | undefined;
@@ -110,8 +115,8 @@ export class Runtime {
 
   private async replaceSession(next: Session | undefined): Promise<void> {
     const old = this.session;
-    const counts = this.stats();
-    for (const key of COUNTS) this.counts[key] = counts[key];
+    const { memoryHits, diskHits, misses, requests } = this.stats();
+ this.counts = [memoryHits, diskHits, misses, requests];
     this.session = next;
     let retired: Promise<void> | undefined;
     // No subscriber may run while some views are in the old scope and some in the new.
@@ -130,7 +135,19 @@ export class Runtime {
     await retired;
   }
 
-  /** A session has ended. */
+  /** Has `watch` leave in the next task, unless it is held again. */
+leaveSoon(watch: Watch): void {
+  this.leaving.add(watch);
+  // A fake timer of a test may never fire, so another `setTimeout` means another timer.
+  if (this.leaveTimer === setTimeout) return;
+  this.leaveTimer = setTimeout;
+  setTimeout(() => {
+    this.leaveTimer = undefined;
+    for (const its of this.leaving) if (this.leaving.delete(its)) its.leave();
+  });
+}
+
+/** A session has ended. */
   ended(session?: Session): void {
     this.sessions.delete(session!);
     if (this.closing && !this.sessions.size) this.database.close();
@@ -144,13 +161,13 @@ export class Runtime {
   }
 
   stats(): Stats {
-    const now = this.session?.core?.stats() as Stats | undefined;
-    const mayStore = this.session?.hasDisk && !this.session.failure && this.options.persist !== false;
-    const stats = { memoryBytes: 0, diskBytes: 0, storage: mayStore ? 'indexeddb' : 'memory', ...now } as Stats;
-    for (const key of COUNTS) stats[key] = this.counts[key] + (now?.[key] ?? 0);
-    const hits = stats.memoryHits + stats.diskHits;
-    stats.hitRatio = hits && hits / (hits + stats.misses);
-    return stats;
+    const { session } = this;
+    const mayStore = session?.hasDisk && !session.failure && this.options.persist !== false;
+    const now = (session?.core?.stats() ?? [0, 0, 0, 0, 0, 0, mayStore]) as Counts;
+    const [memoryHits, diskHits, misses, requests, memoryBytes, diskBytes, hasDisk] = now.map((count, index) => count + (this.counts[index] ?? 0)) as Counts;
+    const hits = memoryHits + diskHits;
+    const hitRatio = hits && hits / (hits + misses);
+    return { memoryHits, diskHits, misses, hitRatio, requests, memoryBytes, diskBytes, storage: hasDisk ? 'indexeddb' : 'memory' };
   }
 
   /** Calls `onUnauthorized`, unless that is running. Resolves to whether it went well. */

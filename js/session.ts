@@ -9,6 +9,7 @@ import { type Answer, type Callable, callAnswer, fetchAnswer, locate, sendAsApp 
 import type { CacheEvent } from './types/index.js';
 import type { Spec, Watch } from './watch.js';
 
+const EVENT_KEYS = ['type', 'collection', 'list', 'url', 'ids', 'level', 'count'];
 const CODES: ErrorCode[] = ['config', 'network', 'timeout', 'http', 'bad-response', 'storage', 'limit', 'closed'];
 
 /**
@@ -49,8 +50,7 @@ export class Session {
     const { name, buster = '', persist } = runtime.options;
     this.key = `pagefill:${JSON.stringify([name, scope])}`;
     if (this.hasDisk && persist !== false && !isLoaded) {
-      const read = (database: IDBDatabase) =>
-        this.core ? undefined : readEarly(database, scope, buster, this.earlySpecs);
+      const read = (database: IDBDatabase) => readEarly(database, scope, buster, this.earlySpecs);
       this.early = runtime.database
         .open()
         .then(read)
@@ -170,11 +170,16 @@ export class Session {
     this.runtime.notify();
   }
 
-  database(failed?: IDBDatabase): Promise<IDBDatabase> {
-    return this.core ? this.runtime.database.open(failed) : Promise.reject(this.failure!);
+  database(failed?: IDBDatabase): IDBDatabase | Promise<IDBDatabase> {
+ const { database } = this.runtime;
+ return this.core ? (!failed && database.current) || database.open(failed) : Promise.reject(this.failure!);
   }
 
-  async readEarly(keys?: string[]): Promise<unknown[] | undefined> {
+  hasEarly(): boolean {
+ return !!this.early;
+ }
+
+ async readEarly(keys?: string[]): Promise<unknown[] | undefined> {
     const records = keys && (await this.early);
     if (!this.early || !records || !keys.every((key) => records.has(key))) return (this.early = undefined);
     // The records serve the first pass only. After it, the engine looks at the ledger again.
@@ -244,11 +249,12 @@ export class Session {
   }
 
   report(error: PagefillError): void {
-    this.event({ type: 'error', error });
+    this.runtime.later(() => this.runtime.report(error));
   }
 
-  event(event: CacheEvent): void {
-    this.runtime.later(() => this.runtime.emit(event));
+  event(values: unknown[]): void {
+    const members = EVENT_KEYS.map((key, index) => [key, values[index]]).filter(([, value]) => value !== undefined);
+    this.runtime.later(() => this.runtime.emit(Object.fromEntries(members) as CacheEvent));
   }
 
   error(code: number, message: string, status: number, url: string, cause: unknown): PagefillError {

@@ -4,7 +4,7 @@ import { PagefillError } from './error.js';
 import type { CacheOptions } from './types/index.js';
 
 /** Gives the module, in a form that can be instantiated. */
-export type WasmSource = () => CacheOptions['wasm'] | Response;
+export type WasmSource = () => CacheOptions['wasm'] | Promise<Uint8Array>;
 
 let loading: Promise<void> | undefined;
 
@@ -13,7 +13,7 @@ export let isLoaded = false;
 
 /** Loads the module, unless that has begun. After a failure, the next call tries again. */
 export function loadWasm(source: WasmSource): Promise<void> {
-  return (loading ??= (async () => init({ module_or_path: source()! }))().then(
+  return (loading ??= (async () => init({ module_or_path: (await source())! }))().then(
     () => void (isLoaded = true),
     (cause) => {
       loading = undefined;

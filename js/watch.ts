@@ -51,7 +51,7 @@ export class Watch {
   private holds = 0;
   private isTouched = false;
   private isSeeded = false;
-  private leaving: ReturnType<typeof setTimeout> | undefined;
+  
   private coalescing: ReturnType<typeof setTimeout> | undefined;
   private initial: [Rows, AnySnapshot] | undefined;
   private readonly parts: Parts | undefined;
@@ -77,7 +77,7 @@ export class Watch {
   /** Starts to watch, or goes on. */
   hold(): void {
     const { runtime } = this.owner;
-    clearTimeout(this.leaving);
+    runtime.leaving.delete(this);
     this.holds++;
     runtime.followers.forEach((follower) => follower.wake());
     if (this.isWatched) {
@@ -93,16 +93,13 @@ export class Watch {
   /** Undoes `hold`. The last one stops watching a tick later, in case another comes, or `now`. */
   release(now = this.isRead): void {
     if (--this.holds) return;
-    const leave = () => {
-      this.owner.runtime.watched.delete(this);
-      clearTimeout(this.coalescing);
-      this.coalescing = undefined;
-      this.parts?.each((part) => part.release(true));
-      this.detach();
-    };
-    if (now) leave();
-    else this.leaving = setTimeout(leave);
-  }
+    if (now) this.leave();
+else this.owner.runtime.leaveSoon(this);
+}
+
+leave(): void {
+this.owner.runtime.watched.delete(this); clearTimeout(this.coalescing); this.coalescing = undefined;
+this.parts?.each((part) => part.release(true)); this.detach(); }
 
   private attach(): void {
     const { runtime } = this.owner;
@@ -186,12 +183,11 @@ export class Watch {
       this.isTouched = true;
       this.owner.runtime.later(() => {
         this.isTouched = false;
-        const { slots, changes, flags } = this.rows;
+        const { slots, changes } = this.rows;
         // Each snapshot costs as much as the view is long, so a long one makes only a few.
         if (
           slots.length > MANY_ROWS &&
           changes < slots.length / 8 &&
-          flags & Status.Fetching &&
           slots.findLast(isPending)
         ) {
           this.coalescing ??= setTimeout(() => this.announce(), COALESCE_MS);
@@ -244,7 +240,7 @@ export class Watch {
         rows.fail(error as PagefillError);
       }
     }
-    if (this.data && mayShow(this.data, runtime) && !this.snapshot) {
+    if (this.data && !this.snapshot && mayShow(this.data, runtime)) {
       const hasMore = rows.flags & Status.Listed && (this.isWatched || !rows.slots.some(isPending));
       if (!hasMore && !rows.error) return this.initial![1];
       rows.offer(this.initial![0].slots);

@@ -43,7 +43,7 @@ export function webkitDriver() {
 /** Starts a headless browser. @param {'chromium' | 'firefox'} name @param {string[]} [flags] */
 export async function launch(name, flags = []) {
   const { launch } = await import('puppeteer-core');
-  const protocolTimeout = 900_000;
+  const protocolTimeout = 300_000;
   return name === 'firefox'
     ? launch({ browser: name, executablePath: firefox(), protocolTimeout })
     : launch({ executablePath: chromium(), args: [...CHROMIUM_FLAGS, ...flags], protocolTimeout });

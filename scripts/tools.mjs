@@ -30,9 +30,13 @@ export function run(program, args, options) {
   if (status !== 0) fail(`Failed: ${program} ${args.join(' ')}${error ? ` (${error.message})` : ''}`);
 }
 
-/** What a program prints, or nothing if it fails. @param {string} program @param {string[]} args */
-export function output(program, args) {
-  const { status, stdout } = spawnSync(program, args, { cwd: root, encoding: 'utf8' });
+/**
+ * What a program prints. If it fails, that is nothing or, where it `mustWork`, the end of the process.
+ * @param {string} program @param {string[]} args
+ */
+export function output(program, args, mustWork = false) {
+  const { status, stdout, stderr } = spawnSync(program, args, { cwd: root, encoding: 'utf8' });
+  if (status !== 0 && mustWork) fail(`Failed: ${program} ${args.join(' ')}\n${stderr}`);
   return status === 0 ? stdout.trim() : '';
 }
 
@@ -119,15 +123,6 @@ export function needBindgen() {
     '--root',
     join(cache, name),
   ]);
-}
-
-/** wasm-opt. Old ones cannot read what Rust writes. */
-export function needWasmOpt() {
-  const isRecent = () => Number(/\d+/.exec(output('wasm-opt', ['--version']))?.[0]) >= 117;
-  use('binaryen');
-  if (!isRecent() && !conda('binaryen', ['binaryen'])) {
-    run('npm', ['install', '--global', '--prefix', join(cache, 'binaryen'), 'binaryen@123']);
-  }
 }
 
 export function needWasmPack() {

@@ -6,8 +6,12 @@ use std::rc::Rc;
 use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
-use crate::browser::{Driver, Host, Js, http};
-use crate::engine::{Distrust, Engine, Surroundings, Timer, Wake};
+use crate::browser::{Driver, Host, Js, http, tuple};
+use crate::engine::{Distrust, Engine, Held, Stats, Surroundings, Timer, Wake};
+
+/// Far smaller in the download than the standard allocator.
+#[global_allocator]
+static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
 
 /// The engine of one scope.
 #[wasm_bindgen]
@@ -130,11 +134,18 @@ impl Core {
     }
 
     pub fn stats(&self) -> JsValue {
-        serde_wasm_bindgen::to_value(&self.0.engine().stats()).unwrap_or_default()
+        let Stats { memory_hits, disk_hits, misses, requests, memory_bytes, disk_bytes, has_disk } =
+            self.0.engine().stats();
+        tuple(&(memory_hits, disk_hits, misses, requests, memory_bytes, disk_bytes, has_disk))
     }
 
     pub fn inspect(&self) -> JsValue {
-        serde_wasm_bindgen::to_value(&self.0.engine().inspect()).unwrap_or_default()
+        let (engine, all) = (self.0.engine(), js_sys::Array::new());
+        all.push(&tuple(&engine.budgets()));
+        engine.inspect(&mut |Held { owner, at, stale, watched, stored }| {
+            all.push(&tuple(&(owner.collection, owner.name, owner.params, at, stale, watched, stored)));
+        });
+        all.into()
     }
 
     pub fn reply(&self, number: u32, answer: JsValue, wanted: &str) {

@@ -3,12 +3,15 @@
 import * as scaling from './scaling.js';
 import * as traffic from './traffic.js';
 
-const instantiate = WebAssembly.instantiateStreaming;
-WebAssembly.instantiateStreaming = async (...args) => {
+// The engine is the last module to be instantiated.
+const instantiate = WebAssembly.instantiate as (bytes: BufferSource, imports: WebAssembly.Imports) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
+const watching: typeof instantiate = async (...args) => {
   const made = await instantiate(...args);
   Object.assign(window, { wasmMemory: made.instance.exports.memory });
   return made;
 };
+
+Object.assign(WebAssembly, { instantiate: watching });
 
 const alone = { ...scaling, ...traffic };
 Object.assign(window, { alone });

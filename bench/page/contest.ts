@@ -48,21 +48,11 @@ export function enter(start: Peer) {
       return time;
     },
 
-    /** The longest that a task had to wait while 500 items were fetched and stored. */
-    async longestTask(firstPage: number): Promise<number> {
-      let [longest, isDone] = [0, false];
-      const adding = nextTask().then(async () => {
-        await openAll(firstPage, 500 / SIZE);
-        await nextTask();
-        await (await loading).store.flush();
-        isDone = true;
-      });
-      while (!isDone) {
-        const began = performance.now();
-        await nextTask();
-        longest = Math.max(longest, performance.now() - began);
-      }
-      return adding.then(() => longest);
+    /** Fetches and stores 500 items. */
+    async add(firstPage: number): Promise<void> {
+      await openAll(firstPage, 500 / SIZE);
+      await nextTask();
+      await (await loading).store.flush();
     },
   };
   Object.assign(window, { contest });

@@ -13,13 +13,14 @@ export interface Item {
 
 const WORDS = 'page cache order item row view list feed stale fresh batch disk memory lease scope entry'.split(' ');
 
-/** An item of about 1 KB. */
+let text: string | undefined;
+
+/** An item of about 1 KB. Its body is cut from one long text, so that making it costs next to nothing. */
 export function itemOf(id: number): Item {
-  let state = id + 1;
-  const word = () => WORDS[(state = (state * 48_271) % 0x7fff_ffff) % WORDS.length]!;
-  const words = (count: number) => Array.from({ length: count }, word);
-  const author = { name: `user ${id % 997}`, karma: id % 113 };
-  return { id, title: `item ${id}`, score: id % 1000, tags: words(4), author, body: words(155).join(' ') };
+  let state = 1;
+  text ??= Array.from({ length: 20_000 }, () => WORDS[(state = (state * 48_271) % 0x7fff_ffff) % WORDS.length]).join(' ');
+  const [start, author] = [(id * 853) % 100_000, { name: `user ${id % 997}`, karma: id % 113 }];
+  return { id, title: `item ${id}`, score: id % 1000, tags: WORDS.slice(id % 12, (id % 12) + 4), author, body: text.slice(start, start + 870) };
 }
 
 /** Pages count from 0. */

@@ -45,8 +45,8 @@ pub struct Reader<'a>(pub &'a str);
 impl Reader<'_> {
     /// The next field.
     pub fn text(&mut self) -> Option<String> {
-        let mut text = String::new();
-        let mut chars = self.0.chars();
+        let (plain, rest) = span(self.0, |byte| !matches!(byte, b'\t' | b'\n' | b'\\'));
+        let (mut text, mut chars) = (String::from(plain), rest.chars());
         loop {
             text.push(match chars.next()? {
                 '\t' => break,
@@ -70,8 +70,9 @@ impl Reader<'_> {
 
     /// The next field, as a number unless it is empty.
     pub fn maybe(&mut self) -> Option<Option<u64>> {
-        let text = self.text()?;
-        if text.is_empty() { Some(None) } else { digits(&text).map(Some) }
+        let (number, len) = leading_digits(self.0)?;
+        self.0 = after(self.0, len).strip_prefix('\t')?;
+        Some((len > 0).then_some(number))
     }
 
     /// Whether the line has another field.
@@ -88,12 +89,46 @@ impl Reader<'_> {
 
 /// The value of text that is all digits.
 pub fn digits(text: &str) -> Option<u64> {
-    if text.starts_with('+') { None } else { text.parse().ok() }
+    leading_digits(text).filter(|&(_, len)| len > 0 && len == text.len()).map(|(number, _)| number)
+}
+
+/// The value of the digits that `text` starts with, unless it overflows, and how many they are.
+fn leading_digits(text: &str) -> Option<(u64, usize)> {
+    let (mut sum, mut len) = (0u64, 0);
+    while let Some(&byte @ b'0'..=b'9') = text.as_bytes().get(len) {
+        // `checked_mul` is slow in wasm, which has no wide multiplication.
+        if sum > u64::MAX / 10 {
+            return None;
+        }
+        (sum, len) = ((sum * 10).checked_add(u64::from(byte - b'0'))?, len + 1);
+    }
+    Some((sum, len))
 }
 
 /// `number` in decimal.
 pub fn decimal(number: u64) -> String {
-    number.to_string()
+    // `to_string` would bring the machinery of formatting into the wasm.
+    let mut text = if number > 9 { decimal(number / 10) } else { String::with_capacity(20) };
+    text.push(char::from(b'0' + (number % 10) as u8));
+    text
+}
+
+/// `parts`, one after another.
+pub fn concat(parts: &[&str]) -> String {
+    let mut text = String::new();
+    text.reserve(parts.iter().map(|part| part.len()).sum());
+    parts.iter().for_each(|part| text.push_str(part));
+    text
+}
+
+/// `parts`, with `separator` between each two.
+pub fn join(parts: &[String], separator: &str) -> String {
+    let mut text = String::new();
+    for (index, part) in parts.iter().enumerate() {
+        text.push_str(if index > 0 { separator } else { "" });
+        text.push_str(part);
+    }
+    text
 }
 
 /// `number` in decimal, with zeros in front up to `width`.

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::fields::{before, decimal, digits, span, split};
+use super::fields::{before, concat, decimal, digits, span, split};
 use super::time;
 
 /// Added to a timestamp's seconds, so that the years from 0 on are positive.
@@ -27,7 +27,7 @@ impl Version {
         digits(before(whole, 1))?;
         let whole = span(whole, |&byte| byte == b'0').1;
         let zeros = fraction.bytes().rev().take_while(|&byte| byte == b'0').count();
-        let all = [whole, before(fraction, fraction.len() - zeros)].concat();
+        let all = concat(&[whole, before(fraction, fraction.len() - zeros)]);
         if all.len() > 50 || !span(&all, u8::is_ascii_digit).1.is_empty() {
             return None;
         }

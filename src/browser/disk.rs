@@ -13,6 +13,7 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
 
 use super::Js;
+use crate::base::Gather;
 use crate::json::Json;
 use crate::store::{Commit, Outcome, Record, Transaction};
 
@@ -54,7 +55,7 @@ fn record(value: JsValue, key: Option<&String>) -> Option<Record<Js>> {
 
 /// The records in `values`, which were read with `keys`.
 pub(super) fn records(values: Vec<Js>, keys: &[String]) -> Vec<Option<Record<Js>>> {
-    values.into_iter().zip(keys).map(|(value, key)| record(value.0, Some(key))).collect()
+    values.into_iter().zip(keys).map(|(value, key)| record(value.0, Some(key))).gather()
 }
 
 /// What the browser threw.
@@ -111,7 +112,7 @@ impl Open {
     ) -> Result<Vec<Record<Js>>, JsValue> {
         let request = request.map_err(thrown)?.into();
         self.wait(Some(&request)).await?;
-        Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).collect())
+        Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).gather())
     }
 
     fn check(&self, error: Option<idb::Error>) {
@@ -131,7 +132,7 @@ impl Transaction<Js> for Open {
             requests.push(self.store.get(JsValue::from_str(key)).map_err(thrown)?.into());
         }
         self.wait(requests.last()).await?;
-        Ok(records(requests.iter().map(|request| Js(request.result().unwrap_or_default())).collect(), keys))
+        Ok(records(requests.iter().map(|request| Js(request.result().unwrap_or_default())).gather(), keys))
     }
 
     async fn under(&self, prefix: &str) -> Result<Vec<Record<Js>>, JsValue> {

@@ -2,15 +2,17 @@
 
 use std::cell::{RefCell, RefMut};
 use std::rc::Rc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
-use super::host::array;
+use super::host::{array, tuple};
 use super::{Host, Js, disk, http};
-use crate::base::fields::before;
+use crate::base::fields::{before, join};
 use crate::base::{Code, Error};
-use crate::engine::{Effect, Engine, Patch};
+use crate::engine::{Effect, Engine, Event, Patch};
 use crate::json::Json;
 use crate::source::{Http, Request};
 use crate::store::Commit;
@@ -55,7 +57,7 @@ impl Driver {
             self.publish(&patches, false);
             let effects = self.engine().poll_effects();
             if effects.is_empty() {
-                return;
+                return grow_ahead();
             }
             effects.into_iter().for_each(|effect| self.carry_out(effect));
         }
@@ -90,7 +92,9 @@ impl Driver {
             Effect::Cleared => host.cleared(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error) => host.report(host.error(Some(&error))),
-            Effect::Event(event) => host.event(serde_wasm_bindgen::to_value(&event).unwrap_or_default()),
+            Effect::Event(Event { kind, collection, list, url, ids, level, count }) => {
+                host.event(tuple(&(kind, collection, list, url, ids, level, count)))
+            }
         }
     }
 
@@ -108,7 +112,7 @@ impl Driver {
             .nth(2)
             .map_or(&*home, |(at, _)| before(&home, at + 1));
         let request = http::request(http, &url, !url.starts_with(origin))?;
-        let wanted: String = http.wanted_headers.iter().flat_map(|name| [name, "\n"]).collect();
+        let wanted = join(&http.wanted_headers, "\n") + "\n";
         self.host.send(number, &request, origin, &wanted);
         Ok(())
     }
@@ -145,13 +149,19 @@ impl Driver {
     }
 
     async fn attempt(&self, work: &Storage, database: &mut JsValue) -> Result<(), JsValue> {
-        let keys = match work {
-            Storage::Read(_, keys) => array(keys.iter().map(JsValue::from)),
-            Storage::Commit(_) => JsValue::UNDEFINED,
-        };
-        let early = Js(JsFuture::from(self.host.read_early(&keys)).await?).values();
+        let mut early = Vec::new();
+        if self.host.has_early() {
+            let keys = match work {
+                Storage::Read(_, keys) => array(keys.iter().map(JsValue::from)),
+                Storage::Commit(_) => JsValue::UNDEFINED,
+            };
+            early = Js(JsFuture::from(self.host.read_early(&keys)).await?).values();
+        }
         if early.is_empty() {
-            *database = JsFuture::from(self.host.database(database)).await?;
+            *database = match self.host.database(database).dyn_into::<js_sys::Promise>() {
+                Ok(opening) => JsFuture::from(opening).await?,
+                Err(open) => open,
+            };
         }
         match work {
             Storage::Read(number, keys) => {
@@ -168,5 +178,16 @@ impl Driver {
             }
         }
         Ok(())
+    }
+}
+
+/// Growing wasm memory is slow, and the allocator does it 64 KiB at a time. Whenever it has, this
+/// has it take a quarter more in one step.
+fn grow_ahead() {
+    static PAGES: AtomicUsize = AtomicUsize::new(0);
+    let pages = core::arch::wasm32::memory_size::<0>();
+    if pages > PAGES.load(Relaxed) {
+        std::hint::black_box(Vec::<u8>::with_capacity(pages << 14));
+        PAGES.store(core::arch::wasm32::memory_size::<0>(), Relaxed);
     }
 }

@@ -15,9 +15,12 @@ extern "C" {
     /// Has the driver dispatched, now.
     #[wasm_bindgen(method)]
     pub(super) fn dispatch(this: &Host);
-    /// Resolves to the connection: a new one, if the last has `failed`.
+    /// The connection, or a promise of it: of a new one, if the last has `failed`.
     #[wasm_bindgen(method)]
-    pub(super) fn database(this: &Host, failed: &JsValue) -> js_sys::Promise;
+    pub(super) fn database(this: &Host, failed: &JsValue) -> JsValue;
+    /// Whether the loader's records may still serve.
+    #[wasm_bindgen(method, js_name = hasEarly)]
+    pub(super) fn has_early(this: &Host) -> bool;
     /// Resolves to the records with these keys, if the loader has read them all.
     #[wasm_bindgen(method, js_name = readEarly)]
     pub(super) fn read_early(this: &Host, keys: &JsValue) -> js_sys::Promise;
@@ -67,8 +70,8 @@ extern "C" {
         position: f64,
         flags: u32,
         cell: &JsValue,
-        edits: JsValue,
-        error: JsValue,
+        edits: &JsValue,
+        error: &JsValue,
     );
 }
 
@@ -104,7 +107,7 @@ impl Host {
                 Some(handle) => &handle.0,
                 None => &JsValue::from_str(&row.id),
             };
-            self.row(row.index, row.position as f64, flags, cell, edits, last.1.clone());
+            self.row(row.index, row.position as f64, flags, cell, &edits, &last.1);
         }
     }
 }
@@ -114,4 +117,9 @@ pub(super) fn array(values: impl Iterator<Item = JsValue>) -> JsValue {
     let array = js_sys::Array::new();
     values.for_each(|value| _ = array.push(&value));
     array.into()
+}
+
+/// A tuple as an array. A struct would bring a hash table of its field names into the wasm.
+pub fn tuple(values: &impl serde::Serialize) -> JsValue {
+    serde_wasm_bindgen::to_value(values).unwrap_or_default()
 }

@@ -6,7 +6,8 @@ use wasm_bindgen::prelude::*;
 use web_sys::RequestCache;
 
 use super::Js;
-use crate::base::{Code, Error};
+use crate::base::fields::split;
+use crate::base::{Code, Error, Gather};
 use crate::json::Json;
 use crate::source::{Http, Reply};
 
@@ -58,8 +59,15 @@ pub fn reply(answer: &Js, wanted: &str) -> Result<Reply<Js>, Error> {
         let response = Response::from(response.0.unchecked_into::<web_sys::Response>());
         reply.status = response.status();
         let mut rest = wanted;
-        while let (name, Some(others)) = crate::base::fields::split(rest, b'\n') {
-            reply.headers.extend(response.headers().get(name).map(|value| (name.into(), value)));
+        while let (name, Some(others)) = split(rest, b'\n')
+            && !name.is_empty()
+        {
+            response
+                .headers()
+                .get(name)
+                .into_iter()
+                .map(|value| (name.into(), value))
+                .add_to(&mut reply.headers);
             rest = others;
         }
     }

@@ -3,6 +3,7 @@
 use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
+use crate::base::Gather;
 use crate::json::{Json, Kind};
 
 const EXCERPT_CHARS: u32 = 200;
@@ -57,7 +58,7 @@ impl Json for Js {
     fn keys(&self) -> Vec<String> {
         let keys =
             if self.0.is_object() { Object::keys(self.0.unchecked_ref::<Object>()) } else { Array::new() };
-        Self(keys.into()).values().iter().filter_map(Self::text).collect()
+        Self(keys.into()).values().iter().filter_map(Self::text).gather()
     }
 
     fn values(&self) -> Vec<Self> {
@@ -66,7 +67,7 @@ impl Json for Js {
             Kind::Object => Object::values(self.0.unchecked_ref::<Object>()),
             _ => return Vec::new(),
         };
-        (0..array.length()).map(|index| Self(array.get(index))).collect()
+        (0..array.length()).map(|index| Self(array.get(index))).gather()
     }
 
     fn text(&self) -> Option<String> {

@@ -1,12 +1,10 @@
 //! Writing to the disk, behind the screen, and going on when the disk fails.
 
-use std::collections::VecDeque;
-
 use super::order::{Load, Part};
 use super::reads::part_key;
 use super::{Effect, Engine, Event, Timer};
 use crate::base::stamp::FIRST_TICK;
-use crate::base::{Code, Error, Millis, Tick};
+use crate::base::{Code, Error, Gather, Millis, Queue, Tick};
 use crate::json::Json;
 use crate::store::{Commit, Head, Hits, Ledger, Message, Notice, Outcome, Owner, Put, Reach, Target, lists};
 
@@ -15,7 +13,7 @@ pub(super) const STORAGE_DEADLINE: Millis = 1800.0;
 /// How long a commit waits for more to write, and for the screen to be drawn.
 const COMMIT_DELAY: Millis = 10.0;
 /// The most records in one transaction, so that none is a long task.
-const MAX_PUTS: usize = 200;
+const MAX_PUTS: usize = 100;
 /// Past this many notices that the disk would not take, one that covers everything stands for them.
 const MAX_UNWRITTEN: usize = 1000;
 
@@ -86,7 +84,7 @@ pub(super) struct Disk<J> {
     pub(super) erase: Option<u64>,
     /// The jobs that wait for the notices, each with whether it fails if the disk does.
     jobs: Vec<(u32, bool)>,
-    dirty: VecDeque<Dirty>,
+    dirty: Queue<Dirty>,
     /// What the quota refused, to be tried once more.
     refused: Vec<Put<J>>,
     writing: Option<Writing<J>>,
@@ -114,7 +112,7 @@ impl<J> Disk<J> {
             told: 0,
             erase: None,
             jobs: Vec::new(),
-            dirty: VecDeque::new(),
+            dirty: Queue::default(),
             refused: Vec::new(),
             writing: None,
             due: false,
@@ -205,9 +203,9 @@ impl<J: Json> Engine<J> {
     }
 
     /// Queues notices, which memory has taken in, for the disk and the other tabs.
-    pub(super) fn queue_notices(&mut self, notices: Vec<Notice>, tick: Tick) {
+    pub(super) fn queue_notices(&mut self, mut notices: Vec<Notice>, tick: Tick) {
         self.disk.since.get_or_insert(tick);
-        self.disk.notices.extend(notices);
+        self.disk.notices.append(&mut notices);
         self.disk.due = true;
     }
 
@@ -333,12 +331,12 @@ impl<J: Json> Engine<J> {
 
     fn collect_puts(&mut self, puts: &mut Vec<Put<J>>, jobs: &mut Vec<(u32, bool)>) {
         // A change goes to the disk with its notice, so that other tabs find it there.
-        let most = if self.disk.notices.is_empty() { MAX_PUTS } else { 5 * MAX_PUTS };
-        while let Some(&dirty) = self.disk.dirty.front().filter(|_| puts.len() < most) {
+        let most = if self.disk.notices.is_empty() { MAX_PUTS } else { 10 * MAX_PUTS };
+        while let Some(dirty) = self.disk.dirty.front().filter(|_| puts.len() < most) {
             match dirty {
                 Dirty::Flush(job) => jobs.push((job, false)),
                 Dirty::Item(item) if self.items[item].unchecked => return,
-                Dirty::Item(item) => puts.extend(self.item_put(item)),
+                Dirty::Item(item) => self.item_put(item).into_iter().add_to(puts),
                 Dirty::Order(order) if self.orders[order].reading > 0 => return,
                 Dirty::Order(order) => self.order_puts(order, puts),
             }
@@ -461,9 +459,9 @@ impl<J: Json> Engine<J> {
         let Outcome { before, after, bytes, evicted } = outcome;
         let changed = before.seq != after.seq;
         // The notices stay in view while the ledger before them is taken in.
-        let later = std::mem::replace(&mut self.disk.notices, commit.notices);
+        let mut later = std::mem::replace(&mut self.disk.notices, commit.notices);
         let count = self.disk.notices.len();
-        self.disk.notices.extend(later);
+        self.disk.notices.append(&mut later);
         if commit.erase.is_none() {
             self.sync(before);
         } else {
@@ -592,7 +590,7 @@ impl<J: Json> Engine<J> {
 
     /// Forgets what was to be written.
     pub(super) fn drop_dirty(&mut self) {
-        for dirty in std::mem::take(&mut self.disk.dirty) {
+        while let Some(dirty) = self.disk.dirty.pop_front() {
             match dirty {
                 Dirty::Flush(job) => self.effect(Effect::Done(job, None)),
                 Dirty::Item(item) => {

@@ -1,7 +1,5 @@
 //! What comes out of the engine.
 
-use serde::Serialize;
-
 use super::Distrust;
 use crate::base::{Error, Id, Millis};
 use crate::source::Request;
@@ -100,10 +98,9 @@ impl Timer {
 }
 
 /// Something that `onEvent` hears of.
-#[derive(Serialize, Default)]
+#[derive(Default)]
 pub struct Event {
     /// `request`, `hit` or `eviction`.
-    #[serde(rename = "type")]
     pub kind: &'static str,
     /// The collection's name.
     pub collection: Option<String>,

@@ -7,7 +7,7 @@ use super::order::Part;
 use super::view::Kind;
 use super::{Effect, Engine, Event, Timer};
 use crate::base::fields::decimal;
-use crate::base::{Ask, Code, Entry, Error, Millis, Stamp, Tick};
+use crate::base::{Ask, Code, Entry, Error, Gather, Millis, Stamp, Tick};
 use crate::json::Json;
 use crate::source::{Reply, Request, Source};
 
@@ -73,8 +73,7 @@ impl<J: Json> Engine<J> {
             self.start_list_request(order);
         }
         for _ in 0..self.asking[1].len() {
-            let Some(order) =
-                self.asking[1].front().copied().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
+            let Some(order) = self.asking[1].front().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
             else {
                 break;
             };
@@ -192,7 +191,7 @@ impl<J: Json> Engine<J> {
             };
             let collection = match &flight.purpose {
                 Purpose::Items { collection, asked, .. } => {
-                    event.ids = Some(asked.iter().map(|entry| String::from(&*entry.id)).collect());
+                    event.ids = Some(asked.iter().map(|entry| String::from(&*entry.id)).gather());
                     *collection
                 }
                 Purpose::Order { order, .. } => {

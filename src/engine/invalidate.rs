@@ -2,7 +2,7 @@
 
 use super::item::Item;
 use super::{Engine, Served, Timer};
-use crate::base::{Millis, Stamp, Tick, Version};
+use crate::base::{Keep, Millis, Stamp, Tick, Version};
 use crate::json::Json;
 use crate::store::{Intent, Notice, Owner, Presence, Reach, Target};
 
@@ -55,7 +55,7 @@ impl<J: Json> Engine<J> {
     }
 
     pub(super) fn release(&mut self, write: u64) {
-        self.intents.retain(|intent| intent.write != write);
+        self.intents.keep(&mut |intent| intent.write != write);
         self.disarm(Timer::Intent(intent_timer(write)));
         for view in self.views.handles() {
             self.touch_view(view);
@@ -84,7 +84,7 @@ impl<J: Json> Engine<J> {
             }
         }
         let mut orders = self.orders.handles();
-        orders.retain(|&order| target.covers::<J>(self.order_owner(order)));
+        orders.keep(&mut |&order| target.covers::<J>(self.order_owner(order)));
         orders
     }
 

@@ -4,8 +4,7 @@ use super::Engine;
 use super::order::{Part, Pending, Watcher};
 use super::view::Kind;
 use crate::base::stamp::remaining;
-use crate::base::table::Map;
-use crate::base::{Ask, Entry, Error, Millis, Shape, Stamp, Tick};
+use crate::base::{Ask, Entry, Error, Gather, Keep, Map, Millis, Shape, Stamp, Tick};
 use crate::json::Json;
 use crate::list::{BLOCK, Mark, Run, Slot};
 
@@ -75,7 +74,7 @@ pub(super) fn place(entries: &[Entry], start: u64, end: u64) -> Placed {
         .zip(entries)
         .skip(start.min(entries.len() as u64) as usize)
         .map(|(at, entry)| (at, entry.clone()))
-        .collect()
+        .gather()
 }
 
 impl<J: Json> Engine<J> {
@@ -179,7 +178,7 @@ impl<J: Json> Engine<J> {
 
     pub(super) fn leave_orders(&mut self, view: u32) {
         for order in std::mem::take(&mut self.views[view].orders) {
-            self.orders[order].watchers.retain(|watcher| watcher.view != view);
+            self.orders[order].watchers.keep(&mut |watcher| watcher.view != view);
             self.memory.review_order(order);
             self.abandoned = true;
         }
@@ -271,7 +270,7 @@ impl<J: Json> Engine<J> {
         }
         let collection = &mut self.collections[self.views[view].collection as usize];
         let is_stored = self.disk.has_stored(&collection.name);
-        let is_empty = !is_stored && !collection.index.values().any(|&item| self.items[item].copy.is_some());
+        let is_empty = !is_stored && !collection.index.values().any(|item| self.items[item].copy.is_some());
         // Every fourth cold page asks for IDs, to see whether they still miss. So does a new sort.
         let goes_on = state.answered_at.is_some() && collection.cold_pages >= 2;
         collection.cold_pages += u32::from(goes_on);
@@ -447,9 +446,16 @@ impl<J: Json> Engine<J> {
         for number in (start / BLOCK..end.div_ceil(BLOCK)).filter(|_| !is_peek) {
             loaded &= self.load_block(order, number);
         }
+        if loaded
+            && !is_peek
+            && self.orders[order].grid.get(start).is_some_and(|slot| slot.stamp.arrived == 0)
+        {
+            // The next page's IDs share the transaction of this one's items.
+            self.load_block(order, (end + u64::from(reading.size) - 1) / BLOCK);
+        }
         let grid = &self.orders[order].grid;
         let (mut entries, mut seen): (Placed, _) =
-            (Vec::with_capacity(reading.size as usize), Map::default());
+            (Vec::with_capacity(reading.size as usize), Map::with_room(reading.size as usize));
         let (mut need, mut hull, mut gaps, mut clash) = (Need::Nothing, None, false, false);
         let (mut fetched_at, mut answered, mut leases, mut last) =
             (Some(Millis::INFINITY), Tick::MAX, (Tick::MAX, 0), None);
@@ -494,7 +500,7 @@ impl<J: Json> Engine<J> {
                 continue;
             };
             leases = (leases.0.min(stamp.lease), leases.1.max(stamp.lease));
-            if seen.insert(entry.id.clone(), 0).is_some() {
+            if !seen.insert(&entry.id, 0) {
                 clash = true;
             } else if is_window || !gaps {
                 entries.push((position, entry.clone()));

@@ -4,7 +4,7 @@ use super::fifo::Fifo;
 use super::item::Phase;
 use super::order::Part;
 use super::{Effect, Engine, Event};
-use crate::base::table::hash;
+use crate::base::{Keep, hash};
 use crate::json::Json;
 use crate::list::BLOCK;
 
@@ -20,7 +20,7 @@ const SPARE_BLOCKS: usize = 32;
 pub(super) struct Resident {
     bytes: usize,
     /// Whether it is in a queue. One that is in use leaves it on reaching the end.
-    listed: bool,
+    pub(super) listed: bool,
     main: bool,
     hits: u8,
     /// Whether the disk has been told of a hit.
@@ -87,7 +87,7 @@ impl<J: Json> Engine<J> {
         self.orders.get(handle ^ ORDER)?;
         let order = &mut self.orders[handle ^ ORDER];
         let mut excess = order.grid.blocks.len().saturating_sub(SPARE_BLOCKS);
-        order.grid.blocks.retain(|block| {
+        order.grid.blocks.keep(&mut |block| {
             let start = block.number * BLOCK;
             let is_read = order.watchers.iter().any(|watcher| {
                 watcher.part == Part::Grid && watcher.start < start + BLOCK && start < watcher.end

@@ -30,16 +30,13 @@ mod tabs;
 mod view;
 mod writes;
 
-use std::collections::VecDeque;
-
 pub use commits::Distrust;
 pub use effect::{Effect, Event, Patch, RowPatch, RowState, Served, Status, Timer};
-pub use stats::{Inspection, Stats};
+pub use stats::{Held, Stats};
 pub use view::Wake;
 
 use crate::base::stamp::FIRST_TICK;
-use crate::base::table::Slab;
-use crate::base::{Error, Millis, Tick};
+use crate::base::{Error, Map, Millis, Queue, Slab, Tick};
 use crate::json::Json;
 use crate::store::{Intent, Keys};
 
@@ -69,14 +66,14 @@ pub struct Engine<J> {
     lists: Vec<options::List<J>>,
     items: Slab<item::Item<J>>,
     orders: Slab<order::Order<J>>,
-    order_keys: crate::base::table::Map,
+    order_keys: Map,
     views: Slab<view::View<J>>,
     /// The views that must be looked at again.
     dirty: Vec<u32>,
     /// Whether some request may have lost its last watcher.
     abandoned: bool,
     /// The orders with requests to start, each once for every request.
-    asking: [VecDeque<u32>; 2],
+    asking: [Queue<u32>; 2],
     flights: Vec<flights::Flight<J>>,
     auth: flights::Auth,
     disk: commits::Disk<J>,

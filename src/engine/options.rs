@@ -1,14 +1,12 @@
 //! The options of a cache, its collections and its lists. The TypeScript layer has checked their
 //! names and types, because it must throw before the wasm has loaded.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use super::Engine;
 use super::batch::Lock;
-use crate::base::table::Map;
 use crate::base::time::DAY;
-use crate::base::{Millis, Paging, Tick};
+use crate::base::{Map, Millis, Paging, Queue, Tick};
 use crate::json::Json;
 use crate::list::bucket::Unit;
 use crate::source::path::Path;
@@ -90,7 +88,7 @@ pub(super) struct Collection<J> {
     /// Whether the backend spells its IDs as numbers.
     pub(super) numeric: bool,
     /// The items to fetch: for visible work, then for pre-warming.
-    pub(super) queues: [VecDeque<u32>; 2],
+    pub(super) queues: [Queue<u32>; 2],
     pub(super) lock: Lock,
     /// What was read from the disk before this tick must be read again.
     pub(super) reread: Tick,

@@ -138,8 +138,7 @@ impl<J> Order<J> {
     pub(super) fn empty(&mut self) {
         (self.chain, self.feed, self.children) = Default::default();
         self.stored = [Load::All; 2].map(|load| Stored { load, ..Stored::default() });
-        self.grid.extent = Default::default();
-        self.grid.blocks.iter_mut().for_each(|block| block.slots.clear());
+        self.grid.empty();
     }
 }
 
@@ -160,7 +159,7 @@ impl<J: Json> Engine<J> {
                 key.push_str(&query.value.get(edge).map_or_else(String::new, |edge| edge.json()))
             });
         }
-        if let Some(&handle) = self.order_keys.get(key.as_str()) {
+        if let Some(handle) = self.order_keys.get(&key) {
             if self.orders[handle].sources.is_none() {
                 self.orders[handle].query = query.clone();
             }
@@ -194,7 +193,7 @@ impl<J: Json> Engine<J> {
             dirty: false,
             resident: Resident::default(),
         });
-        self.order_keys.insert(key, handle);
+        self.order_keys.insert(&key, handle);
         self.memory.review_order(handle);
         handle
     }

@@ -1,18 +1,16 @@
 //! Reading from the disk. Everything wanted in one tick shares a transaction, with the ledger.
 
-use std::collections::VecDeque;
-
 use super::commits::STORAGE_DEADLINE;
 use super::item::{Copy, Phase};
 use super::order::{Load, Part};
 use super::{Effect, Engine, Served, Timer};
-use crate::base::fields::{Reader, decimal};
-use crate::base::{Code, Error, Stamp, Tick};
+use crate::base::fields::{Reader, concat, decimal};
+use crate::base::{Code, Error, Gather, Queue, Stamp, Tick};
 use crate::json::Json;
-use crate::store::{Commit, Head, Keys, Ledger, Presence, Record, lists};
+use crate::store::{Head, Keys, Ledger, Presence, Record, USAGE, lists};
 
-/// The most keys in one transaction, so that none comes near the deadline.
-const MAX_KEYS: usize = 1000;
+/// The most keys in one transaction, so that none is a long task.
+const MAX_KEYS: usize = 200;
 
 /// What a read is for.
 #[derive(Clone, Copy)]
@@ -33,7 +31,7 @@ struct Read {
 
 #[derive(Default)]
 pub(super) struct Reads {
-    queue: VecDeque<Wanted>,
+    queue: Queue<Wanted>,
     current: Option<Read>,
     /// Whether the ledger is to be read even if nothing else is.
     pub(super) sync: bool,
@@ -51,7 +49,7 @@ impl Reads {
 
 /// The key of a record of an order.
 pub(super) fn part_key(order: &str, part: Part, number: u64) -> String {
-    [order, ["#c", "#f", "#g", ""][part as usize], &decimal(number)].concat()
+    concat(&[order, ["#c", "#f", "#g", ""][part as usize], &decimal(number)])
 }
 
 impl<J: Json> Engine<J> {
@@ -107,8 +105,7 @@ impl<J: Json> Engine<J> {
         if self.reads.current.is_some() || (self.reads.queue.is_empty() && !wants_sync) {
             return;
         }
-        self.reads.sync = false;
-        let (mut keys, mut wanted) = (vec![self.keys.scope.clone(), Commit::<J>::USAGE.into()], Vec::new());
+        let (mut keys, mut wanted) = (vec![self.keys.scope.clone()], Vec::new());
         while keys.len() < MAX_KEYS
             && let Some(next) = self.reads.queue.pop_front()
         {
@@ -118,10 +115,14 @@ impl<J: Json> Engine<J> {
                     keys.push(part_key(&self.orders[order].key, Part::Grid, number))
                 }
                 Wanted::Head(order, part) => keys.push(part_key(&self.orders[order].key, part, 0)),
-                Wanted::Chunks(order, part, count) => keys
-                    .extend((1..=count as u64).map(|number| part_key(&self.orders[order].key, part, number))),
+                Wanted::Chunks(order, part, count) => (0..count as u64)
+                    .map(|index| part_key(&self.orders[order].key, part, index + 1))
+                    .add_to(&mut keys),
             }
             wanted.push(next);
+        }
+        if std::mem::take(&mut self.reads.sync) {
+            keys.push(USAGE.into());
         }
         let number = self.next_serial();
         self.reads.current = Some(Read { number, wanted, durable: self.disk.durable_tick(self.tick) });
@@ -138,7 +139,7 @@ impl<J: Json> Engine<J> {
     pub fn handle_read(&mut self, number: u32, result: Result<Vec<Option<Record<J>>>, Error>) {
         self.disarm(Timer::Storage(number));
         let records = match result {
-            Ok(records) if records.len() >= 2 => records,
+            Ok(records) if !records.is_empty() => records,
             result => {
                 self.storage_failed(result.err());
                 return self.abandon_reads();
@@ -152,11 +153,14 @@ impl<J: Json> Engine<J> {
             Some(record) if !blind && self.disk.ledger.is_in(record) => {}
             record => self.sync(record.as_ref().and_then(Ledger::read).unwrap_or_default()),
         }
-        self.counts.disk_bytes =
-            records[1].as_ref().and_then(|usage| Reader(&usage.head).number()).unwrap_or(0) as f64;
+        if let Some(Some(usage)) = records.last()
+            && usage.key == USAGE
+        {
+            self.counts.disk_bytes = Reader(&usage.head).number().unwrap_or(0) as f64;
+        }
         let Some(read) = self.reads.current.take_if(|read| read.number == number) else { return };
         // Records without a ledger cannot be judged.
-        let records = if self.disk.ledger.birth == 0 { &[] } else { &records[2..] };
+        let records = if self.disk.ledger.birth == 0 { &[] } else { &records[1..] };
         let lease = if undisturbed { self.next_tick() } else { read.durable };
         self.deliver(read.wanted, records, lease);
     }
@@ -164,7 +168,7 @@ impl<J: Json> Engine<J> {
     /// Goes on as if nothing were stored.
     pub(super) fn abandon_reads(&mut self) {
         let mut wanted = self.reads.current.take().map_or_else(Vec::new, |read| read.wanted);
-        wanted.extend(self.reads.queue.drain(..));
+        std::iter::from_fn(|| self.reads.queue.pop_front()).add_to(&mut wanted);
         self.deliver(wanted, &[], 0);
     }
 

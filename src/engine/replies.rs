@@ -7,7 +7,7 @@ use super::item::{Failure, Phase};
 use super::order::{Load, Part, Pending, Query};
 use super::view::Kind;
 use super::{Engine, Served, Timer};
-use crate::base::{Ask, Code, Error, Millis, Page, Paging, Stamp};
+use crate::base::{Ask, Code, Error, Gather, Millis, Page, Paging, Stamp};
 use crate::json::Json;
 use crate::list::{BLOCK, Stretch};
 use crate::source::{Batch, Fields, Found, Reply};
@@ -48,7 +48,7 @@ impl<J: Json> Engine<J> {
                 if queries.len() > MAX_MERGED_LISTS {
                     return Err(Error::limit(&["a merge has more than 10,000 lists"]));
                 }
-                Ok(Answer::Children(queries.into_iter().map(Query::new).collect()))
+                Ok(Answer::Children(queries.into_iter().map(Query::new).gather()))
             }
         }
     }
@@ -162,7 +162,7 @@ impl<J: Json> Engine<J> {
                         let owner = self.item_owner(item);
                         Notice::Stale(Target::new(Reach::Denied, owner.collection, owner.name, ""))
                     };
-                    self.announce(items.iter().map(target).collect());
+                    self.announce(items.iter().map(target).gather());
                     stamp.lease = self.next_tick();
                 }
                 for item in items {

@@ -6,8 +6,7 @@ use super::listing::{Listing, Placed};
 use super::view::Kind;
 use super::{Effect, Engine, Event, Patch, RowPatch, RowState, Served, Status};
 use crate::base::stamp::remaining;
-use crate::base::table::Map;
-use crate::base::{Check, Entry, Error, Millis, Tick};
+use crate::base::{Check, Entry, Error, Gather, Keep, Map, Millis, Tick};
 use crate::json::Json;
 
 /// A view that waits for more orders than this looks again only when half have answered.
@@ -61,7 +60,7 @@ impl<J: Json> Engine<J> {
             rows.reserve(touched.len());
             for index in touched {
                 if (index as usize) < self.views[handle].rows.len() {
-                    rows.extend(self.assess(handle, index));
+                    self.assess(handle, index).into_iter().add_to(&mut rows);
                 }
             }
         }
@@ -92,7 +91,7 @@ impl<J: Json> Engine<J> {
         }
         let view = &mut self.views[handle];
         let published = Some((status.clone(), view.rows.len()));
-        rows.retain(|row: &RowPatch<J>| (row.index as usize) < view.rows.len());
+        rows.keep(&mut |row: &RowPatch<J>| (row.index as usize) < view.rows.len());
         let changed = !rows.is_empty() || view.published != published;
         view.published = published;
         changed.then_some(Patch { view: handle, len: view.rows.len() as u32, rows, status })
@@ -129,9 +128,13 @@ impl<J: Json> Engine<J> {
             view.busy = [0, 1].map(|index| view.busy[index] - u32::from(row.busy[index]));
             if view.kind != Kind::Listing {
                 let item = &mut self.items[row.item];
-                item.watchers.retain(|&(view, _)| view != handle);
+                if let Some(place) = item.watchers.iter().position(|&(view, _)| view == handle) {
+                    item.watchers.swap_remove(place);
+                }
                 self.abandoned |= item.phase == Phase::Fetching;
-                self.memory.review_item(row.item);
+                if !item.resident.listed || !item.edits.is_empty() {
+                    self.memory.review_item(row.item);
+                }
             }
         }
         rows
@@ -155,20 +158,20 @@ impl<J: Json> Engine<J> {
         let page_came = listing.waits == 0 && std::mem::take(&mut view.awaits_page);
         if page_came || standing(&view.listing) != standing(&listing) || view.listing.oldest != listing.oldest
         {
-            view.touched.extend(0..keep as u32);
+            (0..keep as u32).add_to(&mut view.touched);
         }
         view.patience = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
         view.listing = listing;
         let (collection, kind, is_peek) = (view.collection, view.kind, view.is_peek);
         let old = self.drop_rows(handle, keep);
-        let mut places = Map::default();
+        let mut places = Map::with_room(old.len());
         for (index, row) in old.iter().enumerate() {
-            places.insert(row.entry.id.clone(), index as u32);
+            places.insert(&row.entry.id, index as u32);
         }
         self.views[handle].rows.reserve(entries.len() - keep);
         for (index, (position, entry)) in entries.into_iter().enumerate().skip(keep) {
             let view = &self.views[handle];
-            let known = places.get(&entry.id).map(|&place| old[place as usize].clone());
+            let known = places.get(&entry.id).map(|place| old[place as usize].clone());
             let is_new = known.is_none();
             let mut row = known.unwrap_or(Row {
                 checked_at: self.now,

@@ -1,13 +1,12 @@
 //! What the engine tells of itself.
 
-use serde::Serialize;
-
 use super::Engine;
+use crate::base::{Millis, Stamp};
 use crate::json::Json;
+use crate::store::Owner;
 
 /// The counts behind `cache.stats()`.
-#[derive(Serialize, Default, Clone)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Clone)]
 pub struct Stats {
     /// Items served from memory.
     pub memory_hits: f64,
@@ -21,88 +20,76 @@ pub struct Stats {
     pub memory_bytes: f64,
     /// Bytes of JSON on disk, under the cache's name.
     pub disk_bytes: f64,
-    /// `indexeddb` or `memory`.
-    pub storage: &'static str,
+    /// Whether the disk is in use, and works.
+    pub has_disk: bool,
 }
 
-/// What devtools show.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Inspection {
-    held: Vec<Held>,
-    max_memory_bytes: f64,
-    max_disk_bytes: f64,
-}
-
-/// An item or an order in memory.
-#[derive(Serialize)]
-struct Held {
-    collection: String,
-    /// An item's ID, or a list's name.
-    name: String,
-    /// An order's params.
-    params: Option<String>,
+/// An item or an order in memory, for devtools.
+pub struct Held<'a> {
+    /// Which it is.
+    pub owner: Owner<'a>,
     /// When it came from the backend.
-    at: f64,
-    stale: bool,
-    watched: bool,
-    stored: bool,
+    pub at: Millis,
+    /// Whether it is old or invalidated.
+    pub stale: bool,
+    /// Whether a view holds it.
+    pub watched: bool,
+    /// Whether it goes to the disk too.
+    pub stored: bool,
 }
 
 impl<J: Json> Engine<J> {
     /// The counts so far.
     pub fn stats(&mut self) -> Stats {
         self.trim_memory();
-        let storage = if self.disk.is_working() { "indexeddb" } else { "memory" };
-        Stats { memory_bytes: self.memory.bytes() as f64, storage, ..self.counts.clone() }
+        Stats {
+            memory_bytes: self.memory.bytes() as f64,
+            has_disk: self.disk.is_working(),
+            ..self.counts.clone()
+        }
     }
 
-    /// All that memory holds.
-    pub fn inspect(&self) -> Inspection {
-        let mut all = Vec::new();
-        let mut add = |owner: crate::store::Owner, at, stale, watched, stored: bool| {
-            let (collection, name, params) =
-                (owner.collection.into(), owner.name.into(), owner.params.map(Into::into));
-            all.push(Held {
-                collection,
-                name,
-                params,
-                at,
-                stale,
-                watched,
-                stored: stored && self.disk.is_working(),
-            });
-        };
+    /// The budgets of memory and of the disk.
+    pub fn budgets(&self) -> (f64, f64) {
+        (self.settings.max_memory_bytes as f64, self.settings.max_disk_bytes as f64)
+    }
+
+    /// Calls `visit` with all that memory holds.
+    pub fn inspect(&self, visit: &mut dyn FnMut(Held)) {
         for handle in self.orders.handles() {
             let order = &self.orders[handle];
-            let runs = [&order.chain.run, &order.feed.chain.run].into_iter().flatten();
-            let stamp = runs
-                .filter_map(|run| run.marks.first())
-                .map(|mark| mark.stamp)
-                .next()
-                .unwrap_or(order.grid.extent.stamp);
-            if stamp.at > 0.0 {
-                add(
-                    self.order_owner(handle),
-                    stamp.at,
-                    stamp.lease < order.revoked_at,
-                    !order.watchers.is_empty(),
-                    self.stores_order(handle),
-                );
+            let run = order.chain.run.as_ref().or(order.feed.chain.run.as_ref());
+            let Stamp { at, lease, .. } =
+                run.and_then(|run| run.marks.first()).map_or(order.grid.extent.stamp, |mark| mark.stamp);
+            if at > 0.0 {
+                let (stale, stored) =
+                    (lease < order.revoked_at, self.stores_order(handle) && self.disk.is_working());
+                visit(Held {
+                    owner: self.order_owner(handle),
+                    at,
+                    stale,
+                    watched: !order.watchers.is_empty(),
+                    stored,
+                });
             }
         }
         for handle in self.items.handles() {
             let item = &self.items[handle];
             let policy = self.collections[item.collection as usize].policy;
-            if let Some(copy) = item.copy.as_ref().filter(|copy| copy.body.is_some()) {
-                let stale = item.is_revoked() || self.now - copy.stamp.at >= policy.stale_time;
-                add(self.item_owner(handle), copy.stamp.at, stale, !item.watchers.is_empty(), policy.persist);
+            if let Some(at) = item.copy.as_ref().filter(|copy| copy.body.is_some()).map(|copy| copy.stamp.at)
+            {
+                let (stale, stored) = (
+                    item.is_revoked() || self.now - at >= policy.stale_time,
+                    policy.persist && self.disk.is_working(),
+                );
+                visit(Held {
+                    owner: self.item_owner(handle),
+                    at,
+                    stale,
+                    watched: !item.watchers.is_empty(),
+                    stored,
+                });
             }
-        }
-        Inspection {
-            held: all,
-            max_memory_bytes: self.settings.max_memory_bytes as f64,
-            max_disk_bytes: self.settings.max_disk_bytes as f64,
         }
     }
 }

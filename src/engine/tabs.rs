@@ -1,6 +1,7 @@
 //! Following the other tabs, through their messages and through the ledger.
 
 use super::{Effect, Engine};
+use crate::base::{Gather, Keep};
 use crate::json::Json;
 use crate::store::{Ledger, Message, Notice, Reach, Target};
 
@@ -34,13 +35,13 @@ impl<J: Json> Engine<J> {
             Notice::Stale(_) => Some(notice.clone()),
             _ => None,
         };
-        let notices: Vec<Notice> = message.notices.iter().filter_map(safe).collect();
+        let notices: Vec<Notice> = message.notices.iter().filter_map(safe).gather();
         if !notices.is_empty() {
             let tick = self.take_notices(&notices, false);
             if !is_durable && self.disk.is_in_use() && !message.cleared {
                 // The sender's disk failed it, but this tab's may not. If it does, they come back.
                 let mut notices = notices;
-                notices.retain(|notice| !self.disk.notices.contains(notice));
+                notices.keep(&mut |notice| !self.disk.notices.contains(notice));
                 if !notices.is_empty() {
                     self.queue_notices(notices, tick);
                 }
@@ -90,8 +91,8 @@ impl<J: Json> Engine<J> {
             }
         }
         let is_mine = |write| self.writes.iter().any(|own| own.name == write);
-        let mut ended: Vec<u64> = self.intents.iter().map(|intent| intent.write).collect();
-        ended.retain(|&write| {
+        let mut ended: Vec<u64> = self.intents.iter().map(|intent| intent.write).gather();
+        ended.keep(&mut |&write| {
             !is_mine(write)
                 && self.disk.ledger.intents().any(|intent| intent.write == write)
                 && ledger.intents().all(|intent| intent.write != write)
@@ -145,7 +146,7 @@ impl<J: Json> Engine<J> {
             (collection.index, collection.queues, collection.lagging) = Default::default();
         }
         self.writes.iter_mut().for_each(|write| write.cleared = true);
-        self.disk.notices.retain(|notice| !matches!(notice, Notice::Push(..) | Notice::Position(..)));
+        self.disk.notices.keep(&mut |notice| !matches!(notice, Notice::Push(..) | Notice::Position(..)));
         self.disk.told = 0;
         self.effect(Effect::Cleared);
     }

@@ -4,7 +4,7 @@ use super::listing::Listing;
 use super::order::{Part, Query};
 use super::rows::Row;
 use super::{Effect, Engine, Patch, Status, Timer};
-use crate::base::{Check, Entry, Error, Millis, Tick};
+use crate::base::{Check, Entry, Error, Gather, Keep, Millis, Tick};
 use crate::json::Json;
 use crate::source::read_id;
 
@@ -156,7 +156,7 @@ impl<J: Json> Engine<J> {
         }
         self.end_waiters(view, Tick::MAX);
         self.views.remove(view);
-        self.dirty.retain(|&dirty| dirty != view);
+        self.dirty.keep(&mut |&dirty| dirty != view);
     }
 
     /// Takes what has changed in the views.
@@ -164,7 +164,7 @@ impl<J: Json> Engine<J> {
         let mut patches = Vec::new();
         while !self.dirty.is_empty() {
             for view in std::mem::take(&mut self.dirty) {
-                patches.extend(self.evaluate(view));
+                self.evaluate(view).into_iter().add_to(&mut patches);
             }
         }
         patches
@@ -180,7 +180,7 @@ impl<J: Json> Engine<J> {
     pub(super) fn touch_view(&mut self, handle: u32) {
         let view = &mut self.views[handle];
         view.relist = true;
-        view.touched = (0..view.rows.len() as u32).collect();
+        view.touched = (0..view.rows.len() as u32).gather();
         self.mark_dirty(handle);
     }
 
@@ -311,7 +311,7 @@ impl<J: Json> Engine<J> {
     /// Ends the jobs that began before the tick `answered`.
     pub(super) fn end_waiters(&mut self, view: u32, answered: Tick) {
         let effects = &mut self.effects;
-        self.views[view].waiters.retain(|&(job, since)| {
+        self.views[view].waiters.keep(&mut |&(job, since)| {
             if since < answered {
                 effects.push(Effect::Done(job, None));
             }

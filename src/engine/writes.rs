@@ -3,7 +3,7 @@
 use super::invalidate::INTENT_LIFE;
 use super::item::Edit;
 use super::{Engine, Served, Timer};
-use crate::base::{Error, Id, Stamp, Tick, Version};
+use crate::base::{Error, Gather, Id, Keep, Stamp, Tick, Version};
 use crate::json::{Json, Kind};
 use crate::source::{Found, read_id};
 use crate::store::{Intent, Notice, Reach, Target};
@@ -37,9 +37,11 @@ impl<J: Json> Engine<J> {
         if write.ids.len() > MAX_HELD_ITEMS {
             targets.push(self.item_target(write.collection, Reach::Items, "", &None));
         } else {
-            targets.extend(
-                write.ids.iter().map(|id| self.item_target(write.collection, Reach::Item, id, &None)),
-            );
+            write
+                .ids
+                .iter()
+                .map(|id| self.item_target(write.collection, Reach::Item, id, &None))
+                .add_to(&mut targets);
         }
         targets
     }
@@ -63,7 +65,7 @@ impl<J: Json> Engine<J> {
         };
         let lists = spec.member("lists").map_or_else(
             || vec![Target::new(Reach::Lists, &name, "", "")],
-            |lists| lists.values().iter().map(list).collect(),
+            |lists| lists.values().iter().map(list).gather(),
         );
         let (number, collection, removes) =
             (self.when_durable(false), self.collection_named(&name), spec.flag_at("remove") == Some(true));
@@ -149,7 +151,7 @@ impl<J: Json> Engine<J> {
                 state.revoked_at <= write.began && !others
             });
             if version.is_some() && use_result {
-                targets.retain(|target| !target.is_item() || *target.name != **id);
+                targets.keep(&mut |target| !target.is_item() || *target.name != **id);
             }
             targets.push(self.item_target(collection, Reach::Item, id, version));
         }
@@ -162,9 +164,13 @@ impl<J: Json> Engine<J> {
                     doubts.push(Notice::Stale(self.item_target(collection, Reach::Item, id, &None)));
                 }
             }
-            targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
+            write
+                .ids
+                .iter()
+                .map(|id| self.item_target(collection, Reach::Gone, id, &None))
+                .add_to(&mut targets);
         }
-        let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).collect();
+        let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).gather();
         notices.push(Notice::Release(write.name));
         self.announce(notices);
         if !doubts.is_empty() {
@@ -210,12 +216,12 @@ impl<J: Json> Engine<J> {
             let handle = self.item(write.collection, id);
             // Where a higher version is held than the write's, nothing was revoked or will be fetched.
             let until = until.min(Some(self.items[handle].revoked_at));
-            self.items[handle].edits.retain_mut(|edit| {
-                if edit.write == write.number {
-                    edit.until = edit.until.or(until);
-                }
-                succeeded || edit.write != write.number
-            });
+            let edits = &mut self.items[handle].edits;
+            edits.keep(&mut |edit| succeeded || edit.write != write.number);
+            edits
+                .iter_mut()
+                .filter(|edit| edit.write == write.number)
+                .for_each(|edit| edit.until = edit.until.or(until));
             self.touch_item(handle);
         }
     }
@@ -223,7 +229,7 @@ impl<J: Json> Engine<J> {
     pub(super) fn replica_caught_up(&mut self, number: u32) {
         if let Some(index) = self.writes.iter().position(|write| write.number == number) {
             let write = self.writes.remove(index);
-            self.announce(self.write_targets(&write).into_iter().map(Notice::Stale).collect());
+            self.announce(self.write_targets(&write).into_iter().map(Notice::Stale).gather());
             self.end_edits(&write, true, Some(self.disk.last_event));
         }
     }

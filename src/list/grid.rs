@@ -3,7 +3,7 @@
 
 use super::push::recount;
 use super::{Push, Stretch};
-use crate::base::{Entry, Stamp, Tick};
+use crate::base::{Entry, Gather, Stamp, Tick};
 
 /// Positions in a block.
 pub const BLOCK: u64 = 128;
@@ -43,6 +43,8 @@ pub struct Block {
     pub loaded: bool,
     /// Whether its record is out of date.
     pub dirty: bool,
+    /// The size of its entries, where that has been counted since they changed.
+    bytes: Option<usize>,
 }
 
 /// The known positions of a list.
@@ -75,6 +77,8 @@ impl Grid {
     /// The place of a position's slot.
     pub fn cell(&mut self, position: u64) -> &mut Option<Slot> {
         let (block, index) = (self.block(position / BLOCK), (position % BLOCK) as usize);
+        block.bytes = None;
+
         while block.slots.len() <= index {
             block.slots.push(None);
         }
@@ -147,8 +151,9 @@ impl Grid {
         {
             from = block.number + 1;
             block.dirty |= !block.slots.is_empty();
+            block.bytes = None;
             for (position, slot) in (block.number * BLOCK..).zip(std::mem::take(&mut block.slots)) {
-                slots.extend(slot.map(|slot| (position, slot)));
+                slot.map(|slot| (position, slot)).into_iter().add_to(&mut slots);
             }
         }
         let find = |slots: &[(u64, Slot)], test: &dyn Fn(&Entry) -> bool| {
@@ -191,8 +196,17 @@ impl Grid {
     }
 
     /// About its size in JSON.
-    pub fn bytes(&self) -> usize {
-        let slots = self.blocks.iter().flat_map(|block| block.slots.iter().flatten());
-        slots.map(|slot| slot.entry.as_ref().map_or(0, Entry::bytes)).sum()
+    pub fn bytes(&mut self) -> usize {
+        let of_slot =
+            |slot: &Option<Slot>| slot.as_ref().and_then(|slot| slot.entry.as_ref()).map_or(0, Entry::bytes);
+        let of_block =
+            |block: &mut Block| *block.bytes.get_or_insert_with(|| block.slots.iter().map(of_slot).sum());
+        self.blocks.iter_mut().map(of_block).sum()
+    }
+
+    /// Forgets all that it knows, but not which blocks have been read.
+    pub fn empty(&mut self) {
+        self.extent = Extent::default();
+        self.blocks.iter_mut().for_each(|block| (block.slots, block.bytes) = (Vec::new(), None));
     }
 }

@@ -3,8 +3,7 @@
 use super::push::recount;
 use super::seam::{Join, Search};
 use super::{MAX_IDS, Pager, Push, Stretch};
-use crate::base::table::Map;
-use crate::base::{Ask, Entry, Error, Paging, Shape, Stamp, Token};
+use crate::base::{Ask, Entry, Error, Gather, Map, Paging, Shape, Stamp, Token};
 
 /// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
 const MAX_REPEATS: u32 = 3;
@@ -51,7 +50,7 @@ impl Run {
 
     /// Whether it has an entry with this ID.
     pub fn has(&self, id: &str) -> bool {
-        self.known.contains_key(id)
+        self.known.get(id).is_some()
     }
 
     /// About its size in JSON.
@@ -62,7 +61,7 @@ impl Run {
     /// Appends those of `entries` that it does not have yet.
     pub fn append(&mut self, entries: &[Entry]) {
         for entry in entries {
-            if self.known.insert(entry.id.clone(), 0).is_none() {
+            if self.known.insert(&entry.id, 0) {
                 self.bytes += entry.bytes();
                 self.entries.push(entry.clone());
             }
@@ -161,7 +160,7 @@ impl Run {
         let unchanged = index + 1 == len && self.entries.iter().zip(&old.entries).all(|(a, b)| a.id == b.id);
         self.append(&old.entries[index..]);
         if unchanged {
-            self.marks.extend(old.marks.iter().filter(|mark| mark.end > len));
+            old.marks.iter().filter(|mark| mark.end > len).copied().add_to(&mut self.marks);
         } else if let Some(mark) = old.marks.last() {
             self.mark(Stamp { lease: 0, ..mark.stamp });
         }
@@ -175,7 +174,7 @@ impl Run {
             self.known.remove(&push.entry.id);
         }
         if added.is_some() {
-            self.known.insert(push.entry.id.clone(), 0);
+            self.known.insert(&push.entry.id, 0);
         }
         self.bytes = self.entries.iter().map(Entry::bytes).sum();
         self.saved = [removed, added].into_iter().flatten().fold(self.saved, usize::min);

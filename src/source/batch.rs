@@ -4,13 +4,11 @@ use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Reply, Request, Source, lists_status};
-use crate::base::fields::{holds, split};
-use crate::base::table::Map;
-use crate::base::{Entry, Error};
+use crate::base::fields::{concat, holds, join, split};
+use crate::base::{Entry, Error, Gather, Map};
 use crate::json::{Json, Kind};
 
 /// What a reply says of one ID that was asked for.
-#[derive(Clone)]
 pub enum Batch<J> {
     /// Here it is.
     Found(Found<J>),
@@ -58,9 +56,9 @@ impl<J: Json> Source<J> {
 
     fn request_all(&self, ids: &[Entry]) -> Result<Request<J>, Error> {
         let values: Vec<Value> =
-            ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).collect();
-        let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).collect();
-        let json = ["[", &jsons.join(","), "]"].concat();
+            ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).gather();
+        let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).gather();
+        let json = concat(&["[", &join(&jsons, ","), "]"]);
         if let Some(function) = &self.function {
             return Ok(Request::Call { function: function.clone(), argument: json, params: None });
         }
@@ -115,7 +113,7 @@ impl<J: Json> Source<J> {
             };
             spelt.push(self.each.fill(place, &lookup)?.unwrap_or_default());
         }
-        Ok(spelt.join(&self.join))
+        Ok(join(&spelt, &self.join))
     }
 
     /// What `reply` says of each of the IDs `asked` for, in their order.
@@ -130,7 +128,7 @@ impl<J: Json> Source<J> {
             None => self.is_single() && matches!(reply.status, 404 | 410),
         };
         if none_found {
-            return Ok(vec![Batch::Absent; asked.len()]);
+            return Ok(asked.iter().map(|_| Batch::Absent).gather());
         }
         let body = self.open(reply)?;
         let says_missing = |row: &J| self.missing.as_ref().is_some_and(|test| test.passes(row));
@@ -144,11 +142,11 @@ impl<J: Json> Source<J> {
             Self::rows(&rows, reply)?
         };
 
-        let mut places = Map::default();
+        let mut places = Map::with_room(asked.len());
         for (index, entry) in asked.iter().enumerate() {
-            places.insert(entry.id.clone(), index as u32);
+            places.insert(&entry.id, index as u32);
         }
-        let mut answers = vec![Batch::Again; asked.len()];
+        let mut answers = asked.iter().map(|_| Batch::Again).gather();
         let (mut brought, mut stranger, mut trouble) = (false, None, None);
         for (key, row) in &rows {
             let item = self.unwrapped(row);
@@ -161,7 +159,7 @@ impl<J: Json> Source<J> {
                     continue;
                 }
             };
-            let Some(&place) = places.get(&entry.id) else {
+            let Some(place) = places.get(&entry.id) else {
                 stranger = Some(entry.id);
                 continue;
             };

@@ -2,7 +2,7 @@
 
 use super::Source;
 use super::path::Path;
-use crate::base::fields::{decimal, span};
+use crate::base::fields::{concat, decimal, span};
 use crate::base::{Code, Entry, Error, Millis, Version, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
@@ -52,7 +52,7 @@ impl<J: Json> Reply<J> {
     /// A `bad-response` error that shows what came.
     pub(super) fn unreadable(&self, parts: &[&str]) -> Error {
         let shown = self.shown();
-        Error::bad(&[&parts.concat(), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
+        Error::bad(&[&concat(parts), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
     }
 
     /// The error that this reply is, if its status says so.
@@ -131,7 +131,7 @@ pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> 
 pub fn read_id<J: Json>(value: &J) -> Result<Entry, Error> {
     match (value.kind(), value.text()) {
         (Kind::Number(number), _) if number.abs() <= MAX_SAFE && number as i64 as f64 == number => Ok(
-            Entry::new(&[if number < 0.0 { "-" } else { "" }, &decimal(number.abs() as u64)].concat(), true),
+            Entry::new(&concat(&[if number < 0.0 { "-" } else { "" }, &decimal(number.abs() as u64)]), true),
         ),
         (_, Some(text)) if text.len() > MAX_ID_BYTES => {
             Err(Error::limit(&["an ID is longer than 2 KiB: ", &value.excerpt()]))

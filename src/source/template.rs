@@ -1,7 +1,7 @@
 //! Templates, and filling them in so that a value stays one value.
 
-use crate::base::Error;
-use crate::base::fields::{after, before, decimal, holds, span, split};
+use crate::base::fields::{after, before, concat, decimal, holds, join, span, split};
+use crate::base::{Error, Gather};
 use crate::json::{Json, Kind};
 
 /// What a placeholder stands for.
@@ -20,7 +20,7 @@ impl Value {
     pub fn of<J: Json>(value: &J) -> Self {
         let texts = match value.kind() {
             Kind::Null => return Self::default(),
-            Kind::Array => value.values().iter().map(J::plain).collect(),
+            Kind::Array => value.values().iter().map(J::plain).gather(),
             _ => vec![value.plain()],
         };
         Self { json: value.json(), texts, spelt: false }
@@ -206,9 +206,9 @@ pub fn fill_body<J: Json>(body: &J, lookup: Lookup) -> Result<Option<String>, Er
     for (index, value) in body.values().iter().enumerate() {
         if let Some(json) = fill_body(value, lookup)? {
             members.push(
-                keys.get(index).map_or_else(|| json.clone(), |key| [&J::quote(key), ":", &json].concat()),
+                keys.get(index).map_or_else(|| json.clone(), |key| concat(&[&J::quote(key), ":", &json])),
             );
         }
     }
-    Ok(Some([open, &members.join(","), close].concat()))
+    Ok(Some(concat(&[open, &join(&members, ","), close])))
 }

@@ -7,11 +7,11 @@
 
 use super::{Head, Record, Transaction};
 use crate::base::fields::{Reader, Writer};
-use crate::base::table::hash;
+use crate::base::{Keep, hash};
 use crate::json::Json;
 
-/// The key of the record that counts the bytes.
-pub(super) const USAGE: &str = "usage";
+/// The key of the record that counts the bytes. Its head is their sum.
+pub const USAGE: &str = "usage";
 /// The key of the Bloom filter.
 const HITS: &str = "hits";
 /// Ranks from here up are the main queue.
@@ -112,7 +112,7 @@ impl Usage {
     }
 
     pub(super) fn forget(&mut self, scope: &str) {
-        self.scopes.retain(|(key, _)| key != scope);
+        self.scopes.keep(&mut |(key, _)| key != scope);
     }
 
     /// Counts a record in, or out.
@@ -163,7 +163,9 @@ impl Usage {
             hits.absorb(&stored.and_then(|record| record.body.text()).unwrap_or_default());
         }
         if changed {
-            let body = J::from_text(&hits.0.iter().map(|&char| char::from(char)).collect::<String>());
+            let mut text = String::new();
+            hits.0.iter().for_each(|&char| text.push(char.into()));
+            let body = J::from_text(&text);
             disk.put(&Record { key: HITS.into(), rank: 0, head: String::new(), body });
         }
         let goal = budget / 10 * 9;

@@ -3,8 +3,7 @@
 
 use super::budget::{USAGE, Usage};
 use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, Record, Target};
-use crate::base::Version;
-use crate::base::table::Map;
+use crate::base::{Gather, Map, Version};
 use crate::json::Json;
 
 /// An open transaction. A write that fails aborts it, which the next read or its end reports.
@@ -76,20 +75,18 @@ pub struct Outcome {
 }
 
 impl<J: Json> Commit<J> {
-    /// The key of the record whose head is the number of bytes stored.
-    pub const USAGE: &str = USAGE;
-
     fn item_key(&self, target: &Target) -> String {
         Keys::item(&self.keys.collection::<J>(&target.collection), &target.name)
     }
 
     /// Does the work, inside `disk`.
     pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Outcome, T::Error> {
-        let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).collect();
+        let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).gather();
         let mut keys = vec![self.keys.scope.clone(), USAGE.into()];
         let mut places = Map::default();
         let mut place_of = |key: String| {
-            *places.entry(key.as_str().into()).or_insert_with(|| {
+            places.get(&key).unwrap_or_else(|| {
+                places.insert(&key.as_str().into(), keys.len() as u32);
                 keys.push(key);
                 keys.len() as u32 - 1
             }) as usize
@@ -116,7 +113,7 @@ impl<J: Json> Commit<J> {
             // Records without a ledger cannot be judged, so they go too.
             disk.delete(&self.keys.scope, true);
             usage.forget(&self.keys.scope);
-            records.fill(None);
+            records.iter_mut().for_each(|record| *record = None);
             let birth = if ledger.birth == 0 { self.birth } else { ledger.birth };
             ledger = Ledger {
                 birth,
@@ -134,7 +131,7 @@ impl<J: Json> Commit<J> {
             let collection = self.keys.collection::<J>(&target.collection);
             for record in disk.under(&Keys::order::<J>(&collection, &target.name, &target.detail)).await? {
                 usage.delete(disk, &record);
-                if let Some(&place) = places.get(record.key.as_str()) {
+                if let Some(place) = places.get(&record.key) {
                     records[place as usize] = None;
                 }
             }

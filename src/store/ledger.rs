@@ -1,8 +1,8 @@
 //! A scope's ledger: the one record that orders what its tabs do.
 
 use super::{Head, Intent, Notice, Owner, Reach, Record, Target};
-use crate::base::Version;
 use crate::base::fields::{Reader, Writer};
+use crate::base::{Keep, Version};
 use crate::json::Json;
 
 const MAX_LOG: usize = 256;
@@ -35,12 +35,12 @@ impl Ledger {
         for notice in notices {
             match notice {
                 Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
-                Notice::Release(write) => {
-                    self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write))
-                }
+                Notice::Release(write) => self
+                    .standing
+                    .keep(&mut |old| !matches!(old, Notice::Hold(intent) if intent.write == *write)),
                 Notice::Hold(_) => self.standing.push(notice.clone()),
                 Notice::Position(key, _) | Notice::Stored(key) => {
-                    self.standing.retain(|old| {
+                    self.standing.keep(&mut |old| {
                         old != notice && !matches!(old, Notice::Position(url, _) if url == key)
                     });
                     self.standing.push(notice.clone());
@@ -66,7 +66,7 @@ impl Ledger {
                 && old.name == target.name
         };
         let crowded = self.marks.iter().filter(|(_, old)| on_list(old)).count() >= MAX_MARKS_PER_LIST;
-        self.marks.retain(|(_, old)| old != target && !(crowded && on_list(old)));
+        self.marks.keep(&mut |(_, old)| old != target && !(crowded && on_list(old)));
         self.marks.push((
             self.seq,
             if crowded {

@@ -1,8 +1,7 @@
 //! The bodies of list records: a grid's blocks, and a run's head and chunks.
 
 use crate::base::fields::{Reader, Writer};
-use crate::base::table::hash;
-use crate::base::{Entry, Stamp, Tick};
+use crate::base::{Entry, Stamp, Tick, hash};
 use crate::list::{BLOCK, Block, Extent, Grid, MAX_IDS, Mark, Run, Slot};
 
 /// Entries in a chunk of a run. The first chunk is part of the head record.
@@ -44,7 +43,7 @@ pub fn read_block(body: &str, grid: &mut Grid, number: u64, lease: Tick) -> Opti
     let from = &mut Reader(body);
     let (total, end, exact) = (read_position(from)?, read_position(from)?, from.number()? == 1);
     let extent = Extent { total, end, exact, stamp: read_stamp(from, lease)? };
-    let mut slots = Vec::new();
+    let mut slots = Vec::with_capacity(BLOCK as usize);
     while from.next_line() {
         let (index, stamp) = (from.number().filter(|&index| index < BLOCK)?, read_stamp(from, lease)?);
         slots.push((

@@ -1,6 +1,6 @@
 //! A record, its key, and the head that every item and list record has.
 
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{Reader, Writer, concat};
 use crate::base::{Millis, Version};
 use crate::json::Json;
 
@@ -32,22 +32,22 @@ impl Keys {
     /// The keys of a scope and buster.
     pub fn new<J: Json>(scope: &str, buster: &str) -> Self {
         let scope = J::quote(scope);
-        Self { space: [&*scope, &J::quote(buster)].concat(), scope, buster: buster.into() }
+        Self { space: concat(&[&*scope, &J::quote(buster)]), scope, buster: buster.into() }
     }
 
     /// The start of the keys of a collection.
     pub fn collection<J: Json>(&self, name: &str) -> String {
-        [&*self.space, &J::quote(name)].concat()
+        concat(&[&*self.space, &J::quote(name)])
     }
 
     /// An item's key.
     pub fn item(collection: &str, id: &str) -> String {
-        [collection, "#", id].concat()
+        concat(&[collection, "#", id])
     }
 
     /// The start of the keys of one order of a list.
     pub fn order<J: Json>(collection: &str, list: &str, params: &str) -> String {
-        [collection, &J::quote(list), params].concat()
+        concat(&[collection, &J::quote(list), params])
     }
 }
 

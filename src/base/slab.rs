@@ -1,37 +1,6 @@
-//! The two containers that the engine is built of. There is one map type because each further
-//! instantiation of a hash table costs download size.
+//! Values behind small handles.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasherDefault, Hasher};
 use std::ops::{Index, IndexMut};
-use std::rc::Rc;
-
-/// From text to a handle or a position.
-pub type Map = HashMap<Rc<str>, u32, BuildHasherDefault<Fnv>>;
-
-/// FNV-1a with a final mix. It is unseeded, so that its values can be stored.
-#[derive(Default)]
-pub struct Fnv(u64);
-
-impl Hasher for Fnv {
-    fn write(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            self.0 = (self.0 ^ u64::from(byte) ^ 0x9e00).wrapping_mul(0x100_0000_01b3);
-        }
-    }
-
-    fn finish(&self) -> u64 {
-        let mixed = (self.0 ^ (self.0 >> 32)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        mixed ^ (mixed >> 32)
-    }
-}
-
-/// The stable hash of `text`.
-pub fn hash(text: &str) -> u64 {
-    let mut hasher = Fnv::default();
-    hasher.write(text.as_bytes());
-    hasher.finish()
-}
 
 /// Values behind small handles, which are reused once freed.
 pub struct Slab<T> {
