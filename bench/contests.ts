@@ -69,14 +69,21 @@ const pages = (from: number, count: number) => Array.from({ length: count }, (_,
 async function contest(
   peers: PeerName[],
   rounds: number,
-  measure: (its: ReturnType<typeof contestIn>, round: number, page: Page) => Promise<number[]>) {
- for (const peer of peers) await stored(peer, 10_000);
+  measure: (its: ReturnType<typeof contestIn>, round: number, page: Page) => Promise<number[]>,
+) {
+  for (const peer of peers) await stored(peer, 10_000);
   return takeTurns(peers, rounds, async (peer, round) =>
     inTab(await stored(peer, 10_000), (page) => measure(contestIn(page), round, page)),
   );
 }
 
-interface TraceEvent { name: string; pid: number; tid: number; dur?: number; args: { name?: string } }
+interface TraceEvent {
+  name: string;
+  pid: number;
+  tid: number;
+  dur?: number;
+  args: { name?: string };
+}
 
 /** The longest task of any page's main thread during `work`, from Chromium's trace. */
 async function longestTask(page: Page, work: () => Promise<void>): Promise<number> {
@@ -84,9 +91,13 @@ async function longestTask(page: Page, work: () => Promise<void>): Promise<numbe
   await page.evaluate('gc(), gc()');
   await page.tracing.start({ categories: ['disabled-by-default-devtools.timeline'] });
   await work();
-  const { traceEvents } = JSON.parse(new TextDecoder().decode(await page.tracing.stop())) as { traceEvents: TraceEvent[] };
+  const { traceEvents } = JSON.parse(new TextDecoder().decode(await page.tracing.stop())) as {
+    traceEvents: TraceEvent[];
+  };
   const threads = traceEvents.filter(({ args }) => args.name === 'CrRendererMain');
-  const tasks = traceEvents.filter(({ name, pid, tid }) => name === 'RunTask' && threads.some((its) => its.pid === pid && its.tid === tid));
+  const tasks = traceEvents.filter(
+    ({ name, pid, tid }) => name === 'RunTask' && threads.some((its) => its.pid === pid && its.tid === tid),
+  );
   return tasks.map(({ dur = 0 }) => dur / 1000).reduce((a, b) => Math.max(a, b));
 }
 
@@ -104,12 +115,19 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
   },
 
   async disk() {
-    const times = await contest(['pagefill', 'indexeddb'], 7, async (its) =>
-      (await repeat(19, (step) => its.open(pages(10 + 10 * step, 10)))).slice(4),
-    );
-    // 37 and 200 share no factor, so this order has each page once.
-const jumps = await contest(['pagefill', 'indexeddb'], 7, async (its) => (await repeat(6, (step) => its.open(pages(1 + 10 * step, 10).map((page) => (page * 37) % 200)))).slice(2));
-return [slower('A page from disk, cache running', times, 'indexeddb', 1.5), slower('The same, jumping about in the list', jumps, 'indexeddb')];
+    // Each page is read once to warm the code, and then once more into an empty memory.
+    const read = (stride: number) =>
+      contest(['pagefill', 'indexeddb'], 5, async (its) => {
+        await its.open(pages(1, 199));
+        await its.restart();
+        return repeat(stride > 1 ? 5 : 19, (step) =>
+          its.open(pages(1 + 10 * step, 10).map((page) => (page * stride) % 200)),
+        );
+      });
+    return [
+      slower('A page from disk, cache running', await read(1), 'indexeddb', 1.5),
+      slower('The same, jumping about in the list', await read(37), 'indexeddb'),
+    ];
   },
 
   async task() {

@@ -132,7 +132,9 @@ export function mountDevtools(
   function draw(): void {
     if (!panel.open) return;
     const stats = cache.stats();
-    const [[maxMemoryBytes, maxDiskBytes], ...held] = (cache as { [INSPECT]?: () => Inspection | undefined })[INSPECT]?.() ?? [[0, 0]];
+    const [[maxMemoryBytes, maxDiskBytes], ...held] = (cache as { [INSPECT]?: () => Inspection | undefined })[
+      INSPECT
+    ]?.() ?? [[0, 0]];
     const counts = `${stats.memoryHits} from memory, ${stats.diskHits} from disk, ${stats.misses} missed`;
     figures.replaceChildren(
       element('h2', {}, `Hit ratio ${Math.round(stats.hitRatio * 100)}%: ${counts}`),

@@ -35,9 +35,9 @@ export class Runtime {
   readonly listeners = new Set<{ listener: (event: CacheEvent) => void }>();
   readonly watched = new Set<Watch>();
   /** Those of them that nothing holds any more. */
- readonly leaving = new Set<Watch>();
- private leaveTimer: typeof setTimeout | undefined;
- readonly followers = new Set<Follower>();
+  readonly leaving = new Set<Watch>();
+  private leaveTimer: typeof setTimeout | undefined;
+  readonly followers = new Set<Follower>();
   private readonly sessions = new Set<Session>();
   /** The first four counts, of the scopes before this one. */
   private counts: number[] = [];
@@ -116,7 +116,7 @@ export class Runtime {
   private async replaceSession(next: Session | undefined): Promise<void> {
     const old = this.session;
     const { memoryHits, diskHits, misses, requests } = this.stats();
- this.counts = [memoryHits, diskHits, misses, requests];
+    this.counts = [memoryHits, diskHits, misses, requests];
     this.session = next;
     let retired: Promise<void> | undefined;
     // No subscriber may run while some views are in the old scope and some in the new.
@@ -136,18 +136,18 @@ export class Runtime {
   }
 
   /** Has `watch` leave in the next task, unless it is held again. */
-leaveSoon(watch: Watch): void {
-  this.leaving.add(watch);
-  // A fake timer of a test may never fire, so another `setTimeout` means another timer.
-  if (this.leaveTimer === setTimeout) return;
-  this.leaveTimer = setTimeout;
-  setTimeout(() => {
-    this.leaveTimer = undefined;
-    for (const its of this.leaving) if (this.leaving.delete(its)) its.leave();
-  });
-}
+  leaveSoon(watch: Watch): void {
+    this.leaving.add(watch);
+    // A fake timer of a test may never fire, so another `setTimeout` means another timer.
+    if (this.leaveTimer === setTimeout) return;
+    this.leaveTimer = setTimeout;
+    setTimeout(() => {
+      this.leaveTimer = undefined;
+      for (const its of this.leaving) if (this.leaving.delete(its)) its.leave();
+    });
+  }
 
-/** A session has ended. */
+  /** A session has ended. */
   ended(session?: Session): void {
     this.sessions.delete(session!);
     if (this.closing && !this.sessions.size) this.database.close();
@@ -164,10 +164,21 @@ leaveSoon(watch: Watch): void {
     const { session } = this;
     const mayStore = session?.hasDisk && !session.failure && this.options.persist !== false;
     const now = (session?.core?.stats() ?? [0, 0, 0, 0, 0, 0, mayStore]) as Counts;
-    const [memoryHits, diskHits, misses, requests, memoryBytes, diskBytes, hasDisk] = now.map((count, index) => count + (this.counts[index] ?? 0)) as Counts;
+    const [memoryHits, diskHits, misses, requests, memoryBytes, diskBytes, hasDisk] = now.map(
+      (count, index) => count + (this.counts[index] ?? 0),
+    ) as Counts;
     const hits = memoryHits + diskHits;
     const hitRatio = hits && hits / (hits + misses);
-    return { memoryHits, diskHits, misses, hitRatio, requests, memoryBytes, diskBytes, storage: hasDisk ? 'indexeddb' : 'memory' };
+    return {
+      memoryHits,
+      diskHits,
+      misses,
+      hitRatio,
+      requests,
+      memoryBytes,
+      diskBytes,
+      storage: hasDisk ? 'indexeddb' : 'memory',
+    };
   }
 
   /** Calls `onUnauthorized`, unless that is running. Resolves to whether it went well. */

@@ -171,15 +171,15 @@ export class Session {
   }
 
   database(failed?: IDBDatabase): IDBDatabase | Promise<IDBDatabase> {
- const { database } = this.runtime;
- return this.core ? (!failed && database.current) || database.open(failed) : Promise.reject(this.failure!);
+    const { database } = this.runtime;
+    return this.core ? (!failed && database.current) || database.open(failed) : Promise.reject(this.failure!);
   }
 
   hasEarly(): boolean {
- return !!this.early;
- }
+    return !!this.early;
+  }
 
- async readEarly(keys?: string[]): Promise<unknown[] | undefined> {
+  async readEarly(keys?: string[]): Promise<unknown[] | undefined> {
     const records = keys && (await this.early);
     if (!this.early || !records || !keys.every((key) => records.has(key))) return (this.early = undefined);
     // The records serve the first pass only. After it, the engine looks at the ledger again.

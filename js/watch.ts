@@ -51,7 +51,7 @@ export class Watch {
   private holds = 0;
   private isTouched = false;
   private isSeeded = false;
-  
+
   private coalescing: ReturnType<typeof setTimeout> | undefined;
   private initial: [Rows, AnySnapshot] | undefined;
   private readonly parts: Parts | undefined;
@@ -94,12 +94,16 @@ export class Watch {
   release(now = this.isRead): void {
     if (--this.holds) return;
     if (now) this.leave();
-else this.owner.runtime.leaveSoon(this);
-}
+    else this.owner.runtime.leaveSoon(this);
+  }
 
-leave(): void {
-this.owner.runtime.watched.delete(this); clearTimeout(this.coalescing); this.coalescing = undefined;
-this.parts?.each((part) => part.release(true)); this.detach(); }
+  leave(): void {
+    this.owner.runtime.watched.delete(this);
+    clearTimeout(this.coalescing);
+    this.coalescing = undefined;
+    this.parts?.each((part) => part.release(true));
+    this.detach();
+  }
 
   private attach(): void {
     const { runtime } = this.owner;
@@ -185,11 +189,7 @@ this.parts?.each((part) => part.release(true)); this.detach(); }
         this.isTouched = false;
         const { slots, changes } = this.rows;
         // Each snapshot costs as much as the view is long, so a long one makes only a few.
-        if (
-          slots.length > MANY_ROWS &&
-          changes < slots.length / 8 &&
-          slots.findLast(isPending)
-        ) {
+        if (slots.length > MANY_ROWS && changes < slots.length / 8 && slots.findLast(isPending)) {
           this.coalescing ??= setTimeout(() => this.announce(), COALESCE_MS);
         } else this.announce();
       });

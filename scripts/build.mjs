@@ -19,14 +19,42 @@ const { optimise, shrink } = await import('./shrink.mjs');
 
 // The module is to hold no path of the machine that built it, and no place of any panic. Stable
 // Rust takes the flag for the second only with RUSTC_BOOTSTRAP.
-const remaps = [process.env.CARGO_HOME ?? join(homedir(), '.cargo'), root].map((path) => `--remap-path-prefix=${path}=`);
-const env = { ...process.env, RUSTC_BOOTSTRAP: '1', CARGO_ENCODED_RUSTFLAGS: [...remaps, '-Zlocation-detail=none'].join('\x1f') };
+const remaps = [process.env.CARGO_HOME ?? join(homedir(), '.cargo'), root].map(
+  (path) => `--remap-path-prefix=${path}=`,
+);
+const env = {
+  ...process.env,
+  RUSTC_BOOTSTRAP: '1',
+  CARGO_ENCODED_RUSTFLAGS: [...remaps, '-Zlocation-detail=none'].join('\x1f'),
+};
 for (const crate of ['pagefill', 'unpack']) {
   // Cargo leaves link-time optimisation out where it also builds an rlib.
-  run('cargo', ['rustc', '--quiet', '--locked', '--release', '-p', crate, '--crate-type=cdylib', '--target=wasm32-unknown-unknown'], { env });
+  run(
+    'cargo',
+    [
+      'rustc',
+      '--quiet',
+      '--locked',
+      '--release',
+      '-p',
+      crate,
+      '--crate-type=cdylib',
+      '--target=wasm32-unknown-unknown',
+    ],
+    { env },
+  );
 }
-const built = join(JSON.parse(output('cargo', ['metadata', '--no-deps', '--format-version', '1'])).target_directory, 'wasm32-unknown-unknown/release');
-run('wasm-bindgen', [join(built, 'pagefill.wasm'), '--target=web', '--omit-default-module-path', '--out-dir=build', '--out-name=core']);
+const built = join(
+  JSON.parse(output('cargo', ['metadata', '--no-deps', '--format-version', '1'])).target_directory,
+  'wasm32-unknown-unknown/release',
+);
+run('wasm-bindgen', [
+  join(built, 'pagefill.wasm'),
+  '--target=web',
+  '--omit-default-module-path',
+  '--out-dir=build',
+  '--out-name=core',
+]);
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
@@ -34,7 +62,10 @@ shrink('build/core_bg.wasm', 'dist/pagefill.wasm', 'build/core.js');
 copyFileSync(join(built, 'unpack.wasm'), 'build/unpack.wasm');
 optimise('build/unpack.wasm');
 const [packed, unpacker] = [await pack(readFileSync('dist/pagefill.wasm')), [...readFileSync('build/unpack.wasm')]];
-writeFileSync('build/inlined.js', `export const packed = '${packed}';\nexport const unpacker = [${unpacker.join()}];\n`);
+writeFileSync(
+  'build/inlined.js',
+  `export const packed = '${packed}';\nexport const unpacker = [${unpacker.join()}];\n`,
+);
 writeFileSync('build/inlined.d.ts', 'export const packed: string;\nexport const unpacker: number[];\n');
 
 const { outputFiles } = await build({
@@ -51,7 +82,17 @@ for (const { path, text } of outputFiles) {
   writeFileSync(path, code);
 }
 
-run('node', ['node_modules/typescript/bin/tsc', '-p', 'js', '--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--outDir', 'build/types']);
+run('node', [
+  'node_modules/typescript/bin/tsc',
+  '-p',
+  'js',
+  '--noEmit',
+  'false',
+  '--declaration',
+  '--emitDeclarationOnly',
+  '--outDir',
+  'build/types',
+]);
 for (const name of [...ENTRIES, 'error', 'hooks']) copyFileSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
 cpSync('build/types/types', 'dist/types', { recursive: true });
 

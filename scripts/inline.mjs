@@ -21,7 +21,7 @@ const OPERANDS = Uint8Array.from({ length: 256 }, (_, opcode) => {
 
 /** Where the code section's content starts and ends. @param {Buffer} wasm */
 function findCode(wasm) {
-  for (let at = 8; ; ) {
+  for (let at = 8; ;) {
     const id = wasm.readUInt8(at++);
     let size = 0;
     for (let shift = 0, byte = 128; byte > 127; shift += 7) size |= ((byte = wasm.readUInt8(at++)) & 127) << shift;
@@ -46,6 +46,9 @@ export async function pack(wasm) {
   const header = Buffer.alloc(4 * (3 + STREAMS));
   const starts = streams.map((_, index) => OPERANDS.length + header.length + streams.slice(0, index).flat().length);
   [wasm.length, start, end, ...starts].forEach((word, index) => header.writeUInt32BE(word, 4 * index));
-  const zipped = await gzipAsync(Buffer.concat([OPERANDS, header, Buffer.from(streams.flat())]), { numiterations: 8, blocksplittingmax: 0 });
+  const zipped = await gzipAsync(Buffer.concat([OPERANDS, header, Buffer.from(streams.flat())]), {
+    numiterations: 8,
+    blocksplittingmax: 0,
+  });
   return Buffer.from(zipped).toString('base64').replace(/=+$/, '');
 }

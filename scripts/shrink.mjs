@@ -5,7 +5,8 @@ import binaryen from 'binaryen';
 import { fail, output } from './tools.mjs';
 
 /** The libraries' functions that panic. None of them returns. */
-const PANICS = /^<?(core|alloc|std|wasm_bindgen)\b.*::(panicking::(begin_)?panic(?!_count)|\w+_fail(ed)?\b|panic_(already|access)|handle_(alloc_)?error|capacity_overflow|throw_(str|null))/;
+const PANICS =
+  /^<?(core|alloc|std|wasm_bindgen)\b.*::(panicking::(begin_)?panic(?!_count)|\w+_fail(ed)?\b|panic_(already|access)|handle_(alloc_)?error|capacity_overflow|throw_(str|null))/;
 
 /** Most strings that leave the module are short IDs and keys, for which a call of TextDecoder is slow. */
 const SHORT_STRINGS = `
@@ -20,7 +21,16 @@ const SHORT_STRINGS = `
 export function optimise(path, ...flags) {
   const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
   // Inlining large functions saves bytes, but gzip does better without it.
-  const args = [path, '-o', path, '-Oz', '--one-caller-inline-max-function-size=40', '--low-memory-unused', ...flags, ...strip];
+  const args = [
+    path,
+    '-o',
+    path,
+    '-Oz',
+    '--one-caller-inline-max-function-size=40',
+    '--low-memory-unused',
+    ...flags,
+    ...strip,
+  ];
   return output('node', ['node_modules/binaryen/bin/wasm-opt', ...args], true);
 }
 
@@ -32,18 +42,23 @@ export function shrink(from, to, glue) {
     const reference = module.getFunctionByIndex(index);
     const { name, body } = binaryen.getFunctionInfo(reference);
     // @ts-expect-error: binaryen's types lack `Function`.
-    if (body && PANICS.test(name.replaceAll('\\5b', '[').replaceAll('\\5d', ']'))) binaryen.Function.setBody(reference, module.unreachable());
+    if (body && PANICS.test(name.replaceAll('\\5b', '[').replaceAll('\\5d', ']')))
+      binaryen.Function.setBody(reference, module.unreachable());
   }
   writeFileSync(to, module.emitBinary());
 
   /** @type {{ imports: [module: string, name: string, short: string][], exports: [name: string, short: string][] }} */
-  const { imports, exports } = JSON.parse(optimise(to, '--flatten', '--rereloop', '-Oz', '-Oz', '--minify-imports-and-exports-and-modules'));
+  const { imports, exports } = JSON.parse(
+    optimise(to, '--flatten', '--rereloop', '-Oz', '-Oz', '--minify-imports-and-exports-and-modules'),
+  );
   const [imported, exported] = [new Map(imports.map(([, name, short]) => [name, short])), new Map(exports)];
   const text = readFileSync(glue, 'utf8')
-    .replace(/^ {8}(__wb\w+): function\(.*?^ {8}\}[^\n]*\n/gms, (all, name) => (imported.has(name) ? all.replace(name, () => `${imported.get(name)}`) : ''))
+    .replace(/^ {8}(__wb\w+): function\(.*?^ {8}\}[^\n]*\n/gms, (all, name) =>
+      imported.has(name) ? all.replace(name, () => `${imported.get(name)}`) : '',
+    )
     .replace(/\bwasm\.(\w+)/g, (_, name) => `wasm.${exported.get(name) ?? fail(`The module does not export ${name}.`)}`)
     .replace('"./core_bg.js"', 'a')
-.replace('function getStringFromWasm0(ptr, len) {', (start) => start + SHORT_STRINGS);
-if (!text.includes(SHORT_STRINGS)) fail('The glue of wasm-bindgen has changed.');
+    .replace('function getStringFromWasm0(ptr, len) {', (start) => start + SHORT_STRINGS);
+  if (!text.includes(SHORT_STRINGS)) fail('The glue of wasm-bindgen has changed.');
   writeFileSync(glue, text);
 }

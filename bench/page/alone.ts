@@ -4,7 +4,10 @@ import * as scaling from './scaling.js';
 import * as traffic from './traffic.js';
 
 // The engine is the last module to be instantiated.
-const instantiate = WebAssembly.instantiate as (bytes: BufferSource, imports: WebAssembly.Imports) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
+const instantiate = WebAssembly.instantiate as (
+  bytes: BufferSource,
+  imports: WebAssembly.Imports,
+) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
 const watching: typeof instantiate = async (...args) => {
   const made = await instantiate(...args);
   Object.assign(window, { wasmMemory: made.instance.exports.memory });

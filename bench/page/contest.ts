@@ -10,13 +10,14 @@ export function enter(start: Peer) {
     backend.ids = (page) => ask<number[]>(`/ids?page=${page}`);
     backend.items = (ids) => ask<Item[]>(`/items?ids=${ids.join()}`);
   }
-  const loading = (async () => {
+  const load = async () => {
     const store = await start();
     const items = await store.open(0);
     const time = performance.now() - performance.getEntriesByName('start')[0]!.startTime;
     verify(items, 0);
     return { store, time };
-  })();
+  };
+  let loading = load();
 
   async function openAll(from: number, count: number): Promise<void> {
     const { store } = await loading;
@@ -26,6 +27,9 @@ export function enter(start: Peer) {
   const contest = {
     /** The time from before the script was asked for to the full page, and the requests that it took. */
     loaded: async () => ({ time: (await loading).time, calls: backend.calls }),
+
+    /** Starts the peer again, with its memory empty and its code warm. */
+    restart: async () => void (await (loading = load())),
 
     async fill(items: number): Promise<void> {
       const { store } = await loading;

@@ -18,9 +18,18 @@ let text: string | undefined;
 /** An item of about 1 KB. Its body is cut from one long text, so that making it costs next to nothing. */
 export function itemOf(id: number): Item {
   let state = 1;
-  text ??= Array.from({ length: 20_000 }, () => WORDS[(state = (state * 48_271) % 0x7fff_ffff) % WORDS.length]).join(' ');
+  text ??= Array.from({ length: 20_000 }, () => WORDS[(state = (state * 48_271) % 0x7fff_ffff) % WORDS.length]).join(
+    ' ',
+  );
   const [start, author] = [(id * 853) % 100_000, { name: `user ${id % 997}`, karma: id % 113 }];
-  return { id, title: `item ${id}`, score: id % 1000, tags: WORDS.slice(id % 12, (id % 12) + 4), author, body: text.slice(start, start + 870) };
+  return {
+    id,
+    title: `item ${id}`,
+    score: id % 1000,
+    tags: WORDS.slice(id % 12, (id % 12) + 4),
+    author,
+    body: text.slice(start, start + 870),
+  };
 }
 
 /** Pages count from 0. */

@@ -15,7 +15,7 @@ use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
 use super::Js;
 use crate::base::Gather;
 use crate::json::Json;
-use crate::store::{Commit, Outcome, Record, Transaction};
+use crate::store::{self, Commit, Outcome, Record, Transaction};
 
 /// The names of the object store and its index, which `js/database.ts` creates.
 const STORE: &str = "records";
@@ -115,6 +115,16 @@ impl Open {
         Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).gather())
     }
 
+    /// Commits or aborts. Left to commit by itself, it would block other tabs while this one is frozen.
+    async fn finish(&self, commits: bool) -> Result<(), JsValue> {
+        if !commits {
+            _ = self.raw.abort();
+            return Ok(());
+        }
+        _ = idb::Transaction::from(self.raw.clone()).commit();
+        self.wait(None).await
+    }
+
     fn check(&self, error: Option<idb::Error>) {
         if let Some(error) = error {
             self.failure.set(self.failure.take().or(Some(thrown(error))));
@@ -168,9 +178,13 @@ pub async fn read(database: &JsValue, keys: &[String]) -> Result<Vec<Option<Reco
 /// Runs `commit` in one transaction of the `IDBDatabase`.
 pub async fn write(database: &JsValue, commit: &Commit<Js>) -> Result<Outcome, JsValue> {
     let open = Open::new(database, TransactionMode::ReadWrite)?;
-    let outcome = commit.run(&open).await.inspect_err(|_| _ = open.raw.abort())?;
-    // Left to commit by itself, it would block other tabs for as long as this one is frozen.
-    _ = idb::Transaction::from(open.raw.clone()).commit();
-    open.wait(None).await?;
-    Ok(outcome)
+    let outcome = commit.run(&open).await;
+    open.finish(outcome.is_ok()).await.and(outcome)
+}
+
+/// Runs [`store::make_room`] in one transaction of the `IDBDatabase`.
+pub(super) async fn make_room(database: &JsValue, erased: Option<&str>) -> Result<(u64, u32), JsValue> {
+    let open = Open::new(database, TransactionMode::ReadWrite)?;
+    let outcome = store::make_room(&open, erased).await;
+    open.finish(outcome.is_ok()).await.and(outcome)
 }

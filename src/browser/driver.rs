@@ -120,32 +120,39 @@ impl Driver {
     fn store(self: &Rc<Self>, work: Storage) {
         let driver = self.clone();
         spawn_local(async move {
-            let mut database = JsValue::UNDEFINED;
-            // A connection may be lost at any time, so a failure is tried again on a new one.
-            for is_last in [false, true] {
-                let Err(cause) = driver.attempt(&work, &mut database).await else { break };
-                let name = |key: &str| {
-                    js_sys::Reflect::get(&cause, &key.into())
-                        .ok()
-                        .and_then(|text| text.as_string())
-                        .unwrap_or_default()
-                };
-                let over_quota = name("name") == "QuotaExceededError";
-                if is_last || over_quota || database.is_undefined() {
-                    let error = Error::new(
-                        Code::Storage,
-                        &["IndexedDB failed: ", &name("name"), " ", &name("message")],
-                    );
-                    let error = error.caused_by(Rc::new(Js(cause)));
-                    match work {
-                        Storage::Read(number, _) => driver.engine().handle_read(number, Err(error)),
-                        Storage::Commit(_) => driver.engine().handle_commit(Err(error), over_quota),
+            if let Err(cause) = driver.persist(&work).await {
+                match work {
+                    Storage::Read(number, _) => {
+                        driver.engine().handle_read(number, Err(storage_error(cause)))
                     }
-                    break;
+                    Storage::Commit(_) => driver.engine().handle_commit(Err(storage_error(cause))),
                 }
             }
             driver.host.dispatch();
         });
+    }
+
+    /// Does `work`. It gets a second try: with room made, or on a new connection, since one may be
+    /// lost at any time.
+    async fn persist(&self, work: &Storage) -> Result<(), JsValue> {
+        let (mut database, mut is_last) = (JsValue::UNDEFINED, false);
+        loop {
+            let Err(cause) = self.attempt(work, &mut database).await else { return Ok(()) };
+            let over_quota = describe(&cause, "name") == "QuotaExceededError";
+            let erased = match work {
+                Storage::Commit(commit) => commit.erase.map(|_| commit.keys.scope.as_str()),
+                Storage::Read(..) => None,
+            };
+            let is_hopeless = over_quota && erased.is_none() && !self.engine().may_make_room();
+            if is_last || database.is_undefined() || is_hopeless {
+                return Err(cause);
+            }
+            if over_quota {
+                let (bytes, evicted) = disk::make_room(&std::mem::take(&mut database), erased).await?;
+                self.engine().handle_room(storage_error(cause), bytes, evicted);
+            }
+            is_last = true;
+        }
     }
 
     async fn attempt(&self, work: &Storage, database: &mut JsValue) -> Result<(), JsValue> {
@@ -174,11 +181,21 @@ impl Driver {
             }
             Storage::Commit(commit) => {
                 let outcome = disk::write(database, commit).await?;
-                self.engine().handle_commit(Ok(outcome), false);
+                self.engine().handle_commit(Ok(outcome));
             }
         }
         Ok(())
     }
+}
+
+/// The `name` or `message` of what the browser threw.
+fn describe(cause: &JsValue, key: &str) -> String {
+    js_sys::Reflect::get(cause, &key.into()).ok().and_then(|text| text.as_string()).unwrap_or_default()
+}
+
+fn storage_error(cause: JsValue) -> Error {
+    let parts = ["IndexedDB failed: ", &describe(&cause, "name"), " ", &describe(&cause, "message")];
+    Error::new(Code::Storage, &parts).caused_by(Rc::new(Js(cause)))
 }
 
 /// Growing wasm memory is slow, and the allocator does it 64 KiB at a time. Whenever it has, this

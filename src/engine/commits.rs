@@ -2,7 +2,7 @@
 
 use super::order::{Load, Part};
 use super::reads::part_key;
-use super::{Effect, Engine, Event, Timer};
+use super::{Effect, Engine, Timer};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Code, Error, Gather, Millis, Queue, Tick};
 use crate::json::Json;
@@ -16,6 +16,9 @@ const COMMIT_DELAY: Millis = 10.0;
 const MAX_PUTS: usize = 100;
 /// Past this many notices that the disk would not take, one that covers everything stands for them.
 const MAX_UNWRITTEN: usize = 1000;
+
+/// The quota never lowers the budget below this.
+const LEAST_BUDGET: u64 = 1 << 20;
 
 /// What the disk is known to lack.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Default, Debug)]
@@ -58,7 +61,6 @@ struct Writing<J> {
     /// How many of its notices other tabs have been told of.
     told: usize,
     jobs: Vec<(u32, bool)>,
-    is_retry: bool,
 }
 
 pub(super) struct Disk<J> {
@@ -85,8 +87,8 @@ pub(super) struct Disk<J> {
     /// The jobs that wait for the notices, each with whether it fails if the disk does.
     jobs: Vec<(u32, bool)>,
     dirty: Queue<Dirty>,
-    /// What the quota refused, to be tried once more.
-    refused: Vec<Put<J>>,
+    /// Whether room has been made, and no commit has gone through since.
+    made_room: bool,
     writing: Option<Writing<J>>,
     /// Whether the next commit is to start now.
     pub(super) due: bool,
@@ -113,7 +115,7 @@ impl<J> Disk<J> {
             erase: None,
             jobs: Vec::new(),
             dirty: Queue::default(),
-            refused: Vec::new(),
+            made_room: false,
             writing: None,
             due: false,
             scheduled: false,
@@ -265,15 +267,8 @@ impl<J: Json> Engine<J> {
             }
             return;
         }
-        let is_retry = !disk.refused.is_empty() && disk.health == Health::Working;
-        let (mut puts, mut jobs) = (
-            if is_retry { std::mem::take(&mut disk.refused) } else { Vec::new() },
-            std::mem::take(&mut disk.jobs),
-        );
-        if is_retry {
-            // The ledger may have moved on since their heads were made.
-            puts.iter_mut().for_each(|put| put.head.stale = true);
-        } else if may_put && disk.refused.is_empty() {
+        let (mut puts, mut jobs) = (Vec::new(), std::mem::take(&mut disk.jobs));
+        if may_put {
             self.collect_puts(&mut puts, &mut jobs);
         }
         let disk = &mut self.disk;
@@ -281,11 +276,7 @@ impl<J: Json> Engine<J> {
         if disk.ledger_is_unknown() {
             puts.clear();
         }
-        if puts.is_empty()
-            && !is_urgent
-            && disk.refused.is_empty()
-            && (jobs.is_empty() || disk.hits.is_empty())
-        {
+        if puts.is_empty() && !is_urgent && (jobs.is_empty() || disk.hits.is_empty()) {
             return jobs.into_iter().for_each(|(job, _)| self.effect(Effect::Done(job, None)));
         }
         let mut notices = std::mem::take(&mut disk.notices);
@@ -326,7 +317,7 @@ impl<J: Json> Engine<J> {
         self.arm(Timer::Storage(number), STORAGE_DEADLINE);
         self.effect(Effect::Commit(Box::new(commit.clone())));
         let told = std::mem::take(&mut self.disk.told);
-        self.disk.writing = Some(Writing { number, commit, since, told, jobs, is_retry });
+        self.disk.writing = Some(Writing { number, commit, since, told, jobs });
     }
 
     fn collect_puts(&mut self, puts: &mut Vec<Put<J>>, jobs: &mut Vec<(u32, bool)>) {
@@ -424,9 +415,22 @@ impl<J: Json> Engine<J> {
         }
     }
 
-    /// Answers [`Effect::Commit`]. `over_quota` says why it failed, if that is why.
-    pub fn handle_commit(&mut self, result: Result<Outcome, Error>, over_quota: bool) {
-        let Some(Writing { number, commit, since, told, jobs, is_retry }) = self.disk.writing.take() else {
+    /// Whether to answer a commit that the quota has refused with [`make_room`](crate::store::make_room),
+    /// and another try. Where the last room made did not help, the rest stays stored.
+    pub fn may_make_room(&mut self) -> bool {
+        !std::mem::replace(&mut self.disk.made_room, true)
+    }
+
+    /// Room has been made after `error`, and `bytes` are left. That is the budget from now on.
+    pub fn handle_room(&mut self, error: Error, bytes: u64, evicted: u32) {
+        self.disk.budget = self.disk.budget.min(LEAST_BUDGET.max(bytes / 8 * 9));
+        self.report(error);
+        self.note_evictions("disk", evicted);
+    }
+
+    /// Answers [`Effect::Commit`].
+    pub fn handle_commit(&mut self, result: Result<Outcome, Error>) {
+        let Some(Writing { number, commit, since, told, jobs }) = self.disk.writing.take() else {
             return;
         };
         self.disarm(Timer::Storage(number));
@@ -439,16 +443,9 @@ impl<J: Json> Engine<J> {
                 jobs.append(&mut disk.jobs);
                 (disk.notices, disk.jobs, disk.told) = (notices, jobs, disk.told + told);
                 (disk.since, disk.erase) = (since.or(disk.since), disk.erase.or(commit.erase));
-                if over_quota && !is_retry && !commit.puts.is_empty() && self.counts.disk_bytes > 0.0 {
-                    // The next commit only makes room, and the one after tries these again.
-                    (disk.budget, disk.due) = (disk.budget.min(self.counts.disk_bytes as u64 / 4 * 3), true);
-                    disk.refused = commit.puts;
-                    self.storage_failed(Some(error));
-                } else {
-                    (disk.due, disk.refused) = (false, Vec::new());
-                    self.storage_failed(Some(error));
-                    self.give_up_writing();
-                }
+                disk.due = false;
+                self.storage_failed(Some(error));
+                self.give_up_writing();
                 return;
             }
         };
@@ -484,7 +481,7 @@ impl<J: Json> Engine<J> {
         if after.birth != self.disk.ledger.birth || after.seq > self.disk.ledger.seq {
             self.disk.ledger = after;
         }
-        self.disk.due |= !self.disk.refused.is_empty();
+        self.disk.made_room &= commit.puts.is_empty();
         self.counts.disk_bytes = bytes as f64;
         if self.disk.notices.is_empty()
             && self.disk.erase.is_none()
@@ -492,14 +489,7 @@ impl<J: Json> Engine<J> {
         {
             self.effect(Effect::Distrust(Distrust::None));
         }
-        if self.listening && evicted > 0 {
-            self.effect(Effect::Event(Event {
-                kind: "eviction",
-                level: Some("disk"),
-                count: Some(evicted),
-                ..Event::default()
-            }));
-        }
+        self.note_evictions("disk", evicted);
         jobs.into_iter().for_each(|(job, _)| self.effect(Effect::Done(job, None)));
     }
 
@@ -603,6 +593,5 @@ impl<J: Json> Engine<J> {
                 }
             }
         }
-        self.disk.refused.clear();
     }
 }

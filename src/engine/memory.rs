@@ -167,11 +167,15 @@ impl<J: Json> Engine<J> {
                 evicted += 1;
             }
         }
-        if self.listening && evicted > 0 {
+        self.note_evictions("memory", evicted);
+    }
+
+    pub(super) fn note_evictions(&mut self, level: &'static str, count: u32) {
+        if self.listening && count > 0 {
             self.effect(Effect::Event(Event {
                 kind: "eviction",
-                level: Some("memory"),
-                count: Some(evicted),
+                level: Some(level),
+                count: Some(count),
                 ..Event::default()
             }));
         }

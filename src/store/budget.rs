@@ -6,7 +6,7 @@
 //! noted in one Bloom filter, which rides along with transactions that happen anyway.
 
 use super::{Head, Record, Transaction};
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{Reader, Writer, concat};
 use crate::base::{Keep, hash};
 use crate::json::Json;
 
@@ -49,7 +49,8 @@ impl Hits {
     }
 
     /// Adds the stored hits, unless they are so many that they say little.
-    fn absorb(&mut self, stored: &str) {
+    fn absorb<J: Json>(&mut self, record: Option<&Record<J>>) {
+        let stored = record.and_then(|record| record.body.text()).unwrap_or_default();
         let set: u32 = stored.bytes().map(|char| (char & 63).count_ones()).sum();
         if stored.len() == FILTER_CHARS && (set as usize) < FILTER_CHARS * 6 / 3 {
             self.0.resize(FILTER_CHARS, EMPTY_CHAR);
@@ -159,8 +160,7 @@ impl Usage {
         let (over, changed, mut hits, mut evicted) =
             (self.bytes() > budget, !hits.is_empty(), hits.clone(), 0);
         if over || changed {
-            let stored = disk.get(&[HITS.into()]).await?.pop().flatten();
-            hits.absorb(&stored.and_then(|record| record.body.text()).unwrap_or_default());
+            hits.absorb(disk.get(&[HITS.into()]).await?[0].as_ref());
         }
         if changed {
             let mut text = String::new();
@@ -190,6 +190,37 @@ impl Usage {
         }
         Ok(evicted)
     }
+}
+
+/// Evicts a quarter of what is stored, after the browser's quota has been hit. Gives the bytes that
+/// are left, and the number of records evicted. Over the quota, a browser takes only a transaction
+/// that writes nothing, so the count of bytes is deleted, for the next commit to make anew.
+/// The scope that is to be `erased` goes first.
+pub async fn make_room<J: Json, T: Transaction<J>>(
+    disk: &T,
+    erased: Option<&str>,
+) -> Result<(u64, u32), T::Error> {
+    let records = disk.get(&[USAGE.into(), HITS.into()]).await?;
+    let (mut usage, mut hits) = (Usage::read(records[0].as_ref()).unwrap_or_default(), Hits::default());
+    hits.absorb(records[1].as_ref());
+    let (goal, mut from, mut evicted) = (usage.bytes() / 4 * 3, 1, 0);
+    disk.delete(USAGE, false);
+    if let Some(scope) = erased {
+        disk.delete(&concat(&[scope, "\""]), true);
+        usage.forget(scope);
+    }
+    while usage.bytes() > goal {
+        let records = disk.ranked(from, EVICTION_STEP).await?;
+        let Some(last) = records.last() else { break };
+        from = last.rank + 1;
+        for record in records.iter().filter(|record| record.rank >= MAIN || !hits.has(&record.key)) {
+            if usage.bytes() > goal {
+                usage.delete(disk, record);
+                evicted += 1;
+            }
+        }
+    }
+    Ok((usage.bytes(), evicted))
 }
 
 /// The JSON string that a key starts with.

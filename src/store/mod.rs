@@ -7,7 +7,7 @@ pub mod lists;
 mod notice;
 mod record;
 
-pub use budget::{Hits, USAGE};
+pub use budget::{Hits, USAGE, make_room};
 pub use commit::{Commit, Outcome, Put, Transaction};
 pub use ledger::Ledger;
 pub use notice::{Intent, Message, Notice, Owner, Reach, Target};

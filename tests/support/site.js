@@ -63,5 +63,5 @@ export async function startSite(entry) {
     '/pagefill.wasm': readFileSync(`${packed().folder}/node_modules/pagefill/dist/pagefill.wasm`),
   };
   const site = await serve(files, handle);
-  return { url: site.url, close: () => Promise.all([site.close(), other.close()]) };
+  return { ...site, close: () => Promise.all([site.close(), other.close()]) };
 }

@@ -421,7 +421,7 @@ impl World {
                 }
             }
             Input::Read(number, result) => self.act(tab, |engine| engine.handle_read(number, result)),
-            Input::Commit(result) => self.act(tab, |engine| engine.handle_commit(result, false)),
+            Input::Commit(result) => self.act(tab, |engine| engine.handle_commit(result)),
             Input::Timer(timer, serial) if self.tabs[tab].timers.get(&timer.pack()) == Some(&serial) => {
                 self.act(tab, |engine| engine.handle_timer(timer));
             }

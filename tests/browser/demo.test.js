@@ -1,0 +1,180 @@
+// The demo, as a visitor uses it.
+
+import assert from 'node:assert/strict';
+import { after, test } from 'node:test';
+import { launch } from '../../scripts/browsers.mjs';
+import { startDemo } from '../../scripts/demo.mjs';
+
+const same = assert.deepEqual;
+const [demo, browser] = await Promise.all([startDemo({ voteInterval: 0 }), launch('chromium')]);
+after(() => Promise.all([browser.close(), demo.close()]));
+
+const FULL = '.rows[aria-busy=false] [data-id]';
+const rows = (page) => page.$$eval('.row', (all) => all.map((row) => row.dataset.id));
+const sources = (page) =>
+  page.$$eval('.row', (all) => all.map((row) => row.querySelector('.source')?.textContent ?? 'pending'));
+const api = async (path, init) => (await fetch(`${demo.url}/api/${path}`, init)).json();
+const idsOf = async (query) => (await api(`ids?limit=12&${query}`)).ids.map(({ id }) => String(id));
+const showsRows = (page, ids) =>
+  page.waitForFunction(
+    (ids) => [...document.querySelectorAll('.row')].map((row) => row.dataset.id).join() === ids,
+    { polling: 'mutation' },
+    ids.join(),
+  );
+
+/** Opens a panel in a profile of its own, or in that of another page. */
+async function open(t, panel, context) {
+  if (!context) t.after(() => context.close());
+  context ??= await browser.createBrowserContext();
+  const page = await context.newPage();
+  const [requests, errors] = [[], []];
+  page.on(
+    'request',
+    (request) => /api\/(ids|features\?|pages)/.test(request.url()) && requests.push(new URL(request.url())),
+  );
+  page.on('pageerror', (error) => errors.push(error));
+  t.after(() => same(errors, []));
+  await page.goto(`${demo.url}/#${panel}`);
+  return Object.assign(page, { requests });
+}
+
+test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
+  const page = await open(t, 'pages');
+  await page.waitForSelector(FULL);
+  same(
+    page.requests.map(({ pathname }) => pathname),
+    ['/api/ids', '/api/features'],
+  );
+  const before = await rows(page);
+  await page.waitForFunction(() => parseFloat(document.querySelector('dl div:last-child dd').textContent) > 5);
+  await page.goto('about:blank');
+  while ((await idsOf('sort=votes')).every((id) => before.includes(id)))
+    await api('simulate?votes=100', { method: 'POST' });
+  const order = await idsOf('sort=votes');
+
+  await page.setRequestInterception(true);
+  const held = new Promise((resolve) =>
+    page.on('request', (request) =>
+      request.url().includes('/api/features')
+        ? resolve(request)
+        : request.url().includes('/api/changes')
+          ? request.abort()
+          : request.continue(),
+    ),
+  );
+  await page.goto(`${demo.url}/#pages`);
+  const batch = await held;
+  await page.waitForSelector('.skeleton');
+  same(
+    await sources(page),
+    order.map((id) => (before.includes(id) ? 'disk' : 'pending')),
+  );
+  const { ids } = await api('ids?sort=votes&limit=12');
+  // Beside the misses, the batch has the hits whose version has changed.
+  const needed = ids
+    .filter(({ id, version }) => !before.includes(String(id)) || version > 1)
+    .map(({ id }) => String(id));
+  same(new URL(batch.url()).searchParams.get('ids').split(',').sort(), needed.sort());
+  const top = () => page.$eval('.row:last-child', (row) => row.getBoundingClientRect().top);
+  const topWhileFilling = await top();
+  await batch.continue();
+  await showsRows(page, order);
+  same(await top(), topWhileFilling);
+});
+
+test('a vote shows at once, rolls back offline, and reaches a second tab', async (t) => {
+  const page = await open(t, 'pages');
+  await page.waitForSelector(FULL);
+  const [id] = await rows(page);
+  const other = await open(t, 'pages', page.browserContext());
+  await other.waitForSelector(FULL);
+  await page.bringToFront();
+  const [{ votes }] = await api(`features?ids=${id}`);
+  const hasVotes = (tab, count) =>
+    tab.waitForFunction(
+      (id, count) => +document.querySelector(`[data-id="${id}"] .vote span`)?.textContent === count,
+      { polling: 'mutation' },
+      id,
+      count,
+    );
+  await page.setRequestInterception(true);
+  const sent = new Promise((resolve) =>
+    page.on('request', (request) => (request.method() === 'POST' ? resolve(request) : request.continue())),
+  );
+  await page.focus('.vote');
+  await page.keyboard.press('Enter');
+  await hasVotes(page, votes + 1);
+  await (await sent).continue();
+  await hasVotes(other, votes + 1);
+  await api(`features/${id}/vote`, { method: 'POST' });
+  await Promise.all([hasVotes(page, votes + 2), hasVotes(other, votes + 2)]);
+
+  await page.click('[name=offline]');
+  await page.click('.vote');
+  await page.waitForSelector('.vote::-p-text(failed)');
+  await hasVotes(page, votes + 2);
+});
+
+test('search finds rows, and their text stays text', async (t) => {
+  const [id] = await idsOf('sort=votes&q=css.properties.gap');
+  await api(`features/${id}`, { method: 'PATCH', body: JSON.stringify({ note: '<img src=x>' }) });
+  const page = await open(t, 'pages');
+  await page.locator('[type=search]').fill('css.properties.gap');
+  await showsRows(page, await idsOf('sort=votes&q=css.properties.gap'));
+  assert.match(await page.$eval('.row small', ({ textContent }) => textContent), /^<img src=x>/);
+});
+
+test('the feed holds new rows back, and goes on', async (t) => {
+  const page = await open(t, 'feed');
+  await page.waitForSelector(FULL);
+  await page.click('[name=more]');
+  const before = await idsOf('sort=votedAt').then(async (ids) => [...ids, ...(await idsOf('sort=votedAt&offset=12'))]);
+  await showsRows(page, before);
+  await api('features/5/vote', { method: 'POST' });
+  await page.locator('::-p-text(Show 1 new)').click();
+  await showsRows(page, ['5', ...before]);
+});
+
+test('the table jumps to the end of the data set, and a range of dates is right', async (t) => {
+  const page = await open(t, 'table');
+  await page.waitForSelector('[data-id]');
+  await page.$eval('.scroller', (scroller) => (scroller.scrollTop = 1e9));
+  const [last] = await idsOf(`sort=name&offset=${(await api('about')).features - 1}`);
+  await page.waitForSelector(`[data-id="${last}"]`);
+  assert.ok(page.requests.length <= 6);
+  await page.click('[href="#dates"]');
+  await showsRows(page, await idsOf('sort=released&since=2019-06-01&until=2021-03-01'));
+});
+
+test('pre-warming fills its progress bar, and devtools show and clear what is held', async (t) => {
+  const page = await open(t, 'pages');
+  await page.locator('[name=devtools]').click();
+  await page.$eval('[name=warm]', (button) => button.click());
+  await page.waitForSelector('progress[value="20"]');
+  const panel = (pattern) =>
+    page.waitForFunction(
+      (pattern) => new RegExp(pattern).test(document.querySelector('.pagefill-devtools').shadowRoot.textContent),
+      {},
+      pattern,
+    );
+  await panel('Hit ratio .*Requests.*features\\d+, \\d+.*Lists \\(2\\).*Items \\(100 of 20\\d\\d\\).*memory, disk');
+  const press = (label) =>
+    page.$eval(
+      '.pagefill-devtools',
+      (host, label) =>
+        [...host.shadowRoot.querySelectorAll('button')].find((button) => button.textContent === label).click(),
+      label,
+    );
+  await Promise.all([page.waitForRequest((request) => request.url().includes('sort=votes')), press('Invalidate')]);
+  await press('Clear');
+  await panel('Items \\(0\\)');
+});
+
+test('side by side, pagefill comes to take the fewest bytes, on a phone’s width too', async (t) => {
+  const page = await open(t, 'compare');
+  await page.setViewport({ width: 360, height: 800 });
+  await page.waitForSelector('figcaption ::-p-text(over 15 page views)');
+  const [none, pages, pagefill] = await page.$$eval('[data-bytes]', (all) => all.map(({ dataset }) => +dataset.bytes));
+  assert.ok(pagefill < 0.9 * Math.min(none, pages), `${pagefill} of ${none} and ${pages}`);
+  same(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+});
