@@ -8,8 +8,8 @@ const PAGE = 1 << 16;
 
 interface Unpacker {
   memory: WebAssembly.Memory;
-  decode(workspace: number, length: number): number;
-  weave(workspace: number): number;
+  decode: (workspace: number, length: number) => number;
+ weave: (workspace: number) => number;
 }
 
 /** The module's bytes. */

@@ -41,9 +41,9 @@ export function shrink(from, to, glue) {
   for (let index = 0; index < module.getNumFunctions(); index++) {
     const reference = module.getFunctionByIndex(index);
     const { name, body } = binaryen.getFunctionInfo(reference);
-    // @ts-expect-error: binaryen's types lack `Function`.
-    if (body && PANICS.test(name.replaceAll('\\5b', '[').replaceAll('\\5d', ']')))
-      binaryen.Function.setBody(reference, module.unreachable());
+    if (!body || !PANICS.test(name)) continue;
+// @ts-expect-error: binaryen's types lack `Function`.
+binaryen.Function.setBody(reference, module.unreachable());
   }
   writeFileSync(to, module.emitBinary());
 

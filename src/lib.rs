@@ -15,7 +15,8 @@
 //! clock or JavaScript, and are tested natively.
 //!
 //! To follow a page from `subscribe` to a filled row, read these files of `engine/` in turn:
-//! `view.rs`, `listing.rs`, `rows.rs`, `reads.rs`, `batch.rs`, `flights.rs`, `commits.rs`.
+//! `view.rs`, `listing.rs`, `ranges.rs`, `rows.rs`, `demand.rs`, `reads.rs`, `batch.rs`,
+//! `flights.rs`, `replies.rs`, `commits.rs`.
 
 pub mod base;
 pub mod engine;

@@ -4,12 +4,10 @@ use super::Engine;
 use super::order::{Part, Pending, Watcher};
 use super::view::Kind;
 use crate::base::stamp::remaining;
-use crate::base::{Ask, Entry, Error, Gather, Keep, Map, Millis, Shape, Stamp, Tick};
+use crate::base::{Ask, Entry, Error, Gather, Keep, Millis, Shape, Stamp, Tick};
 use crate::json::Json;
-use crate::list::{BLOCK, Mark, Run, Slot};
+use crate::list::Mark;
 
-/// A window asks for whole multiples of this, so that scrolling by a row is not a request a row.
-const WINDOW_STEP: u32 = 25;
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
 pub(super) const LISTING_SIZE: u32 = 95;
 
@@ -147,26 +145,6 @@ impl<J: Json> Engine<J> {
         })
     }
 
-    pub(super) fn show_feed(&self, reading: &mut Reading, order: u32) -> Placed {
-        let (feed, listing) = (&self.orders[order].feed, &mut reading.listing);
-        let Some(run) = feed.chain.run.as_ref().filter(|run| {
-            run.entries().len() >= (feed.hidden + feed.depth).min(self.chain_len(order, Part::Feed))
-        }) else {
-            return Vec::new();
-        };
-        listing.complete = feed.depth > 0 || run.ended;
-        listing.total = feed
-            .ahead
-            .as_ref()
-            .unwrap_or(run)
-            .length()
-            .map(|total| total.max(self.chain_len(order, Part::Feed) as u64));
-        listing.has_next = feed.has_next() || self.chain_len(order, Part::Feed) > feed.need();
-        listing.new_count = feed.new_count() as u32;
-        listing.wants_more = feed.more > 0 && feed.depth >= reading.size as usize;
-        place(feed.shown(), 0, u64::MAX)
-    }
-
     pub(super) fn watch_order(&mut self, view: u32, order: u32, part: Part, start: u64, end: u64) {
         let state = &mut self.orders[order];
         if !self.views[view].is_peek && self.views[view].published.is_none() && state.resident.hit() {
@@ -207,7 +185,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// Whether `stamp` is past `maxAge`, and no view shows what it stamps.
-    fn has_expired(&self, view: u32, order: u32, stamp: &Stamp) -> bool {
+    pub(super) fn has_expired(&self, view: u32, order: u32, stamp: &Stamp) -> bool {
         let (order, view) = (&self.orders[order], &self.views[view]);
         let shows_it = view.listing.complete && view.wanted_at <= view.check.tick;
         !shows_it
@@ -239,7 +217,7 @@ impl<J: Json> Engine<J> {
                 listing.error = listing.error.take().or(failure.error.clone());
                 return false;
             }
-            last = Some(failure.stamp.at);
+            last = Some(last.map_or(failure.stamp.at, |last| last.max(failure.stamp.at)));
         }
         let interval = self.lists[state.list as usize].policy.min_refresh;
         let wait =
@@ -262,7 +240,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// Whether to ask for whole pages. `cold` says that no order is held for the rows wanted.
-    fn wants_whole(&mut self, view: u32, order: u32, cold: bool) -> bool {
+    pub(super) fn wants_whole(&mut self, view: u32, order: u32, cold: bool) -> bool {
         let state = &self.orders[order];
         let Some([ids, Some(_)]) = &state.sources else { return false };
         if ids.is_none() || !cold || self.views[view].kind == Kind::Listing {
@@ -288,277 +266,6 @@ impl<J: Json> Engine<J> {
             state.pending.len() - 1
         });
         state.pending[index].parts[part as usize] = true;
-    }
-
-    /// How many entries a chain has, read or not.
-    fn chain_len(&self, order: u32, part: Part) -> usize {
-        let order = &self.orders[order];
-        let unread = order.stored[part as usize].load != super::order::Load::All;
-        order.chain(part).run.as_ref().map_or(0, |run| {
-            if unread {
-                order.stored[part as usize].outline.len.max(run.entries().len())
-            } else {
-                run.entries().len()
-            }
-        })
-    }
-
-    /// Brings a chain up to date from `start` to `end`, or a feed to its depth. Gives whether it
-    /// may be shown.
-    pub(super) fn read_chain(
-        &mut self,
-        reading: &mut Reading,
-        order: u32,
-        part: Part,
-        start: u64,
-        end: u64,
-    ) -> Result<bool, Error> {
-        self.watch_order(reading.view, order, part, start, end);
-        let (shape, is_peek) = (self.shape(order, false)?, self.views[reading.view].is_peek);
-        let is_feed = part == Part::Feed;
-        let mut loaded = is_peek || self.load_chain(order, part, false);
-        if is_feed
-            && loaded
-            && self.orders[order].feed.chain.run.is_none()
-            && self.orders[order].feed.chain.walk.is_none()
-        {
-            // A new feed starts from what pre-warming has left.
-            loaded = is_peek || self.load_chain(order, Part::Chain, true);
-            if loaded {
-                let state = &mut self.orders[order];
-                state.feed.chain.run = state.chain.run.clone();
-                state.feed.chain.run.iter_mut().for_each(|run| run.saved = 0);
-            }
-        }
-        let (mut need, mut fetched_at, mut answered) = (Need::Nothing, None, Tick::MAX);
-        let state = &self.orders[order];
-        let end = if is_feed {
-            state.feed.need().max(reading.size as usize)
-        } else {
-            end.min(u32::MAX.into()) as usize
-        };
-        let (len, mut from, mut expired) = (self.chain_len(order, part), 0, false);
-        let head = if is_feed { state.feed.ahead.as_ref() } else { None }.or(state.chain(part).run.as_ref());
-        for mark in head
-            .map_or(&[][..], |run| &run.marks)
-            .iter()
-            .take_while(|mark| std::mem::replace(&mut from, mark.end) < end.max(1))
-        {
-            // Paging forward goes on from the last cursor, unless that is from an earlier visit.
-            let by_age = mark.end as u64 > start
-                || mark.stamp.arrived == 0
-                || head.is_some_and(|run| run.ended && mark.end == len);
-            let its = self.judge(reading, order, &mark.stamp, by_age);
-            expired |= self.has_expired(reading.view, order, &mark.stamp);
-            if its > Need::Nothing {
-                answered = answered.min(mark.stamp.lease);
-                fetched_at = head
-                    .and_then(|run| run.marks.first())
-                    .filter(|mark| mark.stamp.arrived > 0)
-                    .map(|mark| mark.stamp.at);
-            }
-            if its > need {
-                need = its;
-            }
-        }
-        if expired && !is_peek && loaded && state.watchers.len() == 1 && !state.is_asking(part) {
-            let state = &mut self.orders[order];
-            if is_feed {
-                state.feed = Default::default()
-            } else {
-                state.chain = Default::default()
-            }
-            state.stored[part as usize] =
-                super::order::Stored { load: super::order::Load::All, ..Default::default() };
-        }
-        let held = self.orders[order].chain(part).run.as_ref().map_or(0, |run| run.entries().len());
-        if loaded && !is_peek && (need > Need::Nothing || held < end) {
-            loaded = self.load_chain(order, part, true);
-        }
-        if is_feed && (loaded || held >= end) {
-            self.deepen_feed(order, reading.size);
-        }
-        let chain = self.orders[order].chain(part);
-        let is_short = chain.run.as_ref().is_none_or(|run: &Run| !run.ended && run.entries().len() < end);
-        let (is_first, is_walking) = (chain.run.is_none(), chain.walk.is_some());
-        if !loaded {
-            reading.listing.stale |= need > Need::Nothing;
-            reading.listing.wait(false, 0);
-            return Ok(!expired);
-        }
-        let refreshes = !is_first
-            && self.may_fetch(
-                reading,
-                order,
-                if expired || (is_short && need == Need::Replace) { Need::Fetch } else { need },
-                fetched_at,
-            );
-        reading.listing.stale |= need > Need::Nothing && need < Need::Fetch;
-        if !(refreshes || ((is_short || is_walking) && self.may_fetch(reading, order, Need::Fetch, None))) {
-            return Ok(!expired);
-        }
-        reading.listing.wait(true, if is_short || answered == Tick::MAX { 0 } else { answered });
-        let state = &mut self.orders[order];
-        let is_asking = state.is_asking(part);
-        let chain = state.chain_mut(part);
-        if refreshes && !is_asking {
-            chain.walk.get_or_insert_default();
-        }
-        chain.goal = chain.goal.max(end.min(len));
-        if !is_asking {
-            let cold = chain.run.is_none() || chain.walk.is_none();
-            let token = chain.growing().token.clone().filter(|_| !shape.paging.has_positions());
-            let whole = match token {
-                Some(token) => crate::source::Source::<J>::is_whole_token(&token),
-                None => self.wants_whole(reading.view, order, cold),
-            };
-            let shape = self.shape(order, whole)?;
-            let state = &mut self.orders[order];
-            let chain = if is_feed { &mut state.feed.chain } else { &mut state.chain };
-            let ask = chain.ask(&state.pager, shape, reading.size);
-            self.ask(reading, order, part, ask, whole);
-        }
-        Ok(!expired)
-    }
-
-    pub(super) fn deepen_feed(&mut self, order: u32, size: u32) {
-        let state = &mut self.orders[order];
-        let depth = state.feed.depth;
-        state.feed.deepen(size as usize);
-        if state.feed.depth != depth {
-            state.stored[Part::Feed as usize].dirty = true;
-            self.save_order(order);
-            self.touch_order(order);
-        }
-    }
-
-    fn read_grid(
-        &mut self,
-        reading: &mut Reading,
-        order: u32,
-        start: u64,
-        end: u64,
-    ) -> Result<Placed, Error> {
-        self.watch_order(reading.view, order, Part::Grid, start, end);
-        let view = &self.views[reading.view];
-        let (is_window, is_peek, coalescing) = (view.kind == Kind::Window, view.is_peek, view.coalescing);
-        let mut loaded = true;
-        for number in (start / BLOCK..end.div_ceil(BLOCK)).filter(|_| !is_peek) {
-            loaded &= self.load_block(order, number);
-        }
-        if loaded
-            && !is_peek
-            && self.orders[order].grid.get(start).is_some_and(|slot| slot.stamp.arrived == 0)
-        {
-            // The next page's IDs share the transaction of this one's items.
-            self.load_block(order, (end + u64::from(reading.size) - 1) / BLOCK);
-        }
-        let grid = &self.orders[order].grid;
-        let (mut entries, mut seen): (Placed, _) =
-            (Vec::with_capacity(reading.size as usize), Map::with_room(reading.size as usize));
-        let (mut need, mut hull, mut gaps, mut clash) = (Need::Nothing, None, false, false);
-        let (mut fetched_at, mut answered, mut leases, mut last) =
-            (Some(Millis::INFINITY), Tick::MAX, (Tick::MAX, 0), None);
-        for position in start..end {
-            // Past the end, the last reply that said so speaks for the slot.
-            let past_end = !grid.reaches(position) && grid.extent.end.is_some();
-            let says_more = |slot: &&Slot| {
-                !past_end || (slot.entry.is_none() && slot.stamp.lease > grid.extent.stamp.lease)
-            };
-            let slot = grid.get(position).filter(says_more);
-            let stamp = slot.map(|slot| slot.stamp).or(past_end.then_some(grid.extent.stamp));
-            if stamp.is_none() && !grid.reaches(position) && position > start {
-                break;
-            }
-            let its = match (stamp, last) {
-                (Some(stamp), Some((same, its))) if stamp == same => its,
-                (Some(stamp), _) if !self.has_expired(reading.view, order, &stamp) => {
-                    Some(self.judge(reading, order, &stamp, true))
-                }
-                _ => None,
-            };
-            last = stamp.map(|stamp| (stamp, its));
-            gaps |= its.is_none();
-            if its != Some(Need::Nothing) {
-                hull = Some((
-                    hull.map_or(position, |(from, _)| from),
-                    if past_end { end } else { position + 1 },
-                ));
-                need = if its.is_none_or(|its| its > need) { its.unwrap_or(Need::Fetch) } else { need };
-                reading.listing.stale |= matches!(its, Some(Need::Refresh | Need::Replace));
-                answered = answered.min(its.and(stamp).map_or(0, |stamp| stamp.lease));
-                fetched_at = fetched_at
-                    .zip(stamp.filter(|stamp| stamp.arrived > 0))
-                    .map(|(at, stamp)| at.min(stamp.at));
-            }
-            if past_end {
-                break;
-            }
-            let Some((entry, stamp)) =
-                slot.filter(|_| its.is_some()).and_then(|slot| Some((slot.entry.as_ref()?, slot.stamp)))
-            else {
-                continue;
-            };
-            leases = (leases.0.min(stamp.lease), leases.1.max(stamp.lease));
-            if !seen.insert(&entry.id, 0) {
-                clash = true;
-            } else if is_window || !gaps {
-                entries.push((position, entry.clone()));
-            }
-        }
-        let listing = &mut reading.listing;
-        (listing.complete, listing.total, listing.has_next) =
-            (!gaps, grid.length(), grid.reaches(end) && (!gaps || grid.length().is_some()));
-        if need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].revoked_at {
-            // The rows have been refreshed, but the end has not been seen since.
-            listing.total = grid.extent.total;
-        }
-        if !loaded {
-            listing.wait(false, 0);
-            return Ok(entries);
-        }
-        // Runs from before and after a shift do not join: once, the whole range is fetched again.
-        let is_torn = leases.0 < leases.1 && (clash || (leases.0 < grid.shifted && grid.shifted <= leases.1));
-        if is_torn && need == Need::Nothing && !is_peek {
-            self.mend_view(reading.view);
-        }
-        let Some((mut from, mut to)) = hull.filter(|_| self.may_fetch(reading, order, need, fetched_at))
-        else {
-            reading.listing.stale |= self.is_held(self.order_owner(order));
-            return Ok(entries);
-        };
-        reading.listing.wait(true, answered);
-        if is_window {
-            // Taking in a known row on either side shows whether the list has shifted.
-            let step = u64::from(reading.size.min(WINDOW_STEP));
-            let (before, after) = (u64::from(from > start), u64::from(to < end));
-            (from, to) = (
-                if before > 0 { from - 1 } else { from - from % step },
-                if after > 0 { to + 1 } else { to.next_multiple_of(step) },
-            );
-        }
-        let (first, last) = hull.unwrap_or_default();
-        let mut at = first;
-        while at < last && !coalescing {
-            let covers = |ask: &Ask| (ask.offset..ask.offset + u64::from(ask.limit)).contains(&at);
-            let state = &mut self.orders[order];
-            if let Some(pending) = state.pending.iter_mut().find(|pending| covers(&pending.ask)) {
-                pending.parts[Part::Grid as usize] = true;
-                at = pending.ask.offset + u64::from(pending.ask.limit);
-                at = if state.grid.length().is_some() { at } else { last };
-                continue;
-            }
-            let whole = self.wants_whole(reading.view, order, gaps && entries.is_empty());
-            let (shape, pager) = (self.shape(order, whole)?, &self.orders[order].pager);
-            let ask = Some(pager.ask_at(shape, if at == first { from } else { at }, to, reading.size))
-                .filter(covers);
-            let ask = ask.unwrap_or_else(|| pager.ask_at(shape, at, to, reading.size));
-            // Where the list may end with any page, the next is asked for only after it.
-            let goes_on = covers(&ask) && self.orders[order].grid.length().is_some();
-            at = if goes_on { ask.offset + u64::from(ask.limit) } else { last };
-            self.ask(reading, order, Part::Grid, ask, whole);
-        }
-        Ok(entries)
     }
 
     /// Has the view's order fetched again, once between checks. Gives whether it will be.

@@ -9,9 +9,12 @@
 //! 4. [`Engine::poll_effects`], and carries those out after it has let go of the engine.
 
 mod batch;
+mod chains;
 mod changes;
 mod commits;
 mod composite;
+mod demand;
+mod disk;
 mod effect;
 mod fifo;
 mod flights;
@@ -22,15 +25,18 @@ mod memory;
 mod options;
 mod order;
 mod pushes;
+mod puts;
+mod ranges;
 mod reads;
 mod replies;
 mod rows;
+mod seed;
 mod stats;
 mod tabs;
 mod view;
 mod writes;
 
-pub use commits::Distrust;
+pub use disk::Distrust;
 pub use effect::{Effect, Event, Patch, RowPatch, RowState, Served, Status, Timer};
 pub use stats::{Held, Stats};
 pub use view::Wake;
@@ -76,7 +82,7 @@ pub struct Engine<J> {
     asking: [Queue<u32>; 2],
     flights: Vec<flights::Flight<J>>,
     auth: flights::Auth,
-    disk: commits::Disk<J>,
+    disk: disk::Disk<J>,
     reads: reads::Reads,
     memory: memory::Memory,
     writes: Vec<writes::Write>,
@@ -110,7 +116,7 @@ impl<J: Json> Engine<J> {
             asking: Default::default(),
             flights: Vec::new(),
             auth: flights::Auth::default(),
-            disk: commits::Disk::new(surroundings.has_disk, settings.max_disk_bytes),
+            disk: disk::Disk::new(surroundings.has_disk, settings.max_disk_bytes),
             reads: reads::Reads::default(),
             memory: memory::Memory::default(),
             writes: Vec::new(),

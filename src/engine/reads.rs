@@ -1,6 +1,6 @@
 //! Reading from the disk. Everything wanted in one tick shares a transaction, with the ledger.
 
-use super::commits::STORAGE_DEADLINE;
+use super::disk::STORAGE_DEADLINE;
 use super::item::{Copy, Phase};
 use super::order::{Load, Part};
 use super::{Effect, Engine, Served, Timer};

@@ -4,10 +4,9 @@ use std::rc::Rc;
 
 use super::flights::Purpose;
 use super::item::{Failure, Phase};
-use super::order::{Load, Part, Pending, Query};
-use super::view::Kind;
+use super::order::{Part, Pending, Query};
 use super::{Engine, Served, Timer};
-use crate::base::{Ask, Code, Error, Gather, Millis, Page, Paging, Stamp};
+use crate::base::{Ask, Code, Error, Gather, Millis, Page, Stamp};
 use crate::json::Json;
 use crate::list::{BLOCK, Stretch};
 use crate::source::{Batch, Fields, Found, Reply};
@@ -274,7 +273,7 @@ impl<J: Json> Engine<J> {
         Ok(())
     }
 
-    fn put_in_grid(&mut self, order: u32, mut stretch: Stretch, limit: u32, mut stamp: Stamp) {
+    pub(super) fn put_in_grid(&mut self, order: u32, mut stretch: Stretch, limit: u32, mut stamp: Stamp) {
         let state = &mut self.orders[order];
         let lease = stamp.lease;
         for (_, push) in state.pushes.iter().filter(|(tick, _)| *tick > lease) {
@@ -295,85 +294,5 @@ impl<J: Json> Engine<J> {
         for number in stretch.offset / BLOCK..end.div_ceil(BLOCK) {
             self.load_block(order, number);
         }
-    }
-
-    /// Takes a view's `initialData`, where nothing newer is held.
-    pub(super) fn seed(&mut self, view: u32, data: &J) -> Result<(), Error> {
-        let state = &self.views[view];
-        let (collection, kind, start, size, list) =
-            (state.collection, state.kind, state.start, state.count, state.list.clone());
-        let fields = list.as_ref().map_or_else(
-            || self.collections[collection as usize].fields.clone(),
-            |(list, _)| self.list_fields(*list),
-        );
-        let at = data.number_at("updatedAt").unwrap_or(self.now);
-        let mut page = Page { total: data.number_at("total").map(|total| total as u64), ..Page::default() };
-        for item in data.values_at("items") {
-            let found = fields.item(&item)?;
-            page.entries.push(found.entry.clone());
-            let item = self.item(collection, &found.entry.id);
-            if self.items[item]
-                .copy
-                .as_ref()
-                .is_none_or(|held| held.version.is_some() && held.version < found.entry.version)
-            {
-                self.set_item(item, found, at);
-            }
-        }
-        let Some((list, query)) = list.filter(|(list, _)| {
-            self.lists[*list as usize].bucket.is_none() && self.lists[*list as usize].merge.is_none()
-        }) else {
-            return Ok(());
-        };
-        let order = self.order(list, &query, None);
-        let (paging, lease) = (self.shape(order, false)?.paging, self.next_tick());
-        let state = &mut self.orders[order];
-        let stamp = Stamp {
-            at,
-            lease: if state.revoked_at > crate::base::stamp::FIRST_TICK { 0 } else { lease },
-            arrived: 0,
-        };
-        let (len, next) = (page.entries.len() as u64, data.get("next"));
-        let ended = match (&next, page.total) {
-            (Some(next), _) => next.kind() == crate::json::Kind::Null,
-            (None, Some(total)) => start + len >= total,
-            (None, None) => len < size.into(),
-        };
-        let stretch = Stretch {
-            offset: start,
-            span: len,
-            ended,
-            unbounded: false,
-            entries: page.entries,
-            total: page.total,
-            token: None,
-        };
-        let part = if kind == Kind::Feed { Part::Feed } else { Part::Chain };
-        if kind != Kind::Feed && paging.has_positions() {
-            if state.grid.get(start).is_none() {
-                self.put_in_grid(order, stretch, size, stamp);
-            }
-        } else if start == 0
-            && state.chain(part).run.is_none()
-            && state.stored[part as usize].load == Load::Nothing
-        {
-            let token = crate::source::Source::<J>::first_token(next.as_ref(), stretch.entries.last());
-            // Without a way to go on, it is shown only until the first page has come.
-            let can_go_on = ended || paging.has_positions() || (paging == Paging::Token && next.is_some());
-            let chain = state.chain_mut(part);
-            chain.grow(
-                Paging::Token,
-                &Ask::default(),
-                &Stretch { token: Some(token), ..stretch },
-                Stamp { lease: if can_go_on { stamp.lease } else { 0 }, ..stamp },
-                &[],
-            )?;
-            chain.settle();
-            state.stored[part as usize].load = Load::All;
-            if kind == Kind::Feed {
-                state.feed.depth = len as usize;
-            }
-        }
-        Ok(())
     }
 }

@@ -64,6 +64,7 @@ extern "C" fn weave([input, output]: &Workspace) -> usize {
     len
 }
 
+#[cfg(not(test))]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo) -> ! {
     core::arch::wasm32::unreachable()

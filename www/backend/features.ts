@@ -25,7 +25,7 @@ function firstRelease({ support }: CompatStatement): string | null {
 /** All the features. Each one's ID is its index. */
 export function loadFeatures(): Feature[] {
   const random = seeded(1);
-  const all = [...walk(areas as unknown as Identifier, [])];
+  const all = [...walk(areas, [])];
   return all.map(([name, compat], id) => ({
     id,
     version: 1,
