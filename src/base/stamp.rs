@@ -38,6 +38,11 @@ impl Stamp {
         self.arrived < check.tick && (check.at - self.at >= limit || self.at > now)
     }
 
+    /// The lease of the request that brought this, or 0 if none of this engine's did.
+    pub fn answered(&self) -> Tick {
+        if self.arrived > 0 { self.lease } else { 0 }
+    }
+
     /// Whether `check` insists on a newer reply than this.
     pub fn is_forced(&self, check: &Check) -> bool {
         check.force > 0 && (self.arrived == 0 || self.lease < check.force)

@@ -89,7 +89,7 @@ impl<J: Json> Engine<J> {
             let its = self.judge(reading, order, &mark.stamp, by_age);
             expired |= self.has_expired(reading.view, order, &mark.stamp);
             if its > Need::Nothing {
-                answered = answered.min(mark.stamp.lease);
+                answered = answered.min(mark.stamp.answered());
                 fetched_at = head
                     .and_then(|run| run.marks.first())
                     .filter(|mark| mark.stamp.arrived > 0)

@@ -66,7 +66,7 @@ impl<J: Json> Engine<J> {
                 ));
                 need = if its.is_none_or(|its| its > need) { its.unwrap_or(Need::Fetch) } else { need };
                 reading.listing.stale |= matches!(its, Some(Need::Refresh | Need::Replace));
-                answered = answered.min(its.and(stamp).map_or(0, |stamp| stamp.lease));
+                answered = answered.min(its.and(stamp).map_or(0, |stamp| stamp.answered()));
                 fetched_at = fetched_at
                     .zip(stamp.filter(|stamp| stamp.arrived > 0))
                     .map(|(at, stamp)| at.min(stamp.at));

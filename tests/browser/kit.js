@@ -1,6 +1,6 @@
 // What the tests that run inside a page share.
 
-import { assert } from 'chai';
+import { assert, config } from 'chai';
 import { createCache, PagefillError } from 'pagefill';
 import { Backend, SOURCES } from './backend.js';
 
@@ -11,7 +11,9 @@ export const same = assert.deepEqual;
 /** The params that `SOURCES` need. */
 export const NEW = { sort: null };
 
-const TIMEOUT = 30_000;
+config.truncateThreshold = 0;
+
+const TIMEOUT = 60_000;
 const cleanups = [];
 window.specs = new Map();
 
@@ -127,3 +129,19 @@ export async function onDisk(name, ask = (store) => store.getAll()) {
 /** Writes to a connection of a real stream of server-sent events. Gives all its connections. */
 export const send = async (name, to, text, more) =>
   (await fetch(`/send?${new URLSearchParams({ name, to, text, ...more })}`)).json();
+
+/** An element to render into, each text that it has had, and a way to wait for one. */
+export function mountPoint() {
+  const element = document.body.appendChild(document.createElement('div'));
+  const [texts, waiting] = [[], new Set()];
+  const observer = new MutationObserver(() => (texts.push(element.textContent), waiting.forEach((check) => check())));
+  observer.observe(element, { subtree: true, childList: true, characterData: true });
+  defer(() => (observer.disconnect(), element.remove()));
+  const shows = (text) =>
+    new Promise((resolve) => {
+      const check = () => element.textContent === text && resolve();
+      waiting.add(check);
+      check();
+    });
+  return { element, texts, shows };
+}

@@ -104,6 +104,20 @@ test('a reload shows the stored page before any request answers', async () => {
   same([ids(snapshot), snapshot.isStale, snapshot.isFetching], [range(30, 26), true, true]);
 });
 
+for (const paging of ['offset', 'cursor']) {
+test(`settled waits for the refresh of a stored page by ${paging}`, async () => {
+  const first = setup({ list: { ids: SOURCES[paging] } });
+  await first.list.page(NEW, FIVE).settled();
+  const { list, backend } = await first.reopen();
+  backend.add(31);
+  const [gate, view] = [backend.hold('/ids'), list.page(NEW, FIVE)];
+  const settled = view.settled();
+  await until(view, ({ status }) => status === 'complete');
+  gate.release();
+  same(ids(await settled), range(31, 27));
+});
+}
+
 test('IDs that the backend does not know drop out', async () => {
   const { list, backend } = setup();
   backend.posts.delete(28);

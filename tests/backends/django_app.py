@@ -1,0 +1,57 @@
+"""Django REST framework over the table `posts`: whole posts, and their IDs alone, 25 a page."""
+
+import os
+
+import django
+from django.conf import settings
+from django.core.management import execute_from_command_line
+
+settings.configure(
+    ALLOWED_HOSTS=["127.0.0.1"],
+    CORS_ALLOW_ALL_ORIGINS=True,
+    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": os.environ["DATABASE"]}},
+    MIDDLEWARE=["corsheaders.middleware.CorsMiddleware"],
+    ROOT_URLCONF=__name__,
+    SECRET_KEY="for tests",
+    REST_FRAMEWORK={
+        "DEFAULT_AUTHENTICATION_CLASSES": [],
+        "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+        "DEFAULT_PAGINATION_CLASS": "rest_framework.pagination.PageNumberPagination",
+        "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+        "PAGE_SIZE": 25,
+        "UNAUTHENTICATED_USER": None,
+    },
+)
+django.setup()
+
+# These read the settings as they are imported.
+from django.db import models  # noqa: E402
+from django.urls import path  # noqa: E402
+from rest_framework import generics, serializers  # noqa: E402
+
+
+class Post(models.Model):
+    title = models.TextField()
+
+    class Meta:
+        app_label = "blog"
+        db_table = "posts"
+
+
+def listing(*names):
+    class Serializer(serializers.ModelSerializer):
+        class Meta:
+            model = Post
+            fields = names
+
+    class View(generics.ListAPIView):
+        queryset = Post.objects.order_by("id")
+        serializer_class = Serializer
+        filterset_fields = {"id": ["in"]}
+
+    return View.as_view()
+
+
+urlpatterns = [path("posts/", listing("id", "title")), path("post-ids/", listing("id"))]
+
+execute_from_command_line()

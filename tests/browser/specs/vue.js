@@ -1,0 +1,60 @@
+// The Vue composables.
+
+import { useFeed, useItem, usePage, useWindow } from 'pagefill/vue';
+import { createApp, createSSRApp, h, reactive, ref } from 'vue';
+import { renderToString } from 'vue/server-renderer';
+import { assert, defer, mountPoint, NEW, patch, same, setup, test } from '../kit.js';
+
+function mount(setup, create = createApp, point = mountPoint()) {
+  const app = create({ setup });
+  app.mount(point.element);
+  defer(() => app.unmount());
+  return point;
+}
+
+const text = ({ rows }) => rows.value.map((row) => row.item?.title ?? '…').join() || 'blank';
+
+test('Vue: usePage follows reactive params, and keepPreviousData never goes blank', async () => {
+  const { list, backend } = setup();
+  const [params, page] = [reactive({ sort: 'new' }), ref(1)];
+  const { shows, texts } = mount(() => {
+    const result = usePage(list, params, () => ({ page: page.value, size: 1, keepPreviousData: true }));
+    return () => text(result) + (result.isPreviousData.value ? ' (previous)' : '');
+  });
+  await shows('post 30');
+  texts.length = 0;
+  page.value = 2;
+  await shows('post 29');
+  params.sort = 'old';
+  await shows('post 2');
+  same([texts[0], texts.includes('blank'), backend.take().length], ['post 30 (previous)', false, 6]);
+});
+
+test('Vue: useFeed, useWindow and useItem', async () => {
+  const { list, posts } = setup();
+  const [start, id] = [ref(0), ref()];
+  const { shows, element } = mount(() => {
+    const [feed, { rowAt }, { state }] = [useFeed(list, NEW, { size: 1 }), useWindow(list, NEW, () => ({ start: start.value, count: 2 })), useItem(posts, id)];
+    return () => h('button', { onClick: feed.fetchNextPage }, [text(feed), rowAt.value(start.value)?.item?.title, state.value].join('|'));
+  });
+  await shows('post 30|post 30|pending');
+  element.firstChild.click();
+  [start.value, id.value] = [20, 99];
+  await shows('post 30,post 29|post 10|missing');
+});
+
+test('Vue: initialData renders on a server, and hydrates with no mismatch', async () => {
+  const initialData = { items: [{ id: 30, title: 'from the server' }], total: 30 };
+  const page = (list) => () => {
+    const result = usePage(list, NEW, { size: 1, initialData });
+    return () => h('p', text(result));
+  };
+  const { list } = setup();
+  await list.page(NEW, { size: 1 }).settled();
+  const [point, errors] = [mountPoint(), []];
+  point.element.innerHTML = await renderToString(createSSRApp({ setup: page(setup({ cache: { active: false } }).list) }));
+  same(point.element.textContent, 'from the server');
+  patch(console, 'error', () => (message) => errors.push(message));
+  await mount(page(list), createSSRApp, point).shows('post 30');
+  assert.isEmpty(errors);
+});

@@ -1,0 +1,112 @@
+// Small real projects, built from the packed tarball with no word of wasm, and driven in a browser.
+
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { launch } from '../../scripts/browsers.mjs';
+import { packed, scratch } from '../../scripts/packed.mjs';
+import { freePort, serve } from '../../scripts/serve.mjs';
+import { root } from '../../scripts/tools.mjs';
+import { startServer } from '../support/process.js';
+
+const project = scratch();
+const env = { ...process.env, NEXT_TELEMETRY_DISABLED: '1' };
+const inside = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', timeout: 1_200_000 });
+const bin = (tool) => join(project, 'node_modules/.bin', tool);
+const tool = (name, ...args) => inside(project, bin(name), ...args);
+
+cpSync('tests/consumers/project', project, { recursive: true });
+inside(project, 'npm', 'install', '--no-audit', '--loglevel=error', packed().tarball);
+
+let itemRequests = 0;
+const api = await serve({}, (request, response) => {
+  const { ids, offset, limit } = Object.fromEntries(new URL(request.url, 'http://host').searchParams);
+  const body = ids?.split(',').map((id) => ({ id, title: `post ${id}` })) ?? Array.from({ length: limit }, (_, index) => +offset + index + 1);
+  itemRequests += !!ids;
+  response.writeHead(200, { 'access-control-allow-origin': '*' }).end(JSON.stringify(body));
+});
+const browser = await launch('chromium');
+after(() => Promise.all([browser.close(), api.close()]));
+
+/** Checks that the page at `url` shows its posts, and logs no error or warning. */
+async function assertShows(url) {
+  const context = await browser.createBrowserContext();
+  const page = await context.newPage();
+  const [errors, before] = [[], itemRequests];
+  page.on('pageerror', (error) => errors.push(error.message));
+  page.on('console', (message) => /error|warn/.test(message.type()) && !message.location().url?.endsWith('favicon.ico') && errors.push(message.text()));
+  await page.goto(`${url}?api=${api.url}`);
+  await page.waitForFunction(() => document.querySelector('main').textContent === 'post 4,post 5,post 6').catch((error) => errors.push(error.message));
+  await context.close();
+  assert.deepEqual(errors, []);
+  assert.ok(itemRequests > before);
+}
+
+/** Checks a page that has `html`, with the files of `folder` beside it. */
+async function assertPageShows(html, headers, folder = project) {
+  const files = new Proxy({ '/': `<!doctype html><main></main>${html}` }, {
+    get: (pages, path) => pages[path] ?? (existsSync(folder + path) ? readFileSync(folder + path) : undefined),
+  });
+  const site = await serve(files, undefined, { headers });
+  await assertShows(`${site.url}/`).finally(site.close);
+}
+
+const script = (path) => `<script type="module" src="${path}"></script>`;
+
+async function start(t, name, args) {
+  const port = await freePort();
+  const url = `http://127.0.0.1:${port}`;
+  t.after(await startServer(url, bin(name), [...args, '127.0.0.1', '--port', `${port}`], { cwd: project, env }));
+  return url;
+}
+
+for (const command of ['dev', 'preview']) {
+  test(`Vite ${command === 'dev' ? 'dev' : 'build'}`, async (t) => {
+    if (command === 'preview') tool('vite', 'build');
+    const url = await start(t, 'vite', [command, '--host']);
+    for (const framework of ['react', 'vue', 'svelte']) await t.test(framework, () => assertShows(`${url}/${framework}/`));
+  });
+}
+
+test('webpack 5', () => {
+  tool('webpack', '--mode=production', '--entry=./plain/main.js', '--output-path=out/webpack');
+  return assertPageShows(script('/out/webpack/main.js'));
+});
+
+test('esbuild', () => {
+  tool('esbuild', 'plain/main.js', '--bundle', '--outdir=out/esbuild', '--log-level=error');
+  return assertPageShows(script('/out/esbuild/main.js'));
+});
+
+test('Next.js renders on the server, and hydrates', async (t) => {
+  tool('next', 'build', 'next');
+  const url = await start(t, 'next', ['start', 'next', '--hostname']);
+  assert.match(await (await fetch(url)).text(), /<p>from the server<\/p>/);
+  await assertShows(`${url}/`);
+});
+
+test('a plain module script', () =>
+  assertPageShows(`<script type="importmap">{"imports":{"pagefill":"/node_modules/pagefill/dist/index.js"}}</script>${script('/plain/main.js')}`));
+
+test('a worker', () =>
+  assertPageShows(`<script>
+    new Worker('/plain/worker.js' + location.search, { type: 'module' }).onmessage = ({ data }) => (document.querySelector('main').textContent = data);
+  </script>`));
+
+test('pagefill/slim under a strict CSP', () => {
+  const policy = `default-src 'none'; img-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ${api.url}; require-trusted-types-for 'script'`;
+  return assertPageShows(script('/plain/slim.js'), { 'content-security-policy': policy });
+});
+
+test('Vitest with jsdom, a mocked fetch and fake timers', () => assert.match(tool('vitest', 'run', '--no-color'), /2 passed/));
+
+test('installed from a git URL, it builds itself and works', () => {
+  const folder = scratch();
+  cpSync('tests/consumers/project', folder, { recursive: true });
+  writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
+  inside(folder, 'npm', 'install', '--no-audit', '--loglevel=error', `git+file://${root}`);
+  inside(folder, bin('esbuild'), 'plain/main.js', '--bundle', '--outdir=out', '--log-level=error');
+  return assertPageShows(script('/out/main.js'), {}, folder);
+});

@@ -1,0 +1,4 @@
+import { createCache } from 'pagefill';
+import { apiOf, definePosts } from './posts.js';
+
+export const list = definePosts(createCache({ name: 'consumer' }), apiOf(globalThis.location));

@@ -1,0 +1,4 @@
+import { mount } from 'svelte';
+import Posts from './Posts.svelte';
+
+mount(Posts, { target: document.querySelector('main') });

@@ -1,0 +1,51 @@
+// Type tests: this file must compile.
+
+import { createCache, type PagefillError, type Row } from 'pagefill';
+import * as react from 'pagefill/react';
+import { createCache as createSlim } from 'pagefill/slim';
+import * as vue from 'pagefill/vue';
+import { ref } from 'vue';
+
+type Equal<A, B> = (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
+/** `is<T>()(value, true)` compiles only if `value` has exactly the type `T`. */
+declare const is: <Wanted>() => <Found>(value: Found, holds: Equal<Wanted, Found>) => void;
+
+interface Post {
+  id: number;
+  authorId: number;
+}
+interface Search {
+  sort: 'new' | 'top';
+}
+
+const cache = createCache({ name: 'types' });
+const posts = cache.collection<Post>('posts', { items: { url: '/{ids}' } });
+const users = cache.collection('users', { parse: (raw) => ({ name: String(raw) }) });
+const list = posts.list<Search>('all', { ids: ({ params }) => (is<Search>()(params, true), [1]) });
+
+is<{ name: string } | undefined>()(await users.get(1), true);
+is<readonly Post[]>()(list.page({ sort: 'new' }).getSnapshot().items, true);
+is<number>()(list.feed({ sort: 'new' }).getSnapshot().newCount, true);
+is<'sent'>()(await posts.update(1, () => 'sent' as const, { optimistic: (post) => (is<Post>()(post, true), post), lists: [list] }), true);
+
+const full = posts.include({ author: { from: users, by: 'authorId' } }).list<Search>('all', { ids: { url: ({ sort }) => sort } });
+for (const row of [...full.page({ sort: 'top' }).getSnapshot().rows, ...react.useFeed(full, { sort: 'top' }).rows]) {
+  if (row.state === 'ready') is<Row<{ name: string }> | undefined>()(row.included.author, true);
+  if (row.state === 'error') is<PagefillError>()(row.error, true);
+  // @ts-expect-error: only a ready row has an item.
+  if (row.state === 'pending') void row.item;
+}
+
+is<readonly Post[]>()(react.usePage(list, { sort: 'new' }, { keepPreviousData: true }).items, true);
+is<Post | undefined>()(react.useItem(posts, 1).item, true);
+is<readonly Post[]>()(react.useView(posts.byIds([1])).items, true);
+is<readonly Post[]>()(vue.usePage(list, ref<Search>({ sort: 'new' })).items.value, true);
+
+// @ts-expect-error: no such sort.
+list.page({ sort: 'old' });
+// @ts-expect-error: no such sort.
+react.usePage(list, { sort: 'old' });
+// @ts-expect-error: a misspelt option.
+createCache({ name: 'a', staletime: 1 });
+// @ts-expect-error: the slim entry needs its module.
+createSlim({ name: 'a' });
