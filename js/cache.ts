@@ -43,7 +43,7 @@ export function makeCache(options: CacheOptions, wasm: WasmSource): Cache {
       follower.restart();
       return () => (followers.delete(follower), follower.stop());
     },
-    flush: () => runtime.closing ?? runtime.job((core) => core.flush()),
+    flush: async () => runtime.closing ?? runtime.session?.job((core) => core.flush()),
     async clear() {
       const { session } = runtime;
       try {

@@ -47,7 +47,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
           ? { name, from, by: relation.by }
           : refuse(`include.${name}.from must be a collection of this cache`);
       });
-      return makeCollection({ ...owner, includes });
+      return makeCollection({ ...owner, includes: [...owner.includes, ...includes] });
     },
     set(items) {
       check(items, 'the argument of set', rules.array);

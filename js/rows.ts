@@ -62,6 +62,8 @@ export class Rows {
   error: PagefillError | undefined;
   /** How many patches and patched rows there have been since `make`. */
   changes = 0;
+  /** The `parse` that its rows were made with. */
+  parse: Parse | undefined;
   /** The slots that were replaced since then, whose rows may serve again. */
   private readonly replaced = new Map<string, Slot>();
 
@@ -106,6 +108,11 @@ export class Rows {
 
   /** Gives each slot that shows something its row. This runs the app's `parse` and edits. */
   make(parse: Parse | undefined, report: (error: PagefillError) => void): void {
+    if (parse !== this.parse) {
+      this.replaced.clear();
+      for (const slot of this.slots) if (slot.cell) slot.row = slot.error = undefined;
+      this.parse = parse;
+    }
     for (const slot of this.slots) {
       if (slot.row || (slot.flags & Flag.State) > Flag.Failed) continue;
       const { id, cell, edits, flags } = slot;
@@ -113,6 +120,8 @@ export class Rows {
       const was = old?.row;
       const isSame = cell && was?.state === 'ready' && old!.cell![1] === cell[1] && sameArray(old!.edits, edits);
       let item = isSame ? was.item : cell && itemOf(cell, parse);
+      // An edit may change what it is given, so it gets a copy of its own.
+      if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
       const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
       if (cell && !cell[4]) {
         for (const edit of (!isSame && edits) || []) {

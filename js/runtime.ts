@@ -78,9 +78,9 @@ export class Runtime {
       : new PagefillError('config', 'the cache is inactive, as on a server; pass `active: true` to use it there');
   }
 
-  /** Runs a job that there is no need for where nothing is held. */
+  /** Runs a job that an inactive cache has no need for. A paused one has no scope to do it in. */
   async job(command: Parameters<Session['job']>[0]): Promise<void> {
-    if (this.closing) throw this.absence();
+    if (this.isActive && !this.session) throw this.absence();
     await this.session?.job(command);
   }
 

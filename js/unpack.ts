@@ -9,7 +9,7 @@ const PAGE = 1 << 16;
 interface Unpacker {
   memory: WebAssembly.Memory;
   decode: (workspace: number, length: number) => number;
- weave: (workspace: number) => number;
+  weave: (workspace: number) => number;
 }
 
 /** The module's bytes. */

@@ -8,6 +8,7 @@ type AnySnapshot = Snapshot<unknown>;
 export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined): View<unknown> {
   const watch = new Watch(owner, spec, data);
   const subscribers = new Set<() => void>();
+  let isDelivering = false;
   watch.onChange = () =>
     [...subscribers].forEach((deliver) => subscribers.has(deliver) && owner.runtime.guard(deliver));
 
@@ -17,7 +18,13 @@ export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined
       let last: AnySnapshot | undefined;
       const deliver = () => {
         const snapshot = watch.current();
-        if (snapshot !== last) listener((last = snapshot));
+        if (snapshot === last) return;
+        isDelivering = true;
+        try {
+          listener((last = snapshot));
+        } finally {
+          isDelivering = false;
+        }
       };
       watch.hold();
       subscribers.add(deliver);
@@ -35,12 +42,15 @@ export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined
     Object.assign(view, {
       fetchNextPage() {
         // Calls in one tick mean one page, even where memory could give each of them its own.
-        if (!next) void Promise.resolve().then(() => (next = undefined));
-        return (next ??= watch.settle((core, view) => core.moveFeed(view, true)));
+        // But a subscriber that has seen a page arrive means the one after.
+        if (next && !isDelivering) return next;
+        void Promise.resolve().then(() => (next = undefined));
+        const { rows, hasNextPage } = watch.current();
+        return (next = watch.settle((core, view) => core.nextPage(view, hasNextPage ? rows.length : 0)));
       },
       showNew() {
         watch.hold();
-        watch.tell((core, view) => core.moveFeed(view, false));
+        watch.tell((core, view) => core.showNew(view));
         watch.release();
       },
     } satisfies Record<Exclude<keyof FeedView<unknown>, keyof View<unknown>>, unknown>);

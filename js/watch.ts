@@ -54,7 +54,10 @@ export class Watch {
 
   private coalescing: ReturnType<typeof setTimeout> | undefined;
   private initial: [Rows, AnySnapshot] | undefined;
+  private failedInitial: AnySnapshot | undefined;
   private readonly parts: Parts | undefined;
+  /** The range that it was made with, which is where `initialData` belongs. */
+  private readonly made: Spec;
 
   constructor(
     private readonly owner: Owner,
@@ -63,6 +66,7 @@ export class Watch {
     /** Whether it is a read, which its caller holds, and which stays out of any other scope. */
     private readonly isRead = false,
   ) {
+    this.made = spec;
     this.parts = owner.includes.length ? new Parts(owner, this) : undefined;
     if (data) {
       this.serverSnapshot();
@@ -113,7 +117,8 @@ export class Watch {
     session?.expect(this.spec);
     session?.tell((core) => {
       if (this.session !== session || this.view !== undefined) return;
-      const initialData = !this.isSeeded && this.data && mayShow(this.data, runtime) ? this.data : undefined;
+      const initialData =
+        !this.isSeeded && this.data && mayShow(this.data, runtime) ? { ...this.made, ...this.data } : undefined;
       this.isSeeded = true;
       session.watches.set((this.view = core.watch({ ...this.spec, initialData })), this);
     }, fail);
@@ -243,6 +248,12 @@ export class Watch {
     if (this.data && !this.snapshot && mayShow(this.data, runtime)) {
       const hasMore = rows.flags & Status.Listed && (this.isWatched || !rows.slots.some(isPending));
       if (!hasMore && !rows.error) return this.initial![1];
+      if (!hasMore && !rows.slots.length && ![403, 404, 410].includes(rows.error!.status!)) {
+        if (this.failedInitial?.error !== rows.error)
+          this.failedInitial = { ...this.initial![1], isStale: true, error: rows.error };
+        return this.failedInitial!;
+      }
+      rows.parse = this.initial![0].parse;
       rows.offer(this.initial![0].slots);
     }
     if (!this.snapshot && !rows.changes && !this.data) return this.serverSnapshot();

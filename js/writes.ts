@@ -24,8 +24,8 @@ export async function runWrite<R>(
     }),
   };
   const { session } = runtime;
-  if (runtime.closing) throw runtime.absence();
-  if (!session) return write();
+  if (!runtime.isActive) return write();
+  if (!session) throw runtime.absence();
 
   const run = async () => {
     let number: number | undefined;
@@ -45,6 +45,15 @@ export async function runWrite<R>(
       return result;
     } finally {
       await session.job((core) => core.endWrite(number!, succeeded, result, !!options.useResult));
+      if (runtime.session !== session && runtime.session?.scope === session.scope) {
+        // The cache has left the scope and come back, with an engine that has yet to hear of this.
+        const { collection, ids } = spec;
+        const changes = [
+          { op: 'list-invalidate', collection },
+          ...ids.map((id) => ({ op: 'invalidate', collection, id })),
+        ];
+        await runtime.job((core) => core.apply(changes, false));
+      }
     }
   };
   return session.outlive(run());

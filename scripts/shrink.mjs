@@ -42,8 +42,8 @@ export function shrink(from, to, glue) {
     const reference = module.getFunctionByIndex(index);
     const { name, body } = binaryen.getFunctionInfo(reference);
     if (!body || !PANICS.test(name)) continue;
-// @ts-expect-error: binaryen's types lack `Function`.
-binaryen.Function.setBody(reference, module.unreachable());
+    // @ts-expect-error: binaryen's types lack `Function`.
+    binaryen.Function.setBody(reference, module.unreachable());
   }
   writeFileSync(to, module.emitBinary());
 

@@ -93,9 +93,14 @@ impl Core {
         self.0.engine().set_ids(view, &Js(spec)).map_err(|error| self.thrown(&error))
     }
 
-    #[wasm_bindgen(js_name = moveFeed)]
-    pub fn move_feed(&self, view: u32, next: bool) {
-        self.0.engine().move_feed(view, next);
+    #[wasm_bindgen(js_name = showNew)]
+    pub fn show_new(&self, view: u32) {
+        self.0.engine().move_feed(view, false);
+    }
+
+    #[wasm_bindgen(js_name = nextPage)]
+    pub fn next_page(&self, view: u32, shown: usize) {
+        self.0.engine().next_page(view, shown);
     }
 
     pub fn set(&self, collection: &str, items: JsValue) -> Result<(), JsValue> {

@@ -23,15 +23,21 @@ export const start: Peer = () => {
       client,
       ids.map((id) => ({ queryKey: ['item', id], queryFn: () => batcher.fetch(id) })),
     );
-    return first((listener) => observer.subscribe(listener), () => {
-      const results = observer.getCurrentResult();
-      return results.every(({ data }) => data) ? results.map(({ data }) => data as Item) : undefined;
-    });
+    return first(
+      (listener) => observer.subscribe(listener),
+      () => {
+        const results = observer.getCurrentResult();
+        return results.every(({ data }) => data) ? results.map(({ data }) => data as Item) : undefined;
+      },
+    );
   };
   return {
     open(page) {
       const observer = new QueryObserver(client, { queryKey: ['ids', page], queryFn: () => backend.ids(page) });
-      const ids = first((listener) => observer.subscribe(listener), () => observer.getCurrentResult().data);
+      const ids = first(
+        (listener) => observer.subscribe(listener),
+        () => observer.getCurrentResult().data,
+      );
       return Array.isArray(ids) ? openItems(ids) : ids.then(openItems);
     },
     // It stores a query in a timer, and a read waits for the writes before it.

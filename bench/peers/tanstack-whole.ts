@@ -21,7 +21,10 @@ export const start: Peer = async () => {
   return {
     open(page) {
       const observer = new QueryObserver(queryClient, { queryKey: ['page', page], queryFn: () => backend.page(page) });
-      return first((listener) => observer.subscribe(listener), () => observer.getCurrentResult().data);
+      return first(
+        (listener) => observer.subscribe(listener),
+        () => observer.getCurrentResult().data,
+      );
     },
     // Its subscription would save after every change. One save for all of them is its best case.
     flush: () => persistQueryClientSave({ queryClient, persister }),

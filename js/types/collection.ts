@@ -54,7 +54,7 @@ export interface Collection<T, Extra = unknown> {
   /** A view of one item. */
   item(id: Id, options?: ViewOptions): View<T, Extra>;
   /** The same collection, whose views' ready rows also have `included`. */
-  include<R extends Record<string, Relation>>(relations: R): Collection<T, Included<R>>;
+  include<R extends Record<string, Relation>>(relations: R): Collection<T, Extra & Included<R>>;
   /** Stores raw items that the app already has. */
   set(items: readonly unknown[]): void;
   /** Marks these items stale, or all of them, durably. What is watched is refreshed. */

@@ -160,7 +160,14 @@ impl<J: Json> Engine<J> {
             let len = run.entries().len();
             if !finished || len >= need {
                 // The longer a stretch of empty buckets, the more of the next are asked for at once.
-                for ahead in (index + 1..count).take(if len < need { empties / 4 } else { 0 }) {
+                // So too where all of them are needed.
+                for ahead in (index + 1..count).take(if len >= need {
+                    0
+                } else if need > MAX_IDS {
+                    index as usize + 1
+                } else {
+                    empties / 4
+                }) {
                     let order = self.order(list, query, Some(number_at(ahead)));
                     self.read_child(reading, order, 1)?;
                 }

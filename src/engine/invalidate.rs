@@ -128,6 +128,17 @@ impl<J: Json> Engine<J> {
                 }
             }
         }
+        if target.reach == Reach::Dropped {
+            // A merge's feed has its own copy of the entries.
+            for order in self.orders.handles() {
+                if self.lists[self.orders[order].list as usize].merge.is_some()
+                    && self.order_owner(order).collection == target.collection
+                {
+                    self.orders[order].feed = Default::default();
+                    self.touch_order(order);
+                }
+            }
+        }
         if !matches!(target.reach, Reach::Items | Reach::OtherBusters) {
             for order in self.orders_of(target, tick) {
                 if target.reach == Reach::Dropped {

@@ -98,10 +98,7 @@ impl<J: Json> Engine<J> {
         });
         let in_use =
             !order.watchers.is_empty() || !order.pending.is_empty() || order.reading > 0 || order.dirty;
-        let holds = order.chain.run.is_some()
-            || order.feed.chain.run.is_some()
-            || order.children.is_some()
-            || order.grid.blocks.iter().any(|block| !block.slots.is_empty());
+        let holds = order.holds_ids() || order.children.is_some();
         let children = order.children.as_ref().map_or(0, |(queries, _)| queries.len() * EMPTY_BYTES);
         let bytes =
             order.key.len() + order.chain.bytes() + order.feed.chain.bytes() + order.grid.bytes() + children;

@@ -134,6 +134,12 @@ impl<J> Order<J> {
         self.pending.iter().any(|pending| pending.parts[part as usize])
     }
 
+    pub(super) fn holds_ids(&self) -> bool {
+        self.chain.run.is_some()
+            || self.feed.chain.run.is_some()
+            || self.grid.blocks.iter().any(|block| !block.slots.is_empty())
+    }
+
     /// Forgets all its IDs.
     pub(super) fn empty(&mut self) {
         (self.chain, self.feed, self.children) = Default::default();

@@ -1,7 +1,7 @@
 //! Reading from the disk. Everything wanted in one tick shares a transaction, with the ledger.
 
 use super::disk::STORAGE_DEADLINE;
-use super::item::{Copy, Phase};
+use super::item::{Copy, Item, Phase};
 use super::order::{Load, Part};
 use super::{Effect, Engine, Served, Timer};
 use crate::base::fields::{Reader, concat, decimal};
@@ -206,6 +206,12 @@ impl<J: Json> Engine<J> {
         if record.is_none() && lease > self.disk.reset_at {
             let announced = self.disk.ledger.announced::<J>(self.item_owner(handle));
             self.items[handle].announce(&announced);
+        }
+        if was_set && record.is_none() && self.disk.ledger.mentions::<J>(self.item_owner(handle)) {
+            let Item { copy, announced, .. } = &mut self.items[handle];
+            copy.iter_mut()
+                .filter(|copy| announced.is_none() || copy.version < *announced)
+                .for_each(|copy| copy.stamp.lease = 0);
         }
         self.touch_item(handle);
         let record = record?;

@@ -8,26 +8,29 @@ use crate::json::Json;
 use crate::list::Stretch;
 
 impl<J: Json> Engine<J> {
-    /// Takes a view's `initialData`, where nothing newer is held.
+    /// Takes a view's `initialData`, where nothing newer is held. It has its `start` and `count`.
     pub(super) fn seed(&mut self, view: u32, data: &J) -> Result<(), Error> {
         let state = &self.views[view];
-        let (collection, kind, start, size, list) =
-            (state.collection, state.kind, state.start, state.count, state.list.clone());
+        let (collection, kind, list) = (state.collection, state.kind, state.list.clone());
+        let [start, size] = ["start", "count"].map(|key| data.number_at(key).unwrap_or(0.0));
+        let (start, size, updated_at) = (start as u64, size as u32, data.number_at("updatedAt"));
         let fields = list.as_ref().map_or_else(
             || self.collections[collection as usize].fields.clone(),
             |(list, _)| self.list_fields(*list),
         );
-        let at = data.number_at("updatedAt").unwrap_or(self.now);
+        let at = updated_at.unwrap_or(self.now);
         let mut page = Page { total: data.number_at("total").map(|total| total as u64), ..Page::default() };
         for item in data.values_at("items") {
             let found = fields.item(&item)?;
             page.entries.push(found.entry.clone());
             let item = self.item(collection, &found.entry.id);
-            if self.items[item]
-                .copy
-                .as_ref()
-                .is_none_or(|held| held.version.is_some() && held.version < found.entry.version)
-            {
+            if self.items[item].copy.as_ref().is_none_or(|held| {
+                if held.version.is_some() {
+                    held.version < found.entry.version
+                } else {
+                    Some(held.stamp.at) < updated_at
+                }
+            }) {
                 self.set_item(item, found, at);
             }
         }
@@ -38,10 +41,11 @@ impl<J: Json> Engine<J> {
         };
         let order = self.order(list, &query, None);
         let (paging, lease) = (self.shape(order, false)?.paging, self.next_tick());
+        let is_doubted = self.disk.ledger.mentions::<J>(self.order_owner(order));
         let state = &mut self.orders[order];
         let stamp = Stamp {
             at,
-            lease: if state.revoked_at > crate::base::stamp::FIRST_TICK { 0 } else { lease },
+            lease: if is_doubted || state.revoked_at > crate::base::stamp::FIRST_TICK { 0 } else { lease },
             arrived: 0,
         };
         let (len, next) = (page.entries.len() as u64, data.get("next"));

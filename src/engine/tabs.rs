@@ -73,8 +73,16 @@ impl<J: Json> Engine<J> {
         }
         self.enter_epoch(ledger.epoch);
         self.disk.first_seq.get_or_insert(ledger.seq);
-        if !is_first {
-            let tick = self.next_tick();
+        let tick = self.next_tick();
+        if is_first {
+            // What memory has by now is `initialData`, or was fetched blindly.
+            for order in self.orders.handles() {
+                let state = &self.orders[order];
+                if state.holds_ids() && ledger.mentions::<J>(self.order_owner(order)) {
+                    self.revoke_order(order, tick);
+                }
+            }
+        } else {
             if vanished || seq < ledger.floor {
                 let was_reset = ledger
                     .marks

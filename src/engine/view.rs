@@ -299,6 +299,18 @@ impl<J: Json> Engine<J> {
         self.touch_order(order);
     }
 
+    /// Loads a feed's next page. The app has `shown` rows, which may be `initialData` alone.
+    pub fn next_page(&mut self, handle: u32, shown: usize) {
+        self.move_feed(handle, true);
+        let view = &self.views[handle];
+        if let Some(&order) = view.orders.first()
+            && self.orders[order].feed.chain.run.is_none()
+            && shown > 0
+        {
+            self.orders[order].feed.more = shown + view.count as usize;
+        }
+    }
+
     /// Starts a job that ends when the view has nothing in flight, or when all that it has in
     /// flight has been tried once since now.
     pub fn settle(&mut self, view: u32) -> u32 {

@@ -3,7 +3,7 @@
 use super::invalidate::INTENT_LIFE;
 use super::item::Edit;
 use super::{Engine, Served, Timer};
-use crate::base::{Error, Gather, Id, Keep, Stamp, Tick, Version};
+use crate::base::{Error, Gather, Id, Keep, Map, Stamp, Tick, Version};
 use crate::json::{Json, Kind};
 use crate::source::{Found, read_id};
 use crate::store::{Intent, Notice, Reach, Target};
@@ -122,21 +122,22 @@ impl<J: Json> Engine<J> {
         };
         let mut write = self.writes.remove(index);
         let (collection, succeeded) = (write.collection, result.is_some());
-        let mut found: Vec<Found<J>> = Vec::new();
+        let (mut found, mut written, mut stored) = (Vec::<Found<J>>::new(), Map::default(), Map::default());
+        write.ids.iter().for_each(|id| _ = written.insert(id, 0));
         let results = result.map_or_else(Vec::new, |result| {
             if result.kind() == Kind::Array { result.values() } else { vec![result] }
         });
         for result in results.iter().filter(|_| !write.cleared && !write.removes) {
             match self.collections[collection as usize].fields.item(result) {
                 // Without `useResult`, it may be anything. Where it is the item, its version helps.
-                Ok(item) if use_result || write.ids.is_empty() || write.ids.contains(&item.entry.id) => {
+                Ok(item) if use_result || write.ids.is_empty() || written.get(&item.entry.id).is_some() => {
                     found.push(item)
                 }
                 Err(error) if use_result => self.report(error),
                 _ => {}
             }
         }
-        let mut targets = self.write_targets(&write);
+        let mut announced = Vec::new();
         let mut good = Vec::new();
         for item in &found {
             let (id, version) = (&item.entry.id, &item.entry.version);
@@ -151,10 +152,13 @@ impl<J: Json> Engine<J> {
                 state.revoked_at <= write.began && !others
             });
             if version.is_some() && use_result {
-                targets.keep(&mut |target| !target.is_item() || *target.name != **id);
+                stored.insert(id, 0);
             }
-            targets.push(self.item_target(collection, Reach::Item, id, version));
+            announced.push(self.item_target(collection, Reach::Item, id, version));
         }
+        let mut targets = self.write_targets(&write);
+        targets.keep(&mut |target| !target.is_item() || stored.get(&target.name).is_none());
+        targets.append(&mut announced);
         let mut doubts = Vec::new();
         if write.removes && succeeded && !write.cleared {
             for id in &write.ids {
@@ -183,7 +187,7 @@ impl<J: Json> Engine<J> {
         for (item, good) in found.into_iter().zip(good).filter(|_| use_result) {
             let (handle, is_versioned) =
                 (self.item(collection, &item.entry.id), item.entry.version.is_some());
-            if !write.ids.contains(&item.entry.id) {
+            if written.insert(&item.entry.id, 0) {
                 write.ids.push(item.entry.id.clone());
             }
             let stamp = Stamp {

@@ -91,6 +91,11 @@ impl Ledger {
         lease < self.floor || since.into_iter().any(|(_, target)| target.covers::<J>(owner))
     }
 
+    /// Whether it remembers any invalidation of `owner`. A copy of the app's own may predate that.
+    pub fn mentions<J: Json>(&self, owner: Owner) -> bool {
+        self.log.iter().chain(&self.marks).any(|(_, target)| target.covers::<J>(owner))
+    }
+
     /// The highest version of an item that the log has announced since the last reset. It speaks
     /// for an item that had no record to note it in.
     pub fn announced<J: Json>(&self, owner: Owner) -> Option<Version> {

@@ -7,7 +7,11 @@ import { freePort, serve } from '../../scripts/serve.mjs';
 import { ENGINES, startBrowser } from '../support/browser.js';
 import { POSTS, SERVERS } from './servers.js';
 
-const site = await serve({ '/': '', '/kit.js': await bundle('tests/browser/kit.js'), '/recipes.js': await bundle('tests/backends/recipes.js') });
+const site = await serve({
+  '/': '',
+  '/kit.js': await bundle('tests/browser/kit.js'),
+  '/recipes.js': await bundle('tests/backends/recipes.js'),
+});
 const browsers = [];
 for (const engine of ENGINES) browsers.push(await startBrowser(engine));
 after(() => Promise.all([site, ...browsers].map((its) => its.close())));
@@ -24,9 +28,14 @@ async function browse(recipe, base, isUp) {
   };
   const result = { second: await page(2) };
   if (isUp) {
-    Object.assign(result, { read: await posts.getMany([130, 999, 1]), last: await page(4), past: (await page(9)).items });
+    Object.assign(result, {
+      read: await posts.getMany([130, 999, 1]),
+      last: await page(4),
+      past: (await page(9)).items,
+    });
     const feed = list.feed({ query: '' }, { size: 30 });
-    for (let snapshot = await feed.settled(); snapshot.hasNextPage && !snapshot.error; ) snapshot = await feed.fetchNextPage();
+    for (let snapshot = await feed.settled(); snapshot.hasNextPage && !snapshot.error;)
+      snapshot = await feed.fetchNextPage();
     result.feed = feed.getSnapshot().items;
   }
   await cache.close();
@@ -43,7 +52,13 @@ for (const [recipe, start] of Object.entries(SERVERS)) {
     const last = { items: POSTS.slice(120), total: 130, hasNextPage: false };
     try {
       for (const tab of tabs) {
-        assert.deepEqual(await tab.run(browse, recipe, base, true), { second, read: [POSTS[129], null, POSTS[0]], last, past: [], feed: POSTS });
+        assert.deepEqual(await tab.run(browse, recipe, base, true), {
+          second,
+          read: [POSTS[129], null, POSTS[0]],
+          last,
+          past: [],
+          feed: POSTS,
+        });
       }
     } finally {
       await stop();

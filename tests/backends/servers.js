@@ -15,7 +15,10 @@ const PYTHON_PACKAGES = ['datasette==0.65.*', 'djangorestframework==3.*', 'djang
 function python(program) {
   const path = join(cache, 'python/bin', program);
   if (!existsSync(join(cache, 'python/bin/datasette'))) {
-    run(need(['python3'], () => apt('python3-venv'), 'Install Python 3.'), ['-m', 'venv', join(cache, 'python')]);
+    run(
+      need(['python3'], () => apt('python3-venv'), 'Install Python 3.'),
+      ['-m', 'venv', join(cache, 'python')],
+    );
     run(join(cache, 'python/bin/pip'), ['install', '--quiet', ...PYTHON_PACKAGES]);
   }
   return path;
@@ -36,9 +39,17 @@ with sqlite3.connect(sys.argv[1]) as db:
 export const SERVERS = {
   async redis(base, port) {
     const install = () => apt('redis-server', 'webdis');
-    const [redis, webdis] = ['redis-server', 'webdis'].map((name) => need([name], install, 'Install the packages redis-server and webdis.'));
+    const [redis, webdis] = ['redis-server', 'webdis'].map((name) =>
+      need([name], install, 'Install the packages redis-server and webdis.'),
+    );
     const [cwd, redisPort] = [scratch(), await freePort()];
-    const config = { redis_host: '127.0.0.1', redis_port: redisPort, http_host: '127.0.0.1', http_port: port, logfile: 'webdis.log' };
+    const config = {
+      redis_host: '127.0.0.1',
+      redis_port: redisPort,
+      http_host: '127.0.0.1',
+      http_port: port,
+      logfile: 'webdis.log',
+    };
     writeFileSync(join(cwd, 'webdis.json'), JSON.stringify(config));
     const script = `"$0" --bind 127.0.0.1 --port ${redisPort} --save '' & until redis-cli -p ${redisPort} ping; do :; done; "$1" webdis.json`;
     const stop = await startServer(`${base}/PING`, 'sh', ['-c', script, redis, webdis], { cwd });
@@ -51,28 +62,52 @@ export const SERVERS = {
 
   async meilisearch(base, port) {
     use('meilisearch');
-    const program = need(['meilisearch'], () => conda('meilisearch', ['meilisearch']), 'Install Meilisearch, or put micromamba on PATH.');
-    const stop = await startServer(`${base}/health`, program, ['--http-addr', `127.0.0.1:${port}`, '--no-analytics'], { cwd: scratch() });
+    const program = need(
+      ['meilisearch'],
+      () => conda('meilisearch', ['meilisearch']),
+      'Install Meilisearch, or put micromamba on PATH.',
+    );
+    const stop = await startServer(`${base}/health`, program, ['--http-addr', `127.0.0.1:${port}`, '--no-analytics'], {
+      cwd: scratch(),
+    });
     const send = async (method, path, body) =>
-      (await fetch(base + path, { method, headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) })).json();
+      (
+        await fetch(base + path, {
+          method,
+          headers: { 'content-type': 'application/json' },
+          body: JSON.stringify(body),
+        })
+      ).json();
     await send('PATCH', '/indexes/posts/settings', { filterableAttributes: ['id'] });
     const { taskUid } = await send('POST', '/indexes/posts/documents', POSTS);
     while (/enqueued|processing/.test((await send('GET', `/tasks/${taskUid}`)).status));
     return stop;
   },
 
-  datasette: (base, port) => startServer(base, python('datasette'), ['serve', database(), '-h', '127.0.0.1', '-p', `${port}`, '--cors']),
+  datasette: (base, port) =>
+    startServer(base, python('datasette'), ['serve', database(), '-h', '127.0.0.1', '-p', `${port}`, '--cors']),
 
   jsonServer(base, port) {
     use('json-server');
-    const install = () => run('npm', ['install', '--global', '--prefix', join(cache, 'json-server'), 'json-server@0.17.4']);
+    const install = () =>
+      run('npm', ['install', '--global', '--prefix', join(cache, 'json-server'), 'json-server@0.17.4']);
     const cwd = scratch();
     writeFileSync(join(cwd, 'db.json'), JSON.stringify({ posts: POSTS }));
-    return startServer(`${base}/posts`, need(['json-server'], install, ''), ['db.json', '--host', '127.0.0.1', '--port', `${port}`], { cwd });
+    return startServer(
+      `${base}/posts`,
+      need(['json-server'], install, ''),
+      ['db.json', '--host', '127.0.0.1', '--port', `${port}`],
+      { cwd },
+    );
   },
 
   django: (base, port) =>
-    startServer(`${base}/posts/`, python('python'), ['-B', 'tests/backends/django_app.py', 'runserver', '--noreload', `127.0.0.1:${port}`], {
-      env: { ...process.env, DATABASE: database() },
-    }),
+    startServer(
+      `${base}/posts/`,
+      python('python'),
+      ['-B', 'tests/backends/django_app.py', 'runserver', '--noreload', `127.0.0.1:${port}`],
+      {
+        env: { ...process.env, DATABASE: database() },
+      },
+    ),
 };

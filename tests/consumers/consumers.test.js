@@ -13,7 +13,8 @@ import { startServer } from '../support/process.js';
 
 const project = scratch();
 const env = { ...process.env, NEXT_TELEMETRY_DISABLED: '1' };
-const inside = (cwd, program, ...args) => execFileSync(program, args, { cwd, env, encoding: 'utf8', timeout: 1_200_000 });
+const inside = (cwd, program, ...args) =>
+  execFileSync(program, args, { cwd, env, encoding: 'utf8', timeout: 1_200_000 });
 const bin = (tool) => join(project, 'node_modules/.bin', tool);
 const tool = (name, ...args) => inside(project, bin(name), ...args);
 
@@ -23,7 +24,9 @@ inside(project, 'npm', 'install', '--no-audit', '--loglevel=error', packed().tar
 let itemRequests = 0;
 const api = await serve({}, (request, response) => {
   const { ids, offset, limit } = Object.fromEntries(new URL(request.url, 'http://host').searchParams);
-  const body = ids?.split(',').map((id) => ({ id, title: `post ${id}` })) ?? Array.from({ length: limit }, (_, index) => +offset + index + 1);
+  const body =
+    ids?.split(',').map((id) => ({ id, title: `post ${id}` })) ??
+    Array.from({ length: limit }, (_, index) => +offset + index + 1);
   itemRequests += !!ids;
   response.writeHead(200, { 'access-control-allow-origin': '*' }).end(JSON.stringify(body));
 });
@@ -36,9 +39,17 @@ async function assertShows(url) {
   const page = await context.newPage();
   const [errors, before] = [[], itemRequests];
   page.on('pageerror', (error) => errors.push(error.message));
-  page.on('console', (message) => /error|warn/.test(message.type()) && !message.location().url?.endsWith('favicon.ico') && errors.push(message.text()));
+  page.on(
+    'console',
+    (message) =>
+      /error|warn/.test(message.type()) &&
+      !message.location().url?.endsWith('favicon.ico') &&
+      errors.push(message.text()),
+  );
   await page.goto(`${url}?api=${api.url}`);
-  await page.waitForFunction(() => document.querySelector('main').textContent === 'post 4,post 5,post 6').catch((error) => errors.push(error.message));
+  await page
+    .waitForFunction(() => document.querySelector('main').textContent === 'post 4,post 5,post 6')
+    .catch((error) => errors.push(error.message));
   await context.close();
   assert.deepEqual(errors, []);
   assert.ok(itemRequests > before);
@@ -46,9 +57,12 @@ async function assertShows(url) {
 
 /** Checks a page that has `html`, with the files of `folder` beside it. */
 async function assertPageShows(html, headers, folder = project) {
-  const files = new Proxy({ '/': `<!doctype html><main></main>${html}` }, {
-    get: (pages, path) => pages[path] ?? (existsSync(folder + path) ? readFileSync(folder + path) : undefined),
-  });
+  const files = new Proxy(
+    { '/': `<!doctype html><main></main>${html}` },
+    {
+      get: (pages, path) => pages[path] ?? (existsSync(folder + path) ? readFileSync(folder + path) : undefined),
+    },
+  );
   const site = await serve(files, undefined, { headers });
   await assertShows(`${site.url}/`).finally(site.close);
 }
@@ -66,7 +80,8 @@ for (const command of ['dev', 'preview']) {
   test(`Vite ${command === 'dev' ? 'dev' : 'build'}`, async (t) => {
     if (command === 'preview') tool('vite', 'build');
     const url = await start(t, 'vite', [command, '--host']);
-    for (const framework of ['react', 'vue', 'svelte']) await t.test(framework, () => assertShows(`${url}/${framework}/`));
+    for (const framework of ['react', 'vue', 'svelte'])
+      await t.test(framework, () => assertShows(`${url}/${framework}/`));
   });
 }
 
@@ -88,7 +103,9 @@ test('Next.js renders on the server, and hydrates', async (t) => {
 });
 
 test('a plain module script', () =>
-  assertPageShows(`<script type="importmap">{"imports":{"pagefill":"/node_modules/pagefill/dist/index.js"}}</script>${script('/plain/main.js')}`));
+  assertPageShows(
+    `<script type="importmap">{"imports":{"pagefill":"/node_modules/pagefill/dist/index.js"}}</script>${script('/plain/main.js')}`,
+  ));
 
 test('a worker', () =>
   assertPageShows(`<script>
@@ -100,7 +117,8 @@ test('pagefill/slim under a strict CSP', () => {
   return assertPageShows(script('/plain/slim.js'), { 'content-security-policy': policy });
 });
 
-test('Vitest with jsdom, a mocked fetch and fake timers', () => assert.match(tool('vitest', 'run', '--no-color'), /2 passed/));
+test('Vitest with jsdom, a mocked fetch and fake timers', () =>
+  assert.match(tool('vitest', 'run', '--no-color'), /2 passed/));
 
 test('installed from a git URL, it builds itself and works', () => {
   const folder = scratch();

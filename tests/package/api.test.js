@@ -8,14 +8,24 @@ import { typeErrors } from '../support/types.js';
 
 const REPORT = 'tests/package/api-report.txt';
 const ENTRIES = ['index', 'slim', 'react', 'vue', 'devtools'];
-const files = readdirSync('dist', { recursive: true }).filter((name) => name.endsWith('.d.ts')).sort().map((name) => `dist/${name}`);
+const files = readdirSync('dist', { recursive: true })
+  .filter((name) => name.endsWith('.d.ts'))
+  .sort()
+  .map((name) => `dist/${name}`);
 const program = ts.createProgram(files, { module: ts.ModuleKind.NodeNext, types: [], skipLibCheck: true });
 const checker = program.getTypeChecker();
-const exportsOf = (entry) => checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(`dist/${entry}.d.ts`)));
-const declarations = files.map((name) => `// ${name}\n${ts.createPrinter({ removeComments: true }).printFile(program.getSourceFile(name))}`).join('\n');
+const exportsOf = (entry) =>
+  checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(`dist/${entry}.d.ts`)));
+const declarations = files
+  .map((name) => `// ${name}\n${ts.createPrinter({ removeComments: true }).printFile(program.getSourceFile(name))}`)
+  .join('\n');
 
 test('the build has the API of the committed report', async () => {
-  const values = await Promise.all(ENTRIES.map(async (entry) => `// dist/${entry}.js: ${Object.keys(await import(`../../dist/${entry}.js`)).join(', ')}\n`));
+  const values = await Promise.all(
+    ENTRIES.map(
+      async (entry) => `// dist/${entry}.js: ${Object.keys(await import(`../../dist/${entry}.js`)).join(', ')}\n`,
+    ),
+  );
   const report = `${values.join('')}\n${declarations}`;
   if (process.env.UPDATE) writeFileSync(REPORT, report);
   assert.equal(report, readFileSync(REPORT, 'utf8'));
@@ -24,7 +34,10 @@ test('the build has the API of the committed report', async () => {
 test('every export has a doc comment, and no `any` shows', () => {
   const resolved = (symbol) => (symbol.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(symbol) : symbol);
   const bare = ENTRIES.flatMap(exportsOf).filter((symbol) => !resolved(symbol).getDocumentationComment(checker).length);
-  assert.deepEqual(bare.map(({ name }) => name), []);
+  assert.deepEqual(
+    bare.map(({ name }) => name),
+    [],
+  );
   assert.doesNotMatch(declarations, /\bany\b/);
 });
 

@@ -6,7 +6,12 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { typeErrors } from '../support/types.js';
 
-const pages = ['README.md', ...readdirSync('docs').filter((name) => name.endsWith('.md')).map((name) => `docs/${name}`)];
+const pages = [
+  'README.md',
+  ...readdirSync('docs')
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+];
 const read = (path) => readFileSync(path, 'utf8');
 
 test('every TypeScript example compiles', () => {
@@ -29,6 +34,7 @@ test('the recipes are the tested code', () => {
 
 test('every relative link leads to a file', () => {
   for (const page of pages) {
-    for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)) assert.ok(existsSync(join(dirname(page), target)), `${page}: ${target}`);
+    for (const [, target] of read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g))
+      assert.ok(existsSync(join(dirname(page), target)), `${page}: ${target}`);
   }
 });

@@ -26,9 +26,14 @@ const list = posts.list<Search>('all', { ids: ({ params }) => (is<Search>()(para
 is<{ name: string } | undefined>()(await users.get(1), true);
 is<readonly Post[]>()(list.page({ sort: 'new' }).getSnapshot().items, true);
 is<number>()(list.feed({ sort: 'new' }).getSnapshot().newCount, true);
-is<'sent'>()(await posts.update(1, () => 'sent' as const, { optimistic: (post) => (is<Post>()(post, true), post), lists: [list] }), true);
+is<'sent'>()(
+  await posts.update(1, () => 'sent' as const, { optimistic: (post) => (is<Post>()(post, true), post), lists: [list] }),
+  true,
+);
 
-const full = posts.include({ author: { from: users, by: 'authorId' } }).list<Search>('all', { ids: { url: ({ sort }) => sort } });
+const full = posts
+  .include({ author: { from: users, by: 'authorId' } })
+  .list<Search>('all', { ids: { url: ({ sort }) => sort } });
 for (const row of [...full.page({ sort: 'top' }).getSnapshot().rows, ...react.useFeed(full, { sort: 'top' }).rows]) {
   if (row.state === 'ready') is<Row<{ name: string }> | undefined>()(row.included.author, true);
   if (row.state === 'error') is<PagefillError>()(row.error, true);

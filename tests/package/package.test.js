@@ -14,8 +14,10 @@ import { root } from '../../scripts/tools.mjs';
 const { folder, tarball } = packed();
 const installed = join(folder, 'node_modules/pagefill');
 const bundled = (contents) =>
-  buildSync({ stdin: { contents, resolveDir: folder }, bundle: true, minify: true, format: 'esm', write: false }).outputFiles[0].text;
-const inNode = (source) => execFileSync('node', ['--input-type=module', '-e', source], { cwd: folder, encoding: 'utf8', timeout: 20_000 });
+  buildSync({ stdin: { contents, resolveDir: folder }, bundle: true, minify: true, format: 'esm', write: false })
+    .outputFiles[0].text;
+const inNode = (source) =>
+  execFileSync('node', ['--input-type=module', '-e', source], { cwd: folder, encoding: 'utf8', timeout: 20_000 });
 
 test('all that the default entry downloads is at most 110 KB of gzip', () => {
   const { length } = gzipSync(bundled("export * from 'pagefill'"), { level: 9 });
@@ -30,14 +32,24 @@ test('devtools add nothing to a bundle that does not import them, and hold no se
 });
 
 test('it installs nothing else, and holds no path of the machine that built it', () => {
-  assert.deepEqual(readdirSync(join(folder, 'node_modules')).filter((name) => !name.startsWith('.')), ['pagefill']);
+  assert.deepEqual(
+    readdirSync(join(folder, 'node_modules')).filter((name) => !name.startsWith('.')),
+    ['pagefill'],
+  );
   const wasm = readFileSync(join(installed, 'dist/pagefill.wasm'));
   for (const path of [root, `${homedir()}/`]) assert.ok(!wasm.includes(path), path);
 });
 
 test('publint and attw find nothing', () => {
   execFileSync('node_modules/.bin/publint', ['--strict', tarball]);
-  execFileSync('node_modules/.bin/attw', ['--profile', 'esm-only', '--exclude-entrypoints', 'pagefill.wasm', '--', tarball]);
+  execFileSync('node_modules/.bin/attw', [
+    '--profile',
+    'esm-only',
+    '--exclude-entrypoints',
+    'pagefill.wasm',
+    '--',
+    tarball,
+  ]);
 });
 
 test('under Node it is inactive, and with active: true it runs and keeps no process alive', () => {

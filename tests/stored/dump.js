@@ -4,9 +4,15 @@ import { bundle } from '../../scripts/packed.mjs';
 import { serve } from '../../scripts/serve.mjs';
 import { startBrowser } from '../support/browser.js';
 
-const site = await serve({ '/': '', '/kit.js': await bundle('tests/browser/kit.js'), '/scenario.js': await bundle('tests/stored/scenario.js') });
+const site = await serve({
+  '/': '',
+  '/kit.js': await bundle('tests/browser/kit.js'),
+  '/scenario.js': await bundle('tests/stored/scenario.js'),
+});
 const browser = await startBrowser('chromium');
-const records = await (await browser.open(site.url)).run(async () => {
+const records = await (
+  await browser.open(site.url)
+).run(async () => {
   const [{ createCache, onDisk }, { AT, write }] = [await import('/kit.js'), await import('/scenario.js')];
   Date.now = () => AT;
   await write(createCache, 'dump');

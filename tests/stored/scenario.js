@@ -35,8 +35,8 @@ export async function write(createCache, name) {
   await buckets.page(RANGE).settled();
   await grid.page({ old: true }, { size: 1 }).settled();
   // Once its view has left, it is not fetched again.
- await new Promise((resolve) => setTimeout(resolve));
- await grid.invalidate({ old: true });
+  await new Promise((resolve) => setTimeout(resolve));
+  await grid.invalidate({ old: true });
   posts.set([{ id: 'a\t"b', version: 1, text: 'é😀' }]);
   await posts.get(999);
   await cache.apply([
@@ -44,14 +44,20 @@ export async function write(createCache, name) {
     { op: 'delete', collection: 'posts', id: 296, version: 2 },
   ]);
   const stop = cache.follow({ url: '/changes' });
-  await new Promise((resolve) => new BroadcastChannel(`pagefill:["${name}","ann"]`).addEventListener('message', ({ data }) => data.includes('\t41\t') && resolve()));
+  await new Promise((resolve) =>
+    new BroadcastChannel(`pagefill:["${name}","ann"]`).addEventListener(
+      'message',
+      ({ data }) => data.includes('\t41\t') && resolve(),
+    ),
+  );
   stop();
   await new Promise((begun) => posts.update(297, () => new Promise(begun), { lists: [] }));
   await cache.flush();
 }
 
 export async function read({ posts, grid, cursor, buckets }) {
-  const shown = async (view) => (await view.settled()).rows.map(({ id, item, stale }) => (stale ? `stale ${id}` : `${item?.id}`));
+  const shown = async (view) =>
+    (await view.settled()).rows.map(({ id, item, stale }) => (stale ? `stale ${id}` : `${item?.id}`));
   return {
     page: await shown(grid.page({}, { size: 4 })),
     missing: (await posts.byIds([296, 999]).settled()).missing,

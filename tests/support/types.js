@@ -5,9 +5,20 @@ import ts from 'typescript';
 export function typeErrors(sources) {
   rmSync('build/checked', { recursive: true, force: true });
   mkdirSync('build/checked');
-  const paths = Object.entries(sources).map(([name, text]) => (writeFileSync(`build/checked/${name}`, text), `build/checked/${name}`));
+  const paths = Object.entries(sources).map(
+    ([name, text]) => (writeFileSync(`build/checked/${name}`, text), `build/checked/${name}`),
+  );
   const { options } = ts.convertCompilerOptionsFromJson(
-    { strict: true, target: 'ES2022', module: 'NodeNext', moduleDetection: 'force', jsx: 'react-jsx', skipLibCheck: true, types: [], noEmit: true },
+    {
+      strict: true,
+      target: 'ES2022',
+      module: 'NodeNext',
+      moduleDetection: 'force',
+      jsx: 'react-jsx',
+      skipLibCheck: true,
+      types: [],
+      noEmit: true,
+    },
     '.',
   );
   return ts.getPreEmitDiagnostics(ts.createProgram(paths, options)).map(({ file, start, messageText }) => {

@@ -9,6 +9,7 @@ import {
   onDisk,
   record,
   same,
+  SCORED,
   setup,
   slowWrite,
   states,
@@ -123,4 +124,24 @@ test('on 401, onUnauthorized is called once for all requests, and each is retrie
   backend.take();
   await fails(posts.get(2), 'http', /401/);
   same(backend.take().length, 2);
+});
+
+test('403 on a list takes its rows out of a merged feed', async () => {
+  const { posts, list, backend } = setup({ list: { ids: SCORED, scoreField: 'score' } });
+  const feed = await watch(posts.list('merged', { merge: { list, over: () => [{}] } }).feed());
+  backend.intercept = () => status(403);
+  same([ids(await feed.refresh()), feed.getSnapshot().status], [[], 'error']);
+});
+
+test('a write that outlasts a change of scope and back leaves no old copy fresh', async () => {
+  const { cache, posts, backend } = setup({ cache: { persist: false } });
+  const slow = slowWrite();
+  const write = posts.update(1, slow.write);
+  await slow.begun;
+  cache.setScope(null);
+  cache.setScope('');
+  await posts.get(1);
+  slow.resolve(backend.edit(1, { title: 'new' }));
+  await write;
+  same((await posts.get(1)).title, 'new');
 });

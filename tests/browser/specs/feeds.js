@@ -1,6 +1,6 @@
 // "See more" feeds, under each way of paging.
 
-import { assert, ids, isError, NEW, range, record, same, setup, SOURCES, test, titles, watch } from '../kit.js';
+import { assert, ids, isError, NEW, range, record, same, setup, SOURCES, test, titles, until, watch } from '../kit.js';
 
 for (const [paging, source] of Object.entries(SOURCES).filter(([paging]) => paging !== 'whole')) {
   /** A watched feed that is `pages` deep. */
@@ -129,4 +129,12 @@ test('a cursor that loops ends in an error, with the rows kept', async () => {
   const feed = await watch(list.feed(NEW, { size: 2 }));
   isError((await feed.fetchNextPage()).nextPageError, 'bad-response', /loops/);
   same(ids(feed), [3, 2]);
+});
+
+test('a subscriber that loads more at each page reaches the end of a warm feed', async () => {
+  const { list } = setup({ list: { staleTime: Infinity } });
+  await list.prefetch(NEW, { pages: 'all' });
+  const feed = list.feed(NEW, { size: 2 });
+  const isLast = ({ status, hasNextPage }) => status === 'complete' && (!hasNextPage || void feed.fetchNextPage());
+  same(ids(await until(feed, isLast)), range(30, 1));
 });

@@ -105,17 +105,17 @@ test('a reload shows the stored page before any request answers', async () => {
 });
 
 for (const paging of ['offset', 'cursor']) {
-test(`settled waits for the refresh of a stored page by ${paging}`, async () => {
-  const first = setup({ list: { ids: SOURCES[paging] } });
-  await first.list.page(NEW, FIVE).settled();
-  const { list, backend } = await first.reopen();
-  backend.add(31);
-  const [gate, view] = [backend.hold('/ids'), list.page(NEW, FIVE)];
-  const settled = view.settled();
-  await until(view, ({ status }) => status === 'complete');
-  gate.release();
-  same(ids(await settled), range(31, 27));
-});
+  test(`settled waits for the refresh of a stored page by ${paging}`, async () => {
+    const first = setup({ list: { ids: SOURCES[paging] } });
+    await first.list.page(NEW, FIVE).settled();
+    const { list, backend } = await first.reopen();
+    backend.add(31);
+    const [gate, view] = [backend.hold('/ids'), list.page(NEW, FIVE)];
+    const settled = view.settled();
+    await until(view, ({ status }) => status === 'complete');
+    gate.release();
+    same(ids(await settled), range(31, 27));
+  });
 }
 
 test('IDs that the backend does not know drop out', async () => {
@@ -225,7 +225,8 @@ test('an inactive, paused or closed cache holds nothing, and says why', async ()
   await fails(inactive.posts.get(1), 'config', /inactive/);
   const { posts, list, cache, backend } = setup({ cache: { scope: null } });
   const view = await watch(list.page(NEW, FIVE));
-  await fails(posts.get(1), 'closed', /paused/);
+  for (const task of [() => posts.get(1), cache.clear, posts.invalidate, () => posts.update(1, assert.fail)])
+    await fails(task, 'closed', /paused/);
   same([view.getSnapshot().status, backend.take()], ['loading', []]);
   cache.setScope('ann');
   same(ids(await view.settled()), range(30, 26));
@@ -269,4 +270,11 @@ test('adding 500 items to 5,000 stored ones writes 500 records', async () => {
   await posts.getMany(range(5001, 5500));
   await cache.flush();
   same(keys.filter((key) => key !== 'usage').length, 500);
+});
+
+test('a new parse reaches a live view when that is refreshed', async () => {
+  const { cache, posts } = setup();
+  const view = await watch(posts.item(1));
+  cache.collection('posts', { items: { url: '/items?ids={ids}' }, parse: () => ({ title: 'parsed' }) });
+  same(titles(await view.refresh()), ['parsed']);
 });

@@ -31,7 +31,9 @@ test('a database of format 1 opens whole', async () => {
   });
   const bytes = dump.filter(({ rank }) => rank).reduce((sum, { head }) => sum + parseInt(head), 0);
   assert.closeTo(cache.stats().diskBytes, bytes, 100);
-  const resumed = new Promise((resolve) => cache.onEvent(() => requests.at(-1)?.url.endsWith('/changes') && resolve(requests.at(-1))));
+  const resumed = new Promise((resolve) =>
+    cache.onEvent(() => requests.at(-1)?.url.endsWith('/changes') && resolve(requests.at(-1))),
+  );
   defer(cache.follow({ url: '/changes' }));
   same((await resumed).headers.get('last-event-id'), '41');
 });

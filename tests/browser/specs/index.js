@@ -6,6 +6,7 @@ import './feeds.js';
 import './fill.js';
 import './format.js';
 import './freshness.js';
+import './initial.js';
 import './lists.js';
 import './misuse.js';
 import './react.jsx';

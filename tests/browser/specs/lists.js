@@ -158,7 +158,7 @@ test('parts and relations fill in after the post, batched, each on its own clock
     });
   [7, 7, undefined].forEach((authorId, index) => backend.edit(index + 1, { authorId }));
   const likes = part('likes', { staleTime: 0, minRefreshInterval: 0 });
-  const full = posts.include({ author: { from: part('users'), by: 'authorId' }, likes: { from: likes } });
+  const full = posts.include({ author: { from: part('users'), by: 'authorId' } }).include({ likes: { from: likes } });
   const view = full.byIds([1, 2, 3]);
   const early = await until(view, ({ status }) => status === 'complete');
   same([early.rows[0].included.author.state, early.rows[2].included.author], ['pending', undefined]);

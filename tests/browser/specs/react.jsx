@@ -59,13 +59,27 @@ test('React: a render that is thrown away, or is not enabled, fetches nothing', 
   const Suspends = () => (usePage(list, NEW), reached.resolve(), use(never));
   const Item = ({ enabled }) => useItem(posts, 1, { enabled }).state;
   const { render, shows } = mount();
-  render(<Suspense><Item enabled={false} /></Suspense>);
+  render(
+    <Suspense>
+      <Item enabled={false} />
+    </Suspense>,
+  );
   await shows('pending');
-  startTransition(() => render(<Suspense><Suspends /></Suspense>));
+  startTransition(() =>
+    render(
+      <Suspense>
+        <Suspends />
+      </Suspense>,
+    ),
+  );
   await reached.promise;
   await cache.apply([]);
   same(backend.take(), []);
-  render(<Suspense><Item enabled /></Suspense>);
+  render(
+    <Suspense>
+      <Item enabled />
+    </Suspense>,
+  );
   await shows('ready');
 });
 
@@ -74,7 +88,11 @@ test('React: useFeed, useWindow and useItem', async () => {
   const App = ({ start }) => {
     const feed = useFeed(list, NEW, { size: 1 });
     const { rowAt } = useWindow(list, NEW, { start, count: 2 });
-    return <button onClick={feed.fetchNextPage}>{[text(feed), rowAt(start)?.item?.title, useItem(posts, 99).state].join('|')}</button>;
+    return (
+      <button onClick={feed.fetchNextPage}>
+        {[text(feed), rowAt(start)?.item?.title, useItem(posts, 99).state].join('|')}
+      </button>
+    );
   };
   const { render, shows, element } = mount();
   render(<App start={0} />);

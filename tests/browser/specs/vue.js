@@ -34,8 +34,17 @@ test('Vue: useFeed, useWindow and useItem', async () => {
   const { list, posts } = setup();
   const [start, id] = [ref(0), ref()];
   const { shows, element } = mount(() => {
-    const [feed, { rowAt }, { state }] = [useFeed(list, NEW, { size: 1 }), useWindow(list, NEW, () => ({ start: start.value, count: 2 })), useItem(posts, id)];
-    return () => h('button', { onClick: feed.fetchNextPage }, [text(feed), rowAt.value(start.value)?.item?.title, state.value].join('|'));
+    const [feed, { rowAt }, { state }] = [
+      useFeed(list, NEW, { size: 1 }),
+      useWindow(list, NEW, () => ({ start: start.value, count: 2 })),
+      useItem(posts, id),
+    ];
+    return () =>
+      h(
+        'button',
+        { onClick: feed.fetchNextPage },
+        [text(feed), rowAt.value(start.value)?.item?.title, state.value].join('|'),
+      );
   });
   await shows('post 30|post 30|pending');
   element.firstChild.click();
@@ -52,7 +61,9 @@ test('Vue: initialData renders on a server, and hydrates with no mismatch', asyn
   const { list } = setup();
   await list.page(NEW, { size: 1 }).settled();
   const [point, errors] = [mountPoint(), []];
-  point.element.innerHTML = await renderToString(createSSRApp({ setup: page(setup({ cache: { active: false } }).list) }));
+  point.element.innerHTML = await renderToString(
+    createSSRApp({ setup: page(setup({ cache: { active: false } }).list) }),
+  );
   same(point.element.textContent, 'from the server');
   patch(console, 'error', () => (message) => errors.push(message));
   await mount(page(list), createSSRApp, point).shows('post 30');

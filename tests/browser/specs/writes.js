@@ -99,3 +99,14 @@ test('set over a known item counts as stale', async () => {
   assert.isTrue(posts.item(1).getSnapshot().isStale);
   same((await posts.get(1)).title, 'post 1');
 });
+
+test('an optimistic function that changes its argument spoils nothing', async () => {
+  const { posts } = setup();
+  const view = await watch(posts.item(1));
+  const write = posts.update(1, () => Promise.reject('refused'), {
+    optimistic: (post) => Object.assign(post, { title: 'edit' }),
+  });
+  same(titles(view), ['edit']);
+  await write.catch(() => {});
+  same(titles(await view.settled()), ['post 1']);
+});

@@ -4,6 +4,9 @@ import vue from '@vitejs/plugin-vue';
 
 export default {
   plugins: [react(), vue(), svelte({ configFile: false })],
-  build: { outDir: 'out/vite', rollupOptions: { input: ['react', 'vue', 'svelte'].map((name) => `${name}/index.html`) } },
+  build: {
+    outDir: 'out/vite',
+    rollupOptions: { input: ['react', 'vue', 'svelte'].map((name) => `${name}/index.html`) },
+  },
   optimizeDeps: { entries: ['{react,vue,svelte}/index.html'] },
 };

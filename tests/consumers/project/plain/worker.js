@@ -2,4 +2,6 @@ import { createCache } from '../node_modules/pagefill/dist/index.js';
 import { apiOf, definePosts, PAGE, titles } from '../posts.js';
 
 const cache = createCache({ name: 'worker' });
-definePosts(cache, apiOf(location)).page({}, PAGE).subscribe(({ items }) => postMessage(titles(items)));
+definePosts(cache, apiOf(location))
+  .page({}, PAGE)
+  .subscribe(({ items }) => postMessage(titles(items)));

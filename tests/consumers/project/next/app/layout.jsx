@@ -1,3 +1,9 @@
 export default function Layout({ children }) {
-  return <html><body><main>{children}</main></body></html>;
+  return (
+    <html>
+      <body>
+        <main>{children}</main>
+      </body>
+    </html>
+  );
 }
