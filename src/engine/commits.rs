@@ -159,11 +159,7 @@ impl<J: Json> Engine<J> {
         let mut later = std::mem::replace(&mut self.disk.notices, commit.notices);
         let count = self.disk.notices.len();
         self.disk.notices.append(&mut later);
-        if commit.erase.is_none() {
-            self.sync(before);
-        } else {
-            self.enter_epoch(before.epoch);
-        }
+        self.sync(before);
         let later = self.disk.notices.split_off(count.min(self.disk.notices.len()));
         let notices = std::mem::replace(&mut self.disk.notices, later);
 

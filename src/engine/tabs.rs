@@ -71,7 +71,12 @@ impl<J: Json> Engine<J> {
         if !is_first && !vanished && ledger.seq <= seq {
             return;
         }
-        self.enter_epoch(ledger.epoch);
+        if !self.disk.epochs.contains(&ledger.epoch) {
+            self.disk.epochs.push(ledger.epoch);
+            if !is_first {
+                self.wipe();
+            }
+        }
         self.disk.first_seq.get_or_insert(ledger.seq);
         let tick = self.next_tick();
         if is_first {
@@ -115,16 +120,6 @@ impl<J: Json> Engine<J> {
             self.disk.first_seq = Some(ledger.seq);
         }
         self.disk.ledger = ledger;
-    }
-
-    /// Takes the epoch of a ledger that has been read. A new one means that another tab has cleared.
-    pub(super) fn enter_epoch(&mut self, epoch: u64) {
-        if !self.disk.epochs.contains(&epoch) {
-            self.disk.epochs.push(epoch);
-            if !self.disk.ledger_is_unknown() {
-                self.wipe();
-            }
-        }
     }
 
     /// Erases the scope, here, on disk and in the other tabs. Gives the job.

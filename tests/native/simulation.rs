@@ -40,8 +40,9 @@ fn floor(id: u64, version: u64) -> Promised {
 
 /// What is to happen when a job ends.
 enum Job {
-    /// The app may send its write, for this post: whether it removes, and the step at which it began.
-    Write(u64, bool, u64),
+    /// The app may send its write, for this post: whether it removes, and the step and the count of
+    /// clock jumps when it began.
+    Write(u64, bool, u64, u64),
     /// A promise begins to hold. With a change, that has then been taken for good.
     Promise(Promised, Option<usize>),
     Read(u32, Versions),
@@ -210,7 +211,7 @@ impl Simulation {
                 let spec = json!({ "collection": "posts", "ids": [id], "remove": removes, "optimistic": optimistic });
                 self.world.trace(tab, || format!("begins {spec}"));
                 let number = self.world.act(tab, |engine| engine.begin_write(&spec.into())).unwrap();
-                self.jobs.insert((tab, number), Job::Write(id, removes, self.world.step));
+                self.jobs.insert((tab, number), Job::Write(id, removes, self.world.step, self.upsets));
             }
             (40..52, _) => self.change_from_outside(tab),
             (52..60, _) => {
@@ -314,15 +315,9 @@ impl Simulation {
         }
         for (number, error) in std::mem::take(&mut self.world.tabs[tab].done) {
             match self.jobs.remove(&(tab, number)) {
-                Some(Job::Write(id, removes, began)) => self.send_write(Write {
-                    tab,
-                    number,
-                    id,
-                    removes,
-                    upsets: self.upsets,
-                    began,
-                    result: None,
-                }),
+                Some(Job::Write(id, removes, began, upsets)) => {
+                    self.send_write(Write { tab, number, id, removes, upsets, began, result: None })
+                }
                 Some(Job::Promise(promise, change)) if error.is_none() => {
                     self.world.trace(tab, || {
                         format!("is promised {:?}, cleared {}", promise.floors, promise.cleared)
