@@ -13,7 +13,8 @@ const LEAST_BUDGET: u64 = 1 << 20;
 
 impl<J: Json> Engine<J> {
     pub(super) fn begin_erase(&mut self) {
-        let epoch = self.next_random();
+        let random = self.next_random();
+        let epoch = self.disk.ledger.next_epoch(random);
         self.disk.epochs.push(epoch);
         (self.disk.erase, self.disk.due) = (Some(epoch), true);
     }
@@ -160,6 +161,9 @@ impl<J: Json> Engine<J> {
         let count = self.disk.notices.len();
         self.disk.notices.append(&mut later);
         self.sync(before);
+        if !self.disk.epochs.contains(&after.epoch) {
+            self.disk.epochs.push(after.epoch);
+        }
         let later = self.disk.notices.split_off(count.min(self.disk.notices.len()));
         let notices = std::mem::replace(&mut self.disk.notices, later);
 

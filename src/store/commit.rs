@@ -48,7 +48,7 @@ pub struct Commit<J> {
     /// The ledger as the tab knows it. The puts' heads take all of it into account, so its
     /// sequence number is their lease.
     pub known: Ledger,
-    /// A birth for the ledger, should it need one.
+    /// A random number, should the ledger need a birth or another epoch.
     pub birth: u64,
     /// The new epoch, if the scope is to be erased first.
     pub erase: Option<u64>,
@@ -117,7 +117,7 @@ impl<J: Json> Commit<J> {
             let birth = if ledger.birth == 0 { self.birth } else { ledger.birth };
             ledger = Ledger {
                 birth,
-                epoch: self.erase.unwrap_or(0),
+                epoch: self.erase.map_or(0, |wanted| before.epoch_after_erasure(wanted, self.birth)),
                 seq: ledger.seq,
                 floor: ledger.seq,
                 ..Ledger::default()

@@ -8,13 +8,15 @@ use crate::json::Json;
 const MAX_LOG: usize = 256;
 /// Past this many marks on one list, one mark on the whole list stands for them.
 const MAX_MARKS_PER_LIST: usize = 64;
+/// The bits of an epoch that count.
+const CLEARS: u64 = 0xffff;
 
 /// The sequence number, the invalidations behind it, and the writes under way.
 #[derive(Clone, Default, PartialEq, Debug)]
 pub struct Ledger {
     /// Random, and 0 until it is first written. Another birth means that storage vanished.
     pub birth: u64,
-    /// Random, minted by `clear()`, and 0 until then.
+    /// Minted by `clear()`, and 0 until then. No epoch is stored again once another has followed it.
     pub epoch: u64,
     /// Goes up by one with each transaction that changes the ledger.
     pub seq: u64,
@@ -75,6 +77,18 @@ impl Ledger {
                 target.clone()
             },
         ));
+    }
+
+    /// An epoch to follow this ledger's: `random`, with a count of the clears in its low bits.
+    pub fn next_epoch(&self, random: u64) -> u64 {
+        (random | (CLEARS + 1)) & !CLEARS | (self.epoch.wrapping_add(1) & CLEARS)
+    }
+
+    /// The epoch for an erasure that was meant to bring `wanted`. If another `clear()` has come
+    /// between, it takes a new one: a tab that knows `wanted` would not notice that other.
+    pub fn epoch_after_erasure(&self, wanted: u64, random: u64) -> u64 {
+        let follows = wanted == self.epoch || self.next_epoch(wanted) == wanted;
+        if follows { wanted } else { self.next_epoch(random) }
     }
 
     /// The writes under way.
