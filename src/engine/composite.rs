@@ -46,7 +46,9 @@ impl<J: Json> Engine<J> {
     ) -> Result<Placed, Error> {
         let (order, size) = (self.order(list, query, None), reading.size as usize);
         self.watch_order(reading.view, order, Part::Feed, 0, 0);
-        let mut need = self.orders[order].feed.need().max(size);
+        let feed = &self.orders[order].feed;
+        // Only a read past the last row finds the end again, where empty buckets follow it.
+        let mut need = feed.need().max(size) + usize::from(feed.chain.run.is_some() && !feed.has_next());
         let reveals = std::mem::take(&mut self.orders[order].reveals);
         loop {
             let Child { entries, ended } = self.read_start(reading, list, query, need, 0)?;
@@ -143,7 +145,9 @@ impl<J: Json> Engine<J> {
             let held = self.orders[order].chain.run.as_ref().map_or(&[][..], Run::entries);
             let (early, inside) =
                 (held.iter().take_while(is_early).count(), held.iter().filter(is_inside).count());
-            let room = need - run.entries().len();
+            // A row that has moved here from a bucket read earlier takes up a place, and adds nothing.
+            let repeated = held.iter().filter(is_inside).filter(|entry| run.has(&entry.id)).count();
+            let room = (need - run.entries().len()).saturating_add(repeated);
             let wanted = early + if early + inside < held.len() { room.min(inside + 1) } else { room };
             // The entries before the range are passed over in ever larger pages.
             let (size, largest) = (reading.size, self.shape(order, false)?.max_limit.unwrap_or(LISTING_SIZE));

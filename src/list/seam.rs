@@ -11,6 +11,9 @@ use crate::base::Ask;
 const SCAN_PAGES: u32 = 5;
 /// How many empty pages in a row end a list whose total promises more.
 const EMPTY_PAGES: u32 = 5;
+/// How many searches may begin without the run having grown. After a reshuffle, each may find the
+/// same rows at the head, and lose them again further down.
+const FUTILE_SEARCHES: u32 = 3;
 
 /// What to do with a page.
 pub(super) enum Join {
@@ -38,6 +41,8 @@ pub(super) struct Search {
     /// Whether the search gave up, and the run takes any rows that it lacks.
     lost: bool,
     empties: u32,
+    /// The greatest length of the run at which a search began, and how many have since it grew.
+    searches: (usize, u32),
 }
 
 impl Search {
@@ -51,6 +56,7 @@ impl Search {
         let entries = run.entries();
         let append = Join::At { keep: entries.len(), from: 0 };
         let was = std::mem::take(self);
+        self.searches = was.searches;
         let news = page.entries.iter().any(|entry| !run.has(&entry.id));
         let same_total = page.total == run.total;
         let stops_at_tail =
@@ -74,6 +80,10 @@ impl Search {
             return Join::At { keep, from };
         }
 
+        if was.misses == 0 {
+            let (len, count) = was.searches;
+            self.searches = if entries.len() > len { (entries.len(), 1) } else { (len, count + 1) };
+        }
         let step = u64::from(ask.limit);
         let scanning = was.scanned > 0 || page.offset == 0;
         self.misses = was.misses + 1;
@@ -83,18 +93,21 @@ impl Search {
                 *self = Self::default();
                 return append;
             }
+            _ if self.searches.1 > FUTILE_SEARCHES => return self.give_up(),
             (Some(old), Some(new)) if old != new && was.misses == 0 && !(scanning && new < old) => {
                 self.scanned = 0;
                 (run.offset + new).saturating_sub(old)
             }
-            _ if scanning && (page.ended || self.scanned >= SCAN_PAGES) => {
-                *self = Self { lost: true, probe: Some(0), ..Self::default() };
-                return Join::Elsewhere;
-            }
+            _ if scanning && (page.ended || self.scanned >= SCAN_PAGES) => return self.give_up(),
             _ if scanning => page.offset + page.span,
             _ if was.misses < 2 => page.offset.saturating_sub(step / 2),
             _ => 0,
         });
+        Join::Elsewhere
+    }
+
+    fn give_up(&mut self) -> Join {
+        *self = Self { lost: true, probe: Some(0), ..Self::default() };
         Join::Elsewhere
     }
 }

@@ -131,6 +131,31 @@ fn feeds_skip_no_row_when_the_list_shifts_between_pages() {
 }
 
 #[test]
+fn feeds_come_to_an_end_after_the_list_is_reshuffled() {
+    for_seeds(1400, |seed| {
+        let (mut world, list) = begin(seed);
+        let size = world.random.pick(&[2, 4, 10]);
+        let view = world.watch(0, json!({ "kind": "feed", "list": list, "count": size }));
+        world.settle();
+        for step in 0..world.backend.posts.len() + 4 {
+            if step < 3 {
+                for _ in 0..world.backend.posts.len().min(60) {
+                    let id = world.random.pick(&world.backend.order());
+                    world.backend.write(id, Some(START - 12 * HOUR + world.random.below(9 * HOUR)), 0);
+                }
+            }
+            world.act(0, |engine| engine.move_feed(view, true));
+            world.settle();
+        }
+        let shown = world.shown(0, view);
+        assert!(
+            !shown.status.fetching && (!shown.status.has_next || shown.status.error.is_some()),
+            "{shown}"
+        );
+    });
+}
+
+#[test]
 fn a_refreshed_feed_keeps_its_place_and_holds_new_rows_back() {
     for_seeds(700, |seed| {
         let (mut world, list) = begin(seed);

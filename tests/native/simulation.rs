@@ -504,6 +504,12 @@ fn the_promises_hold_under_every_fault() {
     for_seeds(1000, |seed| simulate(seed, None));
 }
 
+#[test]
+fn the_promises_hold_for_seeds_with_rare_races() {
+    let (late_clear_of_a_thawed_tab, reshuffled_feed) = ([61467, 63272], [62214]);
+    late_clear_of_a_thawed_tab.into_iter().chain(reshuffled_feed).for_each(|seed| simulate(seed, None));
+}
+
 fn assert_caught(sabotage: Sabotage, promise: &str) {
     let is_caught = |seed| {
         let failure = catch_unwind(|| simulate(seed, Some(sabotage))).err();
