@@ -139,9 +139,10 @@ async fn a_fetched_batch_is_matched_by_id() {
     assert_eq!(reply.headers, [("Content-Type".into(), "x/y".into())]);
     let source = Source::new(&Js::parse("{\"url\":\"?{ids}\"}").unwrap(), None);
     let fields = Fields { id: Path::new("id"), ..Fields::default() };
-    let answers = source.read_items(&fields, &["1", "3"].map(|id| Entry::new(id, true)), &reply).unwrap();
+    let answers =
+        source.read_items(&fields, &["1", "2", "3"].map(|id| Entry::new(id, true)), &reply).unwrap();
     assert!(
-        matches!(&answers[..], [Batch::Found(found), Batch::Again] if found.text.text().unwrap() == "{\"id\":1}")
+        matches!(&answers[..], [Batch::Found(found), Batch::Found(_), Batch::Again] if found.text.text().unwrap() == "{\"id\":1}")
     );
 }
 

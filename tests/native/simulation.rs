@@ -505,7 +505,7 @@ fn the_promises_hold_under_every_fault() {
 }
 
 #[test]
-fn the_promises_hold_for_seeds_with_rare_races() {
+fn seeds_with_rare_races_pass() {
     let (late_clear_of_a_thawed_tab, reshuffled_feed) = ([61467, 63272], [62214]);
     late_clear_of_a_thawed_tab.into_iter().chain(reshuffled_feed).for_each(|seed| simulate(seed, None));
 }
