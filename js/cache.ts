@@ -2,7 +2,6 @@ import { prepareChanges } from './changes.js';
 import * as rules from './check.js';
 import { check } from './check.js';
 import { defineCollection } from './collection.js';
-import { distrust } from './database.js';
 import { Follower } from './follow.js';
 import { INSPECT, type Inspection } from './inspect.js';
 import { Runtime } from './runtime.js';
@@ -50,7 +49,7 @@ export function makeCache(options: CacheOptions, wasm: WasmSource): Cache {
         await runtime.job((core) => core.clear());
       } catch (error) {
         // With no engine to erase the disk, the next one that starts must.
-        if (session?.failure) distrust(session.key, 2);
+        if (session?.failure) session.distrust(2);
         throw error;
       }
     },

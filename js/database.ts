@@ -38,17 +38,3 @@ export class Database {
     this.current = this.opening = undefined;
   }
 }
-
-/**
- * Reads or sets the note that a scope's disk missed an invalidation (1) or a `clear()` (2). It is
- * in localStorage, so a worker has none.
- */
-export function distrust(key: string, level?: number): number {
-  try {
-    if (level) localStorage.setItem(key, String(level));
-    else if (level === 0) localStorage.removeItem(key);
-    return Number(localStorage.getItem(key));
-  } catch {
-    return 0;
-  }
-}

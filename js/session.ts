@@ -1,5 +1,5 @@
 import { Core } from '../build/core.js';
-import { distrust } from './database.js';
+import { Distrust } from './distrust.js';
 import { readEarly, type Records } from './early.js';
 import { type ErrorCode, PagefillError } from './error.js';
 import { hasLocks, holdLock, isVisible } from './page.js';
@@ -35,7 +35,7 @@ export class Session {
   private early: Promise<Records | undefined> | undefined;
   private readonly earlySpecs: Spec[] = [];
   private readonly channel: BroadcastChannel | undefined;
-  private readonly distrusted: number;
+  private readonly note: Distrust | undefined;
   private readonly jobs = new Map<number, (error?: PagefillError) => void>();
   private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
   private readonly requests = new Map<number, AbortController>();
@@ -64,7 +64,7 @@ export class Session {
         this.tell((core) => core.message(String(data)));
       };
     }
-    this.distrusted = this.hasDisk ? distrust(this.key) : 0;
+    if (this.hasDisk) this.note = new Distrust(this.key);
   }
 
   /** Makes the engine or, with a `failure`, gives up on it. Then runs what has waited. */
@@ -73,7 +73,7 @@ export class Session {
     this.failure = failure;
     if (!failure) {
       const seed = Math.floor(Math.random() * 2 ** 53);
-      const core = new Core(this, options, this.scope, seed, this.hasDisk, hasLocks(), this.distrusted);
+      const core = new Core(this, options, this.scope, seed, this.hasDisk, hasLocks(), this.note?.found ?? 0);
       for (const { collection, list, given } of definitions.values()) core.define(collection, list, given);
       core.listen(listeners.size > 0);
       this.core = core;
@@ -235,7 +235,7 @@ export class Session {
   }
 
   distrust(level: number): void {
-    distrust(this.key, level);
+    this.note?.set(level);
   }
 
   cleared(): void {

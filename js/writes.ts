@@ -1,5 +1,4 @@
 import { callable, check, checkIds, refuse, writeOptions } from './check.js';
-import { distrust } from './database.js';
 import type { WriteOptions } from './types/index.js';
 import type { Owner } from './watch.js';
 
@@ -34,7 +33,7 @@ export async function runWrite<R>(
     } catch (error) {
       if (!session.failure) throw error;
       // With no engine to invalidate, the next one that starts must trust nothing.
-      distrust(session.key, distrust(session.key) || 1);
+      session.distrust(1);
       return write();
     }
     let result: R | undefined;

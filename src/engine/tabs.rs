@@ -1,6 +1,6 @@
 //! Following the other tabs, through their messages and through the ledger.
 
-use super::{Effect, Engine};
+use super::{Distrust, Effect, Engine};
 use crate::base::{Gather, Keep};
 use crate::json::Json;
 use crate::store::{Ledger, Message, Notice, Reach, Target};
@@ -51,7 +51,9 @@ impl<J: Json> Engine<J> {
             self.disk.ledger.apply(&message.notices);
         } else if is_durable {
             self.handle_resume();
-        } else if message.cleared && self.disk.is_working() {
+        } else if message.cleared && self.disk.is_in_use() {
+            // The sender has told every tab, so this one need not, should its disk fail too.
+            self.disk.distrust = Distrust::Erase;
             self.disk.erase.get_or_insert(message.epoch.max(1));
             self.disk.epochs.push(message.epoch.max(1));
             self.disk.due = true;

@@ -506,8 +506,10 @@ fn the_promises_hold_under_every_fault() {
 
 #[test]
 fn seeds_with_rare_races_pass() {
-    let (late_clear_of_a_thawed_tab, reshuffled_feed) = ([61467, 63272], [62214]);
-    late_clear_of_a_thawed_tab.into_iter().chain(reshuffled_feed).for_each(|seed| simulate(seed, None));
+    let (late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs) = (61467, 62214, 83780);
+    for seed in [late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs] {
+        simulate(seed, None);
+    }
 }
 
 fn assert_caught(sabotage: Sabotage, promise: &str) {

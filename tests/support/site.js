@@ -9,6 +9,7 @@ const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers
 export async function startSite(entry) {
   const counts = new Map();
   const streams = new Map();
+  let endlessClosed;
   const routes = {
     /** A page of one ID: how often this URL has been asked for. Browsers may cache it for an hour. */
     '/cached': (response, count) =>
@@ -23,12 +24,14 @@ export async function startSite(entry) {
       response.writeHead(200, { 'content-length': 100 }).write('[{"id":1},', () => response.destroy()),
     '/stalled': (response) => response.writeHead(200, { 'content-type': 'application/json' }).write('[{"id":1},'),
     '/endless'(response) {
-      const pump = () => {
-        while (response.write(Buffer.alloc(1 << 20, ' ')));
-      };
+      endlessClosed = new Promise((resolve) => response.on('close', resolve));
+      // WebKit reads with no back-pressure, in the process that also serves IndexedDB, so this is paced.
+      const pump = () => setTimeout(() => response.write(Buffer.alloc(1 << 20, ' ')), 15);
       response.writeHead(200, { 'content-type': 'application/json' }).on('drain', pump);
       pump();
     },
+    /** Answers once the browser has hung up on the last endless reply. */
+    '/endless-closed': (response) => endlessClosed.then(() => response.end()),
     /** A stream of server-sent events, which `/send` writes to once it is open. */
     '/stream'(response, count, query, headers) {
       const stream = streamOf(query);

@@ -54,6 +54,23 @@ test('when open never answers, the page loads from the network, and the next sta
   same((await (await second.reopen()).posts.get(1)).title, 'new');
 });
 
+test('a cache whose disk recovers leaves the note of another whose disk has not', async () => {
+  const first = setup();
+  await first.posts.getMany([1, 2]);
+  await first.cache.flush();
+  // Neither hears of the other, as when one is frozen.
+  patch(BroadcastChannel.prototype, 'postMessage', () => () => {});
+  const second = setup({ name: first.name, backend: first.backend });
+  await second.posts.get(1);
+  const restore = patch(IDBDatabase.prototype, 'transaction', thrower('UnknownError'));
+  await second.posts.update(1, () => first.backend.edit(1, { title: 'new' }));
+  await second.cache.close();
+  await first.posts.invalidate([2]);
+  restore();
+  await first.posts.invalidate([2]);
+  same((await (await first.reopen()).posts.get(1)).title, 'new');
+});
+
 test('when open is blocked, the page loads, and the disk is used once it is free', async () => {
   const name = crypto.randomUUID();
   const blocker = await settle(indexedDB.open(`pagefill:${name}`));
@@ -162,6 +179,7 @@ test('a body that is cut short, never ends or has no end is one error, and nothi
   const { posts, errors } = realItems('/endless', { retry: 3 });
   await fails(posts.get(1), 'limit', /64 MiB/);
   same([errors.length, states(posts.item(1))], [1, ['pending']]);
+  await fetch('/endless-closed');
 });
 
 test('a subscriber that throws is reported, and keeps no other from running', async () => {

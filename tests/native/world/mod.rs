@@ -77,7 +77,9 @@ pub(crate) struct World {
     pub(crate) tabs: Vec<Tab>,
     /// The URLs asked for.
     pub(crate) requests: Vec<String>,
+    /// The note in localStorage, and the tabs that may take it back, as `js/distrust.ts` keeps it.
     pub(crate) distrust: Distrust,
+    distrust_owners: Vec<usize>,
     events: BTreeMap<(u64, u64), (usize, Event)>,
     disk_free: u64,
     /// The tabs that want the collection's lock, its holder first.
@@ -104,6 +106,7 @@ impl World {
             tabs: Vec::new(),
             requests: Vec::new(),
             distrust: Distrust::None,
+            distrust_owners: Vec::new(),
             events: BTreeMap::new(),
             disk_free: 0,
             lock: VecDeque::new(),
@@ -144,6 +147,7 @@ impl World {
         }
         self.tabs.push(Tab::new(engine));
         let tab = self.tabs.len() - 1;
+        self.distrust_owners.push(tab);
         self.trace(tab, || "opens".into());
         self.act(tab, |_| ());
         tab
@@ -274,7 +278,13 @@ impl World {
             Effect::Broadcast(message) => self.tell_others(tab, || Input::Message(message.clone())),
             Effect::Distrust(distrust) => {
                 self.trace(tab, || format!("distrust {distrust:?}"));
-                self.distrust = distrust;
+                let is_own = self.distrust == Distrust::None || self.distrust_owners.contains(&tab);
+                if distrust != Distrust::None {
+                    self.distrust_owners = if is_own { vec![tab] } else { Vec::new() };
+                }
+                if distrust > self.distrust || (distrust == Distrust::None && is_own) {
+                    self.distrust = distrust;
+                }
             }
             Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),
             Effect::Done(job, error) => self.tabs[tab].done.push((job, error)),
