@@ -132,9 +132,11 @@ impl Tab {
                 self.live.values().flatten().all(|live| live != key),
                 "promise 2: {key} is asked for twice at once"
             );
-            // A read keeps the copy that answered it, which says nothing of the one held now.
-            let watched = self.views.values().filter(|view| view.spec["read"].is_null());
-            let mut rows = watched.flat_map(|view| &view.rows).filter(|row| *row.id == **key).peekable();
+            // An answered read keeps the copy that answered it, which says nothing of the one held now.
+            let current = self.views.values().flat_map(|view| {
+                view.rows.iter().filter(|row| view.spec["read"].is_null() || row.state == RowState::Pending)
+            });
+            let mut rows = current.filter(|row| *row.id == **key).peekable();
             let is_fresh =
                 rows.peek().is_some() && rows.all(|row| row.state == RowState::Ready && !row.stale);
             assert!(
