@@ -268,7 +268,9 @@ impl Simulation {
 
     fn send_write(&mut self, write: Write) {
         let at = self.world.now + self.world.random.below(3 * self.world.faults.latency);
-        self.writes.insert((at, self.world.step * 1000 + self.world.random.below(1000)), write);
+        let turn = self.world.step * 1000 + self.world.random.below(1000);
+        let free = (turn..).find(|&turn| !self.writes.contains_key(&(at, turn))).unwrap();
+        self.writes.insert((at, free), write);
     }
 
     fn advance_write(&mut self, mut write: Write) {
