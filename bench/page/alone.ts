@@ -10,7 +10,9 @@ const instantiate = WebAssembly.instantiate as (
 ) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
 const watching: typeof instantiate = async (...args) => {
   const made = await instantiate(...args);
-  Object.assign(window, { wasmMemory: made.instance.exports.memory });
+  // The build shortens the names of exports.
+  const wasmMemory = Object.values(made.instance.exports).find((its) => its instanceof WebAssembly.Memory);
+  Object.assign(window, { wasmMemory });
   return made;
 };
 
