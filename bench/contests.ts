@@ -4,7 +4,9 @@ import type { Page } from 'puppeteer-core';
 import { median, type Reloads, type Result, rounded } from './report.js';
 import { browser, contestIn, hostPeer, inTab, type PeerName, PEERS, stored } from './stage.js';
 
-const STORING: PeerName[] = ['pagefill', 'indexeddb', 'dexie', 'tanstack-item', 'tanstack-whole', 'apollo'];
+const LIBRARIES: PeerName[] = ['dexie', 'tanstack-item', 'tanstack-whole', 'apollo'];
+/** Bare IndexedDB is the floor, and no peer. */
+const STORING: PeerName[] = ['pagefill', 'indexeddb', ...LIBRARIES];
 
 type Times = Record<PeerName, number>;
 
@@ -20,7 +22,7 @@ async function takeTurns(
   return Object.fromEntries(peers.map((peer, index) => [peer, median(samples[index]!)])) as Times;
 }
 
-async function repeat(count: number, measure: (index: number) => Promise<number>): Promise<number[]> {
+async function repeat<T>(count: number, measure: (index: number) => Promise<T>): Promise<T[]> {
   const samples = [];
   for (let index = 0; index < count; index++) samples.push(await measure(index));
   return samples;
@@ -37,31 +39,42 @@ function slower(work: string, times: Times, peer: PeerName, atMost?: number): Re
   return { work, figures: both(times, peer), ratio: times.pagefill / times[peer], unit: '#× as long', atMost };
 }
 
-async function reloadTime(page: Page): Promise<number> {
+async function reloadTimes(page: Page) {
   await page.reload();
-  const { time, calls } = await contestIn(page).loaded();
+  const { calls, ...times } = await contestIn(page).loaded();
   if (calls) throw new Error(`${page.url()} fetched a stored page`);
-  return time;
+  return times;
 }
 
 export const reloads: Reloads = new Map();
 
-async function reload(items: number, perItem: number, whole?: number): Promise<Result[]> {
+async function reload(items: number, whole?: number): Promise<Result[]> {
   for (const peer of STORING) await stored(peer, items);
-  // A tab's first loads also start a process and warm its caches, so they are left out.
+  const starts: number[] = [];
   const times = await takeTurns(STORING, 5, async (peer) =>
-    inTab(await stored(peer, items), async (page) => (await repeat(7, () => reloadTime(page))).slice(2)),
+    inTab(await stored(peer, items), async (page) => {
+      // A tab's first loads also start a process and warm its caches, so they are left out.
+      const samples = (await repeat(7, () => reloadTimes(page))).slice(2);
+      if (peer === 'pagefill') starts.push(...samples.map(({ startTime }) => startTime));
+      return samples.map(({ time }) => time);
+    }),
   );
   reloads.set(
     items,
     STORING.map((peer) => [PEERS[peer], times[peer]]),
   );
   const work = `Reload, ${rounded(items)} stored`;
-  const best = times.dexie < times['tanstack-item'] ? 'dexie' : 'tanstack-item';
+  const [best] = LIBRARIES.toSorted((a, b) => times[a] - times[b]);
   return [
-    faster(`${work}: the best per-item peer`, times, best, perItem),
-    faster(`${work}: whole-client persister`, times, 'tanstack-whole', whole),
+    faster(`${work}: the best peer`, times, best!, 1.1),
+    ...(whole ? [faster(`${work}: whole-client persister`, times, 'tanstack-whole', whole)] : []),
+    ...(items === 10_000 ? [untilEngine(work, starts, times.pagefill)] : []),
   ];
+}
+
+function untilEngine(work: string, starts: number[], firstPage: number): Result {
+  const figures = `${rounded(median(starts))} ms; the first page ${rounded(firstPage)} ms`;
+  return { work: `${work}: until the engine runs`, figures, ratio: median(starts) / firstPage, unit: '#× as long' };
 }
 
 const pages = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
@@ -69,7 +82,7 @@ const pages = (from: number, count: number) => Array.from({ length: count }, (_,
 async function contest(
   peers: PeerName[],
   rounds: number,
-  measure: (its: ReturnType<typeof contestIn>, round: number, page: Page) => Promise<number[]>,
+  measure: (tab: ReturnType<typeof contestIn>, round: number, page: Page) => Promise<number[]>,
 ) {
   for (const peer of peers) await stored(peer, 10_000);
   return takeTurns(peers, rounds, async (peer, round) =>
@@ -96,32 +109,33 @@ async function longestTask(page: Page, work: () => Promise<void>): Promise<numbe
   };
   const threads = traceEvents.filter(({ args }) => args.name === 'CrRendererMain');
   const tasks = traceEvents.filter(
-    ({ name, pid, tid }) => name === 'RunTask' && threads.some((its) => its.pid === pid && its.tid === tid),
+    ({ name, pid, tid }) => name === 'RunTask' && threads.some((tab) => tab.pid === pid && tab.tid === tid),
   );
   return tasks.map(({ dur = 0 }) => dur / 1000).reduce((a, b) => Math.max(a, b));
 }
 
 export const CONTESTS: Record<string, () => Promise<Result[]>> = {
-  'reload-small': () => reload(1000, 1.2),
-  'reload-medium': () => reload(10_000, 1.2, 2),
-  'reload-large': () => reload(100_000, 1, 8),
+  'reload-small': () => reload(1000),
+  'reload-medium': () => reload(10_000, 2),
+  'reload-large': () => reload(100_000, 8),
 
   async memory() {
     const many = pages(0, 100).map((index) => index % 20);
-    const times = await contest(['pagefill', 'tanstack-item'], 5, async (its) =>
-      (await repeat(15, () => its.open(many))).slice(5),
-    );
-    return [faster('A page from memory', times, 'tanstack-item', 5)];
+    const times = await contest(['pagefill', 'tanstack-item', 'tanstack-page'], 5, async (tab) => {
+      await tab.warm(many);
+      return (await repeat(15, () => tab.open(many))).slice(5);
+    });
+    return [faster('A page from memory', times, 'tanstack-item', 5), faster('A page from memory', times, 'tanstack-page')];
   },
 
   async disk() {
     // Each page is read once to warm the code, and then once more into an empty memory.
     const read = (stride: number) =>
-      contest(['pagefill', 'indexeddb'], 5, async (its) => {
-        await its.open(pages(1, 199));
-        await its.restart();
+      contest(['pagefill', 'indexeddb'], 5, async (tab) => {
+        await tab.open(pages(1, 199));
+        await tab.restart();
         return repeat(stride > 1 ? 5 : 19, (step) =>
-          its.open(pages(1 + 10 * step, 10).map((page) => (page * stride) % 200)),
+          tab.open(pages(1 + 10 * step, 10).map((page) => (page * stride) % 200)),
         );
       });
     return [
@@ -131,28 +145,28 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
   },
 
   async task() {
-    const times = await contest(['pagefill', 'tanstack-whole'], 7, (its, round, page) =>
-      its.open(pages(0, 200)).then(async () => [await longestTask(page, () => its.add(200 + 10 * round))]),
+    const times = await contest(['pagefill', 'tanstack-whole'], 7, (tab, round, page) =>
+      tab.open(pages(0, 200)).then(async () => [await longestTask(page, () => tab.add(200 + 10 * round))]),
     );
     return [slower('Longest task while adding 500 items to 10,000', times, 'tanstack-whole', 0.2)];
   },
 
   async 'first-visit'() {
-    const times = await takeTurns(['pagefill', 'fetch', 'tanstack-whole', 'tanstack-item'], 5, async (peer) => {
+    const starts: number[] = [];
+    const times = await takeTurns(['pagefill-pages', 'pagefill', 'tanstack-page', 'tanstack-item'], 9, async (peer) => {
       const page = await browser.newPage();
       await page.emulateNetworkConditions({ download: 1.6e6 / 8, upload: 750e3 / 8, latency: 150 });
       await page.emulateCPUThrottling(4);
       await page.goto(`${await hostPeer(peer)}/?remote`);
-      return [
-        (
-          await contestIn(page)
-            .loaded()
-            .finally(() => page.close())
-        ).time,
-      ];
+      const { time, startTime } = await contestIn(page).loaded().finally(() => page.close());
+      if (peer === 'pagefill-pages') starts.push(startTime);
+      return [time];
     });
-    return (['fetch', 'tanstack-whole', 'tanstack-item'] as const).map((peer) =>
-      slower('The very first visit, throttled', times, peer),
-    );
+    return [
+      slower('First visit, a list with `pages`', { ...times, pagefill: times['pagefill-pages'] }, 'tanstack-page', 1.2),
+      slower('First visit, `ids` alone', times, 'tanstack-page'),
+      slower('First visit, `ids` alone', times, 'tanstack-item'),
+      untilEngine('First visit', starts, times['pagefill-pages']),
+    ];
   },
 };

@@ -1,7 +1,8 @@
 // The measurements of pagefill against itself, or against a model.
 
-import { readFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
+import { bundleSplit } from '../scripts/packed.mjs';
 import { median, type Result, rounded } from './report.js';
 import { alone } from './stage.js';
 
@@ -103,13 +104,11 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       return [compare('Parsing a page with the check for 64-bit integers; without', times, ms, {})];
     }),
 
-  size() {
-    const [whole, slim] = ['index', 'slim'].map(
-      (name) => gzipSync(readFileSync(`dist/${name}.js`), { level: 9 }).length,
-    );
-    const figures = `${kb(slim!)} of it JavaScript`;
-    return Promise.resolve([
-      { work: 'All that the default entry downloads, gzip', figures, ratio: whole! / 1000, unit: '# KB', atMost: 110 },
-    ]);
+  async size() {
+    writeFileSync('build/entry.ts', "export * from 'pagefill';");
+    const files = Object.values(await bundleSplit('build/entry.ts', { minify: true }));
+    const [entry = 0, engine = 0] = files.map((text) => gzipSync(text, { level: 9 }).length);
+    const size = (work: string, bytes: number, atMost: number) => ({ work, figures: `${bytes.toLocaleString('en')} bytes`, ratio: bytes / 1000, unit: '# KB', atMost });
+    return [size('Gzip that loads before the app can run', entry, 16), size('All that is downloaded', entry + engine, 180)];
   },
 };

@@ -6,7 +6,7 @@ import { gzipSync } from 'node:zlib';
 import type { Page } from 'puppeteer-core';
 import { launch } from '../scripts/browsers.mjs';
 import { demoApi } from '../scripts/demo.mjs';
-import { bundle } from '../scripts/packed.mjs';
+import { bundleSplit } from '../scripts/packed.mjs';
 import { serve } from '../scripts/serve.mjs';
 import type { Alone } from './page/alone.js';
 import type { Contest } from './page/contest.js';
@@ -14,6 +14,8 @@ import { idsOf, itemOf } from './peers/peer.js';
 
 export const PEERS = {
   pagefill: 'pagefill',
+  'pagefill-pages': 'pagefill with `pages`',
+  'tanstack-page': 'TanStack, a query a page',
   indexeddb: 'Bare IndexedDB',
   dexie: 'Dexie',
   'tanstack-item': 'TanStack per item',
@@ -34,8 +36,9 @@ const headers = {
 
 export const browser = await launch('chromium', ['--js-flags=--expose-gc', '--enable-precise-memory-info']);
 
-async function host(script: string, handle: RequestListener): Promise<string> {
-  return (await serve({ '/': gzipSync(HTML), '/main.js': gzipSync(script, { level: 9 }) }, handle, { headers })).url;
+async function host(scripts: Record<string, string>, handle: RequestListener): Promise<string> {
+  const files = Object.entries({ '/': HTML, ...scripts }).map(([path, text]) => [path, gzipSync(text, { level: 9 })] as const);
+  return (await serve(Object.fromEntries(files), handle, { headers })).url;
 }
 
 /** The backend of a peer that is opened with `?remote`. */
@@ -56,7 +59,7 @@ export async function hostPeer(peer: PeerName): Promise<string> {
     `import { enter } from '../bench/page/contest.js';\nimport { start } from '../bench/peers/${peer}.js';\nenter(start);`,
   );
   return host(
-    await bundle('build/peer.ts', {
+    await bundleSplit('build/peer.ts', {
       minify: true,
       define: { 'globalThis.__DEV__': 'false' },
       conditions: ['production'],
@@ -86,7 +89,7 @@ export async function inTab<T>(url: string, task: (page: Page) => Promise<T>): P
 
 /** Runs measurements of pagefill alone, in a new tab, over a new backend with the demo's data. */
 export async function alone<T>(task: (alone: Alone) => Promise<T>): Promise<T> {
-  return inTab(await host(await bundle('bench/page/alone.ts'), await demoApi(0)), (page) =>
+  return inTab(await host(await bundleSplit('bench/page/alone.ts'), await demoApi(0)), (page) =>
     task(calling(page, 'alone')),
   );
 }

@@ -1,102 +1,93 @@
 // Builds the package into dist/, and prints its size.
 
-import { copyFileSync, cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { needBindgen, needPackages, needRust, output, root, run } from './tools.mjs';
 
-const ENTRIES = ['index', 'slim', 'react', 'vue', 'devtools'];
+/** Each file of dist/ and its source. Each is whole: none imports another, but for the engine's chunk. */
+const FILES = {
+  index: 'js/index.ts',
+  production: 'js/production.ts',
+  engine: 'js/host/inlined.ts',
+  slim: 'js/slim.ts',
+  react: 'js/bindings/react.ts',
+  vue: 'js/bindings/vue.ts',
+  devtools: 'js/devtools/index.ts',
+};
+const DECLARATIONS = ['index.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
 
 process.chdir(root);
 needPackages();
 needRust();
 needBindgen();
 const { build } = await import('esbuild');
+const { gzipAsync } = await import('@gfx/zopfli');
 const { minify } = await import('terser');
-const { pack } = await import('./inline.mjs');
-const { optimise, shrink } = await import('./shrink.mjs');
 
-// The module is to hold no path of the machine that built it, and no place of any panic. Stable
-// Rust takes the flag for the second only with RUSTC_BOOTSTRAP.
-const remaps = [process.env.CARGO_HOME ?? join(homedir(), '.cargo'), root].map(
-  (path) => `--remap-path-prefix=${path}=`,
-);
-const env = {
-  ...process.env,
-  RUSTC_BOOTSTRAP: '1',
-  CARGO_ENCODED_RUSTFLAGS: [...remaps, '-Zlocation-detail=none'].join('\x1f'),
-};
-for (const crate of ['pagefill', 'unpack']) {
+async function buildWasm() {
+  // The module is to hold no path of the machine that built it.
+  const crates = join(process.env.CARGO_HOME ?? join(homedir(), '.cargo'), 'registry/src');
+  const remaps = [crates, root].map((path) => `--remap-path-prefix=${path}=`);
+  const env = { ...process.env, CARGO_ENCODED_RUSTFLAGS: remaps.join('\x1f') };
   // Cargo leaves link-time optimisation out where it also builds an rlib.
-  run(
-    'cargo',
-    [
-      'rustc',
-      '--quiet',
-      '--locked',
-      '--release',
-      '-p',
-      crate,
-      '--crate-type=cdylib',
-      '--target=wasm32-unknown-unknown',
-    ],
-    { env },
-  );
+  const target = 'wasm32-unknown-unknown';
+  run('cargo', ['rustc', '--quiet', '--locked', '--release', '--crate-type=cdylib', `--target=${target}`], { env });
+  const { target_directory } = JSON.parse(output('cargo', ['metadata', '--no-deps', '--format-version', '1']));
+  const built = join(target_directory, target, 'release/pagefill.wasm');
+  run('wasm-bindgen', [built, '--target=web', '--omit-default-module-path', '--out-dir=build', '--out-name=core']);
+  const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
+  // Inlining large functions saves bytes, but gzip does better without it.
+  const optimise = ['-Oz', '--one-caller-inline-max-function-size=40', '--low-memory-unused'];
+  run('node', ['node_modules/binaryen/bin/wasm-opt', 'build/core_bg.wasm', '-o', 'dist/pagefill.wasm', ...optimise, ...strip]);
+  const text = Buffer.from(await gzipAsync(readFileSync('dist/pagefill.wasm'), { numiterations: 5 })).toString('base64');
+  writeFileSync('build/inlined.js', `export const gzipBase64 = '${text}';\n`);
+  writeFileSync('build/inlined.d.ts', 'export const gzipBase64: string;\n');
 }
-const built = join(
-  JSON.parse(output('cargo', ['metadata', '--no-deps', '--format-version', '1'])).target_directory,
-  'wasm32-unknown-unknown/release',
-);
-run('wasm-bindgen', [
-  join(built, 'pagefill.wasm'),
-  '--target=web',
-  '--omit-default-module-path',
-  '--out-dir=build',
-  '--out-name=core',
-]);
+
+async function buildScripts() {
+  /** @type {import('esbuild').Plugin} */
+  const engineChunk = {
+    name: 'engine-chunk',
+    setup: ({ onResolve }) =>
+      onResolve({ filter: /host\/inlined\.js$/ }, () => ({ path: './engine.js', external: true })),
+  };
+  const { outputFiles } = await build({
+    entryPoints: FILES,
+    outdir: 'dist',
+    bundle: true,
+    format: 'esm',
+    target: 'es2022',
+    external: ['react', 'vue'],
+    plugins: [engineChunk],
+    write: false,
+  });
+  for (const { path, text } of outputFiles) {
+    const { code = '' } = await minify(text, {
+      module: true,
+      ecma: 2020,
+      compress: { passes: 3, directives: false },
+      format: { comments: /webpackIgnore|@vite-ignore/ },
+    });
+    writeFileSync(path, code);
+  }
+}
+
+function buildDeclarations() {
+  const emit = ['--noEmit', 'false', '--declaration', '--emitDeclarationOnly', '--outDir', 'build/types'];
+  rmSync('build/types', { recursive: true, force: true });
+  run('node', ['node_modules/typescript/bin/tsc', '-p', 'js', ...emit]);
+  for (const path of DECLARATIONS) cpSync(`build/types/${path}`, `dist/${path}`, { recursive: true });
+}
 
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
-shrink('build/core_bg.wasm', 'dist/pagefill.wasm', 'build/core.js');
-copyFileSync(join(built, 'unpack.wasm'), 'build/unpack.wasm');
-optimise('build/unpack.wasm');
-const [packed, unpacker] = [await pack(readFileSync('dist/pagefill.wasm')), [...readFileSync('build/unpack.wasm')]];
-writeFileSync(
-  'build/inlined.js',
-  `export const packed = '${packed}';\nexport const unpacker = [${unpacker.join()}];\n`,
-);
-writeFileSync('build/inlined.d.ts', 'export const packed: string;\nexport const unpacker: number[];\n');
+await buildWasm();
+await buildScripts();
+buildDeclarations();
 
-const { outputFiles } = await build({
-  entryPoints: ENTRIES.map((name) => `js/${name}.ts`),
-  outdir: 'dist',
-  bundle: true,
-  format: 'esm',
-  target: 'es2022',
-  external: ['react', 'vue'],
-  write: false,
-});
-for (const { path, text } of outputFiles) {
-  const { code = '' } = await minify(text, { module: true, ecma: 2020, compress: { passes: 3, directives: false } });
-  writeFileSync(path, code);
-}
-
-run('node', [
-  'node_modules/typescript/bin/tsc',
-  '-p',
-  'js',
-  '--noEmit',
-  'false',
-  '--declaration',
-  '--emitDeclarationOnly',
-  '--outDir',
-  'build/types',
-]);
-for (const name of [...ENTRIES, 'error', 'hooks']) copyFileSync(`build/types/${name}.d.ts`, `dist/${name}.d.ts`);
-cpSync('build/types/types', 'dist/types', { recursive: true });
-
-for (const name of [...ENTRIES.map((name) => `${name}.js`), 'pagefill.wasm']) {
+for (const name of [...Object.keys(FILES).map((name) => `${name}.js`), 'pagefill.wasm']) {
   const bytes = gzipSync(readFileSync(`dist/${name}`), { level: 9 }).length;
   console.error(`${name.padEnd(14)} ${(bytes / 1000).toFixed(1).padStart(6)} KB gzip`);
 }

@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { bundle } from './packed.mjs';
+import { bundleSplit } from './packed.mjs';
 import { serve } from './serve.mjs';
 import { root } from './tools.mjs';
 
@@ -22,7 +22,7 @@ export async function startDemo({ port, voteInterval }) {
   const files = {
     '/': readFileSync('www/page/index.html'),
     '/style.css': readFileSync('www/page/style.css'),
-    '/main.js': await bundle('www/page/main.tsx', { minify: true }),
+    ...(await bundleSplit('www/page/main.tsx', { minify: true })),
   };
   return serve(files, await demoApi(voteInterval), { port });
 }

@@ -26,11 +26,8 @@ export function packed() {
   return (installed = { tarball, folder });
 }
 
-/**
- * Bundles a file of the checkout for a browser, against the installed package.
- * @param {string} entry @param {import('esbuild').BuildOptions} [options]
- */
-export async function bundle(entry, options) {
+/** @param {string} entry @param {import('esbuild').BuildOptions} [options] */
+async function bundleFiles(entry, options) {
   const resolveDir = packed().folder;
   /** @type {import('esbuild').Plugin} */
   const installedPackage = {
@@ -41,7 +38,7 @@ export async function bundle(entry, options) {
       ),
   };
   const { outputFiles } = await build({
-    entryPoints: [entry],
+    entryPoints: { main: entry },
     bundle: true,
     format: 'esm',
     jsx: 'automatic',
@@ -52,5 +49,20 @@ export async function bundle(entry, options) {
     ...options,
     write: false,
   });
-  return outputFiles[0]?.text ?? '';
+  return outputFiles;
+}
+
+/**
+ * Bundles a file of the checkout for a browser, against the installed package.
+ * @param {string} entry @param {import('esbuild').BuildOptions} [options]
+ */
+export const bundle = async (entry, options) => (await bundleFiles(entry, options))[0]?.text ?? '';
+
+/**
+ * The same with code splitting, as apps are built. Gives `/main.js` and its chunks, by their paths.
+ * @param {string} entry @param {import('esbuild').BuildOptions} [options]
+ */
+export async function bundleSplit(entry, options) {
+  const files = await bundleFiles(entry, { splitting: true, outdir: '/', ...options });
+  return Object.fromEntries(files.map(({ path, text }) => [path, text]));
 }

@@ -1,17 +1,29 @@
 //! What the TypeScript layer calls. Each method is the [`Engine`]'s of the same name, and leaves
 //! its effects for `dispatch`.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
-use crate::browser::{Driver, Host, Js, http, tuple};
-use crate::engine::{Distrust, Engine, Held, Stats, Surroundings, Timer, Wake};
+use crate::browser::{Driver, Host, Js, Views, http, to_js};
+use crate::json::Json;
+use crate::engine::{Engine, Timer};
 
 /// Far smaller in the download than the standard allocator.
 #[global_allocator]
 static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
+
+/// Has `listener` called with the message of a panic, just before the module traps.
+#[wasm_bindgen(js_name = onPanic)]
+pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void")] listener: js_sys::Function) {
+    thread_local!(static LISTENER: OnceCell<js_sys::Function> = const { OnceCell::new() });
+    LISTENER.with(|cell| _ = cell.set(listener));
+    std::panic::set_hook(Box::new(|panic| {
+        LISTENER.with(|cell| cell.get().map(|listener| listener.call1(&JsValue::NULL, &panic.to_string().into())));
+    }));
+}
 
 /// The engine of one scope.
 #[wasm_bindgen]
@@ -23,16 +35,19 @@ impl Core {
     #[wasm_bindgen(constructor)]
     pub fn new(
         host: Host,
+        views: Views,
         options: JsValue,
         scope: &str,
-        seed: f64,
-        has_disk: bool,
-        has_locks: bool,
-        distrust: u32,
-    ) -> Self {
-        let distrust = *[Distrust::None, Distrust::Stale].get(distrust as usize).unwrap_or(&Distrust::Erase);
-        let surroundings = Surroundings { seed: seed as u64, has_disk, has_locks, distrust };
-        Self(Driver::new(Engine::new(&Js(options), scope, surroundings), host))
+        #[wasm_bindgen(unchecked_param_type = "Surroundings")] surroundings: JsValue,
+    ) -> Result<Self, JsValue> {
+        let surroundings = serde_wasm_bindgen::from_value(surroundings)?;
+        Ok(Self(Driver::new(Engine::new(&Js(options), scope, surroundings), host, views)))
+    }
+
+    /// Gives nothing if the engine could not have sent that request.
+    #[wasm_bindgen(js_name = takeOver)]
+    pub fn take_over(&self, specs: JsValue, limit: u32, whole: bool) -> Option<u32> {
+        self.0.engine().take_over(&Js(specs).values(), limit, whole).ok()
     }
 
     pub fn dispatch(&self) {
@@ -75,8 +90,8 @@ impl Core {
         self.0.engine().rejoin(view);
     }
 
-    pub fn check(&self, view: u32, force: bool) {
-        self.0.engine().check_view(view, force);
+    pub fn refresh(&self, view: u32) {
+        self.0.engine().check_view(view, true);
     }
 
     pub fn settle(&self, view: u32) -> u32 {
@@ -111,8 +126,8 @@ impl Core {
         self.0.engine().apply(&Js(changes), strict).map_err(|error| self.thrown(&error))
     }
 
-    pub fn position(&self, url: &str) -> JsValue {
-        self.0.engine().position(url).map_or(JsValue::UNDEFINED, JsValue::from_str)
+    pub fn position(&self, url: &str) -> Option<String> {
+        self.0.engine().position(url).map(Into::into)
     }
 
     #[wasm_bindgen(js_name = catchUp)]
@@ -138,23 +153,18 @@ impl Core {
         self.0.engine().clear()
     }
 
+    #[wasm_bindgen(unchecked_return_type = "Stats")]
     pub fn stats(&self) -> JsValue {
-        let Stats { memory_hits, disk_hits, misses, requests, memory_bytes, disk_bytes, has_disk } =
-            self.0.engine().stats();
-        tuple(&(memory_hits, disk_hits, misses, requests, memory_bytes, disk_bytes, has_disk))
+        to_js(&self.0.engine().stats())
     }
 
+    #[wasm_bindgen(unchecked_return_type = "Inspection")]
     pub fn inspect(&self) -> JsValue {
-        let (engine, all) = (self.0.engine(), js_sys::Array::new());
-        all.push(&tuple(&engine.budgets()));
-        engine.inspect(&mut |Held { owner, at, stale, watched, stored }| {
-            all.push(&tuple(&(owner.collection, owner.name, owner.params, at, stale, watched, stored)));
-        });
-        all.into()
+        to_js(&self.0.engine().inspect())
     }
 
-    pub fn reply(&self, number: u32, answer: JsValue, wanted: &str) {
-        self.0.engine().handle_reply(number, http::reply(&Js(answer), wanted));
+    pub fn reply(&self, number: u32, answer: JsValue) {
+        self.0.engine().handle_reply(number, http::reply(&Js(answer)));
     }
 
     pub fn authorized(&self, succeeded: bool) {
@@ -177,8 +187,9 @@ impl Core {
         self.0.engine().handle_resume();
     }
 
-    pub fn wake(&self, is_focus: bool) {
-        self.0.engine().handle_wake(if is_focus { Wake::Focus } else { Wake::Reconnect });
+    pub fn wake(&self, #[wasm_bindgen(unchecked_param_type = "Wake")] wake: JsValue) -> Result<(), JsValue> {
+        self.0.engine().handle_wake(serde_wasm_bindgen::from_value(wake)?);
+        Ok(())
     }
 }
 

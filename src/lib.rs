@@ -26,6 +26,6 @@ pub mod source;
 pub mod store;
 
 #[cfg(target_arch = "wasm32")]
-mod bindings;
+pub mod bindings;
 #[cfg(target_arch = "wasm32")]
 pub mod browser;

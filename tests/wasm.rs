@@ -50,6 +50,7 @@ fn commit(scope: &str, known: &Ledger, ids: impl IntoIterator<Item = u32>) -> Co
         erase: None,
         notices: Vec::new(),
         puts: ids.into_iter().map(put).collect(),
+        recent: Vec::new(),
         hits: Default::default(),
         budget: 1000,
     }
@@ -120,7 +121,7 @@ async fn a_closed_connection_is_an_error() {
     assert!(disk::read(&database, &["key".into()]).await.is_err());
 }
 
-/// Sends a request for `url`, and gives the answer as `js/transport.ts` does.
+/// Sends a request for `url`, and gives the answer as `js/base/transport.ts` does.
 async fn answer(url: &str) -> Js {
     let request = http::request(&Http { method: "GET".into(), ..Http::default() }, url, false).unwrap();
     let body =
@@ -135,8 +136,8 @@ async fn a_fetched_batch_is_matched_by_id() {
         &JsValue::NULL,
     )
     .await;
-    let reply = http::reply(&answer(&url.as_string().unwrap()).await, "Content-Type\n").unwrap();
-    assert_eq!(reply.headers, [("Content-Type".into(), "x/y".into())]);
+    let reply = http::reply(&answer(&url.as_string().unwrap()).await).unwrap();
+    assert!(reply.headers.contains(&("content-type".into(), "x/y".into())));
     let source = Source::new(&Js::parse("{\"url\":\"?{ids}\"}").unwrap(), None);
     let fields = Fields { id: Path::new("id"), ..Fields::default() };
     let answers =
@@ -149,7 +150,7 @@ async fn a_fetched_batch_is_matched_by_id() {
 #[wasm_bindgen_test]
 async fn a_status_from_a_real_server_is_an_http_error() {
     let url = run("return location.origin + '/nowhere'", &JsValue::NULL).await.as_string().unwrap();
-    let reply = http::reply(&answer(&url).await, "").unwrap();
+    let reply = http::reply(&answer(&url).await).unwrap();
     assert_eq!((reply.status, reply.failure().unwrap().code), (404, Code::Http));
 }
 

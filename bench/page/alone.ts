@@ -3,16 +3,13 @@
 import * as scaling from './scaling.js';
 import * as traffic from './traffic.js';
 
-// The engine is the last module to be instantiated.
 const instantiate = WebAssembly.instantiate as (
   bytes: BufferSource,
   imports: WebAssembly.Imports,
 ) => Promise<WebAssembly.WebAssemblyInstantiatedSource>;
 const watching: typeof instantiate = async (...args) => {
   const made = await instantiate(...args);
-  // The build shortens the names of exports.
-  const wasmMemory = Object.values(made.instance.exports).find((its) => its instanceof WebAssembly.Memory);
-  Object.assign(window, { wasmMemory });
+  Object.assign(window, { wasmMemory: made.instance.exports.memory });
   return made;
 };
 

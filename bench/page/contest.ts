@@ -4,6 +4,8 @@ import { backend, type Item, nextTask, type Peer, SIZE, verify } from '../peers/
 
 const FILL_STEP = 10;
 
+const sinceStart = () => performance.now() - performance.getEntriesByName('start')[0]!.startTime;
+
 export function enter(start: Peer) {
   if (location.search === '?remote') {
     const ask = async <T>(path: string) => (await fetch(path)).json() as Promise<T>;
@@ -13,9 +15,11 @@ export function enter(start: Peer) {
   const load = async () => {
     const store = await start();
     const items = await store.open(0);
-    const time = performance.now() - performance.getEntriesByName('start')[0]!.startTime;
+    const time = sinceStart();
+    await store.started?.();
+    const startTime = sinceStart();
     verify(items, 0);
-    return { store, time };
+    return { store, time, startTime };
   };
   let loading = load();
 
@@ -25,8 +29,8 @@ export function enter(start: Peer) {
   }
 
   const contest = {
-    /** The time from before the script was asked for to the full page, and the requests that it took. */
-    loaded: async () => ({ time: (await loading).time, calls: backend.calls }),
+    /** The time from before the script was asked for to the full page, and until all code runs; the requests. */
+    loaded: async () => ({ time: (await loading).time, startTime: (await loading).startTime, calls: backend.calls }),
 
     /** Starts the peer again, with its memory empty and its code warm. */
     restart: async () => void (await (loading = load())),
@@ -37,6 +41,8 @@ export function enter(start: Peer) {
         await openAll(page, FILL_STEP);
         if (store.shed) await store.flush().then(() => store.shed?.());
       }
+      // People reload the page that they are on.
+      await store.open(0);
       await store.flush();
     },
 
@@ -50,6 +56,11 @@ export function enter(start: Peer) {
       pages.forEach((page, index) => verify(opened[index]!, page));
       if (backend.calls > calls) throw new Error('a stored page was fetched');
       return time;
+    },
+
+    /** Opens `pages`, which may be fetched. */
+    async warm(pages: number[]): Promise<void> {
+      for (const page of pages) await openAll(page, 1);
     },
 
     /** Fetches and stores 500 items. */

@@ -63,6 +63,8 @@ export interface Store {
   open(page: number): Promise<readonly Item[]> | readonly Item[];
   /** Resolves when all that was fetched is stored. */
   flush(): Promise<unknown>;
+  /** Resolves when all of its code runs, if that may be after the first page. */
+  started?(): Promise<void>;
   /** Drops what memory holds of stored pages, where a large store would not fit otherwise. */
   shed?(): void;
 }

@@ -1,6 +1,5 @@
 // A query a page, and the whole client persisted as one value, as in TanStack's IndexedDB example.
 
-import { QueryClient, QueryObserver } from '@tanstack/query-core';
 import {
   type PersistedClient,
   type Persister,
@@ -8,10 +7,11 @@ import {
   persistQueryClientSave,
 } from '@tanstack/query-persist-client-core';
 import { del, get, set } from 'idb-keyval';
-import { backend, first, type Peer } from './peer.js';
+import type { Peer } from './peer.js';
+import { newClient, opener } from './tanstack-page.js';
 
 export const start: Peer = async () => {
-  const queryClient = new QueryClient({ defaultOptions: { queries: { staleTime: Infinity, gcTime: Infinity } } });
+  const queryClient = newClient();
   const persister: Persister = {
     persistClient: (client) => set('client', client),
     restoreClient: () => get<PersistedClient>('client'),
@@ -19,13 +19,7 @@ export const start: Peer = async () => {
   };
   await persistQueryClientRestore({ queryClient, persister });
   return {
-    open(page) {
-      const observer = new QueryObserver(queryClient, { queryKey: ['page', page], queryFn: () => backend.page(page) });
-      return first(
-        (listener) => observer.subscribe(listener),
-        () => observer.getCurrentResult().data,
-      );
-    },
+    open: opener(queryClient),
     // Its subscription would save after every change. One save for all of them is its best case.
     flush: () => persistQueryClientSave({ queryClient, persister }),
   };

@@ -1,20 +1,7 @@
-import type { PagefillError } from '../error.js';
+import type { PagefillError } from '../base/error.js';
 import type { Collection, CollectionOptions } from './collection.js';
+import type { Freshness } from './freshness.js';
 import type { Entry, Id } from './sources.js';
-
-/** The options that a cache, a collection and a list all take. Times are milliseconds. */
-export interface Freshness {
-  /** An older copy is shown at once, and refreshed behind the screen: 5 minutes by default. */
-  staleTime?: number;
-  /** An older copy is not shown: 7 days by default. */
-  maxAge?: number;
-  /** A key is refreshed by age at most this often: 5 seconds by default. */
-  minRefreshInterval?: number;
-  /** Polls what is watched while the page is visible. Off by default. */
-  refetchInterval?: number | false;
-  /** `false` keeps the data in memory only. */
-  persist?: boolean;
-}
 
 /** Request headers. One whose value is `undefined` or `null` is left out. */
 export type HeaderValues = Headers | Record<string, string | null | undefined>;
@@ -86,7 +73,7 @@ export type Change =
 
 /** A cache: memory over IndexedDB. */
 export interface Cache {
-  /** Resolves when the wasm runs. Nobody has to await it. */
+  /** Resolves when the engine runs. Nobody has to await it. After a failure, it is the next attempt's. */
   readonly ready: Promise<void>;
   /** Defines a collection. Defining it again replaces its options, and keeps its data. */
   collection<T = unknown>(name: string, options?: CollectionOptions<T>): Collection<T>;

@@ -1,4 +1,4 @@
-import type { Freshness } from './cache.js';
+import type { Freshness } from './freshness.js';
 import type { AnyList, List, ListOptions, Params } from './list.js';
 import type { HttpItemSource, Id, ItemFunction } from './sources.js';
 import type { Row, View, ViewOptions } from './views.js';

@@ -1,4 +1,4 @@
-import type { Freshness } from './cache.js';
+import type { Freshness } from './freshness.js';
 import type { Entry, HttpListSource, Id, IdFunction, PageFunction } from './sources.js';
 import type { FeedOptions, FeedView, PageOptions, View, WindowOptions, WindowView } from './views.js';
 

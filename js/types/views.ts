@@ -1,4 +1,4 @@
-import type { PagefillError } from '../error.js';
+import type { PagefillError } from '../base/error.js';
 
 /** A row whose item is here. `Extra` is what `include` adds. */
 export type ReadyRow<T, Extra = unknown> = {

@@ -4,8 +4,9 @@ use super::fields::concat;
 use std::any::Any;
 use std::rc::Rc;
 
-/// The kind of an [`Error`], in the order of `CODES` in `js/session.ts`.
-#[derive(Clone, Copy, PartialEq, Debug)]
+/// The kind of an [`Error`].
+#[derive(Clone, Copy, PartialEq, Debug, serde::Serialize, serde::Deserialize, tsify::Tsify)]
+#[serde(rename_all = "kebab-case")]
 pub enum Code {
     /// An option or argument cannot work.
     Config,
@@ -26,7 +27,7 @@ pub enum Code {
 }
 
 /// What went wrong.
-#[derive(Clone)]
+#[derive(Clone, serde::Serialize, tsify::Tsify)]
 pub struct Fault {
     /// The kind.
     pub code: Code,
@@ -37,6 +38,7 @@ pub struct Fault {
     /// The URL asked for, or nothing.
     pub url: String,
     /// What was thrown.
+    #[serde(skip)]
     pub cause: Option<Rc<dyn Any>>,
 }
 

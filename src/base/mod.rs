@@ -3,19 +3,22 @@
 pub mod entry;
 pub mod error;
 pub mod fields;
-pub mod map;
+mod hash;
 pub mod page;
 pub mod slab;
 pub mod stamp;
 pub mod time;
-pub mod vec;
 pub mod version;
 
 pub use entry::{Entry, Id};
 pub use error::{Code, Error};
-pub use map::{Map, hash};
+pub use hash::hash;
 pub use page::{Ask, Page, Paging, Shape, Token};
 pub use slab::Slab;
 pub use stamp::{Check, Millis, Stamp, Tick};
-pub use vec::{Gather, Keep, Queue};
 pub use version::Version;
+
+/// A hash map. Its keys are short IDs, for which the standard hasher is slow.
+pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
+/// A hash set, likewise.
+pub type Set<K> = rustc_hash::FxHashSet<K>;

@@ -13,11 +13,10 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
 
 use super::Js;
-use crate::base::Gather;
 use crate::json::Json;
 use crate::store::{self, Commit, Outcome, Record, Transaction};
 
-/// The names of the object store and its index, which `js/database.ts` creates.
+/// The names of the object store and its index, which `js/base/database.ts` creates.
 const STORE: &str = "records";
 const RANK: &str = "rank";
 
@@ -54,8 +53,8 @@ fn record(value: JsValue, key: Option<&String>) -> Option<Record<Js>> {
 }
 
 /// The records in `values`, which were read with `keys`.
-pub(super) fn records(values: Vec<Js>, keys: &[String]) -> Vec<Option<Record<Js>>> {
-    values.into_iter().zip(keys).map(|(value, key)| record(value.0, Some(key))).gather()
+fn records(values: Vec<Js>, keys: &[String]) -> Vec<Option<Record<Js>>> {
+    values.into_iter().zip(keys).map(|(value, key)| record(value.0, Some(key))).collect::<Vec<_>>()
 }
 
 /// What the browser threw.
@@ -112,7 +111,7 @@ impl Open {
     ) -> Result<Vec<Record<Js>>, JsValue> {
         let request = request.map_err(thrown)?.into();
         self.wait(Some(&request)).await?;
-        Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).gather())
+        Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).collect::<Vec<_>>())
     }
 
     /// Commits or aborts. Left to commit by itself, it would block other tabs while this one is frozen.
@@ -142,7 +141,7 @@ impl Transaction<Js> for Open {
             requests.push(self.store.get(JsValue::from_str(key)).map_err(thrown)?.into());
         }
         self.wait(requests.last()).await?;
-        Ok(records(requests.iter().map(|request| Js(request.result().unwrap_or_default())).gather(), keys))
+        Ok(records(requests.iter().map(|request| Js(request.result().unwrap_or_default())).collect::<Vec<_>>(), keys))
     }
 
     async fn under(&self, prefix: &str) -> Result<Vec<Record<Js>>, JsValue> {

@@ -8,12 +8,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
-use super::host::{array, tuple};
-use super::{Host, Js, disk, http};
-use crate::base::fields::{before, join};
+use super::host::to_js;
+use super::{Host, Js, Views, disk, http};
+use crate::base::fields::before;
 use crate::base::{Code, Error};
-use crate::engine::{Effect, Engine, Event, Patch};
-use crate::json::Json;
+use crate::engine::{Effect, Engine, Patch};
 use crate::source::{Http, Request};
 use crate::store::Commit;
 
@@ -22,6 +21,7 @@ pub struct Driver {
     engine: RefCell<Engine<Js>>,
     /// The TypeScript side.
     pub host: Host,
+    views: Views,
 }
 
 /// Work for IndexedDB.
@@ -32,8 +32,8 @@ enum Storage {
 
 impl Driver {
     /// A driver of `engine`.
-    pub fn new(engine: Engine<Js>, host: Host) -> Rc<Self> {
-        Rc::new(Self { engine: RefCell::new(engine), host })
+    pub fn new(engine: Engine<Js>, host: Host, views: Views) -> Rc<Self> {
+        Rc::new(Self { engine: RefCell::new(engine), host, views })
     }
 
     /// The engine, with its time set.
@@ -43,10 +43,10 @@ impl Driver {
         engine
     }
 
-    /// Hands `patches` to the host. Those of a peek go to the view -1.
+    /// Hands `patches` to the host. That of a peek is for no view.
     pub fn publish(&self, patches: &[Patch<Js>], is_peek: bool) {
         for patch in patches {
-            self.host.publish(if is_peek { -1 } else { patch.view as i32 }, patch);
+            self.host.publish(&self.views, Some(patch.view).filter(|_| !is_peek), patch);
         }
     }
 
@@ -83,18 +83,17 @@ impl Driver {
             Effect::Authorize => host.authorize(),
             Effect::Read(number, keys) => self.store(Storage::Read(number, keys)),
             Effect::Commit(commit) => self.store(Storage::Commit(commit)),
-            Effect::Timer(timer, delay) => host.timer(timer.pack(), delay.unwrap_or(-1.0)),
+            Effect::Timer(timer, Some(delay)) => host.set_timer(timer.pack(), delay),
+Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
             Effect::Lock(collection, name) => host.lock(collection, &name),
-            Effect::Unlock(collection) => host.lock(collection, ""),
+            Effect::Unlock(collection) => host.unlock(collection),
             Effect::Broadcast(message) => host.broadcast(&message),
-            Effect::Distrust(distrust) => host.distrust(distrust as u32),
+            Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Poll(view) => self.engine().poll(view, host.is_visible()),
             Effect::Cleared => host.cleared(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error) => host.report(host.error(Some(&error))),
-            Effect::Event(Event { kind, collection, list, url, ids, level, count }) => {
-                host.event(tuple(&(kind, collection, list, url, ids, level, count)))
-            }
+            Effect::Event(event) => host.event(to_js(&event)),
         }
     }
 
@@ -111,9 +110,8 @@ impl Driver {
             .filter(|(_, byte)| *byte == b'/')
             .nth(2)
             .map_or(&*home, |(at, _)| before(&home, at + 1));
-        let request = http::request(http, &url, !url.starts_with(origin))?;
-        let wanted = join(&http.wanted_headers, "\n") + "\n";
-        self.host.send(number, &request, origin, &wanted);
+        let is_foreign = !url.starts_with(origin);
+        self.host.send(number, &http::request(http, &url, is_foreign)?, is_foreign);
         Ok(())
     }
 
@@ -156,27 +154,13 @@ impl Driver {
     }
 
     async fn attempt(&self, work: &Storage, database: &mut JsValue) -> Result<(), JsValue> {
-        let mut early = Vec::new();
-        if self.host.has_early() {
-            let keys = match work {
-                Storage::Read(_, keys) => array(keys.iter().map(JsValue::from)),
-                Storage::Commit(_) => JsValue::UNDEFINED,
-            };
-            early = Js(JsFuture::from(self.host.read_early(&keys)).await?).values();
-        }
-        if early.is_empty() {
-            *database = match self.host.database(database).dyn_into::<js_sys::Promise>() {
-                Ok(opening) => JsFuture::from(opening).await?,
-                Err(open) => open,
-            };
-        }
+        *database = match self.host.database(database).dyn_into::<js_sys::Promise>() {
+            Ok(opening) => JsFuture::from(opening).await?,
+            Err(open) => open,
+        };
         match work {
             Storage::Read(number, keys) => {
-                let records = if early.is_empty() {
-                    disk::read(database, keys).await?
-                } else {
-                    disk::records(early, keys)
-                };
+                let records = disk::read(database, keys).await?;
                 self.engine().handle_read(*number, Ok(records));
             }
             Storage::Commit(commit) => {

@@ -6,8 +6,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::RequestCache;
 
 use super::Js;
-use crate::base::fields::split;
-use crate::base::{Code, Error, Gather};
+use crate::base::{Code, Error};
 use crate::json::Json;
 use crate::source::{Http, Reply};
 
@@ -32,8 +31,8 @@ pub fn request(http: &Http, url: &str, foreign: bool) -> Result<web_sys::Request
     request.map(Into::into).map_err(|_| refuse())
 }
 
-/// Reads an `Answer` of `js/transport.ts`. `wanted` has the names of headers, one a line.
-pub fn reply(answer: &Js, wanted: &str) -> Result<Reply<Js>, Error> {
+/// Reads an `Answer` of `js/base/transport.ts`.
+pub fn reply(answer: &Js) -> Result<Reply<Js>, Error> {
     let thrown = answer.get("thrown");
     if let Some(message) = answer.text_at("failure") {
         let code = match answer.text_at("code").as_deref() {
@@ -58,18 +57,7 @@ pub fn reply(answer: &Js, wanted: &str) -> Result<Reply<Js>, Error> {
     if let Some(response) = answer.get("response") {
         let response = Response::from(response.0.unchecked_into::<web_sys::Response>());
         reply.status = response.status();
-        let mut rest = wanted;
-        while let (name, Some(others)) = split(rest, b'\n')
-            && !name.is_empty()
-        {
-            response
-                .headers()
-                .get(name)
-                .into_iter()
-                .map(|value| (name.into(), value))
-                .add_to(&mut reply.headers);
-            rest = others;
-        }
+        reply.headers = response.headers().entries().collect();
     }
     Ok(reply)
 }

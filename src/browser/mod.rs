@@ -8,5 +8,5 @@ pub mod http;
 mod value;
 
 pub use driver::Driver;
-pub use host::{Host, tuple};
+pub use host::{Host, Views, to_js};
 pub use value::Js;

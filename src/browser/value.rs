@@ -3,7 +3,6 @@
 use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use crate::base::Gather;
 use crate::json::{Json, Kind};
 
 const EXCERPT_CHARS: u32 = 200;
@@ -58,7 +57,7 @@ impl Json for Js {
     fn keys(&self) -> Vec<String> {
         let keys =
             if self.0.is_object() { Object::keys(self.0.unchecked_ref::<Object>()) } else { Array::new() };
-        Self(keys.into()).values().iter().filter_map(Self::text).gather()
+        Self(keys.into()).values().iter().filter_map(Self::text).collect::<Vec<_>>()
     }
 
     fn values(&self) -> Vec<Self> {
@@ -67,7 +66,7 @@ impl Json for Js {
             Kind::Object => Object::values(self.0.unchecked_ref::<Object>()),
             _ => return Vec::new(),
         };
-        (0..array.length()).map(|index| Self(array.get(index))).gather()
+        (0..array.length()).map(|index| Self(array.get(index))).collect::<Vec<_>>()
     }
 
     fn text(&self) -> Option<String> {
@@ -94,7 +93,7 @@ impl Json for Js {
         self.0 == other.0
     }
 
-    /// A `Cell` of `js/rows.ts`: the ID, the text, and the value if that has been parsed.
+    /// A `Cell` of `js/base/rows.ts`: the ID, the text, and the value if that has been parsed.
     fn handle(&self, id: &str, verify: bool) -> Option<Self> {
         let value =
             if verify { parse_value(&self.0).ok().filter(JsValue::is_object)? } else { JsValue::UNDEFINED };

@@ -4,7 +4,7 @@
 use super::flights::Purpose;
 use super::item::Phase;
 use super::{Effect, Engine, Timer};
-use crate::base::{Entry, Gather, Millis, Stamp};
+use crate::base::{Entry, Millis, Stamp};
 use crate::json::Json;
 
 const LOCK_WAIT: Millis = 450.0;
@@ -100,7 +100,7 @@ impl<J: Json> Engine<J> {
     /// Sends a request for as many of `items` as fit in one, and gives the rest.
     pub(super) fn fetch_items(&mut self, collection: u32, mut items: Vec<u32>, is_warm: bool) -> Vec<u32> {
         let Some(source) = self.collections[collection as usize].source.clone() else { return items };
-        let mut asked: Vec<Entry> = items.iter().map(|&item| self.item_entry(item)).gather();
+        let mut asked: Vec<Entry> = items.iter().map(|&item| self.item_entry(item)).collect::<Vec<_>>();
         match source.request_items(&asked) {
             Ok((request, count)) => {
                 let rest = items.split_off(count);

@@ -1,7 +1,7 @@
 //! Writing to the disk, behind the screen.
 
-use super::disk::{Dirty, Distrust, Health, STORAGE_DEADLINE, Writing};
-use super::{Effect, Engine, Timer};
+use super::disk::{Dirty, Missed, Health, STORAGE_DEADLINE, Writing};
+use super::{Effect, Engine, Level, Timer};
 use crate::base::{Error, Millis, Tick};
 use crate::json::Json;
 use crate::store::{Commit, Message, Notice, Outcome, Reach, Target};
@@ -66,13 +66,16 @@ impl<J: Json> Engine<J> {
         let (mut puts, mut jobs) = (Vec::new(), std::mem::take(&mut disk.jobs));
         if may_put {
             self.collect_puts(&mut puts, &mut jobs);
+            self.views.handles().into_iter().for_each(|view| self.record_recent(view));
         }
         let disk = &mut self.disk;
         (disk.due, disk.scheduled) = (!disk.dirty.is_empty(), false);
+        let mut recent = std::mem::take(&mut disk.recent);
         if disk.ledger_is_unknown() {
             puts.clear();
+            recent.clear();
         }
-        if puts.is_empty() && !is_urgent && (jobs.is_empty() || disk.hits.is_empty()) {
+        if puts.is_empty() && recent.is_empty() && !is_urgent && (jobs.is_empty() || disk.hits.is_empty()) {
             return jobs.into_iter().for_each(|(job, _)| self.effect(Effect::Done(job, None)));
         }
         let mut notices = std::mem::take(&mut disk.notices);
@@ -106,6 +109,7 @@ impl<J: Json> Engine<J> {
             erase,
             notices,
             puts,
+            recent,
             hits,
             budget,
         };
@@ -126,7 +130,7 @@ impl<J: Json> Engine<J> {
     pub fn handle_room(&mut self, error: Error, bytes: u64, evicted: u32) {
         self.disk.budget = self.disk.budget.min(LEAST_BUDGET.max(bytes / 8 * 9));
         self.report(error);
-        self.note_evictions("disk", evicted);
+        self.note_evictions(Level::Disk, evicted);
     }
 
     /// Answers [`Effect::Commit`].
@@ -182,14 +186,14 @@ impl<J: Json> Engine<J> {
             self.disk.ledger = after;
         }
         self.disk.made_room &= commit.puts.is_empty();
-        self.counts.disk_bytes = bytes as f64;
+        self.disk_bytes = bytes as f64;
         if self.disk.notices.is_empty()
             && self.disk.erase.is_none()
-            && std::mem::take(&mut self.disk.distrust) != Distrust::None
+            && std::mem::take(&mut self.disk.missed) != Missed::Nothing
         {
-            self.effect(Effect::Distrust(Distrust::None));
+            self.effect(Effect::Missed(Missed::Nothing));
         }
-        self.note_evictions("disk", evicted);
+        self.note_evictions(Level::Disk, evicted);
         jobs.into_iter().for_each(|(job, _)| self.effect(Effect::Done(job, None)));
     }
 }

@@ -1,8 +1,11 @@
 //! What the engine knows of the disk, and how it goes on when that fails.
 
+use serde::{Deserialize, Serialize};
+use tsify::Tsify;
+
 use super::{Effect, Engine};
 use crate::base::stamp::FIRST_TICK;
-use crate::base::{Code, Error, Millis, Queue, Tick};
+use crate::base::{Code, Error, Millis, Tick};
 use crate::json::Json;
 use crate::store::{Commit, Hits, Ledger, Message, Notice, Reach, Target};
 
@@ -12,15 +15,16 @@ pub(super) const STORAGE_DEADLINE: Millis = 1800.0;
 const MAX_UNWRITTEN: usize = 1000;
 
 /// What the disk is known to lack.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Default, Debug)]
-pub enum Distrust {
+#[derive(Clone, Copy, PartialEq, PartialOrd, Default, Debug, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Missed {
     /// Nothing.
     #[default]
-    None,
+    Nothing,
     /// An invalidation, so all of it is stale.
-    Stale,
+    Invalidation,
     /// A `clear()`, so none of it may be shown.
-    Erase,
+    Clear,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,16 +81,18 @@ pub(super) struct Disk<J> {
     pub(super) erase: Option<u64>,
     /// The jobs that wait for the notices, each with whether it fails if the disk does.
     pub(super) jobs: Vec<(u32, bool)>,
-    pub(super) dirty: Queue<Dirty>,
+    pub(super) dirty: std::collections::VecDeque<Dirty>,
     /// Whether room has been made, and no commit has gone through since.
     pub(super) made_room: bool,
     pub(super) writing: Option<Writing<J>>,
     /// Whether the next commit is to start now.
     pub(super) due: bool,
     pub(super) scheduled: bool,
+    pub(super) recent: Vec<crate::store::RecentView>,
+    pub(super) recent_scheduled: bool,
     pub(super) hits: Hits,
     pub(super) budget: u64,
-    pub(super) distrust: Distrust,
+    pub(super) missed: Missed,
 }
 
 impl<J> Disk<J> {
@@ -105,14 +111,16 @@ impl<J> Disk<J> {
             told: 0,
             erase: None,
             jobs: Vec::new(),
-            dirty: Queue::default(),
+            dirty: std::collections::VecDeque::default(),
             made_room: false,
             writing: None,
             due: false,
             scheduled: false,
+            recent: Vec::new(),
+            recent_scheduled: false,
             hits: Hits::default(),
             budget,
-            distrust: Distrust::None,
+            missed: Missed::Nothing,
         }
     }
 
@@ -176,13 +184,13 @@ impl<J: Json> Engine<J> {
     }
 
     /// Makes up for what the disk lacks, as soon as it takes a commit.
-    pub(super) fn distrust_disk(&mut self, distrust: Distrust) {
-        if distrust == Distrust::None || self.disk.health == Health::Absent {
+    pub(super) fn make_up_for(&mut self, missed: Missed) {
+        if missed == Missed::Nothing || self.disk.health == Health::Absent {
             return;
         }
         self.use_disk(true);
-        self.disk.distrust = if distrust > self.disk.distrust { distrust } else { self.disk.distrust };
-        if distrust == Distrust::Erase {
+        self.disk.missed = if missed > self.disk.missed { missed } else { self.disk.missed };
+        if missed == Missed::Clear {
             self.begin_erase();
         } else {
             self.announce(vec![Notice::Stale(Target::new(Reach::All, "", "", ""))]);
@@ -242,10 +250,10 @@ impl<J: Json> Engine<J> {
         if !message.cleared && message.notices.iter().all(|notice| matches!(notice, Notice::Stored(_))) {
             return;
         }
-        let distrust = if self.disk.is_erasing() { Distrust::Erase } else { Distrust::Stale };
+        let missed = if self.disk.is_erasing() { Missed::Clear } else { Missed::Invalidation };
         if self.disk.is_in_use() {
-            self.disk.distrust = distrust;
-            self.effect(Effect::Distrust(distrust));
+            self.disk.missed = missed;
+            self.effect(Effect::Missed(missed));
         }
         self.effect(Effect::Broadcast(message.write()));
     }
@@ -253,7 +261,7 @@ impl<J: Json> Engine<J> {
     /// Lets all that waits for the disk go on without it. The notices are kept for later.
     pub(super) fn give_up_writing(&mut self) {
         let disk = &mut self.disk;
-        let cleared = disk.erase.is_some() && disk.distrust != Distrust::Erase
+        let cleared = disk.erase.is_some() && disk.missed != Missed::Clear
             || disk.jobs.iter().any(|(_, must_succeed)| *must_succeed);
         let notices = disk.notices.get(disk.told..).unwrap_or(&[]).to_vec();
         let message = Message { cleared, epoch: disk.erase.unwrap_or(0), notices, ..Message::default() };

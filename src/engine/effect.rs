@@ -1,6 +1,9 @@
 //! What comes out of the engine.
 
-use super::Distrust;
+use serde::Serialize;
+use tsify::Tsify;
+
+use super::Missed;
 use crate::base::{Error, Id, Millis};
 use crate::source::Request;
 use crate::store::Commit;
@@ -26,10 +29,10 @@ pub enum Effect<J> {
     /// Give this to `handle_message` in the scope's other tabs.
     Broadcast(String),
     /// Leave this where the next start-up sees it, without IndexedDB.
-    Distrust(Distrust),
+    Missed(Missed),
     /// Call `poll` for this view, saying whether the page is visible.
     Poll(u32),
-    /// The scope has been cleared.
+    /// Another tab has cleared the scope.
     Cleared,
     /// A job has ended.
     Done(u32, Option<Error>),
@@ -60,10 +63,12 @@ pub enum Timer {
     Lag(u32),
     /// The end of the wait for a collection's lock.
     Lock(u32),
+    /// The end of the wait to store the recent views.
+    Recent,
 }
 
 impl Timer {
-    const KINDS: [fn(u32) -> Self; 9] = [
+    const KINDS: [fn(u32) -> Self; 10] = [
         Self::Flight,
         Self::Storage,
         |_| Self::Commit,
@@ -73,6 +78,7 @@ impl Timer {
         Self::Replica,
         Self::Lag,
         Self::Lock,
+        |_| Self::Recent,
     ];
 
     /// The timer as one number: its kind in the low four bits.
@@ -87,6 +93,7 @@ impl Timer {
             Self::Replica(number) => (6, number),
             Self::Lag(number) => (7, number),
             Self::Lock(number) => (8, number),
+            Self::Recent => (9, 0),
         };
         number << 4 | kind
     }
@@ -98,26 +105,54 @@ impl Timer {
 }
 
 /// Something that `onEvent` hears of.
-#[derive(Default)]
-pub struct Event {
-    /// `request`, `hit` or `eviction`.
-    pub kind: &'static str,
-    /// The collection's name.
-    pub collection: Option<String>,
-    /// The list's name.
-    pub list: Option<String>,
-    /// The URL asked for.
-    pub url: Option<String>,
-    /// The IDs asked for.
-    pub ids: Option<Vec<String>>,
-    /// `memory` or `disk`.
-    pub level: Option<&'static str>,
-    /// How many were hit or evicted.
-    pub count: Option<u32>,
+#[derive(Serialize, Tsify)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Event {
+    /// A request has been sent.
+    Request {
+        /// The collection's name.
+        collection: String,
+        /// The list's name, for a page.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        list: Option<String>,
+        /// The URL asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        url: Option<String>,
+        /// The IDs asked for.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        ids: Option<Vec<std::rc::Rc<str>>>,
+    },
+    /// Rows were served with no wait for the network.
+    Hit {
+        /// The collection's name.
+        collection: String,
+        /// From where.
+        level: Level,
+        /// How many.
+        count: u32,
+    },
+    /// Room was made.
+    Eviction {
+        /// Where.
+        level: Level,
+        /// How many items, orders or records went.
+        count: u32,
+    },
+}
+
+/// A level of the cache.
+#[derive(Clone, Copy, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    /// Memory.
+    Memory,
+    /// IndexedDB.
+    Disk,
 }
 
 /// Where a view first got a row's item from.
-#[derive(Clone, Copy, PartialEq, Default, Debug)]
+#[derive(Clone, Copy, PartialEq, Default, Debug, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
 pub enum Served {
     /// From memory.
     #[default]
@@ -129,7 +164,8 @@ pub enum Served {
 }
 
 /// What a row shows.
-#[derive(Clone, Copy, PartialEq, Default, Debug)]
+#[derive(Clone, Copy, PartialEq, Default, Debug, Serialize, Tsify)]
+#[serde(rename_all = "lowercase")]
 pub enum RowState {
     /// Nothing yet.
     #[default]
@@ -168,7 +204,8 @@ pub struct RowPatch<J> {
 }
 
 /// The state of a view, beside its rows.
-#[derive(Clone, Default, PartialEq, Debug)]
+#[derive(Clone, Default, PartialEq, Debug, Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Status {
     /// Whether the IDs of all its rows are known.
     pub listed: bool,
@@ -180,7 +217,10 @@ pub struct Status {
     pub stale: bool,
     /// Whether a request for it is wanted or under way.
     pub fetching: bool,
+    /// Whether it waits for the disk.
+    pub reading: bool,
     /// Why the order could not be fetched or refreshed.
+    #[serde(skip)]
     pub error: Option<Error>,
     /// How many rows wait for `showNew()`.
     pub new_count: u32,

@@ -2,14 +2,13 @@
 //! SOSP 2023). Newcomers pass through a small queue, and only those that are hit meanwhile, or
 //! that were evicted from it lately, reach the main one. So one long scroll flushes only itself.
 
-use crate::base::Queue;
 
 const GHOSTS: usize = 1 << 14;
 
 /// A small and a main queue of handles, and the memory of what left the small one.
 #[derive(Default)]
 pub(super) struct Fifo {
-    queues: [Queue<u32>; 2],
+    queues: [std::collections::VecDeque<u32>; 2],
     /// By a key's hash: more of that hash, and the count of ghosts when it became one.
     ghosts: Vec<(u32, u32)>,
     count: u32,

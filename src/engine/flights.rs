@@ -7,7 +7,7 @@ use super::order::Part;
 use super::view::Kind;
 use super::{Effect, Engine, Event, Timer};
 use crate::base::fields::decimal;
-use crate::base::{Ask, Code, Entry, Error, Gather, Millis, Stamp, Tick};
+use crate::base::{Ask, Code, Entry, Error, Millis, Stamp, Tick};
 use crate::json::Json;
 use crate::source::{Reply, Request, Source};
 
@@ -73,7 +73,7 @@ impl<J: Json> Engine<J> {
             self.start_list_request(order);
         }
         for _ in 0..self.asking[1].len() {
-            let Some(order) = self.asking[1].front().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
+            let Some(order) = self.asking[1].front().copied().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
             else {
                 break;
             };
@@ -119,7 +119,7 @@ impl<J: Json> Engine<J> {
     }
 
     #[allow(clippy::type_complexity, reason = "it is used once")]
-    fn list_request(
+    pub(super) fn list_request(
         &mut self,
         order: u32,
         ask: &Ask,
@@ -176,6 +176,13 @@ impl<J: Json> Engine<J> {
         self.attempt(self.flights.len() - 1);
     }
 
+    /// Like [`Engine::launch`], for a request that has been sent. Gives its number.
+    pub(super) fn launch_sent(&mut self, purpose: Purpose<J>, request: Request<J>) -> u32 {
+        self.launch(purpose, request, false);
+        self.effects.pop_if(|effect| matches!(effect, Effect::Send(..)));
+        self.serial
+    }
+
     fn attempt(&mut self, index: usize) {
         let (number, lease) = (self.next_serial(), self.next_tick());
         let flight = &mut self.flights[index];
@@ -184,23 +191,17 @@ impl<J: Json> Engine<J> {
         let is_over = matches!(flight.purpose, Purpose::Order { source: None, .. });
         self.counts.requests += f64::from(u8::from(!is_over));
         if self.listening && !is_over {
-            let mut event = Event {
-                kind: "request",
-                url: Some(request.url().into()).filter(|url: &String| !url.is_empty()),
-                ..Event::default()
-            };
-            let collection = match &flight.purpose {
+            let url = Some(request.url().to_string()).filter(|url| !url.is_empty());
+            let (collection, list, ids) = match &flight.purpose {
                 Purpose::Items { collection, asked, .. } => {
-                    event.ids = Some(asked.iter().map(|entry| String::from(&*entry.id)).gather());
-                    *collection
+                    (*collection, None, Some(asked.iter().map(|entry| entry.id.clone()).collect()))
                 }
                 Purpose::Order { order, .. } => {
                     let list = &self.lists[self.orders[*order].list as usize];
-                    event.list = Some(list.name.clone());
-                    list.collection
+                    (list.collection, Some(list.name.clone()), None)
                 }
             };
-            event.collection = Some(self.collections[collection as usize].name.clone());
+            let event = Event::Request { collection: self.collections[collection as usize].name.clone(), list, url, ids };
             self.effect(Effect::Event(event));
         }
         if earlier != 0 {

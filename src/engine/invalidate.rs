@@ -2,7 +2,7 @@
 
 use super::item::Item;
 use super::{Engine, Served, Timer};
-use crate::base::{Keep, Millis, Stamp, Tick, Version};
+use crate::base::{Millis, Stamp, Tick, Version};
 use crate::json::Json;
 use crate::store::{Intent, Notice, Owner, Presence, Reach, Target};
 
@@ -55,7 +55,7 @@ impl<J: Json> Engine<J> {
     }
 
     pub(super) fn release(&mut self, write: u64) {
-        self.intents.keep(&mut |intent| intent.write != write);
+        self.intents.retain(|intent| intent.write != write);
         self.disarm(Timer::Intent(intent_timer(write)));
         for view in self.views.handles() {
             self.touch_view(view);
@@ -76,6 +76,9 @@ impl<J: Json> Engine<J> {
 
     /// The orders in memory that `target` covers. The others count as revoked at `tick`.
     pub(super) fn orders_of(&mut self, target: &Target, tick: Tick) -> Vec<u32> {
+        if target.removes_rows() {
+            self.drop_recent(&target.collection);
+        }
         for list in &mut self.lists {
             let is_named = self.collections[list.collection as usize].name == target.collection
                 && (target.name.is_empty() || target.name == list.name);
@@ -84,7 +87,7 @@ impl<J: Json> Engine<J> {
             }
         }
         let mut orders = self.orders.handles();
-        orders.keep(&mut |&order| target.covers::<J>(self.order_owner(order)));
+        orders.retain(|&order| target.covers::<J>(self.order_owner(order)));
         orders
     }
 

@@ -131,7 +131,7 @@ impl<J: Json> Engine<J> {
     /// The item with this ID, which is added if need be.
     pub(super) fn item(&mut self, collection: u32, id: &Id) -> u32 {
         let owner = &mut self.collections[collection as usize];
-        if let Some(handle) = owner.index.get(id) {
+        if let Some(&handle) = owner.index.get(id) {
             return handle;
         }
         let handle = self.items.insert(Item {
@@ -158,7 +158,7 @@ impl<J: Json> Engine<J> {
             base: None,
             resident: Resident::default(),
         });
-        owner.index.insert(id, handle);
+        owner.index.insert(id.clone(), handle);
         self.memory.review_item(handle);
         handle
     }

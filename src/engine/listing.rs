@@ -4,7 +4,7 @@ use super::Engine;
 use super::order::{Part, Pending, Watcher};
 use super::view::Kind;
 use crate::base::stamp::remaining;
-use crate::base::{Ask, Entry, Error, Gather, Keep, Millis, Shape, Stamp, Tick};
+use crate::base::{Ask, Entry, Error, Millis, Shape, Stamp, Tick};
 use crate::json::Json;
 use crate::list::Mark;
 
@@ -23,6 +23,7 @@ pub(super) struct Listing {
     /// How many reads and requests it waits for.
     pub(super) waits: u32,
     pub(super) fetching: bool,
+    pub(super) reading: bool,
     /// Whether a refresh is held back, by `minRefreshInterval` or by a write.
     pub(super) deferred: bool,
     /// Whether it waits for more than a refresh after an invalidation. If not, the oldest lease
@@ -39,6 +40,7 @@ impl Listing {
     pub(super) fn wait(&mut self, fetching: bool, answered: Tick) {
         self.waits += 1;
         self.fetching |= fetching;
+        self.reading |= !fetching;
         self.answered = Some(self.answered.map_or(answered, |other| other.min(answered)));
     }
 }
@@ -72,7 +74,7 @@ pub(super) fn place(entries: &[Entry], start: u64, end: u64) -> Placed {
         .zip(entries)
         .skip(start.min(entries.len() as u64) as usize)
         .map(|(at, entry)| (at, entry.clone()))
-        .gather()
+        .collect::<Vec<_>>()
 }
 
 impl<J: Json> Engine<J> {
@@ -156,7 +158,7 @@ impl<J: Json> Engine<J> {
 
     pub(super) fn leave_orders(&mut self, view: u32) {
         for order in std::mem::take(&mut self.views[view].orders) {
-            self.orders[order].watchers.keep(&mut |watcher| watcher.view != view);
+            self.orders[order].watchers.retain(|watcher| watcher.view != view);
             self.memory.review_order(order);
             self.abandoned = true;
         }
@@ -248,7 +250,7 @@ impl<J: Json> Engine<J> {
         }
         let collection = &mut self.collections[self.views[view].collection as usize];
         let is_stored = self.disk.has_stored(&collection.name);
-        let is_empty = !is_stored && !collection.index.values().any(|item| self.items[item].copy.is_some());
+        let is_empty = !is_stored && !collection.index.values().any(|&item| self.items[item].copy.is_some());
         // Every fourth cold page asks for IDs, to see whether they still miss. So does a new sort.
         let goes_on = state.answered_at.is_some() && collection.cold_pages >= 2;
         collection.cold_pages += u32::from(goes_on);

@@ -3,8 +3,8 @@
 use super::fifo::Fifo;
 use super::item::Phase;
 use super::order::Part;
-use super::{Effect, Engine, Event};
-use crate::base::{Keep, hash};
+use super::{Effect, Engine, Event, Level};
+use crate::base::{hash};
 use crate::json::Json;
 use crate::list::BLOCK;
 
@@ -87,7 +87,7 @@ impl<J: Json> Engine<J> {
         self.orders.get(handle ^ ORDER)?;
         let order = &mut self.orders[handle ^ ORDER];
         let mut excess = order.grid.blocks.len().saturating_sub(SPARE_BLOCKS);
-        order.grid.blocks.keep(&mut |block| {
+        order.grid.blocks.retain(|block| {
             let start = block.number * BLOCK;
             let is_read = order.watchers.iter().any(|watcher| {
                 watcher.part == Part::Grid && watcher.start < start + BLOCK && start < watcher.end
@@ -164,17 +164,12 @@ impl<J: Json> Engine<J> {
                 evicted += 1;
             }
         }
-        self.note_evictions("memory", evicted);
+        self.note_evictions(Level::Memory, evicted);
     }
 
-    pub(super) fn note_evictions(&mut self, level: &'static str, count: u32) {
+    pub(super) fn note_evictions(&mut self, level: Level, count: u32) {
         if self.listening && count > 0 {
-            self.effect(Effect::Event(Event {
-                kind: "eviction",
-                level: Some(level),
-                count: Some(count),
-                ..Event::default()
-            }));
+            self.effect(Effect::Event(Event::Eviction { level, count }));
         }
     }
 

@@ -18,6 +18,7 @@ mod disk;
 mod effect;
 mod fifo;
 mod flights;
+mod head_start;
 mod invalidate;
 mod item;
 mod listing;
@@ -36,18 +37,19 @@ mod tabs;
 mod view;
 mod writes;
 
-pub use disk::Distrust;
-pub use effect::{Effect, Event, Patch, RowPatch, RowState, Served, Status, Timer};
-pub use stats::{Held, Stats};
+pub use disk::Missed;
+pub use effect::{Effect, Event, Level, Patch, RowPatch, RowState, Served, Status, Timer};
+pub use stats::{Counts, Held, Inspection, Stats};
 pub use view::Wake;
 
 use crate::base::stamp::FIRST_TICK;
-use crate::base::{Error, Map, Millis, Queue, Slab, Tick};
+use crate::base::{Error, Map, Millis, Slab, Tick};
 use crate::json::Json;
 use crate::store::{Intent, Keys};
 
 /// What an engine cannot find out for itself.
-#[derive(Default)]
+#[derive(Default, serde::Deserialize, tsify::Tsify)]
+#[serde(rename_all = "camelCase")]
 pub struct Surroundings {
     /// Random bits, which tell this engine from the other tabs'.
     pub seed: u64,
@@ -56,7 +58,9 @@ pub struct Surroundings {
     /// Whether there are Web Locks.
     pub has_locks: bool,
     /// What an earlier failure of storage has left undone.
-    pub distrust: Distrust,
+    pub missed: Missed,
+    /// Whether the head start has seen that nothing is stored, before it sent its requests.
+    pub is_disk_empty: bool,
 }
 
 /// The state of one scope.
@@ -72,14 +76,14 @@ pub struct Engine<J> {
     lists: Vec<options::List<J>>,
     items: Slab<item::Item<J>>,
     orders: Slab<order::Order<J>>,
-    order_keys: Map,
+    order_keys: Map<std::rc::Rc<str>, u32>,
     views: Slab<view::View<J>>,
     /// The views that must be looked at again.
     dirty: Vec<u32>,
     /// Whether some request may have lost its last watcher.
     abandoned: bool,
     /// The orders with requests to start, each once for every request.
-    asking: [Queue<u32>; 2],
+    asking: [std::collections::VecDeque<u32>; 2],
     flights: Vec<flights::Flight<J>>,
     auth: flights::Auth,
     disk: disk::Disk<J>,
@@ -88,7 +92,8 @@ pub struct Engine<J> {
     writes: Vec<writes::Write>,
     /// The writes under way, here and in other tabs.
     intents: Vec<Intent>,
-    counts: Stats,
+    counts: Counts,
+    disk_bytes: f64,
     has_locks: bool,
     /// Whether anybody wants [`Effect::Event`]s.
     pub listening: bool,
@@ -121,14 +126,17 @@ impl<J: Json> Engine<J> {
             memory: memory::Memory::default(),
             writes: Vec::new(),
             intents: Vec::new(),
-            counts: Stats::default(),
+            counts: Counts::default(),
+            disk_bytes: 0.0,
             has_locks: surroundings.has_locks,
             listening: false,
             effects: Vec::new(),
             settings,
         };
+        // Whatever other tabs have done since then is taken in as news.
+        engine.disk.first_seq = surroundings.is_disk_empty.then_some(0);
         engine.use_disk(engine.settings.policy.persist);
-        engine.distrust_disk(surroundings.distrust);
+        engine.make_up_for(surroundings.missed);
         engine
     }
 
@@ -172,6 +180,7 @@ impl<J: Json> Engine<J> {
         match timer {
             Timer::Flight(number) => self.flight_timer(number),
             Timer::Storage(number) => self.storage_deadline(number),
+            Timer::Recent => (self.disk.due, self.disk.recent_scheduled) = (true, false),
             Timer::Commit => self.disk.due = true,
             Timer::View(view) => self.wake_view(view),
             Timer::Poll(view) => self.effects.push(Effect::Poll(view)),

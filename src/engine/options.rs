@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::Engine;
 use super::batch::Lock;
 use crate::base::time::DAY;
-use crate::base::{Map, Millis, Paging, Queue, Tick};
+use crate::base::{Map, Millis, Paging, Tick};
 use crate::json::Json;
 use crate::list::bucket::Unit;
 use crate::source::path::Path;
@@ -82,13 +82,13 @@ pub(super) struct Collection<J> {
     pub(super) fields: Fields,
     pub(super) replica_lag: Millis,
     /// From ID to item.
-    pub(super) index: Map,
+    pub(super) index: Map<crate::base::Id, u32>,
     /// The tick at which items that are not in memory count as revoked.
     pub(super) floor: Tick,
     /// Whether the backend spells its IDs as numbers.
     pub(super) numeric: bool,
     /// The items to fetch: for visible work, then for pre-warming.
-    pub(super) queues: [Queue<u32>; 2],
+    pub(super) queues: [std::collections::VecDeque<u32>; 2],
     pub(super) lock: Lock,
     /// What was read from the disk before this tick must be read again.
     pub(super) reread: Tick,

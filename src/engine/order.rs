@@ -165,7 +165,7 @@ impl<J: Json> Engine<J> {
                 key.push_str(&query.value.get(edge).map_or_else(String::new, |edge| edge.json()))
             });
         }
-        if let Some(handle) = self.order_keys.get(&key) {
+        if let Some(&handle) = self.order_keys.get(key.as_str()) {
             if self.orders[handle].sources.is_none() {
                 self.orders[handle].query = query.clone();
             }
@@ -199,7 +199,7 @@ impl<J: Json> Engine<J> {
             dirty: false,
             resident: Resident::default(),
         });
-        self.order_keys.insert(&key, handle);
+        self.order_keys.insert(key, handle);
         self.memory.review_order(handle);
         handle
     }

@@ -4,7 +4,7 @@ use super::disk::Dirty;
 use super::order::{Load, Part};
 use super::reads::part_key;
 use super::{Effect, Engine};
-use crate::base::{Gather, Tick};
+use crate::base::{Tick};
 use crate::json::Json;
 use crate::store::{Head, Owner, Put, lists};
 
@@ -34,11 +34,11 @@ impl<J: Json> Engine<J> {
     pub(super) fn collect_puts(&mut self, puts: &mut Vec<Put<J>>, jobs: &mut Vec<(u32, bool)>) {
         // A change goes to the disk with its notice, so that other tabs find it there.
         let most = if self.disk.notices.is_empty() { MAX_PUTS } else { 10 * MAX_PUTS };
-        while let Some(dirty) = self.disk.dirty.front().filter(|_| puts.len() < most) {
+        while let Some(dirty) = self.disk.dirty.front().copied().filter(|_| puts.len() < most) {
             match dirty {
                 Dirty::Flush(job) => jobs.push((job, false)),
                 Dirty::Item(item) if self.items[item].unchecked => return,
-                Dirty::Item(item) => self.item_put(item).into_iter().add_to(puts),
+                Dirty::Item(item) => puts.extend(self.item_put(item)),
                 Dirty::Order(order) if self.orders[order].reading > 0 => return,
                 Dirty::Order(order) => self.order_puts(order, puts),
             }

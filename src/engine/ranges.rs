@@ -4,7 +4,7 @@ use super::Engine;
 use super::listing::{Need, Placed, Reading};
 use super::order::Part;
 use super::view::Kind;
-use crate::base::{Ask, Error, Map, Millis, Tick};
+use crate::base::{Ask, Error, Set, Millis, Tick};
 use crate::json::Json;
 use crate::list::{BLOCK, Slot};
 
@@ -35,7 +35,7 @@ impl<J: Json> Engine<J> {
         }
         let grid = &self.orders[order].grid;
         let (mut entries, mut seen): (Placed, _) =
-            (Vec::with_capacity(reading.size as usize), Map::with_room(reading.size as usize));
+            (Vec::with_capacity(reading.size as usize), Set::with_capacity_and_hasher(reading.size as usize, Default::default()));
         let (mut need, mut hull, mut gaps, mut clash) = (Need::Nothing, None, false, false);
         let (mut fetched_at, mut answered, mut leases, mut last) =
             (Some(Millis::INFINITY), Tick::MAX, (Tick::MAX, 0), None);
@@ -80,7 +80,7 @@ impl<J: Json> Engine<J> {
                 continue;
             };
             leases = (leases.0.min(stamp.lease), leases.1.max(stamp.lease));
-            if !seen.insert(&entry.id, 0) {
+            if !seen.insert(&*entry.id) {
                 clash = true;
             } else if is_window || !gaps {
                 entries.push((position, entry.clone()));

@@ -5,7 +5,7 @@ use super::item::{Copy, Item, Phase};
 use super::order::{Load, Part};
 use super::{Effect, Engine, Served, Timer};
 use crate::base::fields::{Reader, concat, decimal};
-use crate::base::{Code, Error, Gather, Queue, Stamp, Tick};
+use crate::base::{Code, Error, Stamp, Tick};
 use crate::json::Json;
 use crate::store::{Head, Keys, Ledger, Presence, Record, USAGE, lists};
 
@@ -31,7 +31,7 @@ struct Read {
 
 #[derive(Default)]
 pub(super) struct Reads {
-    queue: Queue<Wanted>,
+    queue: std::collections::VecDeque<Wanted>,
     current: Option<Read>,
     /// Whether the ledger is to be read even if nothing else is.
     pub(super) sync: bool,
@@ -115,9 +115,7 @@ impl<J: Json> Engine<J> {
                     keys.push(part_key(&self.orders[order].key, Part::Grid, number))
                 }
                 Wanted::Head(order, part) => keys.push(part_key(&self.orders[order].key, part, 0)),
-                Wanted::Chunks(order, part, count) => (0..count as u64)
-                    .map(|index| part_key(&self.orders[order].key, part, index + 1))
-                    .add_to(&mut keys),
+                Wanted::Chunks(order, part, count) => keys.extend((1..=count as u64).map(|index| part_key(&self.orders[order].key, part, index))),
             }
             wanted.push(next);
         }
@@ -156,7 +154,7 @@ impl<J: Json> Engine<J> {
         if let Some(Some(usage)) = records.last()
             && usage.key == USAGE
         {
-            self.counts.disk_bytes = Reader(&usage.head).number().unwrap_or(0) as f64;
+            self.disk_bytes = Reader(&usage.head).number().unwrap_or(0) as f64;
         }
         let Some(read) = self.reads.current.take_if(|read| read.number == number) else { return };
         // Records without a ledger cannot be judged.
@@ -168,7 +166,7 @@ impl<J: Json> Engine<J> {
     /// Goes on as if nothing were stored.
     pub(super) fn abandon_reads(&mut self) {
         let mut wanted = self.reads.current.take().map_or_else(Vec::new, |read| read.wanted);
-        std::iter::from_fn(|| self.reads.queue.pop_front()).add_to(&mut wanted);
+        wanted.extend(self.reads.queue.drain(..));
         self.deliver(wanted, &[], 0);
     }
 
@@ -306,6 +304,8 @@ impl<J: Json> Engine<J> {
         let (run, outline) = lists::read_head(&body, lease)?;
         if part == Part::Feed {
             (state.feed.hidden, state.feed.depth) = (outline.hidden, outline.depth);
+            // A next page that was asked for before now was counted from the top.
+            state.feed.more = state.feed.more.saturating_sub(outline.depth);
         }
         state.chain_mut(part).run = Some(run);
         let stored = &mut state.stored[part as usize];

@@ -6,7 +6,7 @@ use super::flights::Purpose;
 use super::item::{Failure, Phase};
 use super::order::{Part, Pending, Query};
 use super::{Engine, Served, Timer};
-use crate::base::{Ask, Code, Error, Gather, Millis, Page, Stamp};
+use crate::base::{Ask, Code, Error, Millis, Page, Stamp};
 use crate::json::Json;
 use crate::list::{BLOCK, Stretch};
 use crate::source::{Batch, Fields, Found, Reply};
@@ -47,7 +47,7 @@ impl<J: Json> Engine<J> {
                 if queries.len() > MAX_MERGED_LISTS {
                     return Err(Error::limit(&["a merge has more than 10,000 lists"]));
                 }
-                Ok(Answer::Children(queries.into_iter().map(Query::new).gather()))
+                Ok(Answer::Children(queries.into_iter().map(Query::new).collect::<Vec<_>>()))
             }
         }
     }
@@ -161,7 +161,7 @@ impl<J: Json> Engine<J> {
                         let owner = self.item_owner(item);
                         Notice::Stale(Target::new(Reach::Denied, owner.collection, owner.name, ""))
                     };
-                    self.announce(items.iter().map(target).gather());
+                    self.announce(items.iter().map(target).collect::<Vec<_>>());
                     stamp.lease = self.next_tick();
                 }
                 for item in items {

@@ -4,8 +4,8 @@
 use super::item::Phase;
 use super::listing::{Listing, Placed};
 use super::view::Kind;
-use super::{Effect, Engine, Event, Patch, RowPatch, RowState, Served, Status};
-use crate::base::{Entry, Error, Gather, Keep, Map, Millis, Tick};
+use super::{Effect, Engine, Event, Level, Patch, RowPatch, RowState, Served, Status};
+use crate::base::{Entry, Error, Map, Millis, Tick};
 use crate::json::Json;
 
 /// A view that waits for more orders than this looks again only when half have answered.
@@ -25,7 +25,7 @@ pub(super) struct Shown {
 #[derive(Clone, Default)]
 pub(super) struct Row {
     pub(super) entry: Entry,
-    position: u64,
+    pub(super) position: u64,
     pub(super) item: u32,
     /// When the age of its item was checked.
     pub(super) checked_at: Millis,
@@ -59,7 +59,7 @@ impl<J: Json> Engine<J> {
             rows.reserve(touched.len());
             for index in touched {
                 if (index as usize) < self.views[handle].rows.len() {
-                    self.assess(handle, index).into_iter().add_to(&mut rows);
+                    rows.extend(self.assess(handle, index));
                 }
             }
         }
@@ -73,6 +73,7 @@ impl<J: Json> Engine<J> {
             has_next: listing.has_next,
             stale: listing.stale,
             fetching: listing.fetching || view.busy[1] > 0,
+            reading: listing.reading || view.busy[0] > view.busy[1],
             error: listing.error.clone(),
             new_count: listing.new_count,
             wants_more: listing.wants_more,
@@ -90,7 +91,7 @@ impl<J: Json> Engine<J> {
         }
         let view = &mut self.views[handle];
         let published = Some((status.clone(), view.rows.len()));
-        rows.keep(&mut |row: &RowPatch<J>| (row.index as usize) < view.rows.len());
+        rows.retain(|row: &RowPatch<J>| (row.index as usize) < view.rows.len());
         let changed = !rows.is_empty() || view.published != published;
         view.published = published;
         changed.then_some(Patch { view: handle, len: view.rows.len() as u32, rows, status })
@@ -103,18 +104,11 @@ impl<J: Json> Engine<J> {
             collection.cold_pages = if missed > 0 { collection.cold_pages + 1 } else { 0 };
         }
         for (level, count) in
-            [("memory", self.counts.memory_hits - before[0]), ("disk", self.counts.disk_hits - before[1])]
+            [(Level::Memory, self.counts.memory_hits - before[0]), (Level::Disk, self.counts.disk_hits - before[1])]
         {
             if self.listening && count > 0.0 {
-                let (collection, level, count) =
-                    (Some(collection.name.clone()), Some(level), Some(count as u32));
-                self.effects.push(Effect::Event(Event {
-                    kind: "hit",
-                    collection,
-                    level,
-                    count,
-                    ..Event::default()
-                }));
+                let (collection, count) = (collection.name.clone(), count as u32);
+                self.effects.push(Effect::Event(Event::Hit { collection, level, count }));
             }
         }
     }
@@ -157,20 +151,22 @@ impl<J: Json> Engine<J> {
         let page_came = listing.waits == 0 && std::mem::take(&mut view.awaits_page);
         if page_came || standing(&view.listing) != standing(&listing) || view.listing.oldest != listing.oldest
         {
-            (0..keep as u32).add_to(&mut view.touched);
+            view.touched.extend(0..keep as u32);
         }
         view.patience = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
+        let extent = |listing: &Listing| (listing.complete, listing.total, listing.has_next, listing.new_count, listing.oldest);
+        let has_changed = keep < entries.len().max(view.rows.len()) || extent(&view.listing) != extent(&listing);
         view.listing = listing;
         let (collection, kind, is_peek) = (view.collection, view.kind, view.is_peek);
         let old = self.drop_rows(handle, keep);
-        let mut places = Map::with_room(old.len());
-        for (index, row) in old.iter().enumerate() {
-            places.insert(&row.entry.id, index as u32);
+        let places: Map<_, _> = old.iter().map(|row| (&row.entry.id, row)).collect();
+        if has_changed {
+            self.forget_recent(handle);
         }
         self.views[handle].rows.reserve(entries.len() - keep);
         for (index, (position, entry)) in entries.into_iter().enumerate().skip(keep) {
             let view = &self.views[handle];
-            let known = places.get(&entry.id).map(|place| old[place as usize].clone());
+            let known = places.get(&entry.id).map(|&row| row.clone());
             let is_new = known.is_none();
             let mut row = known.unwrap_or(Row {
                 checked_at: self.now,

@@ -1,7 +1,6 @@
 //! Following the other tabs, through their messages and through the ledger.
 
-use super::{Distrust, Effect, Engine};
-use crate::base::{Gather, Keep};
+use super::{Missed, Effect, Engine};
 use crate::json::Json;
 use crate::store::{Ledger, Message, Notice, Reach, Target};
 
@@ -23,6 +22,7 @@ impl<J: Json> Engine<J> {
         if message.cleared && (!is_durable || was_blind || !self.disk.epochs.contains(&message.epoch)) {
             self.disk.epochs.push(message.epoch);
             self.wipe();
+            self.effect(Effect::Cleared);
         }
         // Out of order, only what makes things stale is safe to take. The ledger has the rest.
         let is_in_order = is_next || !is_durable || !self.disk.is_working();
@@ -35,13 +35,13 @@ impl<J: Json> Engine<J> {
             Notice::Stale(_) => Some(notice.clone()),
             _ => None,
         };
-        let notices: Vec<Notice> = message.notices.iter().filter_map(safe).gather();
+        let notices: Vec<Notice> = message.notices.iter().filter_map(safe).collect::<Vec<_>>();
         if !notices.is_empty() {
             let tick = self.take_notices(&notices, false);
             if !is_durable && self.disk.is_in_use() && !message.cleared {
                 // The sender's disk failed it, but this tab's may not. If it does, they come back.
                 let mut notices = notices;
-                notices.keep(&mut |notice| !self.disk.notices.contains(notice));
+                notices.retain(|notice| !self.disk.notices.contains(notice));
                 if !notices.is_empty() {
                     self.queue_notices(notices, tick);
                 }
@@ -53,7 +53,7 @@ impl<J: Json> Engine<J> {
             self.handle_resume();
         } else if message.cleared && self.disk.is_in_use() {
             // The sender has told every tab, so this one need not, should its disk fail too.
-            self.disk.distrust = Distrust::Erase;
+            self.disk.missed = Missed::Clear;
             self.disk.erase.get_or_insert(message.epoch.max(1));
             self.disk.epochs.push(message.epoch.max(1));
             self.disk.due = true;
@@ -77,6 +77,7 @@ impl<J: Json> Engine<J> {
             self.disk.epochs.push(ledger.epoch);
             if !is_first {
                 self.wipe();
+                self.effect(Effect::Cleared);
             }
         }
         self.disk.first_seq.get_or_insert(ledger.seq);
@@ -106,8 +107,8 @@ impl<J: Json> Engine<J> {
             }
         }
         let is_mine = |write| self.writes.iter().any(|own| own.name == write);
-        let mut ended: Vec<u64> = self.intents.iter().map(|intent| intent.write).gather();
-        ended.keep(&mut |&write| {
+        let mut ended: Vec<u64> = self.intents.iter().map(|intent| intent.write).collect::<Vec<_>>();
+        ended.retain(|&write| {
             !is_mine(write)
                 && self.disk.ledger.intents().any(|intent| intent.write == write)
                 && ledger.intents().all(|intent| intent.write != write)
@@ -151,8 +152,8 @@ impl<J: Json> Engine<J> {
             (collection.index, collection.queues, collection.lagging) = Default::default();
         }
         self.writes.iter_mut().for_each(|write| write.cleared = true);
-        self.disk.notices.keep(&mut |notice| !matches!(notice, Notice::Push(..) | Notice::Position(..)));
+        self.disk.notices.retain(|notice| !matches!(notice, Notice::Push(..) | Notice::Position(..)));
         self.disk.told = 0;
-        self.effect(Effect::Cleared);
+        self.disk.recent.clear();
     }
 }

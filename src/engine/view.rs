@@ -4,7 +4,7 @@ use super::listing::Listing;
 use super::order::{Part, Query};
 use super::rows::Row;
 use super::{Effect, Engine, Patch, Status, Timer};
-use crate::base::{Check, Entry, Error, Gather, Keep, Millis, Tick};
+use crate::base::{Check, Entry, Error, Millis, Tick};
 use crate::json::Json;
 use crate::source::read_id;
 
@@ -25,12 +25,13 @@ pub(super) enum Kind {
 }
 
 /// Why the age of what is watched is checked.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, serde::Deserialize, tsify::Tsify)]
+#[serde(rename_all = "lowercase")]
 pub enum Wake {
     /// The page has the focus again.
     Focus,
     /// The browser is online again.
-    Reconnect,
+    Online,
 }
 
 pub(super) struct View<J> {
@@ -59,6 +60,8 @@ pub(super) struct View<J> {
     /// When its timer fires, if that is set.
     pub(super) wakes_at: Option<Millis>,
     pub(super) is_dirty: bool,
+    /// Whether what it shows has yet to go into the record of recent views.
+    pub(super) is_unrecorded: bool,
     /// Whether its order must be read again.
     pub(super) relist: bool,
     /// How many changes of its orders to let pass before that.
@@ -108,6 +111,7 @@ impl<J: Json> Engine<J> {
             coalescing: false,
             wakes_at: None,
             is_dirty: false,
+is_unrecorded: false,
             relist: true,
             patience: 0,
             orders: Vec::new(),
@@ -146,6 +150,7 @@ impl<J: Json> Engine<J> {
 
     /// Stops watching.
     pub fn unwatch(&mut self, view: u32) {
+        self.record_recent(view);
         self.leave_orders(view);
         self.drop_rows(view, 0);
         if self.views[view].wakes_at.is_some() {
@@ -156,7 +161,7 @@ impl<J: Json> Engine<J> {
         }
         self.end_waiters(view, Tick::MAX);
         self.views.remove(view);
-        self.dirty.keep(&mut |&dirty| dirty != view);
+        self.dirty.retain(|&dirty| dirty != view);
     }
 
     /// Takes what has changed in the views.
@@ -164,7 +169,7 @@ impl<J: Json> Engine<J> {
         let mut patches = Vec::new();
         while !self.dirty.is_empty() {
             for view in std::mem::take(&mut self.dirty) {
-                self.evaluate(view).into_iter().add_to(&mut patches);
+                patches.extend(self.evaluate(view));
             }
         }
         patches
@@ -180,7 +185,7 @@ impl<J: Json> Engine<J> {
     pub(super) fn touch_view(&mut self, handle: u32) {
         let view = &mut self.views[handle];
         view.relist = true;
-        view.touched = (0..view.rows.len() as u32).gather();
+        view.touched = (0..view.rows.len() as u32).collect::<Vec<_>>();
         self.mark_dirty(handle);
     }
 
@@ -206,7 +211,7 @@ impl<J: Json> Engine<J> {
     /// Refreshes what is watched and stale, if the options say so.
     pub fn handle_wake(&mut self, wake: Wake) {
         self.handle_resume();
-        if wake == Wake::Reconnect {
+        if wake == Wake::Online {
             self.retry_now();
         }
         if if wake == Wake::Focus { self.settings.on_focus } else { self.settings.on_reconnect } {
@@ -323,7 +328,7 @@ impl<J: Json> Engine<J> {
     /// Ends the jobs that began before the tick `answered`.
     pub(super) fn end_waiters(&mut self, view: u32, answered: Tick) {
         let effects = &mut self.effects;
-        self.views[view].waiters.keep(&mut |&(job, since)| {
+        self.views[view].waiters.retain(|&(job, since)| {
             if since < answered {
                 effects.push(Effect::Done(job, None));
             }
@@ -333,7 +338,7 @@ impl<J: Json> Engine<J> {
 }
 
 /// The `ids` of `spec`, each once.
-fn read_ids<J: Json>(spec: &J) -> Result<Vec<Entry>, Error> {
+pub(super) fn read_ids<J: Json>(spec: &J) -> Result<Vec<Entry>, Error> {
     let mut run = crate::list::Run::default();
     for id in spec.values_at("ids") {
         run.append(&[read_id(&id)?]);

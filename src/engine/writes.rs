@@ -3,7 +3,7 @@
 use super::invalidate::INTENT_LIFE;
 use super::item::Edit;
 use super::{Engine, Served, Timer};
-use crate::base::{Error, Gather, Id, Keep, Map, Stamp, Tick, Version};
+use crate::base::{Error, Id, Set, Stamp, Tick, Version};
 use crate::json::{Json, Kind};
 use crate::source::{Found, read_id};
 use crate::store::{Intent, Notice, Reach, Target};
@@ -37,11 +37,7 @@ impl<J: Json> Engine<J> {
         if write.ids.len() > MAX_HELD_ITEMS {
             targets.push(self.item_target(write.collection, Reach::Items, "", &None));
         } else {
-            write
-                .ids
-                .iter()
-                .map(|id| self.item_target(write.collection, Reach::Item, id, &None))
-                .add_to(&mut targets);
+targets.extend(write.ids.iter().map(|id| self.item_target(write.collection, Reach::Item, id, &None)));
         }
         targets
     }
@@ -65,7 +61,7 @@ impl<J: Json> Engine<J> {
         };
         let lists = spec.member("lists").map_or_else(
             || vec![Target::new(Reach::Lists, &name, "", "")],
-            |lists| lists.values().iter().map(list).gather(),
+            |lists| lists.values().iter().map(list).collect::<Vec<_>>(),
         );
         let (number, collection, removes) =
             (self.when_durable(false), self.collection_named(&name), spec.flag_at("remove") == Some(true));
@@ -122,15 +118,15 @@ impl<J: Json> Engine<J> {
         };
         let mut write = self.writes.remove(index);
         let (collection, succeeded) = (write.collection, result.is_some());
-        let (mut found, mut written, mut stored) = (Vec::<Found<J>>::new(), Map::default(), Map::default());
-        write.ids.iter().for_each(|id| _ = written.insert(id, 0));
+        let (mut found, mut written, mut stored) = (Vec::<Found<J>>::new(), Set::<Id>::default(), Set::<Id>::default());
+        write.ids.iter().for_each(|id| _ = written.insert(id.clone()));
         let results = result.map_or_else(Vec::new, |result| {
             if result.kind() == Kind::Array { result.values() } else { vec![result] }
         });
         for result in results.iter().filter(|_| !write.cleared && !write.removes) {
             match self.collections[collection as usize].fields.item(result) {
                 // Without `useResult`, it may be anything. Where it is the item, its version helps.
-                Ok(item) if use_result || write.ids.is_empty() || written.get(&item.entry.id).is_some() => {
+                Ok(item) if use_result || write.ids.is_empty() || written.contains(&item.entry.id) => {
                     found.push(item)
                 }
                 Err(error) if use_result => self.report(error),
@@ -152,12 +148,12 @@ impl<J: Json> Engine<J> {
                 state.revoked_at <= write.began && !others
             });
             if version.is_some() && use_result {
-                stored.insert(id, 0);
+                stored.insert(id.clone());
             }
             announced.push(self.item_target(collection, Reach::Item, id, version));
         }
         let mut targets = self.write_targets(&write);
-        targets.keep(&mut |target| !target.is_item() || stored.get(&target.name).is_none());
+        targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
         targets.append(&mut announced);
         let mut doubts = Vec::new();
         if write.removes && succeeded && !write.cleared {
@@ -168,13 +164,9 @@ impl<J: Json> Engine<J> {
                     doubts.push(Notice::Stale(self.item_target(collection, Reach::Item, id, &None)));
                 }
             }
-            write
-                .ids
-                .iter()
-                .map(|id| self.item_target(collection, Reach::Gone, id, &None))
-                .add_to(&mut targets);
+targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
         }
-        let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).gather();
+        let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).collect::<Vec<_>>();
         notices.push(Notice::Release(write.name));
         self.announce(notices);
         if !doubts.is_empty() {
@@ -187,7 +179,7 @@ impl<J: Json> Engine<J> {
         for (item, good) in found.into_iter().zip(good).filter(|_| use_result) {
             let (handle, is_versioned) =
                 (self.item(collection, &item.entry.id), item.entry.version.is_some());
-            if written.insert(&item.entry.id, 0) {
+            if written.insert(item.entry.id.clone()) {
                 write.ids.push(item.entry.id.clone());
             }
             let stamp = Stamp {
@@ -221,7 +213,7 @@ impl<J: Json> Engine<J> {
             // Where a higher version is held than the write's, nothing was revoked or will be fetched.
             let until = until.min(Some(self.items[handle].revoked_at));
             let edits = &mut self.items[handle].edits;
-            edits.keep(&mut |edit| succeeded || edit.write != write.number);
+            edits.retain(|edit| succeeded || edit.write != write.number);
             edits
                 .iter_mut()
                 .filter(|edit| edit.write == write.number)
@@ -233,7 +225,7 @@ impl<J: Json> Engine<J> {
     pub(super) fn replica_caught_up(&mut self, number: u32) {
         if let Some(index) = self.writes.iter().position(|write| write.number == number) {
             let write = self.writes.remove(index);
-            self.announce(self.write_targets(&write).into_iter().map(Notice::Stale).gather());
+            self.announce(self.write_targets(&write).into_iter().map(Notice::Stale).collect::<Vec<_>>());
             self.end_edits(&write, true, Some(self.disk.last_event));
         }
     }

@@ -3,7 +3,7 @@
 
 use super::push::recount;
 use super::{Push, Stretch};
-use crate::base::{Entry, Gather, Stamp, Tick};
+use crate::base::{Entry, Stamp, Tick};
 
 /// Positions in a block.
 pub const BLOCK: u64 = 128;
@@ -153,7 +153,7 @@ impl Grid {
             block.dirty |= !block.slots.is_empty();
             block.bytes = None;
             for (position, slot) in (block.number * BLOCK..).zip(std::mem::take(&mut block.slots)) {
-                slot.map(|slot| (position, slot)).into_iter().add_to(&mut slots);
+                slots.extend(slot.map(|slot| (position, slot)));
             }
         }
         let find = |slots: &[(u64, Slot)], test: &dyn Fn(&Entry) -> bool| {

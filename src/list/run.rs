@@ -3,7 +3,7 @@
 use super::push::recount;
 use super::seam::{Join, Search};
 use super::{MAX_IDS, Pager, Push, Stretch};
-use crate::base::{Ask, Entry, Error, Gather, Map, Paging, Shape, Stamp, Token};
+use crate::base::{Ask, Entry, Error, Id, Set, Paging, Shape, Stamp, Token};
 
 /// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
 const MAX_REPEATS: u32 = 3;
@@ -23,7 +23,7 @@ pub struct Mark {
 #[derive(Clone, Default)]
 pub struct Run {
     entries: Vec<Entry>,
-    known: Map,
+    known: Set<Id>,
     bytes: usize,
     /// One for each page that was loaded. A run that holds anything has at least one.
     pub marks: Vec<Mark>,
@@ -50,7 +50,7 @@ impl Run {
 
     /// Whether it has an entry with this ID.
     pub fn has(&self, id: &str) -> bool {
-        self.known.get(id).is_some()
+        self.known.contains(id)
     }
 
     /// About its size in JSON.
@@ -61,7 +61,7 @@ impl Run {
     /// Appends those of `entries` that it does not have yet.
     pub fn append(&mut self, entries: &[Entry]) {
         for entry in entries {
-            if self.known.insert(&entry.id, 0) {
+            if self.known.insert(entry.id.clone()) {
                 self.bytes += entry.bytes();
                 self.entries.push(entry.clone());
             }
@@ -160,7 +160,7 @@ impl Run {
         let unchanged = index + 1 == len && self.entries.iter().zip(&old.entries).all(|(a, b)| a.id == b.id);
         self.append(&old.entries[index..]);
         if unchanged {
-            old.marks.iter().filter(|mark| mark.end > len).copied().add_to(&mut self.marks);
+            self.marks.extend(old.marks.iter().filter(|mark| mark.end > len));
         } else if let Some(mark) = old.marks.last() {
             self.mark(Stamp { lease: 0, ..mark.stamp });
         }
@@ -174,7 +174,7 @@ impl Run {
             self.known.remove(&push.entry.id);
         }
         if added.is_some() {
-            self.known.insert(&push.entry.id, 0);
+            self.known.insert(push.entry.id.clone());
         }
         self.bytes = self.entries.iter().map(Entry::bytes).sum();
         self.saved = [removed, added].into_iter().flatten().fold(self.saved, usize::min);

@@ -5,7 +5,7 @@ use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Reply, Request, Source, lists_status};
 use crate::base::fields::{concat, holds, join, split};
-use crate::base::{Entry, Error, Gather, Map};
+use crate::base::{Entry, Error, Map};
 use crate::json::{Json, Kind};
 
 /// What a reply says of one ID that was asked for.
@@ -56,8 +56,8 @@ impl<J: Json> Source<J> {
 
     fn request_all(&self, ids: &[Entry]) -> Result<Request<J>, Error> {
         let values: Vec<Value> =
-            ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).gather();
-        let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).gather();
+            ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).collect::<Vec<_>>();
+        let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).collect::<Vec<_>>();
         let json = concat(&["[", &join(&jsons, ","), "]"]);
         if let Some(function) = &self.function {
             return Ok(Request::Call { function: function.clone(), argument: json, params: None });
@@ -128,7 +128,7 @@ impl<J: Json> Source<J> {
             None => self.is_single() && matches!(reply.status, 404 | 410),
         };
         if none_found {
-            return Ok(asked.iter().map(|_| Batch::Absent).gather());
+            return Ok(asked.iter().map(|_| Batch::Absent).collect::<Vec<_>>());
         }
         let body = self.open(reply)?;
         let says_missing = |row: &J| self.missing.as_ref().is_some_and(|test| test.passes(row));
@@ -142,11 +142,8 @@ impl<J: Json> Source<J> {
             Self::rows(&rows, reply)?
         };
 
-        let mut places = Map::with_room(asked.len());
-        for (index, entry) in asked.iter().enumerate() {
-            places.insert(&entry.id, index as u32);
-        }
-        let mut answers = asked.iter().map(|_| Batch::Again).gather();
+        let places: Map<_, _> = asked.iter().enumerate().map(|(index, entry)| (&entry.id, index)).collect();
+        let mut answers = asked.iter().map(|_| Batch::Again).collect::<Vec<_>>();
         let (mut brought, mut stranger, mut trouble) = (false, None, None);
         for (key, row) in &rows {
             let item = self.unwrapped(row);
@@ -159,12 +156,12 @@ impl<J: Json> Source<J> {
                     continue;
                 }
             };
-            let Some(place) = places.get(&entry.id) else {
+            let Some(&place) = places.get(&entry.id) else {
                 stranger = Some(entry.id);
                 continue;
             };
             brought = true;
-            answers[place as usize] = match item.and_then(|item| found(entry, &item)) {
+            answers[place] = match item.and_then(|item| found(entry, &item)) {
                 _ if says_missing(row) => Batch::Absent,
                 Ok(found) => Batch::Found(found),
                 Err(error) => Batch::Failed(error),

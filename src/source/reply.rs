@@ -21,7 +21,7 @@ pub struct Reply<J> {
     pub excerpt: String,
     /// An object whose keys are the integers that were turned into strings to keep them exact.
     pub wide: Option<J>,
-    /// The response headers that the request wanted, where they were readable.
+    /// The response headers that are readable.
     pub headers: Vec<(String, String)>,
     /// How long the backend asks to be left alone.
     pub retry_after: Option<Millis>,
@@ -37,7 +37,7 @@ impl<J: Json> Reply<J> {
     }
 
     pub(super) fn header(&self, name: &str) -> Option<&str> {
-        self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
     }
 
     /// Whether the string `text` was a number in the reply.

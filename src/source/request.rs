@@ -2,7 +2,7 @@
 
 use super::path::Path;
 use super::template::{Lookup, Place, Value, fill_body};
-use super::{Locator, Source};
+use super::Source;
 use crate::base::Error;
 use crate::json::Json;
 
@@ -20,8 +20,6 @@ pub struct Http {
     pub body: Option<String>,
     /// The source's headers.
     pub headers: Vec<(String, String)>,
-    /// The response headers that the reply must bring.
-    pub wanted_headers: Vec<String>,
 }
 
 /// One thing to ask of the backend.
@@ -63,11 +61,6 @@ impl<J: Json> Source<J> {
                 return Err(Error::config(&["the header ", name, " cannot carry ", &J::quote(&value)]));
             }
             http.headers.push((name.clone(), value));
-        }
-        for locator in [&self.total, &self.next] {
-            if let Some(Locator::Header(name)) = locator {
-                http.wanted_headers.push(name.clone());
-            }
         }
         Ok(http)
     }

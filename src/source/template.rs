@@ -1,7 +1,7 @@
 //! Templates, and filling them in so that a value stays one value.
 
 use crate::base::fields::{after, before, concat, decimal, holds, join, span, split};
-use crate::base::{Error, Gather};
+use crate::base::{Error};
 use crate::json::{Json, Kind};
 
 /// What a placeholder stands for.
@@ -20,7 +20,7 @@ impl Value {
     pub fn of<J: Json>(value: &J) -> Self {
         let texts = match value.kind() {
             Kind::Null => return Self::default(),
-            Kind::Array => value.values().iter().map(J::plain).gather(),
+            Kind::Array => value.values().iter().map(J::plain).collect::<Vec<_>>(),
             _ => vec![value.plain()],
         };
         Self { json: value.json(), texts, spelt: false }

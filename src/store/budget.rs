@@ -7,7 +7,7 @@
 
 use super::{Head, Record, Transaction};
 use crate::base::fields::{Reader, Writer, concat};
-use crate::base::{Keep, hash};
+use crate::base::{hash};
 use crate::json::Json;
 
 /// The key of the record that counts the bytes. Its head is their sum.
@@ -113,7 +113,7 @@ impl Usage {
     }
 
     pub(super) fn forget(&mut self, scope: &str) {
-        self.scopes.keep(&mut |(key, _)| key != scope);
+        self.scopes.retain(|(key, _)| key != scope);
     }
 
     /// Counts a record in, or out.
@@ -207,6 +207,7 @@ pub async fn make_room<J: Json, T: Transaction<J>>(
     disk.delete(USAGE, false);
     if let Some(scope) = erased {
         disk.delete(&concat(&[scope, "\""]), true);
+        disk.delete(&concat(&[scope, "@"]), false);
         usage.forget(scope);
     }
     while usage.bytes() > goal {

@@ -2,8 +2,8 @@
 //! meet the invalidations of other tabs that it has not heard of yet.
 
 use super::budget::{USAGE, Usage};
-use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, Record, Target};
-use crate::base::{Gather, Map, Version};
+use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, RecentView, Record, Target};
+use crate::base::{Map, Version};
 use crate::json::Json;
 
 /// An open transaction. A write that fails aborts it, which the next read or its end reports.
@@ -56,6 +56,8 @@ pub struct Commit<J> {
     pub notices: Vec<Notice>,
     /// The records to write.
     pub puts: Vec<Put<J>>,
+    /// What views have shown since the last commit.
+    pub recent: Vec<RecentView>,
     /// The keys hit since the last commit.
     pub hits: Hits,
     /// `maxDiskBytes`, or less after the quota was hit.
@@ -81,16 +83,21 @@ impl<J: Json> Commit<J> {
 
     /// Does the work, inside `disk`.
     pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Outcome, T::Error> {
-        let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).gather();
+        let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).collect::<Vec<_>>();
         let mut keys = vec![self.keys.scope.clone(), USAGE.into()];
         let mut places = Map::default();
         let mut place_of = |key: String| {
-            places.get(&key).unwrap_or_else(|| {
-                places.insert(&key.as_str().into(), keys.len() as u32);
-                keys.push(key);
-                keys.len() as u32 - 1
-            }) as usize
+            *places.entry(key).or_insert_with_key(|key| {
+                keys.push(key.clone());
+                keys.len() - 1
+            })
         };
+        let dropped: Vec<String> = targets
+            .iter()
+            .filter(|target| target.removes_rows())
+            .map(|target| self.keys.collection::<J>(&target.collection))
+            .collect();
+        let recent = (!self.recent.is_empty() || !dropped.is_empty()).then(|| place_of(self.keys.recent()));
         let (mut flags, mut puts) = (Vec::new(), Vec::new());
         for target in targets.iter().filter(|target| target.is_item()) {
             flags.push((place_of(self.item_key(target)), *target));
@@ -131,8 +138,8 @@ impl<J: Json> Commit<J> {
             let collection = self.keys.collection::<J>(&target.collection);
             for record in disk.under(&Keys::order::<J>(&collection, &target.name, &target.detail)).await? {
                 usage.delete(disk, &record);
-                if let Some(place) = places.get(&record.key) {
-                    records[place as usize] = None;
+                if let Some(&place) = places.get(&record.key) {
+                    records[place] = None;
                 }
             }
         }
@@ -156,6 +163,14 @@ impl<J: Json> Commit<J> {
                     Record { key: put.key.clone(), rank: 0, head: head.write(), body: put.body.clone() };
                 usage.put(disk, record, old);
             }
+        }
+        if let Some(place) = recent {
+            let old = records[place].as_ref().and_then(|record| record.body.text()).unwrap_or_default();
+            let is_current = |view: &&RecentView| {
+                !fenced && !before.has_removed_rows(self.known.seq, &view.collection)
+            };
+            let body = super::recent::merge(&old, &dropped, &self.recent.iter().filter(is_current).collect::<Vec<_>>());
+            disk.put(&Record { key: self.keys.recent(), rank: 0, head: String::new(), body: J::from_text(&body) });
         }
         let evicted = usage.enforce(disk, self.budget, &self.hits).await?;
         disk.put(&usage.write());

@@ -2,7 +2,7 @@
 
 use super::{Head, Intent, Notice, Owner, Reach, Record, Target};
 use crate::base::fields::{Reader, Writer};
-use crate::base::{Keep, Version};
+use crate::base::{Version};
 use crate::json::Json;
 
 const MAX_LOG: usize = 256;
@@ -39,10 +39,10 @@ impl Ledger {
                 Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
                 Notice::Release(write) => self
                     .standing
-                    .keep(&mut |old| !matches!(old, Notice::Hold(intent) if intent.write == *write)),
+                    .retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write)),
                 Notice::Hold(_) => self.standing.push(notice.clone()),
                 Notice::Position(key, _) | Notice::Stored(key) => {
-                    self.standing.keep(&mut |old| {
+                    self.standing.retain(|old| {
                         old != notice && !matches!(old, Notice::Position(url, _) if url == key)
                     });
                     self.standing.push(notice.clone());
@@ -68,7 +68,7 @@ impl Ledger {
                 && old.name == target.name
         };
         let crowded = self.marks.iter().filter(|(_, old)| on_list(old)).count() >= MAX_MARKS_PER_LIST;
-        self.marks.keep(&mut |(_, old)| old != target && !(crowded && on_list(old)));
+        self.marks.retain(|(_, old)| old != target && !(crowded && on_list(old)));
         self.marks.push((
             self.seq,
             if crowded {
@@ -103,6 +103,12 @@ impl Ledger {
     pub fn revokes<J: Json>(&self, lease: u64, owner: Owner) -> bool {
         let since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
         lease < self.floor || since.into_iter().any(|(_, target)| target.covers::<J>(owner))
+    }
+
+    /// Whether rows may have left a collection's lists since the sequence number `lease`.
+    pub fn has_removed_rows(&self, lease: u64, collection: &str) -> bool {
+        let mut since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
+        lease < self.floor || since.any(|(_, target)| target.removes_rows() && target.collection == collection)
     }
 
     /// Whether it remembers any invalidation of `owner`. A copy of the app's own may predate that.

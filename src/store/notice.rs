@@ -70,6 +70,11 @@ impl Target {
         self.reach < Items
     }
 
+    /// Whether this is a push or a refusal, after which a list's old rows may not even show as stale.
+    pub fn removes_rows(&self) -> bool {
+        matches!(self.reach, Order | Dropped)
+    }
+
     /// Whether this is about the copy of `owner`.
     pub fn covers<J: Json>(&self, owner: Owner) -> bool {
         match (self.reach, owner.params) {

@@ -18,7 +18,7 @@ pub struct Record<J> {
 }
 
 /// Makes the keys of one scope and buster. Their parts are JSON strings, so none is the start of
-/// another. `js/early.ts` makes the same keys.
+/// another. `js/head-start/stored.ts` makes the same keys.
 #[derive(Clone)]
 pub struct Keys {
     /// The start of every key of the scope, and the key of its ledger.
@@ -38,6 +38,11 @@ impl Keys {
     /// The start of the keys of a collection.
     pub fn collection<J: Json>(&self, name: &str) -> String {
         concat(&[&*self.space, &J::quote(name)])
+    }
+
+    /// The key of the scope's recent views.
+    pub fn recent(&self) -> String {
+        format!("{}@", self.scope)
     }
 
     /// An item's key.

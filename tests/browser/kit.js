@@ -53,17 +53,32 @@ export const skip = (millis) => patch(Date, 'now', (now) => () => now() + millis
 
 /**
  * A cache with the collection `posts` and its `list`, over a backend of `count` posts. `reopen`
- * does what a reload does.
+ * does what a reload does. With `fresh`, the engine has yet to load.
  */
-export function setup({ count = 30, backend = new Backend(count), name = crypto.randomUUID(), ...options } = {}) {
-  const cache = createCache({ name, fetch: backend.fetch, retry: 0, ...options.cache });
-  defer(() => cache.close());
+export function setup({ count = 30, backend = new Backend(count), name = crypto.randomUUID(), fresh, ...options } = {}) {
+  const cache = (fresh?.createCache ?? createCache)({ name, fetch: backend.fetch, retry: 0, ...options.cache });
+  defer(() => Promise.all([fresh?.serve(), cache.close()]));
   const errors = [];
   cache.onEvent((event) => event.type === 'error' && errors.push(event.error));
   const posts = cache.collection('posts', { items: { url: '/items?ids={ids}' }, ...options.posts });
   const list = posts.list('all', options.list?.pages ? options.list : { ids: SOURCES.offset, ...options.list });
   const reopen = (more) => cache.close().then(() => setup({ backend, name, ...options, ...more }));
   return { name, backend, cache, posts, list, errors, reopen };
+}
+
+/** A copy of the package whose engine does not come until `serve` is called. */
+export async function freshPackage() {
+  const folder = `/fresh/${crypto.randomUUID()}`;
+  const ask = async (path) => (await fetch(`${folder}/${path}`)).json();
+  const { createCache } = await import(`${folder}/index.js`);
+  return { createCache, serve: (status = 200) => ask(`serve?status=${status}`), asked: () => ask('asked'), isAsked: () => ask('state') };
+}
+
+/** A seeded source of choices. */
+export function seeded(seed) {
+  let state = seed * 2654435761 + 1;
+  const below = (limit) => Math.floor(((state = (state * 48271) % 0x7fffffff) / 0x7fffffff) * limit);
+  return { below, pick: (...values) => values[below(values.length)], chance: (percent) => below(100) < percent };
 }
 
 /** Subscribes until the test ends. Gives every snapshot. */

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { launch } from '../../scripts/browsers.mjs';
@@ -15,7 +15,8 @@ const project = scratch();
 const env = { ...process.env, NEXT_TELEMETRY_DISABLED: '1' };
 const inside = (cwd, program, ...args) =>
   execFileSync(program, args, { cwd, env, encoding: 'utf8', timeout: 1_200_000 });
-const bin = (tool) => join(project, 'node_modules/.bin', tool);
+// Two versions of Vite are installed, and either may have the name in `.bin`.
+const bin = (tool) => join(project, 'node_modules', tool === 'vite' ? 'vite/bin/vite.js' : `.bin/${tool}`);
 const tool = (name, ...args) => inside(project, bin(name), ...args);
 
 cpSync('tests/consumers/project', project, { recursive: true });
@@ -67,6 +68,13 @@ async function assertPageShows(html, headers, folder = project) {
   await assertShows(`${site.url}/`).finally(site.close);
 }
 
+/** Checks that the engine is in `folder` once, in a file that has nothing of the app. */
+function assertIsSplit(folder) {
+  const texts = readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
+  const engines = texts.filter((text) => text.includes('DecompressionStream'));
+  assert.deepEqual(engines.map((text) => text.includes('/items?ids=')), [false]);
+}
+
 const script = (path) => `<script type="module" src="${path}"></script>`;
 
 async function start(t, name, args) {
@@ -79,20 +87,38 @@ async function start(t, name, args) {
 for (const command of ['dev', 'preview']) {
   test(`Vite ${command === 'dev' ? 'dev' : 'build'}`, async (t) => {
     if (command === 'preview') tool('vite', 'build');
+    if (command === 'preview') assertIsSplit(join(project, 'out/vite/assets'));
     const url = await start(t, 'vite', [command, '--host']);
     for (const framework of ['react', 'vue', 'svelte'])
       await t.test(framework, () => assertShows(`${url}/${framework}/`));
   });
 }
 
+// Before version 8, Vite refuses to split the code of a worker in its default format.
+for (const vite of ['vite', 'vite7']) {
+  test(`a worker in the default format, built by ${vite}`, () => {
+    inside(join(project, 'worker'), 'node', `../node_modules/${vite}/bin/vite.js`, 'build', '--outDir', `../out/${vite}-worker`, '--config', 'vite.config.js');
+    const folder = join(project, `out/${vite}-worker`);
+    assertIsSplit(join(folder, 'assets'));
+    return assertPageShows(readFileSync(join(folder, 'index.html'), 'utf8'), {}, folder);
+  });
+}
+
 test('webpack 5', () => {
   tool('webpack', '--mode=production', '--entry=./plain/main.js', '--output-path=out/webpack');
+  assertIsSplit(join(project, 'out/webpack'));
   return assertPageShows(script('/out/webpack/main.js'));
 });
 
 test('esbuild', () => {
   tool('esbuild', 'plain/main.js', '--bundle', '--outdir=out/esbuild', '--log-level=error');
   return assertPageShows(script('/out/esbuild/main.js'));
+});
+
+test('esbuild with --splitting', () => {
+  tool('esbuild', 'plain/main.js', '--bundle', '--splitting', '--format=esm', '--outdir=out/split', '--log-level=error');
+  assertIsSplit(join(project, 'out/split'));
+  return assertPageShows(script('/out/split/main.js'));
 });
 
 test('Next.js renders on the server, and hydrates', async (t) => {
@@ -112,13 +138,20 @@ test('a worker', () =>
     new Worker('/plain/worker.js' + location.search, { type: 'module' }).onmessage = ({ data }) => (document.querySelector('main').textContent = data);
   </script>`));
 
-test('pagefill/slim under a strict CSP', () => {
+for (const entry of ['slim', 'default']) test(`the ${entry} entry under a strict CSP`, () => {
   const policy = `default-src 'none'; img-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ${api.url}; require-trusted-types-for 'script'`;
-  return assertPageShows(script('/plain/slim.js'), { 'content-security-policy': policy });
+  return assertPageShows(script(`/plain/${entry}.js`), { 'content-security-policy': policy });
 });
 
 test('Vitest with jsdom, a mocked fetch and fake timers', () =>
   assert.match(tool('vitest', 'run', '--no-color'), /2 passed/));
+
+for (const [mode, flags] of Object.entries({ modules: ['--experimental-vm-modules'], babel: [] })) {
+  test(`Jest, with ${mode}`, () => {
+    const report = inside(project, 'node', ...flags, 'node_modules/jest/bin/jest.js', '--json', '--config', `jest/${mode}.json`);
+    assert.equal(JSON.parse(report).numPassedTests, 2);
+  });
+}
 
 test('installed from a git URL, it builds itself and works', () => {
   const folder = scratch();

@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::panic::catch_unwind;
 
-use pagefill::engine::{Distrust, RowState, Wake};
+use pagefill::engine::{Missed, RowState, Wake};
 use pagefill::json::Json;
 use pagefill::store::Head;
 use serde_json::{Value, json};
@@ -386,7 +386,7 @@ impl Simulation {
             bytes += u64::from(Head::read(&record.head).unwrap().bytes);
             let asked = Native::parse(&record.body.text().unwrap()).and_then(|item| item.0["asked"].as_u64());
             let is_old = asked.is_some_and(|asked| asked < self.durable.cleared);
-            assert!(!is_old || self.world.distrust == Distrust::Erase, "promise 8: {} is stored", record.key);
+            assert!(!is_old || self.world.missed == Missed::Clear, "promise 8: {} is stored", record.key);
         }
         assert_eq!(
             disk.get("usage").map_or("0\t", |usage| &usage.head),

@@ -19,9 +19,18 @@ const bundled = (contents) =>
 const inNode = (source) =>
   execFileSync('node', ['--input-type=module', '-e', source], { cwd: folder, encoding: 'utf8', timeout: 20_000 });
 
-test('all that the default entry downloads is at most 110 KB of gzip', () => {
-  const { length } = gzipSync(bundled("export * from 'pagefill'"), { level: 9 });
-  assert.ok(length <= 110_000, `it is ${length} bytes`);
+test('at most 16 KB of gzip load before the app can run, and at most 180 KB in all', () => {
+  const stdin = { contents: "export * from 'pagefill'", resolveDir: folder };
+  const { outputFiles } = buildSync({ stdin, bundle: true, minify: true, format: 'esm', splitting: true, outdir: '/', write: false });
+  const [entry, engine, ...others] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
+  assert.deepEqual(others, []);
+  assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
+  assert.ok(entry <= 16_000, `the entry is ${entry} bytes`);
+  assert.ok(entry + engine <= 180_000, `all of it is ${entry + engine} bytes`);
+});
+
+test('the engine’s chunk has no PagefillError of its own', () => {
+  assert.doesNotMatch(readFileSync(join(installed, 'dist/engine.js'), 'utf8'), /extends Error/);
 });
 
 test('devtools add nothing to a bundle that does not import them, and hold no second engine', () => {

@@ -6,6 +6,28 @@ import { serve } from '../../scripts/serve.mjs';
 
 const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*, authorization' };
 
+const dist = (name) => readFileSync(`${packed().folder}/node_modules/pagefill/dist/${name}`);
+
+/** For each fresh copy of the package: the status that its engine gets, and who waits for that. */
+const copies = new Map();
+
+/**
+ * `/fresh/<name>/index.js` is a copy of the package that no page has loaded. Its `engine.js` is held
+ * back until `serve?status=` says how to answer. `asked` answers once the engine has been asked for.
+ */
+async function serveFresh(pathname, query, response) {
+  const [, , name, file] = pathname.split('/');
+  if (!copies.has(name)) copies.set(name, { waiting: [] });
+  const copy = copies.get(name);
+  if (file === 'serve') copy.status = +query.get('status');
+  if (file === 'engine.js') copy.isAsked = true;
+  copy.waiting.splice(0).forEach((resume) => resume());
+  while ((file === 'engine.js' && !copy.status) || (file === 'asked' && !copy.isAsked))
+    await new Promise((resume) => copy.waiting.push(resume));
+  response.writeHead(file === 'engine.js' ? copy.status : 200, { 'content-type': 'text/javascript', 'cache-control': 'no-store' });
+  response.end(file.endsWith('.js') ? dist(file) : `${!!copy.isAsked}`);
+}
+
 export async function startSite(entry) {
   const counts = new Map();
   const streams = new Map();
@@ -53,6 +75,7 @@ export async function startSite(entry) {
   };
   const handle = (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://host');
+    if (pathname.startsWith('/fresh/')) return void serveFresh(pathname, searchParams, response);
     if (request.method === 'OPTIONS' || !routes[pathname])
       return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
@@ -62,8 +85,8 @@ export async function startSite(entry) {
   const files = {
     '/': `<!doctype html><html data-other-origin="${other.url}"><script type="module" src="/page.js"></script>`,
     '/page.js': await bundle(entry),
-    '/slim.js': readFileSync(`${packed().folder}/node_modules/pagefill/dist/slim.js`),
-    '/pagefill.wasm': readFileSync(`${packed().folder}/node_modules/pagefill/dist/pagefill.wasm`),
+    '/slim.js': dist('slim.js'),
+    '/pagefill.wasm': dist('pagefill.wasm'),
   };
   const site = await serve(files, handle);
   return { ...site, close: () => Promise.all([site.close(), other.close()]) };

@@ -1,11 +1,14 @@
 import './accounts.js';
 import './budgets.js';
 import './changes.js';
+import './engine-loading.js';
 import './faults.js';
 import './feeds.js';
 import './fill.js';
 import './format.js';
 import './freshness.js';
+import './head-start.js';
+import './head-start-model.js';
 import './initial.js';
 import './lists.js';
 import './misuse.js';

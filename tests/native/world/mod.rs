@@ -10,7 +10,7 @@ mod tab;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pagefill::base::{Code, Error};
-use pagefill::engine::{Distrust, Effect, Engine, Surroundings, Timer};
+use pagefill::engine::{Missed, Effect, Engine, Surroundings, Timer};
 use pagefill::source::{Reply, Request};
 use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
 use serde_json::{Value, json};
@@ -77,9 +77,9 @@ pub(crate) struct World {
     pub(crate) tabs: Vec<Tab>,
     /// The URLs asked for.
     pub(crate) requests: Vec<String>,
-    /// The note in localStorage, and the tabs that may take it back, as `js/distrust.ts` keeps it.
-    pub(crate) distrust: Distrust,
-    distrust_owners: Vec<usize>,
+    /// The note in localStorage, and the tabs that may take it back, as `js/base/missed.ts` keeps it.
+    pub(crate) missed: Missed,
+    missed_owners: Vec<usize>,
     events: BTreeMap<(u64, u64), (usize, Event)>,
     disk_free: u64,
     /// The tabs that want the collection's lock, its holder first.
@@ -105,8 +105,8 @@ impl World {
             options: [json!({}), json!({}), json!({})],
             tabs: Vec::new(),
             requests: Vec::new(),
-            distrust: Distrust::None,
-            distrust_owners: Vec::new(),
+            missed: Missed::Nothing,
+            missed_owners: Vec::new(),
             events: BTreeMap::new(),
             disk_free: 0,
             lock: VecDeque::new(),
@@ -135,7 +135,8 @@ impl World {
             seed: self.random.below(u64::MAX),
             has_disk: true,
             has_locks: true,
-            distrust: self.distrust,
+            missed: self.missed,
+            is_disk_empty: false,
         };
         let mut engine = Engine::new(&self.options[0].clone().into(), "", surroundings);
         engine.define_collection(
@@ -147,7 +148,7 @@ impl World {
         }
         self.tabs.push(Tab::new(engine));
         let tab = self.tabs.len() - 1;
-        self.distrust_owners.push(tab);
+        self.missed_owners.push(tab);
         self.trace(tab, || "opens".into());
         self.act(tab, |_| ());
         tab
@@ -276,14 +277,14 @@ impl World {
             }
             Effect::Unlock(_) => self.unlock(tab),
             Effect::Broadcast(message) => self.tell_others(tab, || Input::Message(message.clone())),
-            Effect::Distrust(distrust) => {
-                self.trace(tab, || format!("distrust {distrust:?}"));
-                let is_own = self.distrust == Distrust::None || self.distrust_owners.contains(&tab);
-                if distrust != Distrust::None {
-                    self.distrust_owners = if is_own { vec![tab] } else { Vec::new() };
+            Effect::Missed(missed) => {
+                self.trace(tab, || format!("missed {missed:?}"));
+                let is_own = self.missed == Missed::Nothing || self.missed_owners.contains(&tab);
+                if missed != Missed::Nothing {
+                    self.missed_owners = if is_own { vec![tab] } else { Vec::new() };
                 }
-                if distrust > self.distrust || (distrust == Distrust::None && is_own) {
-                    self.distrust = distrust;
+                if missed > self.missed || (missed == Missed::Nothing && is_own) {
+                    self.missed = missed;
                 }
             }
             Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),

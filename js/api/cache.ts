@@ -1,0 +1,70 @@
+import { INSPECT } from '../base/inspect.js';
+import type { Cache, CacheOptions } from '../types/index.js';
+import * as rules from './check.js';
+import { check, copyArgument } from './check.js';
+import { defineCollection } from './collection.js';
+import type { EngineChunk } from './loader.js';
+import { Runtime } from './runtime.js';
+
+/** Makes the cache that the app holds. */
+export function makeCache(options: CacheOptions, importChunk: () => Promise<EngineChunk> | EngineChunk): Cache {
+  check(options, 'createCache', rules.cacheOptions);
+  const runtime = new Runtime({ ...options }, importChunk);
+  const { listeners } = runtime.notifier;
+  const listen = () => runtime.session?.host?.listen();
+
+  const cache: Cache = {
+    get ready() {
+      return runtime.loader?.ready ?? Promise.resolve();
+    },
+    collection: (name, options = {}) => defineCollection(runtime, name, options) as never,
+    stats() {
+      const { session, counts, database } = runtime;
+      const storage = session && database && !session.failure && options.persist !== false ? 'indexeddb' : 'memory';
+      const idle = { memoryHits: 0, diskHits: 0, misses: 0, requests: 0, ...counts, memoryBytes: 0, diskBytes: 0, storage } as const;
+      const stats = session?.host?.stats() ?? idle;
+      const hits = stats.memoryHits + stats.diskHits;
+      return { ...stats, hitRatio: hits && hits / (hits + stats.misses) };
+    },
+    onEvent(listener) {
+      check(listener, 'a listener', rules.callable);
+      const entry = { listener };
+      listeners.add(entry);
+      listen();
+      return () => (listeners.delete(entry), listen());
+    },
+    setScope(scope) {
+      check(scope, 'a scope', rules.scope);
+      runtime.setScope(scope);
+    },
+    async apply(changes) {
+      check(changes, 'the argument of apply', rules.array);
+      const copies = [...changes.keys()].map((index) => {
+        try {
+          return copyArgument(() => changes[index], 'it');
+        } catch (error) {
+          // It is reported in its turn, and loses no other.
+          return error;
+        }
+      });
+      await runtime.change((host) => host.apply(copies));
+    },
+    follow(options) {
+      check(options, 'follow', rules.followOptions);
+      const stream = { ...options };
+      const update = () => runtime.session?.host?.follow();
+      runtime.streams.add(stream);
+      update();
+      return () => (runtime.streams.delete(stream), update());
+    },
+    async flush() {
+      runtime.loader?.soon();
+      await (runtime.closing ?? runtime.session?.ask((host) => host.flush()));
+    },
+    async clear() {
+      if (runtime.isActive) await runtime.need().clear();
+    },
+    close: () => runtime.close(),
+  };
+  return Object.defineProperty(cache, INSPECT, { value: () => runtime.session?.host?.core.inspect() });
+}

@@ -1,0 +1,207 @@
+// Options are checked here and not in Rust, because a wrong one must throw before the engine loads.
+
+import { PagefillError } from '../base/error.js';
+import { isId, isObject, plainCopy, show, tagOf } from '../base/values.js';
+import type { Id } from '../types/index.js';
+
+/** A test, and what it wants in words; or a function that throws by itself. */
+type Rule = [test: (value: unknown, where: string) => unknown, wanted: string];
+type Rules = Record<string, Rule>;
+
+export function refuse(message: string, code: 'config' | 'limit' = 'config'): never {
+  throw new PagefillError(code, message);
+}
+
+export function check(value: unknown, where: string, [test, wanted]: Rule): void {
+  if (!test(value, where)) refuse(`${where} must be ${wanted}; got ${show(value)}`);
+}
+
+const type = (name: string): Rule => [(value) => typeof value === name, `a ${name}`];
+const oneOf = (...values: unknown[]): Rule => [(value) => values.includes(value), `one of ${values.join(', ')}`];
+const either = (a: Rule, b: Rule): Rule => [
+  (value, where) => a[0](value, where) || b[0](value, where),
+  `${a[1]} or ${b[1]}`,
+];
+const whole = (least: number): Rule => [
+  (value) => Number.isSafeInteger(value) && (value as number) >= least,
+  `a whole number from ${least}`,
+];
+
+/** An object that has nothing but these options. */
+const shape = (rules: Rules, ...required: string[]): Rule => [
+  (options, where) => {
+    if (!isObject(options)) return false;
+    for (const key of [...required, ...Object.keys(options)]) {
+      if (!Object.hasOwn(rules, key)) {
+        refuse(`${where} has no option "${key}"; it takes ${Object.keys(rules).join(', ')}`);
+      }
+      if (options[key] !== undefined || required.includes(key)) check(options[key], `${where}.${key}`, rules[key]!);
+    }
+    return true;
+  },
+  'an object',
+];
+
+const text = type('string');
+const flag = type('boolean');
+export const callable = type('function');
+export const array: Rule = [Array.isArray, 'an array'];
+export const name: Rule = [(value) => typeof value === 'string' && value, 'a string that is not empty'];
+export const scope = either(text, [(value) => value === null, 'null']);
+export const object: Rule = [isObject, 'an object'];
+const anything: Rule = [() => true, ''];
+const amount: Rule = [(value) => typeof value === 'number' && value >= 0, 'a number from 0'];
+const token: Rule = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(value), 'an HTTP token'];
+const statuses: Rule = [(value) => Array.isArray(value) && value.every(Number.isInteger), 'an array of statuses'];
+const test = shape({ path: text, equals: anything }, 'path');
+const locator = either(text, shape({ header: token }, 'header'));
+const rows = (least: number): Rule => [
+  (value, where) =>
+    whole(least)[0](value, where) && ((value as number) <= 10_000 || refuse(`${where} is above 10,000`, 'limit')),
+  whole(least)[1],
+];
+
+const freshness = {
+  staleTime: amount,
+  maxAge: amount,
+  minRefreshInterval: amount,
+  refetchInterval: either(amount, [(value) => value === false, 'false']),
+  persist: flag,
+};
+
+const source = (rules: Rules) =>
+  either(
+    callable,
+    shape(
+      {
+        url: either(name, callable),
+        method: token,
+        body: [(value, where) => typeof value === 'object' && (copyJson(value, where), true), 'an object or an array'],
+        headers: [
+          (value, where) =>
+            isObject(value) && Object.entries(value).every(([key, value]) => token[0](key, where) && text[0](value, where)),
+          'an object of header names and strings',
+        ],
+        path: text,
+        ok: test,
+        idField: text,
+        unwrap: text,
+        ...rules,
+      },
+      'url',
+    ),
+  );
+
+const listSource = source({
+  total: locator,
+  next: locator,
+  firstPage: whole(0),
+  maxLimit: whole(1),
+  endStatus: statuses,
+});
+
+export const cacheOptions = shape(
+  {
+    name,
+    scope,
+    buster: text,
+    active: flag,
+    headers: either(object, callable),
+    credentials: oneOf('omit', 'same-origin', 'include'),
+    fetch: callable,
+    onUnauthorized: callable,
+    ...freshness,
+    refetchOnFocus: flag,
+    refetchOnReconnect: flag,
+    retry: amount,
+    timeout: [(value) => typeof value === 'number' && value > 0, 'a number above 0'],
+    maxMemoryBytes: amount,
+    maxDiskBytes: amount,
+    wasm: either(name, object),
+  },
+  'name',
+);
+
+export const collectionOptions = shape({
+  items: source({
+    each: text,
+    join: text,
+    maxBatch: whole(1),
+    maxUrlLength: whole(1),
+    concurrency: whole(1),
+    missing: test,
+    missingStatus: statuses,
+  }),
+  idField: name,
+  versionField: name,
+  parse: callable,
+  replicaLag: amount,
+  ...freshness,
+});
+
+export const listOptions = shape({
+  ids: listSource,
+  pages: listSource,
+  paging: oneOf('offset', 'cursor', 'all'),
+  scoreField: name,
+  order: oneOf('asc', 'desc'),
+  bucket: oneOf('hour', 'day', 'month', 'year'),
+  bucketStaleTime: amount,
+  merge: shape({ list: object, over: callable }, 'list', 'over'),
+  ...freshness,
+});
+
+const initialData = shape({ items: array, total: whole(0), next: anything, updatedAt: amount }, 'items');
+export const viewOptions = shape({ initialData });
+export const feedOptions = shape({ size: rows(1), initialData });
+export const pageOptions = shape({ page: whole(1), size: rows(1), initialData });
+export const windowOptions = shape({ start: whole(0), count: rows(0), initialData }, 'start', 'count');
+export const prefetchOptions = shape({
+  pages: either(whole(1), [(value) => value === 'all', '"all"']),
+  size: rows(1),
+  signal: object,
+  onProgress: callable,
+});
+export const addOptions = shape({ reveal: flag });
+export const followOptions = shape({ url: name }, 'url');
+export const relation = shape({ from: object, by: name }, 'from');
+const write = { useResult: flag, lists: array };
+export const writeOptions = {
+  insert: shape(write),
+  update: shape({ ...write, optimistic: callable }),
+  remove: shape({ ...write, optimistic: flag }),
+};
+
+/** A copy of `ids`, which must be an array of IDs. */
+export function checkIds(ids: unknown): Id[] {
+  check(ids, 'ids', array);
+  const copy = [...(ids as unknown[])];
+  if (copy.length > 250_000) refuse('there are more than 250,000 IDs', 'limit');
+  for (const id of copy) check(id, 'an ID', [isId, 'a string or an exact integer']);
+  return copy as Id[];
+}
+
+/** A deep copy with sorted keys, of a value that must be made of JSON values and dates. */
+export function copyJson(value: unknown, where: string, depth = 0): unknown {
+  const tag = tagOf(value);
+  const copy = (key: string | number) =>
+    copyJson((value as Record<string, unknown>)[key], `${where}.${key}`, depth + 1);
+  if (depth > 32) refuse(`${where} is nested too deeply, or holds a cycle`);
+  if (tag === 'Array') return (value as unknown[]).map((_, index) => copy(index));
+  if (tag === 'Object') {
+    const keys = Object.keys(value as object).sort();
+    return Object.fromEntries(keys.map((key) => [key, copy(key)]));
+  }
+  if (tag === 'Date' && Number.isFinite(+(value as Date))) return new Date(+(value as Date));
+  if (value == null || tag === 'String' || tag === 'Boolean' || Number.isFinite(value)) return value;
+  return refuse(`${where} must be a JSON value or a date; got ${show(value)}`);
+}
+
+/** A plain copy of an argument. Even getting at it may throw. */
+export function copyArgument<T>(get: () => T, where: string): T {
+  try {
+    return plainCopy(get());
+  } catch (cause) {
+    throw new PagefillError('config', `${where} cannot be read: ${show(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,23 @@
+import type { EngineChunk } from './loader.js';
+
+let failedUrl: string | undefined;
+let attempts = 0;
+
+/**
+ * Imports the engine's chunk with `first`. Chromium remembers for good that a module could not be
+ * fetched, so after that it is asked for under another URL, which only the error tells.
+ */
+export async function importChunk(first: () => Promise<EngineChunk>): Promise<EngineChunk> {
+  try {
+    return await first();
+  } catch (error) {
+    const url = /imported module: (https?:\S+)$/.exec((error as Error).message)?.[1];
+    const isKnown = url && url === failedUrl;
+    failedUrl = url;
+    if (!isKnown) throw error;
+    return importUrl(`${url}${url.includes('?') ? '&' : '?'}retry=${++attempts}`);
+  }
+}
+
+/** An import that bundlers leave alone. */
+export const importUrl = (url: string) => import(/* webpackIgnore: true */ /* @vite-ignore */ url) as Promise<EngineChunk>;

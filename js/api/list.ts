@@ -1,0 +1,93 @@
+import type { Definition, Spec } from '../base/spec.js';
+import * as rules from './check.js';
+import { check, copyArgument, refuse } from './check.js';
+import { makeQuery } from './query.js';
+import { read } from './read.js';
+import type { FeedView, List, ListOptions, Params, WindowView } from '../types/index.js';
+import { makeView } from './view.js';
+import type { Owner } from './runtime.js';
+
+const PAGE_SIZE = 20;
+
+/** Checks the options of a list, and gives them as the engine takes them. */
+function prepare({ runtime, definition }: Owner, where: string, options: ListOptions<Params>): Pick<Definition, 'engineOptions' | 'merged'> {
+  check(options, where, rules.listOptions);
+  const { ids, pages, merge, bucket, scoreField } = options;
+  if (!merge) {
+    if (!ids && !pages) refuse(`${where} needs \`ids\`, \`pages\` or \`merge\``);
+    if (bucket && !scoreField) refuse(`${where} has buckets, so it needs \`scoreField\``);
+    return { engineOptions: copyArgument(() => ({ ...options }), where), merged: undefined };
+  }
+  const child = runtime.catalog.handles.get(merge.list);
+  if (!child?.list || child.collection !== definition.collection) {
+    refuse(`${where}.merge.list must be a list of the same collection`);
+  }
+  if (ids || pages || bucket) refuse(`${where} is a merge, so it takes no \`ids\`, \`pages\` or \`bucket\``);
+  if (!child.options.scoreField && !child.options.merge) {
+    refuse(`the list ${child.list} has no \`scoreField\`, so it cannot be merged`);
+  }
+  const over = async ({ params }: { params: Params }) => {
+    const sets = await merge.over(params);
+    check(sets, 'what merge.over returns', rules.array);
+    if (sets.length > 10_000) refuse('a merge has more than 10,000 lists', 'limit');
+    return sets.map((set) => makeQuery(child.options, set));
+  };
+  const engineOptions = { ...options, merge: { list: { collection: child.collection, name: child.list }, over } };
+  return { engineOptions, merged: child };
+}
+
+/** Defines a list, and makes the handle that the app holds. */
+export function makeList(owner: Owner, name: string, options: ListOptions<Params>): List<unknown> {
+  const { runtime } = owner;
+  const { collection } = owner.definition;
+  check(name, "a list's name", rules.name);
+  const definition = runtime.define({ collection, list: name, options: { ...options }, ...prepare(owner, `list("${name}")`, options) });
+
+  const spec = (kind: Spec['kind'], params: unknown, start = 0, count = 0): Spec => {
+    if (start + count > Number.MAX_SAFE_INTEGER) refuse('the rows lie beyond position 2^53 - 1', 'limit');
+    return { kind, collection, list: name, query: makeQuery(definition.options, params), start, count };
+  };
+  const change = async (op: string, params: unknown, rest: object) => {
+    const query = makeQuery(definition.options, params, true);
+    const changes = [{ op, collection, list: name, query, ...copyArgument(() => (rest), 'the entry') }];
+    await runtime.change((host) => host.change(changes));
+  };
+
+  const list: List<unknown> = {
+    name,
+    page(params, options = {}) {
+      check(options, 'page', rules.pageOptions);
+      const { page = 1, size = PAGE_SIZE } = options;
+      return makeView(owner, spec('page', params, (page - 1) * size, size), options.initialData);
+    },
+    feed(params, options = {}) {
+      check(options, 'feed', rules.feedOptions);
+      return makeView(
+        owner,
+        spec('feed', params, 0, options.size ?? PAGE_SIZE),
+        options.initialData,
+      ) as FeedView<unknown>;
+    },
+    window(params, options) {
+      check(options, 'window', rules.windowOptions);
+      return makeView(
+        owner,
+        spec('window', params, options.start, options.count),
+        options.initialData,
+      ) as WindowView<unknown>;
+    },
+    ids: async (params) => read(owner, spec('listing', params), (reads, read) => reads.ids(read)),
+    async prefetch(params, options = {}) {
+      check(options, 'prefetch', rules.prefetchOptions);
+      await read(owner, spec('warm', params, 0, options.size ?? PAGE_SIZE), (reads, read) => reads.prefetch(read, options), options.signal);
+    },
+    async add(params, entry, options = {}) {
+      check(options, 'add', rules.addOptions);
+      await change('list-add', params, { entry, ...options });
+    },
+    delete: (params, id) => change('list-delete', params, { id }),
+    invalidate: (params) => change('list-invalidate', params, {}),
+  };
+  runtime.catalog.handles.set(list, definition);
+  return list;
+}

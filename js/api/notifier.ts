@@ -1,0 +1,58 @@
+import { PagefillError } from '../base/error.js';
+import { show } from '../base/values.js';
+import type { CacheEvent } from '../types/index.js';
+
+/** Runs the app's subscribers and listeners, but never while the engine is running. */
+export class Notifier {
+  readonly listeners = new Set<{ listener: (event: CacheEvent) => void }>();
+  private readonly tasks: (() => void)[] = [];
+  private isNotifying = false;
+
+  /** Queues a task that runs the app's code, for when the engine has returned. */
+  later(task: () => void): void {
+    this.tasks.push(task);
+  }
+
+  /** Runs `task`, and only after it the tasks that it queues: `atOnce`, or with the next ones. */
+  quietly(task: () => void, atOnce = true): void {
+    const wasNotifying = this.isNotifying;
+    this.isNotifying = true;
+    try {
+      task();
+    } finally {
+      this.isNotifying = wasNotifying;
+    }
+    if (atOnce) this.notify();
+  }
+
+  /** Runs the queued tasks, and those that they queue. */
+  notify(): void {
+    if (this.isNotifying) return;
+    this.isNotifying = true;
+    for (const task of this.tasks) this.guard(task);
+    this.tasks.length = 0;
+    this.isNotifying = false;
+  }
+
+  /** Runs a subscriber, whose failure must not keep the others from running. */
+  guard(task: () => void): void {
+    try {
+      task();
+    } catch (cause) {
+      console.error(cause);
+      this.report(new PagefillError('config', `a subscriber threw ${show(cause)}`, { cause }));
+    }
+  }
+
+  emit(event: CacheEvent): void {
+    for (const { listener } of [...this.listeners]) {
+      try {
+        listener(event);
+      } catch (error) {
+        console.error(error);
+      }
+    }
+  }
+
+  readonly report = (error: PagefillError): void => this.emit({ type: 'error', error });
+}

@@ -1,0 +1,151 @@
+import type { Counts } from '../../build/core.js';
+import { Catalog } from '../base/catalog.js';
+import { Database } from '../base/database.js';
+import { PagefillError } from '../base/error.js';
+import type { Shared } from '../base/scope.js';
+import type { Definition } from '../base/spec.js';
+import type { Host } from '../host/index.js';
+import type { CacheOptions } from '../types/index.js';
+import { type EngineChunk, Loader } from './loader.js';
+import { Notifier } from './notifier.js';
+import { makeQuery } from './query.js';
+import { Session } from './session.js';
+
+/** What the runtime asks of the state behind a view. */
+export interface Watched {
+  /** The cache has gone into another scope, or into none. */
+  move(): void;
+  leave(): void;
+}
+
+/** What the views of a collection have in common. */
+export interface Owner {
+  runtime: Runtime;
+  definition: Definition;
+  /** The relations of `include`. */
+  includes: { name: string; from: Definition; by: string | undefined }[];
+}
+
+/** Whether this is a browser's window or worker. Servers have many of their globals, and serve many users. */
+const isBrowser = () =>
+  'document' in globalThis || ('importScripts' in globalThis && 'indexedDB' in globalThis);
+
+/** All that a cache keeps from one scope to the next. */
+export class Runtime implements Shared {
+  readonly catalog = new Catalog();
+  readonly notifier = new Notifier();
+  readonly streams = new Set<{ url: string }>();
+  readonly Error = PagefillError;
+  readonly makeQuery = makeQuery;
+  readonly database: Database | undefined;
+  /** An inactive cache has none, and no session to need one. */
+  readonly loader!: Loader;
+  counts: Counts | undefined;
+  /** None while the cache is inactive, paused or closed. */
+  session: Session | undefined;
+  readonly isActive: boolean;
+  /** Set once it is closed. */
+  closing: Promise<void> | undefined;
+  readonly watched = new Set<Watched>();
+  /** Those of them that nothing holds any more. */
+  readonly leaving = new Set<Watched>();
+  #leaveTimer: typeof setTimeout | undefined;
+  /** The present session, and those that have yet to end. */
+  readonly #sessions = new Set<Session>();
+  #hasReported = false;
+
+  constructor(
+    readonly options: CacheOptions,
+    load: () => Promise<EngineChunk> | EngineChunk,
+  ) {
+    this.isActive = options.active ?? isBrowser();
+    if (!this.isActive) return;
+    if ('indexedDB' in globalThis) this.database = new Database(options.name);
+    const { scope = '', persist } = options;
+    // The database opens in another process, so it is set going first.
+    if (scope !== null && persist !== false) this.database?.open().catch(() => {});
+    this.loader = new Loader(load, options, (error) => {
+      globalThis[error ? 'addEventListener' : 'removeEventListener']?.('online', this.retry);
+      this.notifier.quietly(() => this.#sessions.forEach((session) => (error ? session.fail(error) : session.start())));
+      if (error && !this.#hasReported) this.notifier.report(error);
+      this.#hasReported = !!error;
+    });
+    this.setScope(scope);
+  }
+
+  /** If the engine has failed to load, tries again. */
+  readonly retry = (): void => {
+    if (this.session && this.loader.retry()) this.session.failure = undefined;
+  };
+
+  /** The session, for something that needs one. */
+  need(): Session {
+    if (this.session) return this.session;
+    throw this.absence();
+  }
+
+  /** Why there is no session. */
+  absence(): PagefillError {
+    return this.isActive
+      ? new PagefillError('closed', this.closing ? 'the cache is closed' : 'the cache is paused: its scope is null')
+      : new PagefillError('config', 'the cache is inactive, as on a server; pass `active: true` to use it there');
+  }
+
+  /** Runs a change, which an inactive cache has no need for. */
+  async change(command: (host: Host) => Promise<void>): Promise<void> {
+    if (this.isActive) await this.need().change(command);
+  }
+
+  define(wanted: Definition): Definition {
+    this.session?.host?.define(wanted);
+    return this.catalog.define(wanted);
+  }
+
+  setScope(scope: string | null): void {
+    if (!this.isActive || this.closing || scope === (this.session?.scope ?? null)) return;
+    void this.#replaceSession(scope === null ? undefined : new Session(this, scope));
+  }
+
+  close(): Promise<void> {
+    if (this.closing) return this.closing;
+    let closed: (retired: Promise<void>) => void;
+    this.closing = new Promise((resolve) => (closed = resolve));
+    this.loader?.now();
+    closed!(this.#replaceSession(undefined));
+    return this.closing;
+  }
+
+  /** Resolves once the old session has written what is left. It does not wait for the app's own writes. */
+  async #replaceSession(next: Session | undefined): Promise<void> {
+    const old = this.session;
+    const end = () => {
+      old?.channel?.close();
+      this.#sessions.delete(old!);
+      if (this.closing && !this.#sessions.size) this.database?.close();
+    };
+    this.session = next;
+    let retired: Promise<void> | undefined;
+    // No subscriber may run while some views are in the old scope and some in the new.
+    this.notifier.quietly(() => {
+      if (next) this.#sessions.add(next);
+      next?.start();
+      this.retry();
+      old?.headStart?.abort();
+      [...this.watched].forEach((watch) => watch.move());
+      retired = old?.ask((host) => host.retire(end)).catch(end);
+    });
+    await (retired ?? end());
+  }
+
+  /** Has `watch` leave in the next task, unless it is held again. */
+  leaveSoon(watch: Watched): void {
+    this.leaving.add(watch);
+    // A fake timer of a test may never fire, so another `setTimeout` means another timer.
+    if (this.#leaveTimer === setTimeout) return;
+    this.#leaveTimer = setTimeout;
+    setTimeout(() => {
+      this.#leaveTimer = undefined;
+      for (const watch of this.leaving) if (this.leaving.delete(watch)) watch.leave();
+    });
+  }
+}

@@ -1,0 +1,142 @@
+import type { Missed } from '../../build/core.js';
+import { PagefillError } from '../base/error.js';
+import { messageOf, MissedNote, saysCleared } from '../base/missed.js';
+import type { Scope, Shared } from '../base/scope.js';
+import { sendAsApp } from '../base/transport.js';
+import { HeadStart } from '../head-start/index.js';
+import type { Host } from '../host/index.js';
+import { chunk, type Loader } from './loader.js';
+
+/** The longest that a write or a `clear()` waits for the engine to load. */
+const ENGINE_DEADLINE = 2000;
+
+/** What a session asks of the state behind a view. */
+export interface Watched {
+  /** Shows an error of the engine's or, with none, that the head start's rows may be out of date. */
+  doubt(error?: PagefillError): void;
+  touch(): void;
+}
+
+/** A cache's time in one scope. Until the engine runs, commands wait here in a queue. */
+export class Session implements Scope {
+  /** The engine, from when it has loaded until the session has ended. */
+  host: Host | undefined;
+  /** Why there is no engine, and none is on its way. */
+  failure: PagefillError | undefined;
+  readonly headStart: HeadStart | undefined;
+  /** Whether anything has been changed or invalidated, here or in another tab. */
+  hasChanged = false;
+  epoch = {};
+  readonly key: string;
+  readonly channel: BroadcastChannel | undefined;
+  readonly note: MissedNote | undefined;
+  readonly watched = new Set<Watched>();
+  /** The queue outlasts a failure to load, so that an engine that comes later still misses nothing. */
+  readonly #queue: ((host: Host) => void)[] = [];
+  /** What rejects the promises that wait for an engine. */
+  readonly #waiting = new Set<(error: PagefillError) => void>();
+
+  constructor(
+    readonly shared: Shared & { loader: Loader },
+    readonly scope: string,
+  ) {
+    this.key = `pagefill:${JSON.stringify([shared.options.name, scope])}`;
+    this.note = shared.database && new MissedNote(this.key);
+    if (shared.database && globalThis.BroadcastChannel) {
+      this.channel = new BroadcastChannel(this.key);
+      this.channel.onmessage = ({ data }: MessageEvent<string>) =>
+        shared.notifier.quietly(() => {
+          this.noteChange();
+          if (!this.host && saysCleared(data)) this.cleared();
+          this.tell((host) => host.core.message(data));
+        });
+    }
+    if (!chunk && this.note?.read() !== 'clear') this.headStart = new HeadStart(this);
+  }
+
+  /** Makes the engine, which takes over from the head start and runs what has waited. */
+  start(): void {
+    if (this.host || !chunk) return;
+    this.failure = undefined;
+    (this.host = new chunk.Host(this)).start(this.headStart?.stop(), this.#queue.splice(0));
+  }
+
+  fail(failure: PagefillError): void {
+    [this.host, this.failure] = [undefined, failure];
+    this.#waiting.forEach((reject) => reject(failure));
+    this.watched.forEach((watch) => watch.doubt(failure));
+  }
+
+  /** Runs `command` now or, in turn, once the engine is there. What it changes is shown at once. */
+  tell(command: (host: Host) => void): void {
+    if (this.host) this.host.run(command);
+    else this.#queue.push(command);
+  }
+
+  /** The same for a command with a result. It rejects if the engine fails first, and does not hurry it. */
+  ask<T>(command: (host: Host) => T | Promise<T>): Promise<T> {
+    let fail: (error: PagefillError) => void;
+    return new Promise<T>((resolve, reject) => {
+      this.#waiting.add((fail = reject));
+      if (this.failure) reject(this.failure);
+      this.tell((host) => void (async () => command(host))().then(resolve, reject));
+    }).finally(() => this.#waiting.delete(fail));
+  }
+
+  /** Runs a command that changes what is cached. If there is no engine for it, the disk has missed that. */
+  async change(command: (host: Host) => Promise<void>): Promise<void> {
+    this.noteChange();
+    try {
+      await this.ask(command);
+    } catch (error) {
+      if (this.failure?.code === 'wasm') this.miss('invalidation');
+      throw error;
+    }
+  }
+
+  /** The same, but it waits for the engine's download only so long. Gives whether the engine took it. */
+  changeInTime(command: (host: Host) => Promise<void>, deadline = ENGINE_DEADLINE): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const timer = this.host ? undefined : setTimeout(() => this.host ?? (this.miss('invalidation'), resolve(false)), deadline);
+      this.change(command)
+        .then(
+          () => resolve(true),
+          (error: PagefillError) => (this.failure ? resolve(false) : reject(error)),
+        )
+        .finally(() => clearTimeout(timer))
+        .catch(reject);
+    });
+  }
+
+  /** The head start cannot follow a change, so it stops, and the engine is needed now. */
+  noteChange(): void {
+    if (!this.hasChanged) this.watched.forEach((watch) => watch.doubt());
+    this.hasChanged = true;
+    this.headStart?.stop();
+    this.shared.loader.now();
+  }
+
+  /** Erases the scope. With no engine yet, the other tabs and the next start are told at once. */
+  async clear(): Promise<void> {
+    let clearing!: Promise<boolean>;
+    this.shared.notifier.quietly(() => {
+      this.cleared();
+      if (!this.host) this.miss('clear');
+      clearing = this.changeInTime((host) => host.clear());
+    });
+    if (!(await clearing)) throw this.failure ?? new PagefillError('wasm', 'the engine has not loaded, so the disk is erased later');
+  }
+
+  miss(missed: Missed): void {
+    this.note?.set(missed);
+    this.channel?.postMessage(messageOf(missed));
+  }
+
+  cleared(): void {
+    this.epoch = {};
+    this.headStart?.abort();
+    this.watched.forEach((watch) => watch.touch());
+  }
+
+  readonly send = (request: Request, signal: AbortSignal) => sendAsApp(this.shared.options, this.scope, request, signal);
+}

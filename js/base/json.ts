@@ -1,0 +1,30 @@
+/** A string, or a number, in JSON text. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+
+/**
+ * Parses JSON, with each integer beyond 2^53 as a string. `wide` gets those as its keys, so that
+ * requests can spell them as numbers again.
+ */
+export function parseExact(text: string, wide: Record<string, true> = {}): unknown {
+  const quote = (token: string) => {
+    if (!/^-?\d{16,}$/.test(token) || Number.isSafeInteger(+token)) return token;
+    wide[token] = true;
+    return `"${token}"`;
+  };
+  // The first test is quick. The second passes over long fractions, and most digits in strings.
+  const mayBeWide = /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
+  return JSON.parse(mayBeWide ? text.replace(TOKEN, quote) : text);
+}
+
+/** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */
+export function valueAt(root: unknown, path: string): unknown {
+  let value = root;
+  let key = '';
+  for (const part of path ? path.split('.') : []) {
+    key += part;
+    const name = key === '-1' && Array.isArray(value) ? value.length - 1 : key;
+    if (typeof value === 'object' && value && Object.hasOwn(value, name)) [value, key] = [(value as Record<string, unknown>)[name], ''];
+    else key += '.';
+  }
+  return key ? undefined : value;
+}

@@ -1,0 +1,168 @@
+import type { RowState, Served, Status } from '../../build/core.js';
+import type { Row } from '../types/index.js';
+import { PagefillError } from './error.js';
+import { sameArray, show } from './values.js';
+
+type Parse = (raw: unknown) => unknown;
+export type Edit = (item: unknown) => unknown;
+
+/**
+ * One revision of an item, which the engine holds as its handle. `value` is what `parse` made of
+ * the text or, with none, the text parsed as JSON. Both are filled in when first needed.
+ */
+export type Cell = [id: string, text: string, value?: unknown, parse?: Parse, failure?: PagefillError];
+
+/** What is known of one row. */
+export interface Slot {
+  id: string;
+  position: number;
+  state: RowState;
+  stale: boolean;
+  source: Served;
+  cell: Cell | undefined;
+  edits: Edit[] | undefined;
+  error: PagefillError | undefined;
+  /** Made when a snapshot first needs it. */
+  row: Row<unknown> | undefined;
+}
+
+/** The status of a view of which nothing is known yet. */
+const UNKNOWN: Status = {
+  listed: false,
+  total: undefined,
+  hasNext: false,
+  stale: false,
+  fetching: false,
+  reading: true,
+  newCount: 0,
+  wantsMore: false,
+};
+
+export const isPending = (slot: Slot): boolean => slot.state === 'pending';
+
+const sameError = (a?: PagefillError, b?: PagefillError) => a?.message === b?.message && a?.url === b?.url;
+
+function itemOf(cell: Cell, parse: Parse | undefined): unknown {
+  if (cell[3] !== parse || cell[2] === undefined) {
+    const raw: unknown = (!cell[3] && cell[2]) || JSON.parse(cell[1]);
+    cell[2] = raw;
+    cell[3] = parse;
+    cell[4] = undefined;
+    try {
+      if (parse) cell[2] = parse(raw) ?? null;
+    } catch (cause) {
+      cell[4] = new PagefillError('bad-response', `\`parse\` refused item ${cell[0]}: ${show(cause)}`, { cause });
+    }
+  }
+  return cell[2];
+}
+
+/** A view's rows as they are patched, and their identity from one snapshot to the next. */
+export class Rows {
+  slots: Slot[] = [];
+  status = UNKNOWN;
+  error: PagefillError | undefined;
+  /** How many patches and patched rows there have been since `make`. */
+  changes = 0;
+  /** The `parse` that its rows were made with. */
+  private parse: Parse | undefined;
+  /** The slots that were replaced since then, whose rows may serve again. */
+  private readonly replaced = new Map<string, Slot>();
+
+  /**
+   * Rows made with no engine. Each of `cells` is an item, a bare ID for one that is pending, or an
+   * ID alone in an array for one that is missing.
+   */
+  static of(cells: (Cell | string | [string])[], start: number, source: Served, status: Partial<Status>): Rows {
+    const rows = new Rows();
+    rows.patch(0, { ...UNKNOWN, listed: true, ...status });
+    cells.forEach((cell, index) => {
+      const state = typeof cell === 'string' ? 'pending' : cell.length > 1 ? 'ready' : 'missing';
+      rows.row(index, start + index, state, !!status.stale, source, state === 'missing' ? cell[0] : (cell as Cell));
+    });
+    return rows;
+  }
+
+  patch(length: number, status: Status, error?: PagefillError): void {
+    if (length < this.slots.length) this.offer(this.slots.splice(length));
+    this.status = status;
+    if (!sameError(error, this.error)) this.error = error;
+    this.changes++;
+  }
+
+  /** `cell` is just the ID, for a row with no item. */
+  row(
+    index: number,
+    position: number,
+    state: RowState,
+    stale: boolean,
+    source: Served,
+    cell: Cell | string,
+    edits?: Edit[],
+    error?: PagefillError,
+  ): void {
+    const old = this.slots[index];
+    if (old?.row) this.replaced.set(old.id, old);
+    const item = typeof cell === 'string' ? undefined : cell;
+    const id = item ? item[0] : (cell as string);
+    this.slots[index] = { id, position, state, stale, source, cell: item, edits, error, row: undefined };
+    this.changes++;
+  }
+
+  /** Takes the place of `earlier`, whose rows and items keep their identity where they can. */
+  succeed(earlier: Rows): void {
+    this.parse = earlier.parse;
+    this.offer(earlier.slots);
+    this.changes++;
+  }
+
+  private offer(slots: Slot[]): void {
+    for (const slot of slots) if (slot.row) this.replaced.set(slot.id, slot);
+  }
+
+  /** Marks the items as stale. With an `error`, that shows in the place of all that has not come. */
+  doubt(error?: PagefillError, stale = true): void {
+    this.patch(this.slots.length, { ...this.status, fetching: !error && this.status.fetching }, error ?? this.error);
+    this.slots.forEach(({ id, position, state, source, cell, edits }, index) => {
+      if (cell && stale) this.row(index, position, state, true, source, cell, edits);
+      if (error && state === 'pending') this.row(index, position, 'failed', false, source, id, undefined, error);
+    });
+  }
+
+  /** Gives each slot that shows something its row. This runs the app's `parse` and edits. */
+  make(parse: Parse | undefined, report: (error: PagefillError) => void): void {
+    if (parse !== this.parse) {
+      this.replaced.clear();
+      for (const slot of this.slots) if (slot.cell) slot.row = slot.error = undefined;
+      this.parse = parse;
+    }
+    for (const slot of this.slots) {
+      if (slot.row || slot.state === 'missing' || slot.state === 'removed') continue;
+      const { id, cell, edits, stale } = slot;
+      const old = this.replaced.get(id);
+      const was = old?.row;
+      const isSame = cell && was?.state === 'ready' && old!.cell![1] === cell[1] && sameArray(old!.edits, edits);
+      let item = isSame ? was.item : cell && itemOf(cell, parse);
+      // An edit may change what it is given, so it gets a copy of its own.
+      if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
+      const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
+      if (cell && !cell[4]) {
+        for (const edit of (!isSame && edits) || []) {
+          try {
+            item = edit(item) ?? item;
+          } catch (cause) {
+            report(new PagefillError('config', `an optimistic edit of item ${id} threw ${show(cause)}`, { cause }));
+          }
+        }
+        const source = was?.state === 'ready' ? was.source : slot.source;
+        slot.row = isSame && was.stale === stale ? was : { id, state: 'ready', item, stale, source };
+      } else if (error) {
+        slot.row = was?.state === 'error' && sameError(was.error, error) ? was : { id, state: 'error', error };
+      } else {
+        slot.row = was?.state === 'pending' ? was : { id, state: 'pending' };
+      }
+    }
+    this.replaced.clear();
+    this.changes = 0;
+  }
+}

@@ -1,0 +1,63 @@
+// How the API describes collections, lists and views to the head start and to the engine.
+
+import type { CollectionOptions, Id, ListOptions, Params } from '../types/index.js';
+import type { Answer } from './transport.js';
+
+/** A collection or a list. There is one for each name, whose options a redefinition replaces. */
+export interface Definition {
+  readonly collection: string;
+  readonly list: string | undefined;
+  options: CollectionOptions<unknown> & ListOptions<Params>;
+  /** The options as the engine takes them. */
+  engineOptions: CollectionOptions<unknown>;
+  /** The list that a merge is made of. */
+  merged?: Definition | undefined;
+}
+
+/** A list's params. */
+export interface Query {
+  /** The params as JSON with sorted keys. */
+  key: string;
+  params: Params;
+  idsUrl?: string;
+  pagesUrl?: string;
+  from?: number;
+  to?: number;
+}
+
+/** Which rows a view has. */
+export interface Spec {
+  kind: 'ids' | 'page' | 'window' | 'feed' | 'warm' | 'listing';
+  collection: string;
+  ids?: Id[];
+  /** Whether it takes no stale copy. */
+  read?: boolean;
+  list?: string;
+  query?: Query;
+  start?: number;
+  count?: number;
+}
+
+/** A request that the head start has sent, for the engine to take over. */
+export interface EarlyRequest {
+  /** The views that it is for. For a batch of items, one view of their IDs. */
+  specs: Spec[];
+  /** For a page: how many rows were asked for, and whether as whole items. */
+  limit?: number;
+  whole?: boolean;
+  controller: AbortController;
+  sentAt: number;
+  answered: Promise<Answer>;
+  /** Set once it has come. */
+  answer?: Answer;
+}
+
+/** A call of `insert`, `update` or `remove`. */
+export interface WriteSpec {
+  kind: 'insert' | 'update' | 'remove';
+  collection: string;
+  ids: Id[];
+  optimistic?: unknown;
+  useResult?: boolean;
+  lists: { collection: string; name: string }[] | undefined;
+}

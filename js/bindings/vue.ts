@@ -1,0 +1,170 @@
+import {
+  computed,
+  type ComputedRef,
+  getCurrentInstance,
+  type MaybeRefOrGetter,
+  onMounted,
+  shallowRef,
+  toRaw,
+  toValue,
+  watch,
+} from 'vue';
+import {
+  type AnyView,
+  type HookOptions,
+  initialFor,
+  type ItemResult,
+  itemResult,
+  keyOf,
+  type Result,
+  resultOf,
+} from './hooks.js';
+import type {
+  Collection,
+  FeedOptions,
+  FeedView,
+  Id,
+  InitialData,
+  List,
+  PageOptions,
+  Snapshot,
+  View,
+  ViewOptions,
+  WindowOptions,
+  WindowView,
+} from '../types/index.js';
+
+export type { HookOptions, ItemResult, Result } from './hooks.js';
+
+/** A snapshot with its view's methods, as one ref for each member, so that it can be destructured. */
+export type Refs<R> = { readonly [K in keyof R]: K extends Method ? R[K] : ComputedRef<R[K]> };
+type Method = 'settled' | 'refresh' | 'fetchNextPage' | 'showNew' | 'setRange';
+
+function toRefs<R extends object>(result: ComputedRef<R>): Refs<R> {
+  const entries = (Object.keys(result.value) as (keyof R & string)[]).map((key) => [
+    key,
+    typeof result.value[key] === 'function' && key !== 'rowAt'
+      ? (...values: unknown[]) => (result.value[key] as (...values: unknown[]) => unknown)(...values)
+      : computed(() => result.value[key]),
+  ]);
+  return Object.fromEntries(entries) as Refs<R>;
+}
+
+function useResult(
+  given: MaybeRefOrGetter<AnyView>,
+  options: MaybeRefOrGetter<HookOptions>,
+): ComputedRef<Result<AnyView>> {
+  // A server never mounts, and a client must hydrate with what the server showed.
+  const instance = getCurrentInstance();
+  const isLive = shallowRef(!instance || (typeof document !== 'undefined' && !instance.vnode.el));
+  if (!isLive.value) onMounted(() => (isLive.value = true));
+
+  const follow = (view: ComputedRef<AnyView | undefined>) => {
+    const changes = shallowRef(0);
+    watch(
+      () => isLive.value && toValue(options).enabled !== false && view.value,
+      (watched, _, onCleanup) => watched && onCleanup(watched.subscribe(() => changes.value++)),
+      { immediate: true },
+    );
+    return computed(
+      () => (void changes.value, isLive.value ? view.value?.getSnapshot() : view.value?.getServerSnapshot()),
+    );
+  };
+  const view = computed(() => toRaw(toValue(given)));
+  const snapshot = follow(view) as ComputedRef<Snapshot<unknown>>;
+  const shown = computed<AnyView | undefined>((last) => (snapshot.value.status === 'loading' ? last : view.value));
+  const previous = follow(
+    computed(() => (shown.value !== view.value && toValue(options).keepPreviousData ? shown.value : undefined)),
+  );
+  return computed(() => resultOf(view.value, snapshot.value, previous.value));
+}
+
+/** The view that `make` gives, which stays for as long as the value of `inputs` does. */
+function useMade<V, O extends ViewOptions & HookOptions>(
+  options: MaybeRefOrGetter<O>,
+  inputs: (options: O) => unknown[],
+  make: (options: Omit<O, keyof HookOptions>) => V,
+): ComputedRef<V> {
+  const owners = new WeakMap<object, string>();
+  let made: [string, V] | undefined;
+  return computed(() => {
+    const rest = { ...toValue(options) };
+    const key = keyOf(inputs(rest));
+    delete rest.enabled;
+    delete rest.keepPreviousData;
+    const initialData: InitialData | undefined = initialFor(toRaw(rest.initialData), key, owners);
+    if (made?.[0] !== key) made = [key, make({ ...rest, initialData })];
+    return made[1];
+  });
+}
+
+/** Subscribes to a view, or to whichever one a ref or getter gives. */
+export function useView<V extends AnyView>(
+  view: MaybeRefOrGetter<V>,
+  options: MaybeRefOrGetter<HookOptions> = {},
+): Refs<Result<V>> {
+  return toRefs(useResult(view, options) as ComputedRef<Result<V>>);
+}
+
+/** A numbered page of a list. Params and options may be refs or getters, and compare by value. */
+export function usePage<T, P, Extra>(
+  list: List<T, P, Extra>,
+  params?: MaybeRefOrGetter<NoInfer<P>>,
+  options: MaybeRefOrGetter<PageOptions & HookOptions> = {},
+): Refs<Result<View<T, Extra>>> {
+  return useView(
+    useMade(
+      options,
+      ({ page, size }) => [toValue(params), page, size],
+      (rest) => list.page(toValue(params), rest),
+    ),
+    options,
+  );
+}
+
+/** A "see more" list. Params and options may be refs or getters, and compare by value. */
+export function useFeed<T, P, Extra>(
+  list: List<T, P, Extra>,
+  params?: MaybeRefOrGetter<NoInfer<P>>,
+  options: MaybeRefOrGetter<FeedOptions & HookOptions> = {},
+): Refs<Result<FeedView<T, Extra>>> {
+  return useView(
+    useMade(
+      options,
+      ({ size }) => [toValue(params), size],
+      (rest) => list.feed(toValue(params), rest),
+    ),
+    options,
+  );
+}
+
+/** A range of a list, for virtual scrolling. Move it through `start` and `count`, or `setRange`. */
+export function useWindow<T, P, Extra>(
+  list: List<T, P, Extra>,
+  params: MaybeRefOrGetter<NoInfer<P> | undefined>,
+  options: MaybeRefOrGetter<WindowOptions & HookOptions>,
+): Refs<Result<WindowView<T, Extra>>> {
+  const view = useMade(
+    options,
+    () => [toValue(params)],
+    (rest) => list.window(toValue(params), rest),
+  );
+  watch([() => toValue(options).start, () => toValue(options).count], ([start, count]) =>
+    view.value.setRange(start, count),
+  );
+  return useView(view, options);
+}
+
+/** One item. With no ID yet, it stays `pending`. */
+export function useItem<T>(
+  collection: Collection<T>,
+  id: MaybeRefOrGetter<Id | null | undefined>,
+  options: MaybeRefOrGetter<ViewOptions & HookOptions> = {},
+): Refs<ItemResult<T>> {
+  const ids = () => [toValue(id)].filter((its) => its != null);
+  const result = useResult(
+    useMade(options, ids, (rest) => collection.byIds(ids(), rest)),
+    options,
+  );
+  return toRefs(computed(() => itemResult(result.value as Snapshot<T>, toValue(id))));
+}

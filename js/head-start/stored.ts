@@ -1,0 +1,110 @@
+// Reads what a view showed last time. `docs/stored-format.md` has the keys and the records.
+
+import { STORE } from '../base/database.js';
+import type { Cell } from '../base/rows.js';
+import type { Spec } from '../base/spec.js';
+
+/** The most rows that are read ahead of the engine. */
+const MAX_ROWS = 500;
+
+interface StoredRecord {
+  head: string;
+  body: string;
+}
+
+/** A view to read, and the earliest times from which its order and its items may be shown. */
+export interface Wanted {
+  spec: Spec;
+  orderSince: number;
+  itemsSince: number;
+}
+
+export interface StoredView {
+  /** As `Rows.of` takes them. */
+  cells: (Cell | string | [string])[];
+  total: number | undefined;
+  hasNext: boolean;
+  newCount: number;
+}
+
+const quote = JSON.stringify;
+
+const fieldsOf = (line: string) =>
+  line.split('\t').map((field) => field.replace(/\\(.)/g, (_, char: string) => ({ t: '\t', n: '\n' })[char] ?? char));
+
+/** The view's line among the recent ones. */
+function recall(recent: string[], prefix: string, { spec, orderSince }: Wanted) {
+  const { kind, list, query, start = 0, count = 0 } = spec;
+  const name = `${prefix}${quote(list)}${query!.key}${query!.from ?? ''}/${query!.to ?? ''}`;
+  for (const line of recent) {
+    const [order, itsKind, from, size, at, total, hasNext, newCount, ...ids] = fieldsOf(line).slice(0, -1);
+    const [skip, spare] = [start - +from!, +from! + +size! - start - count];
+    const fits = kind === 'window' ? skip >= 0 && spare >= 0 : !skip && !spare;
+    if (order !== name || itsKind !== kind || !fits || !(+at! >= orderSince)) continue;
+    const shown = kind === 'feed' ? ids : ids.slice(skip, skip + count);
+    return {
+      ids: shown,
+      total: total ? +total : undefined,
+      hasNext: hasNext === '1' || skip + shown.length < ids.length,
+      newCount: +newCount!,
+    };
+  }
+  return undefined;
+}
+
+function cellOf(id: string, record: StoredRecord | undefined, since: number): StoredView['cells'][number] {
+  try {
+    const [, , , at, presence] = record!.head.split('\t');
+    if (!(+at! >= since)) return id;
+    if (presence !== '0') return [id];
+    const item: unknown = JSON.parse(record!.body);
+    return typeof item === 'object' && item ? [id, record!.body, item] : id;
+  } catch {
+    // It is not there, or it is damaged, which the engine will report.
+    return id;
+  }
+}
+
+/**
+ * Reads the views in one transaction, with `undefined` for one that is not remembered. Resolves to
+ * `'empty'` if nothing at all is stored for the scope.
+ */
+export function readStored(
+  database: IDBDatabase,
+  scope: string,
+  buster: string,
+  views: Wanted[],
+): Promise<(StoredView | undefined)[] | 'empty'> {
+  const transaction = database.transaction(STORE);
+  const store = transaction.objectStore(STORE);
+  let last: IDBRequest;
+  const get = (key: string) => (last = store.get(quote(scope) + key) as IDBRequest<StoredRecord | undefined>);
+  // The transaction stays open for as long as only its own requests are awaited.
+  const answered = () =>
+    new Promise((resolve, reject) => {
+      last.onsuccess = resolve;
+      transaction.onabort = reject;
+    });
+
+  return (async () => {
+    const [ledger, record] = [get(''), get('@')];
+    await answered();
+    if (!ledger.result) return 'empty';
+    // The engine trusts no record without a whole ledger.
+    if (!/^[1-9]\d*(\t\d+){3}\t$/.test(ledger.result.head)) return [];
+    const recent = record.result?.body.split('\n') ?? [];
+    const found = views.map((view) => {
+      const { collection, ids } = view.spec;
+      const prefix = quote(buster) + quote(collection);
+      const given = ids && [...new Set(ids.map(String))];
+      const shown = given
+        ? { ids: given, total: given.length, hasNext: false, newCount: 0 }
+        : recall(recent, quote(scope) + prefix, view);
+      const requests = shown?.ids.slice(0, MAX_ROWS).map((id) => get(`${prefix}#${id}`));
+      return () =>
+        shown && { ...shown, cells: shown.ids.map((id, at) => cellOf(id, requests![at]?.result, view.itemsSince)) };
+    });
+    if (last! !== record) await answered();
+    return found.map((finish) => finish());
+  })();
+}

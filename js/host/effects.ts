@@ -1,0 +1,137 @@
+// What `src/browser/host.rs` calls, but for the views' patches. None of it runs the app's code at
+// once, so none comes back into the engine.
+
+import type { Fault, Missed } from '../../build/core.js';
+import type { PagefillError } from '../base/error.js';
+import { parseExact } from '../base/json.js';
+import { type Answer, type Callable, callAnswer, fetchAnswer, locate } from '../base/transport.js';
+import type { CacheEvent } from '../types/index.js';
+import { holdLock } from './locks.js';
+import { isVisible } from './page.js';
+import type { Runner } from './runner.js';
+
+export class Effects {
+  readonly jobs = new Map<number, (error?: PagefillError) => void>();
+  private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
+  private readonly requests = new Map<number, AbortController>();
+  private readonly locks = new Map<number, AbortController>();
+  private hasEnded = false;
+
+  constructor(
+    private readonly runner: Runner,
+    /** Another tab has cleared the scope. */
+    readonly cleared: () => void,
+  ) {}
+
+  /** Gives the engine the answer to its request `number`, unless it aborts that first. */
+  expect(number: number, controller: AbortController, coming: Promise<Answer | undefined>): void {
+    const { runner } = this;
+    this.requests.set(number, controller);
+    void coming.then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
+  }
+
+  private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.expect(number, controller, Promise.resolve().then(() => (signal.aborted ? undefined : ask(signal))));
+  }
+
+  /** Releases the locks, which a frozen or hidden page must not hold. */
+  releaseLocks(): void {
+    for (const lock of this.locks.values()) lock.abort();
+  }
+
+  /** Stops all that is under way. The jobs fail with `error`. */
+  end(error: PagefillError): void {
+    this.hasEnded = true;
+    this.timers.forEach((timer) => clearTimeout(timer));
+    this.requests.forEach((request) => request.abort());
+    this.jobs.forEach((end) => end(error));
+    this.releaseLocks();
+  }
+
+  locate = locate;
+  isVisible = isVisible;
+
+  dispatch(): void {
+    this.runner.dispatch();
+  }
+
+  /** The connection: a new one, if the last has `failed`. */
+  database(failed?: IDBDatabase): IDBDatabase | Promise<IDBDatabase> {
+    const database = this.runner.shared.database!;
+    if (this.hasEnded) return Promise.reject(new Error('the cache is closed'));
+    if (failed && failed === database.current) database.close();
+    return database.current ?? database.open();
+  }
+
+  send(number: number, request: Request, isForeign: boolean): void {
+    const send = (signal: AbortSignal) =>
+      isForeign ? fetch(new Request(request, { signal, credentials: 'omit' })) : this.runner.scope.send(request, signal);
+    this.ask(number, (signal) => fetchAnswer(() => send(signal), request.url));
+  }
+
+  call(number: number, source: Callable, argument: string, params: unknown): void {
+    this.ask(number, (signal) => callAnswer(source, parseExact(argument) as object, params, signal));
+  }
+
+  abort(number: number): void {
+    const request = this.requests.get(number);
+    this.requests.delete(number);
+    this.runner.shared.notifier.later(() => request?.abort());
+  }
+
+  authorize(): void {
+    const { runner } = this;
+    void runner.authorize().then((succeeded) => runner.run(() => runner.core.authorized(succeeded)));
+  }
+
+  setTimer(timer: number, delay: number): void {
+    this.clearTimer(timer);
+    const fire = () => (this.timers.delete(timer), this.runner.run(() => this.runner.core.timer(timer)));
+    this.timers.set(timer, setTimeout(fire, Math.ceil(delay)));
+  }
+
+  clearTimer(timer: number): void {
+    clearTimeout(this.timers.get(timer));
+    this.timers.delete(timer);
+  }
+
+  lock(lock: number, name: string): void {
+    const [controller, { runner }] = [new AbortController(), this];
+    this.locks.set(lock, controller);
+    holdLock(runner.scope.key + name, controller.signal, (waited) => runner.run(() => runner.core.locked(lock, waited)));
+  }
+
+  unlock(lock: number): void {
+    this.locks.get(lock)?.abort();
+    this.locks.delete(lock);
+  }
+
+  broadcast(message: string): void {
+    this.runner.scope.channel?.postMessage(message);
+  }
+
+  noteMissed(missed: Missed): void {
+    this.runner.scope.note?.set(missed);
+  }
+
+  done(job: number, error?: PagefillError): void {
+    this.jobs.get(job)?.(error);
+    this.jobs.delete(job);
+  }
+
+  report(error: PagefillError): void {
+    this.event({ type: 'error', error });
+  }
+
+  event(event: CacheEvent): void {
+    const { notifier } = this.runner.shared;
+    notifier.later(() => notifier.emit(event));
+  }
+
+  error({ code, message, status, url }: Fault, cause: unknown): PagefillError {
+    const details = { status: status || undefined, url: url || undefined, cause };
+    return new this.runner.shared.Error(code, url ? `${message.trim()} (${url.slice(0, 200)})` : message, details);
+  }
+}

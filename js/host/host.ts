@@ -1,0 +1,232 @@
+// Runs the engine of one scope.
+
+import { Core, type Counts } from '../../build/core.js';
+import type { PagefillError } from '../base/error.js';
+import type { Cell } from '../base/rows.js';
+import type { Scope, Shared } from '../base/scope.js';
+import type { Definition, EarlyRequest } from '../base/spec.js';
+import type { Stats } from '../types/index.js';
+import { prepareChanges } from './changes.js';
+import { Effects } from './effects.js';
+import { Follower } from './follower.js';
+import { hasLocks } from './locks.js';
+import { type PageEvent, watchPage } from './page.js';
+import type { Runner } from './runner.js';
+import { Views } from './views.js';
+import { Writes } from './writes.js';
+
+/** A request of the head start's that is older than this is not taken over. */
+const MAX_EARLY_AGE = 30_000;
+
+/** What the head start has done. */
+interface Handover {
+  readonly requests: EarlyRequest[];
+  /** The items that it has shown, by their JSON. */
+  readonly cells: Map<string, Cell>;
+  /** Whether it has seen that nothing is stored for the scope. */
+  readonly isDiskEmpty: boolean;
+}
+
+const hosts = new Set<Host>();
+let panic: string | undefined;
+
+/** A bug has broken the module, and with it every engine. */
+export function panicked(message: string): void {
+  panic = message;
+  // The module is still on the stack.
+  queueMicrotask(() => hosts.forEach((host) => host.crash()));
+}
+
+export class Host implements Runner {
+  core!: Core;
+  changes = 0;
+  readonly shared: Shared;
+  readonly views = new Views(this, () => this.follow(true));
+  readonly writes = new Writes(this);
+  private readonly effects = new Effects(this, () => (this.follow(false), this.scope.cleared()));
+  private readonly followers = new Map<object, Follower>();
+  /** After `clear()`, streams must not fill the cache again until something is watched anew. */
+  private isFollowing = false;
+  private state: 'running' | 'retiring' | 'ended' = 'running';
+  private isScheduled = false;
+  private authorizing: Promise<boolean> | undefined;
+  private readonly leavePage = watchPage((event) => this.hear(event));
+
+  constructor(readonly scope: Scope) {
+    this.shared = scope.shared;
+    (scope.channel as { unref?: () => void } | undefined)?.unref?.();
+    hosts.add(this);
+  }
+
+  /** Makes the engine. It takes over the head start's requests, and runs the commands that have waited. */
+  start(handover: Handover | undefined, commands: ((host: Host) => void)[]): void {
+    if (panic) return this.crash();
+    const { options, database, catalog, notifier } = this.shared;
+    const surroundings = {
+      seed: Math.floor(Math.random() * 2 ** 53),
+      hasDisk: !!database,
+      hasLocks: hasLocks(),
+      missed: this.scope.note?.claim() ?? 'nothing',
+      isDiskEmpty: handover?.isDiskEmpty ?? false,
+    };
+    this.core = new Core(this.effects, this.views, options, this.scope.scope, surroundings);
+    this.views.shown = handover?.cells;
+    catalog.definitions.forEach((definition) => this.define(definition));
+    this.listen();
+    notifier.quietly(() => {
+      const replies = handover?.requests.splice(0).flatMap((request) => this.takeOver(request)) ?? [];
+      this.follow(true);
+      // The answers that have come are for the views among the commands, so they go last.
+      [...commands, ...replies].forEach((command) => this.run(command));
+      this.dispatch();
+    });
+  }
+
+  /** Gives the command that delivers the request's answer, if that has come. */
+  private takeOver({ specs, limit = 0, whole = false, controller, sentAt, answer, answered }: EarlyRequest) {
+    const number = Date.now() - sentAt < MAX_EARLY_AGE ? this.core.takeOver(specs, limit, whole) : undefined;
+    if (number === undefined) controller.abort();
+    else if (answer) return () => this.core.reply(number, answer);
+    else this.effects.expect(number, controller, answered);
+    return [];
+  }
+
+  run(command: (host: this) => void): void {
+    this.changes++;
+    this.enter(() => (command(this), this.core.publish()));
+    if (!this.isScheduled) {
+      this.isScheduled = true;
+      void Promise.resolve().then(() => this.isScheduled && this.dispatch(0));
+    }
+  }
+
+  dispatch(changes = 1): void {
+    this.isScheduled = false;
+    this.changes += changes;
+    this.enter(() => this.core.dispatch());
+  }
+
+  /** Calls into the engine, and then tells the app. */
+  private enter(task: () => void): void {
+    if (this.state === 'ended' || panic) return;
+    const { notifier } = this.shared;
+    try {
+      task();
+    } catch (error) {
+      // After a panic, what the module throws says nothing more.
+      if (!panic) notifier.report(error as PagefillError);
+    }
+    notifier.notify();
+  }
+
+  job(number: number): Promise<void> {
+    return new Promise((resolve, reject) => this.effects.jobs.set(number, (error) => (error ? reject(error) : resolve())));
+  }
+
+  define({ collection, list, engineOptions }: Definition): void {
+    this.core.define(collection, list, engineOptions);
+  }
+
+  /** Tells the engine whether anybody wants its events. */
+  listen(): void {
+    this.core.listen(this.shared.notifier.listeners.size > 0);
+  }
+
+  /** Applies the changes of `cache.apply`, where one that is malformed is only reported. */
+  apply(changes: unknown[]): Promise<void> {
+    return this.job(this.core.apply(prepareChanges(changes, this.shared), false));
+  }
+
+  /** Applies changes that the API has made up. */
+  change(changes: object[]): Promise<void> {
+    return this.job(this.core.apply(changes, true));
+  }
+
+  flush(): Promise<void> {
+    return this.job(this.core.flush());
+  }
+
+  clear(): Promise<void> {
+    this.follow(false);
+    return this.job(this.core.clear());
+  }
+
+  /** Starts or stops following the cache's streams. With no argument, it only takes in which they are. */
+  follow(isFollowing?: boolean): void {
+    if (isFollowing === this.isFollowing) return;
+    this.isFollowing = (isFollowing ?? this.isFollowing) && this.state === 'running';
+    const streams = this.isFollowing ? this.shared.streams : new Set<{ url: string }>();
+    for (const [stream, follower] of this.followers) {
+      if (!streams.has(stream as { url: string }) && this.followers.delete(stream)) follower.stop();
+    }
+    for (const stream of streams) if (!this.followers.has(stream)) this.followers.set(stream, new Follower(this, stream.url));
+  }
+
+  private hear(event: PageEvent): void {
+    if (event === 'pause') this.effects.releaseLocks();
+    this.followers.forEach((follower) => follower.hear(event));
+    this.run(({ core }) => (event === 'pause' ? core.flush() : event === 'resume' ? core.resume() : core.wake(event)));
+  }
+
+  /** The counts, those of earlier scopes included. */
+  private counts({ memoryHits, diskHits, misses, requests }: Counts): Counts {
+    const counts = { memoryHits, diskHits, misses, requests };
+    for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] += this.shared.counts?.[key] ?? 0;
+    return counts;
+  }
+
+  stats(): Omit<Stats, 'hitRatio'> {
+    const { counts, memoryBytes, diskBytes, hasDisk } = this.core.stats();
+    return { ...this.counts(counts), memoryBytes, diskBytes, storage: hasDisk ? 'indexeddb' : 'memory' };
+  }
+
+  authorize(): Promise<boolean> {
+    const { timeout = 30_000, onUnauthorized } = this.shared.options;
+    return (this.authorizing ??= new Promise<boolean>((resolve) => {
+      const timer = setTimeout(resolve, Math.min(timeout, 2 ** 31 - 1), false);
+      void Promise.resolve()
+        .then(onUnauthorized)
+        .then(
+          () => resolve(true),
+          () => resolve(false),
+        )
+        .then(() => clearTimeout(timer));
+    }).finally(() => (this.authorizing = undefined)));
+  }
+
+  /**
+   * Writes what is left, and resolves. The engine stays until the app's writes have ended, so that
+   * their last invalidations reach this scope, and only then is `ended` called.
+   */
+  async retire(ended: () => void): Promise<void> {
+    this.follow(false);
+    this.state = 'retiring';
+    this.shared.counts = this.counts(this.core.stats().counts);
+    const writing = this.writes.idle();
+    this.core.dispatch();
+    const flushed = this.flush();
+    const end = Promise.all([flushed, writing]).then(async () => {
+      await new Promise((resolve) => this.run(() => resolve(this.flush())));
+      this.end(new this.shared.Error('closed', 'the cache was closed, or its scope changed'));
+      this.core.free();
+      ended();
+    });
+    end.catch(ended);
+    await (writing ? flushed : end);
+  }
+
+  crash(): void {
+    const error = new this.shared.Error('wasm', `the engine has crashed, which is a bug in pagefill: ${panic}`);
+    this.shared.notifier.quietly(() => this.end(error));
+    this.shared.notifier.report(error);
+  }
+
+  private end(error: PagefillError): void {
+    this.follow(false);
+    this.state = 'ended';
+    hosts.delete(this);
+    this.leavePage();
+    this.effects.end(error);
+    this.scope.fail(error);
+  }
+}

@@ -1,0 +1,24 @@
+// What the page around the cache does: focus, connectivity and freezing.
+
+export type PageEvent = 'focus' | 'online' | 'pause' | 'resume';
+
+export const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
+
+/** Calls `listener` for the events of the page or worker. Returns the function that stops. */
+export function watchPage(listener: (event: PageEvent) => void): () => void {
+  const events: [EventTarget | undefined, string, PageEvent][] = [
+    [globalThis, 'focus', 'focus'],
+    [globalThis.document, 'visibilitychange', 'focus'],
+    [globalThis, 'online', 'online'],
+    [globalThis, 'pagehide', 'pause'],
+    [globalThis.document, 'freeze', 'pause'],
+    [globalThis, 'pageshow', 'resume'],
+    [globalThis.document, 'resume', 'resume'],
+  ];
+  const stops = events.map(([target, type, event]) => {
+    const handle = () => (event !== 'focus' || isVisible()) && listener(event);
+    target?.addEventListener?.(type, handle);
+    return () => target?.removeEventListener?.(type, handle);
+  });
+  return () => stops.forEach((stop) => stop());
+}

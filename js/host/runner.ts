@@ -1,0 +1,19 @@
+import type { Core } from '../../build/core.js';
+import type { Scope, Shared } from '../base/scope.js';
+
+/** What the parts of the host need of the whole. */
+export interface Runner {
+  readonly core: Core;
+  readonly scope: Scope;
+  readonly shared: Shared;
+  /** Goes up whenever memory may have changed. */
+  readonly changes: number;
+  /** Runs a command, and shows what it changes. Its requests start at the end of the tick. */
+  run(command: () => void): void;
+  /** Resolves when the engine's job with this number ends. */
+  job(number: number): Promise<void>;
+  /** Starts all that the engine has come to want. */
+  dispatch(): void;
+  /** Calls `onUnauthorized`, unless that is running. Resolves to whether it went well. */
+  authorize(): Promise<boolean>;
+}

@@ -1,0 +1,130 @@
+// Connects the state behind each view to the engine's view, and hands it the engine's patches.
+
+import type { Core, RowState, Served, Status } from '../../build/core.js';
+import type { PagefillError } from '../base/error.js';
+import type { Cell, Edit, Rows } from '../base/rows.js';
+import type { Viewer } from '../base/scope.js';
+import type { Spec } from '../base/spec.js';
+import type { Runner } from './runner.js';
+
+/** A view of more rows than this tells its subscribers of a few arrivals only after a while. */
+const MANY_ROWS = 1000;
+const COALESCE_MS = 100;
+
+const hasPending = ({ slots }: Rows) => slots.findLastIndex(({ state }) => state === 'pending') >= 0;
+
+export class Views {
+  /** The items that the head start has shown, by their JSON. */
+  shown: Map<string, Cell> | undefined;
+  private readonly handles = new Map<Viewer, number>();
+  private readonly viewers = new Map<number, Viewer>();
+  /** The rows that the engine is patching. */
+  private target: Rows | undefined;
+  /** For rows that nothing watches: what they were last known to be current for. */
+  private readonly seen = new WeakMap<Rows, [changes: number, spec: Spec]>();
+  private readonly coalescing = new Map<Viewer, ReturnType<typeof setTimeout>>();
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly onWatch: () => void,
+  ) {}
+
+  /** Starts to watch, or wakes a view that `clear()` emptied. */
+  watch(viewer: Viewer): void {
+    const { core } = this.runner;
+    this.onWatch();
+    if (this.handles.has(viewer)) return core.rejoin(this.handles.get(viewer)!);
+    this.orFail(viewer, () => {
+      const handle = core.watch({ ...viewer.spec, initialData: viewer.takeSeed() });
+      this.handles.set(viewer, handle);
+      this.viewers.set(handle, viewer);
+    });
+  }
+
+  unwatch(viewer: Viewer): void {
+    this.command(viewer, (core, handle) => (this.viewers.delete(handle), core.unwatch(handle)));
+    this.handles.delete(viewer);
+    this.stopCoalescing(viewer);
+    // The rows are current, once the engine has heard of this.
+    this.seen.set(viewer.rowsToPatch(), [this.runner.changes, viewer.spec]);
+  }
+
+  command(viewer: Viewer, command: (core: Core, view: number) => void): void {
+    const handle = this.handles.get(viewer);
+    if (handle !== undefined) this.orFail(viewer, () => command(this.runner.core, handle));
+  }
+
+  retarget(viewer: Viewer, { ids, start = 0, count = 0 }: Spec): void {
+    this.command(viewer, (core, view) => (ids ? core.setIds(view, { ids }) : core.setRange(view, start, count)));
+  }
+
+  async settle(viewer: Viewer): Promise<void> {
+    const handle = this.handles.get(viewer);
+    if (handle !== undefined) await this.runner.job(this.runner.core.settle(handle));
+  }
+
+  /** Brings the rows of a view that nothing watches up to date with memory. `error` is the one that it shows. */
+  peek(viewer: Viewer, error: PagefillError | undefined): void {
+    const [rows, { spec }, { changes, core }] = [viewer.rowsToPatch(), viewer, this.runner];
+    const [seenChanges, seenSpec] = this.seen.get(rows) ?? [];
+    if (seenChanges === changes && seenSpec === spec) return;
+    this.seen.set((this.target = rows), [changes, spec]);
+    this.orFail(viewer, () => {
+      core.peek(spec);
+      // Memory does not keep failures, so the view keeps its own for as long as it lacks rows.
+      if (error && (!rows.status.listed || hasPending(rows))) rows.doubt(error, false);
+    });
+  }
+
+  private orFail(viewer: Viewer, task: () => void): void {
+    try {
+      task();
+    } catch (error) {
+      if (!(error instanceof this.runner.shared.Error)) throw error;
+      viewer.rowsToPatch().doubt(error, false);
+      viewer.touch();
+    }
+  }
+
+  private stopCoalescing(viewer: Viewer): void {
+    clearTimeout(this.coalescing.get(viewer));
+    this.coalescing.delete(viewer);
+  }
+
+  /** Each snapshot costs as much as the view is long, so a long one makes only a few while it fills. */
+  private touchLong(viewer: Viewer, rows: Rows): void {
+    const { notifier } = this.runner.shared;
+    const touch = () => (this.stopCoalescing(viewer), viewer.touch());
+    notifier.later(() => {
+      if (rows.changes >= rows.slots.length / 8 || !hasPending(rows)) touch();
+      else if (!this.coalescing.has(viewer)) this.coalescing.set(viewer, setTimeout(() => notifier.quietly(touch), COALESCE_MS));
+    });
+  }
+
+  // What the driver calls.
+
+  /** With no `view`, the patch is that of a peek. */
+  patch(view: number | undefined, length: number, status: Status, error?: PagefillError): void {
+    const viewer = this.viewers.get(view!);
+    if (view !== undefined) this.target = viewer?.rowsToPatch();
+    this.target?.patch(length, status, error);
+    if (viewer && length > MANY_ROWS) this.touchLong(viewer, this.target!);
+    else viewer?.touch();
+  }
+
+  row(
+    index: number,
+    position: number,
+    state: RowState,
+    stale: boolean,
+    source: Served,
+    cell: Cell | string,
+    edits?: Edit[],
+    error?: PagefillError,
+  ): void {
+    const shown = this.shown?.size && typeof cell !== 'string' && this.shown.get(cell[1]);
+    // The engine's handle takes on what `parse` has made of the same item.
+    if (shown && shown[0] === cell[0]) this.shown!.delete(Object.assign(cell, shown)[1]);
+    this.target?.row(index, position, state, stale, source, cell, edits, error);
+  }
+}

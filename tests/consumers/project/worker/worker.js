@@ -1,0 +1,7 @@
+import { createCache } from 'pagefill';
+import { apiOf, definePosts, PAGE, titles } from '../posts.js';
+
+onmessage = ({ data: search }) =>
+  definePosts(createCache({ name: 'worker' }), apiOf({ search }))
+    .page({}, PAGE)
+    .subscribe(({ items }) => postMessage(titles(items)));
