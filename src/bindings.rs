@@ -8,8 +8,8 @@ use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
 use crate::browser::{Driver, Host, Js, Views, http, to_js};
-use crate::json::Json;
 use crate::engine::{Engine, Timer};
+use crate::json::Json;
 
 /// Far smaller in the download than the standard allocator.
 #[global_allocator]
@@ -17,11 +17,15 @@ static ALLOCATOR: rlsf::SmallGlobalTlsf = rlsf::SmallGlobalTlsf::new();
 
 /// Has `listener` called with the message of a panic, just before the module traps.
 #[wasm_bindgen(js_name = onPanic)]
-pub fn on_panic(#[wasm_bindgen(unchecked_param_type = "(message: string) => void")] listener: js_sys::Function) {
+pub fn on_panic(
+    #[wasm_bindgen(unchecked_param_type = "(message: string) => void")] listener: js_sys::Function,
+) {
     thread_local!(static LISTENER: OnceCell<js_sys::Function> = const { OnceCell::new() });
     LISTENER.with(|cell| _ = cell.set(listener));
     std::panic::set_hook(Box::new(|panic| {
-        LISTENER.with(|cell| cell.get().map(|listener| listener.call1(&JsValue::NULL, &panic.to_string().into())));
+        LISTENER.with(|cell| {
+            cell.get().map(|listener| listener.call1(&JsValue::NULL, &panic.to_string().into()))
+        });
     }));
 }
 

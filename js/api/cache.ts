@@ -62,7 +62,7 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
       await (runtime.closing ?? runtime.session?.ask((host) => host.flush()));
     },
     async clear() {
-      if (runtime.isActive) await runtime.need().clear();
+      if (runtime.isActive) await runtime.clear();
     },
     close: () => runtime.close(),
   };

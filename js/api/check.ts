@@ -83,7 +83,8 @@ const source = (rules: Rules) =>
           'an object of header names and strings',
         ],
         path: text,
-        ok: test,
+        ok: either(test, [(tests, where) => Array.isArray(tests) && tests.every((one) => test[0](one, where)), 'an array of them']),
+        omitsEmpty: flag,
         idField: text,
         unwrap: text,
         ...rules,
@@ -95,6 +96,8 @@ const source = (rules: Rules) =>
 const listSource = source({
   total: locator,
   next: locator,
+  hasMore: text,
+  keepOrigin: flag,
   firstPage: whole(0),
   maxLimit: whole(1),
   endStatus: statuses,
@@ -136,6 +139,7 @@ export const collectionOptions = shape({
   versionField: name,
   parse: callable,
   replicaLag: amount,
+  trustVersionFor: amount,
   ...freshness,
 });
 

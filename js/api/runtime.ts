@@ -53,6 +53,7 @@ export class Runtime implements Shared {
   /** The present session, and those that have yet to end. */
   readonly #sessions = new Set<Session>();
   #hasReported = false;
+  #lastScope: string | undefined;
 
   constructor(
     readonly options: CacheOptions,
@@ -75,7 +76,7 @@ export class Runtime implements Shared {
 
   /** If the engine has failed to load, tries again. */
   readonly retry = (): void => {
-    if (this.session && this.loader.retry()) this.session.failure = undefined;
+    if (this.loader?.retry()) this.#sessions.forEach((session) => (session.failure = undefined));
   };
 
   /** The session, for something that needs one. */
@@ -106,6 +107,14 @@ export class Runtime implements Shared {
     void this.#replaceSession(scope === null ? undefined : new Session(this, scope));
   }
 
+  /** Erases the scope or, while the cache is paused, the one that it was in last. */
+  async clear(): Promise<void> {
+    if (this.session || this.closing || this.#lastScope === undefined) return this.need().clear();
+    const session = new Session(this, this.#lastScope);
+    this.#begin(session);
+    await session.clear().finally(() => this.#retire(session));
+  }
+
   close(): Promise<void> {
     if (this.closing) return this.closing;
     let closed: (retired: Promise<void>) => void;
@@ -115,26 +124,35 @@ export class Runtime implements Shared {
     return this.closing;
   }
 
-  /** Resolves once the old session has written what is left. It does not wait for the app's own writes. */
-  async #replaceSession(next: Session | undefined): Promise<void> {
-    const old = this.session;
+  #begin(session: Session): void {
+    this.#sessions.add(session);
+    this.#lastScope = session.scope;
+    session.start();
+    this.retry();
+  }
+
+  /** Resolves once the session has written what is left. It does not wait for the app's own writes. */
+  async #retire(session: Session | undefined): Promise<void> {
     const end = () => {
-      old?.channel?.close();
-      this.#sessions.delete(old!);
+      session?.channel?.close();
+      this.#sessions.delete(session!);
       if (this.closing && !this.#sessions.size) this.database?.close();
     };
-    this.session = next;
+    session?.headStart?.abort();
+    await (session?.ask((host) => host.retire(end)).catch(end) ?? end());
+  }
+
+  async #replaceSession(next: Session | undefined): Promise<void> {
+    const old = this.session;
     let retired: Promise<void> | undefined;
+    this.session = next;
     // No subscriber may run while some views are in the old scope and some in the new.
     this.notifier.quietly(() => {
-      if (next) this.#sessions.add(next);
-      next?.start();
-      this.retry();
-      old?.headStart?.abort();
+      if (next) this.#begin(next);
       [...this.watched].forEach((watch) => watch.move());
-      retired = old?.ask((host) => host.retire(end)).catch(end);
+      retired = this.#retire(old);
     });
-    await (retired ?? end());
+    await retired;
   }
 
   /** Has `watch` leave in the next task, unless it is held again. */

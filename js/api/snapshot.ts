@@ -50,7 +50,7 @@ export function makeSnapshot(
     rows: keep(rows, last?.rows),
     items: keep(items, last?.items),
     missing: keep(missing, last?.missing),
-    total: status.total ?? (kind === 'window' ? last?.total : undefined),
+    total: status.total ?? (kind === 'window' && !status.listed ? last?.total : undefined),
     hasNextPage: status.hasNext,
     hasPreviousPage: start > 0,
     isStale,

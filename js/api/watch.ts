@@ -154,7 +154,7 @@ export class Watch implements Viewer {
 
   /** Watches, after `command`, until nothing is in flight. It never rejects. */
   async settle(command?: (core: Core, view: number) => void): Promise<AnySnapshot> {
-    this.hold();
+    if (!this.isRead) this.hold();
     if (command) this.tell(command);
     for (let session; session !== this.#session;) {
       session = this.#session;
@@ -166,7 +166,7 @@ export class Watch implements Viewer {
     }
     const snapshot = this.current();
     this.onChange?.();
-    this.release();
+    if (!this.isRead) this.release();
     return snapshot;
   }
 

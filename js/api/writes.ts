@@ -35,6 +35,7 @@ export async function runWrite<R>(
       outcome.result = copyArgument(() => (returned), `the result of ${kind}`);
     } catch (error) {
       if (spec.useResult) runtime.notifier.report(error as PagefillError);
+      spec.useResult = false;
     }
     return returned;
   } finally {

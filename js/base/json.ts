@@ -13,7 +13,9 @@ export function parseExact(text: string, wide: Record<string, true> = {}): unkno
   };
   // The first test is quick. The second passes over long fractions, and most digits in strings.
   const mayBeWide = /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
-  return JSON.parse(mayBeWide ? text.replace(TOKEN, quote) : text);
+  // The text as it came is parsed first, so that an error has the right position.
+  const value: unknown = JSON.parse(text);
+  return mayBeWide ? JSON.parse(text.replace(TOKEN, quote)) : value;
 }
 
 /** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */

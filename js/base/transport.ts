@@ -24,6 +24,15 @@ export interface Answer {
 export const locate = (url: string, base?: string): string =>
   new URL(url, base || (globalThis.document?.baseURI ?? globalThis.location?.href)).href;
 
+/** The URLs on other origins whose last reply the browser's cache may not use again. */
+const uncacheable = new Set<string>();
+
+function mayBeReused({ headers, ok, redirected }: Response): boolean {
+  const control = headers.get('cache-control') ?? '';
+  const hasLifetime = /max-age=(?!0\b)|stale-while/i.test(control) || headers.has('expires') || headers.has('last-modified');
+  return !ok || redirected || (hasLifetime && !/no-(cache|store)/i.test(control));
+}
+
 /** Sends `request` with the cache's headers and credentials, and through its `fetch`. */
 export async function sendAsApp(options: CacheOptions, scope: string, request: Request, signal: AbortSignal) {
   const given = typeof options.headers === 'function' ? await options.headers({ scope }) : options.headers;
@@ -36,7 +45,14 @@ export async function sendAsApp(options: CacheOptions, scope: string, request: R
   }
   // The scope may have changed while `headers` ran, and with it the token.
   signal.throwIfAborted();
-  return (options.fetch ?? fetch)(new Request(request, { headers, signal, credentials: options.credentials }));
+  // The browser's cache must not answer for the backend. But to say so also turns off its cache of
+  // preflights, so it is left unsaid where the last reply for that URL could not be reused anyway.
+  const { url, method } = request;
+  const cache = method === 'GET' && request.cache === 'default' && !uncacheable.has(url) ? 'no-cache' : request.cache;
+  const response = await (options.fetch ?? fetch)(new Request(request, { headers, signal, cache, credentials: options.credentials }));
+  if (uncacheable.size > 1000) uncacheable.clear();
+  uncacheable[response?.type === 'cors' && !mayBeReused(response) ? 'add' : 'delete'](url);
+  return response;
 }
 
 /** Gives `take` the body's text piece by piece, with each piece's bytes, until it returns false. */
@@ -49,8 +65,8 @@ export async function readText(response: Response, take: (text: string, bytes: n
 }
 
 /** How long a response asks to be left alone. */
-export function retryAfterOf({ headers }: Response): number | undefined {
-  const wait = headers.get('retry-after');
+export function retryAfterOf({ headers }: Partial<Response>): number | undefined {
+  const wait = headers?.get?.('retry-after');
   const millis = wait ? (+wait >= 0 ? +wait * 1000 : Date.parse(wait) - Date.now()) : NaN;
   return millis >= 0 ? millis : undefined;
 }
@@ -71,8 +87,9 @@ export async function fetchAnswer(send: () => Promise<Response>, url: string): P
   const answer: Answer = { response, url: response.url || url, wide: {}, retryAfter: retryAfterOf(response) };
   try {
     answer.body = parseExact(text, answer.wide);
-  } catch {
+  } catch (error) {
     answer.excerpt = text.trim().slice(0, 200);
+    if (response.ok && answer.excerpt) answer.excerpt += ` (${show(error)})`;
   }
   return answer;
 }
@@ -95,7 +112,7 @@ export async function callAnswer(
     return isData ? { body: plainCopy(body) } : { excerpt: `${show(body)} from the source function` };
   } catch (thrown) {
     const { status, code, name } = Object(thrown) as Record<string, unknown>;
-    if (typeof status === 'number' && status >= 300) return { status, thrown, excerpt: show(thrown) };
+    if (typeof status === 'number' && status >= 300) return { status, thrown, excerpt: show(thrown), retryAfter: retryAfterOf(thrown as Response) };
     const isFinal = name === 'PagefillError' && (code === 'config' || code === 'limit');
     return { failure: `the source function threw ${show(thrown)}`, thrown, ...(isFinal && { code }) };
   }

@@ -29,6 +29,8 @@ export type { HookOptions, ItemResult, Result } from './hooks.js';
 
 const idle = () => () => {};
 const nothing = () => undefined;
+/** React 18 warns of a layout effect on a server. */
+const useBrowserLayoutEffect = typeof document === 'undefined' ? useEffect : useLayoutEffect;
 
 /** Subscribes to a view. Make the view once, outside the component or with `useMemo`. */
 export function useView<V extends AnyView>(
@@ -98,7 +100,12 @@ export function useWindow<T, P, Extra>(
   const view = useMade(list, [params], rest.initialData, (initialData) =>
     list.window(params, { ...rest, initialData }),
   );
-  useLayoutEffect(() => view.setRange(rest.start, rest.count), [view, rest.start, rest.count]);
+  // An effect also runs again when Suspense or Activity shows the component, which moves nothing.
+  const applied = useMemo(() => ({ start: rest.start, count: rest.count }), [view]);
+  useBrowserLayoutEffect(() => {
+    if (applied.start !== rest.start || applied.count !== rest.count) view.setRange(rest.start, rest.count);
+    Object.assign(applied, { start: rest.start, count: rest.count });
+  }, [view, applied, rest.start, rest.count]);
   return useView(view, { enabled, keepPreviousData });
 }
 

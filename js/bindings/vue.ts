@@ -40,18 +40,21 @@ export type { HookOptions, ItemResult, Result } from './hooks.js';
 export type Refs<R> = { readonly [K in keyof R]: K extends Method ? R[K] : ComputedRef<R[K]> };
 type Method = 'settled' | 'refresh' | 'fetchNextPage' | 'showNew' | 'setRange';
 
-function toRefs<R extends object>(result: ComputedRef<R>): Refs<R> {
+function toRefs<R extends object>(result: ComputedRef<R>, view?: ComputedRef<object>): Refs<R> {
+  // A method reads no ref, so an effect that calls one does not come to depend on the snapshot.
+  let current = view?.value as R;
+  if (view) watch(view, (next) => (current = next as R), { flush: 'sync' });
   const entries = (Object.keys(result.value) as (keyof R & string)[]).map((key) => [
     key,
     typeof result.value[key] === 'function' && key !== 'rowAt'
-      ? (...values: unknown[]) => (result.value[key] as (...values: unknown[]) => unknown)(...values)
+      ? (...values: unknown[]) => (current[key] as (...values: unknown[]) => unknown)(...values)
       : computed(() => result.value[key]),
   ]);
   return Object.fromEntries(entries) as Refs<R>;
 }
 
 function useResult(
-  given: MaybeRefOrGetter<AnyView>,
+  view: ComputedRef<AnyView>,
   options: MaybeRefOrGetter<HookOptions>,
 ): ComputedRef<Result<AnyView>> {
   // A server never mounts, and a client must hydrate with what the server showed.
@@ -60,17 +63,16 @@ function useResult(
   if (!isLive.value) onMounted(() => (isLive.value = true));
 
   const follow = (view: ComputedRef<AnyView | undefined>) => {
-    const changes = shallowRef(0);
+    const changes = shallowRef({});
     watch(
       () => isLive.value && toValue(options).enabled !== false && view.value,
-      (watched, _, onCleanup) => watched && onCleanup(watched.subscribe(() => changes.value++)),
+      (watched, _, onCleanup) => watched && onCleanup(watched.subscribe(() => (changes.value = {}))),
       { immediate: true },
     );
     return computed(
       () => (void changes.value, isLive.value ? view.value?.getSnapshot() : view.value?.getServerSnapshot()),
     );
   };
-  const view = computed(() => toRaw(toValue(given)));
   const snapshot = follow(view) as ComputedRef<Snapshot<unknown>>;
   const shown = computed<AnyView | undefined>((last) => (snapshot.value.status === 'loading' ? last : view.value));
   const previous = follow(
@@ -103,7 +105,8 @@ export function useView<V extends AnyView>(
   view: MaybeRefOrGetter<V>,
   options: MaybeRefOrGetter<HookOptions> = {},
 ): Refs<Result<V>> {
-  return toRefs(useResult(view, options) as ComputedRef<Result<V>>);
+  const raw = computed(() => toRaw(toValue(view)));
+  return toRefs(useResult(raw, options) as ComputedRef<Result<V>>, raw);
 }
 
 /** A numbered page of a list. Params and options may be refs or getters, and compare by value. */
@@ -161,7 +164,7 @@ export function useItem<T>(
   id: MaybeRefOrGetter<Id | null | undefined>,
   options: MaybeRefOrGetter<ViewOptions & HookOptions> = {},
 ): Refs<ItemResult<T>> {
-  const ids = () => [toValue(id)].filter((its) => its != null);
+  const ids = () => [toValue(id)].filter((one) => one != null);
   const result = useResult(
     useMade(options, ids, (rest) => collection.byIds(ids(), rest)),
     options,

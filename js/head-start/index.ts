@@ -151,11 +151,11 @@ export class HeadStart {
     let answered: Promise<Answer>;
     if (typeof source === 'function') answered = callAnswer(source, argument, params, signal);
     else {
-      const request = new Request(locate(url!), { headers: source.headers, cache: 'no-cache' });
+      const request = new Request(locate(url!), { headers: source.headers });
       answered = fetchAnswer(() => this.scope.send(request, signal), request.url);
     }
     const request: EarlyRequest = { specs: [], controller, sentAt: Date.now(), answered };
-    void answered.then((answer) => (request.answer = answer));
+    void answered.then((answer) => (request.answer = answer), () => {});
     this.requests.push(request);
     return request;
   }

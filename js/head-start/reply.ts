@@ -23,7 +23,7 @@ export interface Entry {
 function readEntries(answer: Answer, source: Described, path: string | undefined, collection: Definition) {
   const { body, response, wide = {} } = answer;
   const { idField = 'id', versionField } = collection.options;
-  const isPlain = (response?.status ?? 200) === 200 && !Object.keys(wide).length && !(source.ok ?? source.unwrap ?? source.missing);
+  const isPlain = (response?.status ?? 200) === 200 && !Object.keys(wide).length && !(source.ok ?? source.hasMore ?? source.unwrap ?? source.missing);
   const rows = path ? valueAt(body, path) : body;
   if (!isPlain || !Array.isArray(rows)) return undefined;
   const entries = rows.map((row: unknown) => ({

@@ -27,7 +27,8 @@ export class Effects {
   expect(number: number, controller: AbortController, coming: Promise<Answer | undefined>): void {
     const { runner } = this;
     this.requests.set(number, controller);
-    void coming.then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
+    // Even looking at what a source threw may throw.
+    void coming.catch((): Answer => ({ failure: 'the source threw a value that cannot be read' })).then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
   }
 
   private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
@@ -66,9 +67,14 @@ export class Effects {
   }
 
   send(number: number, request: Request, isForeign: boolean): void {
-    const send = (signal: AbortSignal) =>
-      isForeign ? fetch(new Request(request, { signal, credentials: 'omit' })) : this.runner.scope.send(request, signal);
-    this.ask(number, (signal) => fetchAnswer(() => send(signal), request.url));
+    const { url } = request;
+    if (!isForeign) return this.ask(number, (signal) => fetchAnswer(() => this.runner.scope.send(request, signal), url));
+    this.ask(number, async (signal) => {
+      const answer = await fetchAnswer(() => fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })), url);
+      const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers or credentials; to stay on the source's own, set \`keepOrigin: true\``;
+      if (answer.failure) return { ...answer, failure: `${answer.failure}; ${note}` };
+      return answer.response?.ok ? answer : { ...answer, body: undefined, excerpt: `(${note})` };
+    });
   }
 
   call(number: number, source: Callable, argument: string, params: unknown): void {

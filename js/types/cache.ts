@@ -14,7 +14,7 @@ export interface CacheOptions extends Freshness {
   scope?: string | null;
   /** Data stored under another value is not read. Change it when the items' shape changes. */
   buster?: string;
-  /** An inactive cache holds nothing. By default, it is active in a window or a worker. */
+  /** An inactive cache holds nothing. By default, it is active in a browser's window or worker. */
   active?: boolean;
   /** For HTTP sources. A function is called for each attempt. Never stored. */
   headers?: HeaderValues | ((context: { scope: string }) => PromiseLike<HeaderValues> | HeaderValues);
@@ -66,7 +66,7 @@ export type CacheEvent =
 export type Change =
   | { op: 'put'; collection: string; item: unknown }
   | { op: 'invalidate' | 'delete'; collection: string; id: Id; version?: string | number }
-  | { op: 'list-add'; collection: string; list: string; params?: object; entry: Entry }
+  | { op: 'list-add'; collection: string; list: string; params?: object; entry: Entry; reveal?: boolean }
   | { op: 'list-delete'; collection: string; list: string; params?: object; id: Id }
   | { op: 'list-invalidate'; collection: string; list?: string; params?: object }
   | { op: 'reset'; collection?: string };

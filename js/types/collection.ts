@@ -11,6 +11,8 @@ export interface CollectionOptions<T> extends Freshness {
   idField?: string;
   /** The path of a number or timestamp that grows with each edit. */
   versionField?: string;
+  /** How long a matching version in an ID page keeps a copy fresh: for ever by default. */
+  trustVersionFor?: number;
   /** Validates or revives a raw JSON item, once per revision. If it throws, the row is an error. */
   parse?(this: void, raw: unknown): T;
   /** With no version: how long after a write to refresh once more. */

@@ -26,7 +26,9 @@ export interface HttpSource<P> {
   /** The dotted path to the rows: an array, or a map by ID. The root by default. */
   path?: string;
   /** What a good reply has, for backends that report errors with status 200. */
-  ok?: Test;
+  ok?: Test | readonly Test[];
+  /** Whether the backend leaves an empty array out, so that nothing at `path` means no rows. */
+  omitsEmpty?: boolean;
   /** Overrides the collection's `idField`. */
   idField?: string;
 }
@@ -57,11 +59,15 @@ export interface HttpListSource<P> extends HttpSource<P> {
   total?: Locator;
   /** Where the next cursor or URL stands. `Link` is understood. */
   next?: Locator;
+  /** The path of a flag that says whether there is a next page. It overrules `next`. */
+  hasMore?: string;
+  /** Asks for a `next` URL on the origin of `url`, for a backend behind a proxy that names another. */
+  keepOrigin?: boolean;
   /** The number of the first page: 1 by default. */
   firstPage?: number;
   /** The largest page that the backend serves. */
   maxLimit?: number;
-  /** Statuses that mean "past the end". */
+  /** Statuses that mean "past the end". On the first page, only 404 and 416 can. */
   endStatus?: readonly number[];
   /** The path to the item inside a row of a whole page. */
   unwrap?: string;

@@ -9,6 +9,7 @@ pub mod slab;
 pub mod stamp;
 pub mod time;
 pub mod version;
+mod warnings;
 
 pub use entry::{Entry, Id};
 pub use error::{Code, Error};
@@ -17,6 +18,7 @@ pub use page::{Ask, Page, Paging, Shape, Token};
 pub use slab::Slab;
 pub use stamp::{Check, Millis, Stamp, Tick};
 pub use version::Version;
+pub use warnings::Warnings;
 
 /// A hash map. Its keys are short IDs, for which the standard hasher is slow.
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;

@@ -57,6 +57,10 @@ pub struct Ask {
 pub struct Page {
     /// In the backend's order.
     pub entries: Vec<Entry>,
+    /// The places in the reply at which the backend sent `null`, in order.
+    pub holes: Vec<u32>,
+    /// Whether it is only an error status that is taken to mean "past the end".
+    pub is_refusal: bool,
     /// The length of the whole list, perhaps as an estimate.
     pub total: Option<u64>,
     /// Whether the backend says that there is more, if it says.

@@ -33,6 +33,13 @@ fn take(text: &mut &str, separator: char, width: usize, max: u64) -> Option<i64>
     Some(number as i64)
 }
 
+/// What follows an offset, less a zone's name that adds nothing to it: Java's `[Europe/Paris]`, or
+/// Go's ` CET` with any reading of its monotonic clock.
+fn without_zone_name(text: &str) -> &str {
+    let is_name = (text.starts_with('[') && text.ends_with(']')) || text.starts_with(' ');
+    if is_name { "" } else { text }
+}
+
 /// Reads a date, with or without a time. A space may stand for `T`; no zone means UTC.
 pub fn parse(mut text: &str) -> Option<Instant<'_>> {
     if text.as_bytes().get(4) != Some(&b'-') {
@@ -59,8 +66,9 @@ pub fn parse(mut text: &str) -> Option<Instant<'_>> {
             let hours = take(rest, sign.into(), 2, 23)?;
             let offset = hours * 3600 + take(rest, ':', 2, 59).unwrap_or(0) * 60;
             instant.seconds += if sign == b'+' { -offset } else { offset };
-        } else if matches!(*rest, "Z" | "z" | "UTC") {
-            *rest = "";
+            *rest = without_zone_name(rest);
+        } else if let Some(following) = ["Z", "z", "UTC"].iter().find_map(|zone| rest.strip_prefix(zone)) {
+            *rest = without_zone_name(following);
         }
     }
     rest.is_empty().then_some(instant)

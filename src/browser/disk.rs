@@ -22,6 +22,16 @@ const RANK: &str = "rank";
 
 #[wasm_bindgen]
 extern "C" {
+    /// An `IDBDatabase`, for the one option that idb lacks: durability.
+    type Connection;
+    #[wasm_bindgen(method, catch)]
+    fn transaction(
+        this: &Connection,
+        store: &str,
+        mode: &str,
+        options: &JsValue,
+    ) -> Result<IdbTransaction, JsValue>;
+
     /// A [`Record`] as it is stored. A damaged one may have anything in its members.
     type Stored;
     #[wasm_bindgen(method, getter)]
@@ -85,7 +95,19 @@ struct Open {
 impl Open {
     fn new(database: &JsValue, mode: TransactionMode) -> Result<Self, JsValue> {
         let database = Database::from(database.clone().unchecked_into::<IdbDatabase>());
-        let transaction = database.transaction(&[STORE], mode).map_err(thrown)?;
+        Self::of(database.transaction(&[STORE], mode).map_err(thrown)?)
+    }
+
+    /// A transaction that writes. One that `erases` must outlast a power cut.
+    fn writing(database: &JsValue, erases: bool) -> Result<Self, JsValue> {
+        if !erases {
+            return Self::new(database, TransactionMode::ReadWrite);
+        }
+        let options = js_sys::JSON::parse(r#"{"durability":"strict"}"#)?;
+        Self::of(database.unchecked_ref::<Connection>().transaction(STORE, "readwrite", &options)?.into())
+    }
+
+    fn of(transaction: idb::Transaction) -> Result<Self, JsValue> {
         let store = transaction.object_store(STORE).map_err(thrown)?;
         Ok(Self { raw: transaction.into(), store, failure: Cell::new(None) })
     }
@@ -111,7 +133,11 @@ impl Open {
     ) -> Result<Vec<Record<Js>>, JsValue> {
         let request = request.map_err(thrown)?.into();
         self.wait(Some(&request)).await?;
-        Ok(Js(request.result()?).values().into_iter().filter_map(|value| record(value.0, None)).collect::<Vec<_>>())
+        Ok(Js(request.result()?)
+            .values()
+            .into_iter()
+            .filter_map(|value| record(value.0, None))
+            .collect::<Vec<_>>())
     }
 
     /// Commits or aborts. Left to commit by itself, it would block other tabs while this one is frozen.
@@ -141,7 +167,10 @@ impl Transaction<Js> for Open {
             requests.push(self.store.get(JsValue::from_str(key)).map_err(thrown)?.into());
         }
         self.wait(requests.last()).await?;
-        Ok(records(requests.iter().map(|request| Js(request.result().unwrap_or_default())).collect::<Vec<_>>(), keys))
+        Ok(records(
+            requests.iter().map(|request| Js(request.result().unwrap_or_default())).collect::<Vec<_>>(),
+            keys,
+        ))
     }
 
     async fn under(&self, prefix: &str) -> Result<Vec<Record<Js>>, JsValue> {
@@ -176,14 +205,14 @@ pub async fn read(database: &JsValue, keys: &[String]) -> Result<Vec<Option<Reco
 
 /// Runs `commit` in one transaction of the `IDBDatabase`.
 pub async fn write(database: &JsValue, commit: &Commit<Js>) -> Result<Outcome, JsValue> {
-    let open = Open::new(database, TransactionMode::ReadWrite)?;
+    let open = Open::writing(database, commit.erase.is_some())?;
     let outcome = commit.run(&open).await;
     open.finish(outcome.is_ok()).await.and(outcome)
 }
 
 /// Runs [`store::make_room`] in one transaction of the `IDBDatabase`.
 pub(super) async fn make_room(database: &JsValue, erased: Option<&str>) -> Result<(u64, u32), JsValue> {
-    let open = Open::new(database, TransactionMode::ReadWrite)?;
+    let open = Open::writing(database, erased.is_some())?;
     let outcome = store::make_room(&open, erased).await;
     open.finish(outcome.is_ok()).await.and(outcome)
 }

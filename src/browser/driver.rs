@@ -10,7 +10,6 @@ use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 use super::host::to_js;
 use super::{Host, Js, Views, disk, http};
-use crate::base::fields::before;
 use crate::base::{Code, Error};
 use crate::engine::{Effect, Engine, Patch};
 use crate::source::{Http, Request};
@@ -84,7 +83,7 @@ impl Driver {
             Effect::Read(number, keys) => self.store(Storage::Read(number, keys)),
             Effect::Commit(commit) => self.store(Storage::Commit(commit)),
             Effect::Timer(timer, Some(delay)) => host.set_timer(timer.pack(), delay),
-Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
+            Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
             Effect::Lock(collection, name) => host.lock(collection, &name),
             Effect::Unlock(collection) => host.unlock(collection),
             Effect::Broadcast(message) => host.broadcast(&message),
@@ -103,13 +102,8 @@ Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
         };
         let home = locate(&http.url, "")?;
         let url = http.next.as_ref().map_or_else(|| Ok(home.clone()), |(next, base)| locate(next, base))?;
-        // An absolute URL's origin ends at its third slash.
-        let origin = home
-            .bytes()
-            .enumerate()
-            .filter(|(_, byte)| *byte == b'/')
-            .nth(2)
-            .map_or(&*home, |(at, _)| before(&home, at + 1));
+        let origin = split_origin(&home).0;
+        let url = if http.keep_origin { format!("{origin}{}", split_origin(&url).1) } else { url };
         let is_foreign = !url.starts_with(origin);
         self.host.send(number, &http::request(http, &url, is_foreign)?, is_foreign);
         Ok(())
@@ -170,6 +164,11 @@ Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
         }
         Ok(())
     }
+}
+
+/// An absolute URL up to its third slash, where its origin ends, and the rest.
+fn split_origin(url: &str) -> (&str, &str) {
+    url.split_at(url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at + 1))
 }
 
 /// The `name` or `message` of what the browser threw.

@@ -3,7 +3,6 @@
 
 use gloo_net::http::{RequestBuilder, Response};
 use wasm_bindgen::prelude::*;
-use web_sys::RequestCache;
 
 use super::Js;
 use crate::base::{Code, Error};
@@ -14,10 +13,7 @@ use crate::source::{Http, Reply};
 /// the source's headers.
 pub fn request(http: &Http, url: &str, foreign: bool) -> Result<web_sys::Request, Error> {
     let refuse = || Error::config(&["no request can be made of ", &http.method, " ", url]);
-    // The browser's cache must not answer for the backend.
-    let mut builder = RequestBuilder::new(url)
-        .method(http.method.parse().map_err(|_| refuse())?)
-        .cache(RequestCache::NoCache);
+    let mut builder = RequestBuilder::new(url).method(http.method.parse().map_err(|_| refuse())?);
     if http.body.is_some() {
         builder = builder.header("content-type", "application/json");
     }
@@ -52,11 +48,15 @@ pub fn reply(answer: &Js) -> Result<Reply<Js>, Error> {
         wide: answer.member("wide"),
         retry_after: answer.number_at("retryAfter"),
         thrown,
-        ..Reply::new(answer.number_at("status").unwrap_or(200.0) as u16, answer.get("body"))
+        ..Reply::new(
+            answer.number_at("status").unwrap_or(200.0) as u16,
+            answer.get("body").filter(|body| !body.0.is_undefined()),
+        )
     };
     if let Some(response) = answer.get("response") {
         let response = Response::from(response.0.unchecked_into::<web_sys::Response>());
         reply.status = response.status();
+        reply.is_cross_origin = response.type_() == web_sys::ResponseType::Cors;
         reply.headers = response.headers().entries().collect();
     }
     Ok(reply)

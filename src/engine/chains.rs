@@ -66,6 +66,7 @@ impl<J: Json> Engine<J> {
                 let state = &mut self.orders[order];
                 state.feed.chain.run = state.chain.run.clone();
                 state.feed.chain.run.iter_mut().for_each(|run| run.saved = 0);
+                state.rest(Part::Feed);
             }
         }
         let (mut need, mut fetched_at, mut answered) = (Need::Nothing, None, Tick::MAX);
@@ -133,6 +134,12 @@ impl<J: Json> Engine<J> {
             );
         reading.listing.stale |= need > Need::Nothing && need < Need::Fetch;
         if !(refreshes || ((is_short || is_walking) && self.may_fetch(reading, order, Need::Fetch, None))) {
+            if !is_peek && self.views[reading.view].kind != super::view::Kind::Warm {
+                self.orders[order].rest(part);
+            }
+            if is_feed && reading.listing.error.is_some() && self.orders[order].feed.show_loaded() {
+                self.touch_order(order);
+            }
             return Ok(!expired);
         }
         reading.listing.wait(true, if is_short || answered == Tick::MAX { 0 } else { answered });
@@ -153,7 +160,11 @@ impl<J: Json> Engine<J> {
             let shape = self.shape(order, whole)?;
             let state = &mut self.orders[order];
             let chain = if is_feed { &mut state.feed.chain } else { &mut state.chain };
-            let ask = chain.ask(&state.pager, shape, reading.size);
+            let is_listing = self.views[reading.view].kind == super::view::Kind::Listing;
+            // Numbered pages have no overlap to leave room for.
+            let size =
+                if is_listing && shape.paging == crate::base::Paging::Numbered { 100 } else { reading.size };
+            let ask = chain.ask(&state.pager, shape, size);
             self.ask(reading, order, part, ask, whole);
         }
         Ok(!expired)

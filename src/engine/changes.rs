@@ -5,7 +5,7 @@ use super::{Engine, Served};
 use crate::base::{Error, Millis, Stamp, Version};
 use crate::json::Json;
 use crate::list::Push;
-use crate::source::{Found, read_id, read_version};
+use crate::source::{Found, read_id};
 use crate::store::{Notice, Reach, Target};
 
 impl<J: Json> Engine<J> {
@@ -18,9 +18,23 @@ impl<J: Json> Engine<J> {
         }
         for found in all {
             let item = self.item(collection, &found.entry.id);
+            if self.items[item].lift() {
+                self.lift_items(&[item]);
+            }
             self.set_item(item, found, self.now);
         }
         Ok(())
+    }
+
+    /// Says that these items may be back, if they were deleted.
+    pub(super) fn lift_items(&mut self, items: &[u32]) {
+        let lift = |&item: &u32| {
+            let owner = self.item_owner(item);
+            Notice::Lift(Target::new(Reach::Item, owner.collection, owner.name, ""))
+        };
+        if !items.is_empty() {
+            self.announce(items.iter().map(lift).collect());
+        }
     }
 
     /// Nothing says how old the app's copy is, so it is fresh only if nothing speaks against it.
@@ -72,12 +86,18 @@ impl<J: Json> Engine<J> {
             "position" => vec![Notice::Position(text("url"), text("id"))],
             "invalidate-all" => stale(Reach::Items, "", ""),
             "invalidate" | "delete" => {
-                let version = change.member("version").map(|version| read_version(&version)).transpose()?;
-                stale(
+                let (collection, id) = (self.collection_named(&name), read_id(&member("id")?)?.id);
+                let fields = &self.collections[collection as usize].fields;
+                let version = change.member("version").and_then(|version| fields.read_version(&version));
+                let mut notices = stale(
                     if op == "delete" { Reach::Gone } else { Reach::Item },
-                    &read_id(&member("id")?)?.id,
+                    &id,
                     Version::stored(&version),
-                )
+                );
+                if op == "invalidate" && version.is_none() {
+                    notices.push(Notice::Lift(Target::new(Reach::Item, &name, &id, "")));
+                }
+                notices
             }
             "list-invalidate" => stale(
                 Reach::Lists,

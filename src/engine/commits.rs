@@ -1,6 +1,6 @@
 //! Writing to the disk, behind the screen.
 
-use super::disk::{Dirty, Missed, Health, STORAGE_DEADLINE, Writing};
+use super::disk::{Dirty, Health, Missed, STORAGE_DEADLINE, Writing};
 use super::{Effect, Engine, Level, Timer};
 use crate::base::{Error, Millis, Tick};
 use crate::json::Json;

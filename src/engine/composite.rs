@@ -91,7 +91,7 @@ impl<J: Json> Engine<J> {
         } else if options.bucket.is_some() {
             self.read_buckets(reading, list, query, need)
         } else {
-            let order = self.order(list, query, None);
+            let order = self.leaf_order(list, query, None)?;
             let (entries, ended) = self.read_child(reading, order, need)?;
             let len = entries.len().min(need.max(reading.size as usize).saturating_mul(2));
             Ok(Child { ended: ended && len == entries.len(), entries: entries[..len].to_vec() })
@@ -137,7 +137,7 @@ impl<J: Json> Engine<J> {
         let (mut run, mut empties) = (Run::default(), 0);
         for index in 0..count {
             let number = number_at(index);
-            let order = self.order(list, query, Some(number));
+            let order = self.leaf_order(list, query, Some(number))?;
             let (low, high) = (from.max(unit.start(number)), to.min(unit.start(number + 1)));
             let is_early =
                 |entry: &&Entry| if descending { entry.score >= Some(high) } else { entry.score < Some(low) };
@@ -150,8 +150,10 @@ impl<J: Json> Engine<J> {
             let room = (need - run.entries().len()).saturating_add(repeated);
             let wanted = early + if early + inside < held.len() { room.min(inside + 1) } else { room };
             // The entries before the range are passed over in ever larger pages.
-            let (size, largest) = (reading.size, self.shape(order, false)?.max_limit.unwrap_or(LISTING_SIZE));
-            reading.size = size.max(largest.min(4 * early as u32));
+            let (size, shape) = (reading.size, self.shape(order, false)?);
+            if shape.paging != crate::base::Paging::Numbered {
+                reading.size = size.max(shape.max_limit.unwrap_or(LISTING_SIZE).min(4 * early as u32));
+            }
             let (entries, ended) = self.read_child(reading, order, wanted)?;
             reading.size = size;
             let finished = ended || entries.last().is_some_and(|last| !is_early(&last) && !is_inside(&last));

@@ -23,13 +23,23 @@ impl<J: Json> Engine<J> {
         let version = if listed_before_reset { &None } else { &row.entry.version };
         let announces = !view.is_peek && item.announce(version) && item.is_behind();
         // A version in the ID page speaks for a copy that has it.
-        let vouched = item
+        let trust = collection.trust_version_for;
+        let is_trusted = item
             .copy
             .as_ref()
-            .is_some_and(|copy| copy.body.is_some() && version.is_some() && *version <= copy.version);
-        if let (Some(copy), Some((at, _))) =
-            (item.copy.as_mut().filter(|_| vouched && !listing.revoked), listing.oldest)
-        {
+            .is_none_or(|copy| trust.is_infinite() || !copy.stamp.is_older(trust, &check, now));
+        let vouched = is_trusted
+            && item
+                .copy
+                .as_ref()
+                .is_some_and(|copy| copy.body.is_some() && version.is_some() && *version <= copy.version);
+        if item.copy.as_ref().is_some_and(|copy| copy.stamp.is_forced(&check)) {
+            item.lift();
+        }
+        if let (Some(copy), Some((at, _))) = (
+            item.copy.as_mut().filter(|_| vouched && !listing.revoked && trust.is_infinite()),
+            listing.oldest,
+        ) {
             copy.stamp.at = if copy.stamp.at > now { at } else { copy.stamp.at.max(at) };
         }
         let confirmed = vouched && !listing.stale;
@@ -53,7 +63,8 @@ impl<J: Json> Engine<J> {
         });
         let aged = copy
             .is_some_and(|copy| copy.stamp.is_older(policy.stale_time.min(policy.max_age), &check, now))
-            && !confirmed;
+            && !confirmed
+            || (!is_trusted && version.is_some());
 
         let has_source = collection.source.is_some();
         let awaits_order = (vouched || !has_source)

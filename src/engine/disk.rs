@@ -200,6 +200,14 @@ impl<J: Json> Engine<J> {
     pub(super) fn storage_answered(&mut self) {
         let was = std::mem::replace(&mut self.disk.health, Health::Working);
         if was != Health::Working {
+            // What was taken for absent meanwhile may be stored.
+            for item in self.items.handles() {
+                let item = &mut self.items[item];
+                if item.copy.is_none() && item.read_at < Tick::MAX {
+                    (item.read_at, item.failure) = (0, None);
+                }
+            }
+            self.views.handles().into_iter().for_each(|view| self.touch_view(view));
             self.disk.due |= !self.disk.notices.is_empty() || self.disk.erase.is_some();
             if self.disk.ledger_is_unknown() {
                 self.disk.blind_until = self.next_tick();

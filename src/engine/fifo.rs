@@ -2,7 +2,6 @@
 //! SOSP 2023). Newcomers pass through a small queue, and only those that are hit meanwhile, or
 //! that were evicted from it lately, reach the main one. So one long scroll flushes only itself.
 
-
 const GHOSTS: usize = 1 << 14;
 
 /// A small and a main queue of handles, and the memory of what left the small one.

@@ -73,7 +73,8 @@ impl<J: Json> Engine<J> {
             self.start_list_request(order);
         }
         for _ in 0..self.asking[1].len() {
-            let Some(order) = self.asking[1].front().copied().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
+            let Some(order) =
+                self.asking[1].front().copied().filter(|_| self.flights.len() < CHILD_CONCURRENCY)
             else {
                 break;
             };
@@ -107,7 +108,8 @@ impl<J: Json> Engine<J> {
             return self.forget_ask(order, &ask);
         }
         self.orders[order].pending[index].started = true;
-        match self.list_request(order, &ask, whole) {
+        let offset = self.orders[order].pending[index].echo.as_ref().map_or(ask.offset, |echo| echo.earlier);
+        match self.list_request(order, &Ask { offset, ..ask.clone() }, whole) {
             Ok((source, request)) => {
                 self.launch(Purpose::Order { order, source, ask }, request, self.is_only_warmed(order))
             }
@@ -151,9 +153,13 @@ impl<J: Json> Engine<J> {
             pending.parts[watcher.part as usize]
                 && (watcher.part != Part::Grid
                     || overlaps
-                    || ask.offset == 0
-                        && state.answered_at.is_none()
-                        && self.views[watcher.view].kind == Kind::Page)
+                    || (ask.offset == 0
+                        && state
+                            .sources
+                            .iter()
+                            .flatten()
+                            .flatten()
+                            .any(|(_, shape)| state.pager.needs_head(*shape) || !shape.sized)))
         })
     }
 
@@ -201,7 +207,12 @@ impl<J: Json> Engine<J> {
                     (list.collection, Some(list.name.clone()), None)
                 }
             };
-            let event = Event::Request { collection: self.collections[collection as usize].name.clone(), list, url, ids };
+            let event = Event::Request {
+                collection: self.collections[collection as usize].name.clone(),
+                list,
+                url,
+                ids,
+            };
             self.effect(Effect::Event(event));
         }
         if earlier != 0 {

@@ -26,14 +26,27 @@ impl<J: Json> Engine<J> {
             let by_position = self.shape(order, whole)?.paging.has_positions();
             for spec in specs {
                 let is_feed = spec.text_at("kind").as_deref() == Some("feed");
-                let part = if is_feed { Part::Feed } else if by_position { Part::Grid } else { Part::Chain };
+                let part = if is_feed {
+                    Part::Feed
+                } else if by_position {
+                    Part::Grid
+                } else {
+                    Part::Chain
+                };
                 parts[part as usize] = true;
             }
             let (source, request) = self.list_request(order, &ask, whole)?;
             let state = &mut self.orders[order];
             // The head start sends nothing for a list that may be stored.
             state.stored.iter_mut().for_each(|stored| stored.load = Load::All);
-            state.pending.push(Pending { ask: ask.clone(), whole, parts, size: limit, started: true });
+            state.pending.push(Pending {
+                ask: ask.clone(),
+                whole,
+                parts,
+                size: limit,
+                started: true,
+                echo: None,
+            });
             (Purpose::Order { order, source, ask }, request)
         } else {
             let (collection, asked) = (self.collection_named(&name), read_ids(spec)?);
@@ -51,7 +64,10 @@ impl<J: Json> Engine<J> {
     /// Notes that what a view shows is not in the record of recent views.
     pub(super) fn forget_recent(&mut self, view: u32) {
         let view = &mut self.views[view];
-        if self.disk.is_working() && !view.is_peek && matches!(view.kind, Kind::Page | Kind::Window | Kind::Feed) {
+        if self.disk.is_working()
+            && !view.is_peek
+            && matches!(view.kind, Kind::Page | Kind::Window | Kind::Feed)
+        {
             view.is_unrecorded = true;
             if !std::mem::replace(&mut self.disk.recent_scheduled, true) {
                 self.arm(Timer::Recent, RECENT_DELAY);
@@ -76,17 +92,26 @@ impl<J: Json> Engine<J> {
         let is_stored = |&order: &u32| {
             !self.orders[order].is_blind && self.lists[self.orders[order].list as usize].policy.persist
         };
-        let is_unbroken = view.rows.last().is_none_or(|last| last.position + 1 == view.start + view.rows.len() as u64);
-        let (Some((at, _)), true) = (listing.oldest, view.is_unrecorded && listing.complete && !view.relist) else { return };
+        let is_unbroken =
+            view.rows.last().is_none_or(|last| last.position + 1 == view.start + view.rows.len() as u64);
+        let (Some((at, _)), true) = (listing.oldest, view.is_unrecorded && listing.complete && !view.relist)
+        else {
+            return;
+        };
         let (list, collection) = (&self.lists[*list as usize], &self.collections[view.collection as usize]);
         // A feed over other lists starts anew after a reload.
         let starts_anew = view.kind == Kind::Feed && (list.merge.is_some() || list.bucket.is_some());
         let most = if starts_anew { view.count as usize } else { MAX_RECENT_ROWS };
         let fits = view.kind == Kind::Feed || view.rows.len() <= most;
-        if !fits || !is_unbroken || !view.orders.iter().all(is_stored) || (starts_anew && listing.new_count > 0) {
+        if !fits
+            || !is_unbroken
+            || !view.orders.iter().all(is_stored)
+            || (starts_anew && listing.new_count > 0)
+        {
             return;
         }
-        let [from, to] = ["from", "to"].map(|edge| query.value.get(edge).map_or_else(String::new, |edge| edge.json()));
+        let [from, to] =
+            ["from", "to"].map(|edge| query.value.get(edge).map_or_else(String::new, |edge| edge.json()));
         let recent = RecentView {
             collection: collection.name.clone(),
             order: format!("{}{from}/{to}", Keys::order::<J>(&collection.prefix, &list.name, &query.key)),

@@ -27,6 +27,7 @@ impl<J: Json> Engine<J> {
         for notice in notices {
             match notice {
                 Notice::Stale(target) => self.revoke(target, tick, own),
+                Notice::Lift(target) => self.lift(target, tick),
                 Notice::Hold(intent) => self.hold(intent),
                 Notice::Release(write) => self.release(*write),
                 Notice::Push(target, push) if !own => self.follow_push(target, push, tick),
@@ -112,13 +113,14 @@ impl<J: Json> Engine<J> {
             }
             for collection in &mut self.collections {
                 if target.reach != Reach::Items || collection.name == target.collection {
-                    collection.floor = tick;
+                    (collection.floor, collection.lifted_at) = (tick, tick);
                 }
             }
             for handle in self.items.handles() {
                 if target.covers::<J>(self.item_owner(handle)) {
                     let item = &mut self.items[handle];
                     (item.revoked_at, item.blindly_revoked_at) = (tick, tick);
+                    item.lift();
                     if target.reach == Reach::Reset {
                         let was_behind = item.is_behind();
                         item.announced = None;
@@ -154,6 +156,16 @@ impl<J: Json> Engine<J> {
                 }
                 self.revoke_order(order, tick);
             }
+        }
+    }
+
+    fn lift(&mut self, target: &Target, tick: Tick) {
+        let collection = self.collection_named(&target.collection);
+        let item = self.item(collection, &target.name.as_str().into());
+        self.collections[collection as usize].lifted_at = tick;
+        if self.items[item].lift() {
+            self.items[item].revoked_at = tick;
+            self.touch_item(item);
         }
     }
 

@@ -103,6 +103,12 @@ impl<J> Item<J> {
         self.copy.as_ref().is_some_and(|copy| copy.stamp.lease < self.revoked_at) || self.is_behind()
     }
 
+    /// Lets a copy with the version that was deleted come back. Gives whether one could not before.
+    pub(super) fn lift(&mut self) -> bool {
+        let tombstone = self.copy.as_mut().filter(|copy| copy.presence == Presence::Deleted);
+        tombstone.map(|tombstone| tombstone.presence = Presence::Absent).is_some()
+    }
+
     /// Notes that `version` exists.
     pub(super) fn announce(&mut self, version: &Option<Version>) -> bool {
         let is_news = *version > self.announced;

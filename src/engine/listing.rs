@@ -100,8 +100,8 @@ impl<J: Json> Engine<J> {
         let entries = if options.merge.is_some() || options.bucket.is_some() {
             self.read_composite(&mut reading, list, &query, start, end)
         } else {
-            let order = self.order(list, &query, None);
-            self.read_leaf(&mut reading, order, start, end)
+            self.leaf_order(list, &query, None)
+                .and_then(|order| self.read_leaf(&mut reading, order, start, end))
         };
         let mut listing = reading.listing;
         let entries = entries.unwrap_or_else(|error| {
@@ -135,7 +135,10 @@ impl<J: Json> Engine<J> {
         listing.complete = run.entries().len() as u64 >= end.min(len) && (run.ended || len >= end);
         // After a refresh of the head alone, the old tail says nothing of the length.
         let is_revoked = |mark: Option<&Mark>| {
-            mark.is_some_and(|mark| mark.stamp.lease < self.orders[order].revoked_at.max(reading.floor))
+            mark.is_some_and(|mark| {
+                mark.stamp.lease
+                    < self.orders[order].revoked_at.max(self.orders[order].end_doubted_at).max(reading.floor)
+            })
         };
         let knows_end = run.ended && (is_revoked(run.marks.first()) || !is_revoked(run.marks.last()));
         listing.total = if knows_end { Some(len) } else { run.total };
@@ -152,6 +155,7 @@ impl<J: Json> Engine<J> {
         if !self.views[view].is_peek && self.views[view].published.is_none() && state.resident.hit() {
             self.disk.note_hit(&state.key);
         }
+        state.end_doubted_at = state.end_doubted_at.max(self.views[view].check.force);
         state.watchers.push(Watcher { view, part, start, end });
         self.views[view].orders.push(order);
     }
@@ -263,7 +267,14 @@ impl<J: Json> Engine<J> {
         let direct =
             self.views[reading.view].kind != Kind::Warm && self.views[reading.view].orders.len() <= 1;
         let index = state.pending.iter().position(|pending| pending.ask == ask).unwrap_or_else(|| {
-            state.pending.push(Pending { ask, whole, parts: [false; 4], size: reading.size, started: false });
+            state.pending.push(Pending {
+                ask,
+                whole,
+                parts: [false; 4],
+                size: reading.size,
+                started: false,
+                echo: None,
+            });
             self.asking[usize::from(!direct)].push_back(order);
             state.pending.len() - 1
         });

@@ -4,7 +4,7 @@ use super::fifo::Fifo;
 use super::item::Phase;
 use super::order::Part;
 use super::{Effect, Engine, Event, Level};
-use crate::base::{hash};
+use crate::base::hash;
 use crate::json::Json;
 use crate::list::BLOCK;
 

@@ -94,6 +94,7 @@ pub struct Engine<J> {
     intents: Vec<Intent>,
     counts: Counts,
     disk_bytes: f64,
+    warnings: crate::base::Warnings,
     has_locks: bool,
     /// Whether anybody wants [`Effect::Event`]s.
     pub listening: bool,
@@ -129,6 +130,7 @@ impl<J: Json> Engine<J> {
             counts: Counts::default(),
             disk_bytes: 0.0,
             has_locks: surroundings.has_locks,
+            warnings: Default::default(),
             listening: false,
             effects: Vec::new(),
             settings,
@@ -172,6 +174,7 @@ impl<J: Json> Engine<J> {
 
     /// Takes what is to be done.
     pub fn poll_effects(&mut self) -> Vec<Effect<J>> {
+        self.effects.extend(self.warnings.take().into_iter().map(Effect::Report));
         std::mem::take(&mut self.effects)
     }
 

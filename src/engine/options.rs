@@ -81,6 +81,9 @@ pub(super) struct Collection<J> {
     pub(super) source: Option<Rc<Source<J>>>,
     pub(super) fields: Fields,
     pub(super) replica_lag: Millis,
+    pub(super) trust_version_for: Millis,
+    /// Deletions that are read from the disk with an earlier lease have been lifted since.
+    pub(super) lifted_at: Tick,
     /// From ID to item.
     pub(super) index: Map<crate::base::Id, u32>,
     /// The tick at which items that are not in memory count as revoked.
@@ -125,7 +128,9 @@ impl<J: Json> Engine<J> {
                 prefix: self.keys.collection::<J>(name),
                 policy: self.settings.policy,
                 source: None,
-                fields: Fields::default(),
+                fields: Fields { warnings: self.warnings.clone(), ..Fields::default() },
+                trust_version_for: Millis::INFINITY,
+                lifted_at: 0,
                 replica_lag: 0.0,
                 index: Map::default(),
                 floor: self.disk.revoked_at,
@@ -157,8 +162,10 @@ impl<J: Json> Engine<J> {
             id: Path::new(&options.text_at("idField").unwrap_or_else(|| "id".into())),
             version: options.text_at("versionField").map(Path),
             score: None,
+            warnings: self.warnings.clone(),
         };
         collection.replica_lag = options.number_at("replicaLag").unwrap_or(0.0);
+        collection.trust_version_for = options.number_at("trustVersionFor").unwrap_or(Millis::INFINITY);
         let persist = collection.policy.persist;
         self.use_disk(persist);
     }

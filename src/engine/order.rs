@@ -56,6 +56,16 @@ pub(super) struct Pending {
     /// The page size of the view that wanted it.
     pub(super) size: u32,
     pub(super) started: bool,
+    /// A reply that waits while an earlier position is asked for again.
+    pub(super) echo: Option<Box<Echo>>,
+}
+
+/// A reply that starts with the ID of an `earlier` position. Either the list has shifted by just that
+/// much, or the backend has sent the same rows again.
+pub(super) struct Echo {
+    pub(super) earlier: u64,
+    pub(super) stretch: crate::list::Stretch,
+    pub(super) stamp: crate::base::Stamp,
 }
 
 /// How much of a chain's records has been read.
@@ -97,6 +107,10 @@ pub(super) struct Order<J> {
     pub(super) children: Option<(Rc<Vec<Query<J>>>, crate::base::Stamp)>,
     /// Runs with an earlier lease are stale.
     pub(super) revoked_at: Tick,
+    /// An end that was seen with an earlier lease says nothing of the length.
+    pub(super) end_doubted_at: Tick,
+    /// Whether some of its records were taken for absent because the disk did not answer.
+    pub(super) is_unread: bool,
     /// Blocks read from the disk with an earlier lease lack a push.
     pub(super) pushed_at: Tick,
     /// When the backend last refused it, so that its records may not be shown.
@@ -138,6 +152,13 @@ impl<J> Order<J> {
         self.chain.run.is_some()
             || self.feed.chain.run.is_some()
             || self.grid.blocks.iter().any(|block| !block.slots.is_empty())
+    }
+
+    /// See [`Run::rest`](crate::list::Run::rest).
+    pub(super) fn rest(&mut self, part: Part) {
+        if matches!(part, Part::Chain | Part::Feed) && !self.is_asking(part) {
+            self.chain_mut(part).run.iter_mut().for_each(|run| run.rest());
+        }
     }
 
     /// Forgets all its IDs.
@@ -185,6 +206,8 @@ impl<J: Json> Engine<J> {
             grid: Grid::default(),
             children: None,
             revoked_at: options.floor,
+            end_doubted_at: 0,
+            is_unread: false,
             pushed_at: 0,
             denied_at: 0,
             is_blind: false,
@@ -202,6 +225,35 @@ impl<J: Json> Engine<J> {
         self.order_keys.insert(key, handle);
         self.memory.review_order(handle);
         handle
+    }
+
+    /// Like [`Engine::order`], for a view. Params that differ only in what is `undefined` share an
+    /// order, so each view's are checked, and good ones are kept for its requests.
+    pub(super) fn leaf_order(
+        &mut self,
+        list: u32,
+        query: &Query<J>,
+        bucket: Option<i64>,
+    ) -> Result<u32, Error> {
+        let order = self.order(list, query, bucket);
+        let params = query.value.get("params").unwrap_or_else(|| query.value.clone());
+        for (source, _) in self.sources(order)?.iter().flatten() {
+            source.check_params(&params, bucket.is_some())?;
+        }
+        let state = &mut self.orders[order];
+        state.query = query.clone();
+        if state.is_unread && self.disk.is_working() && state.pending.is_empty() && state.reading == 0 {
+            state.is_unread = false;
+            for block in state.grid.blocks.iter_mut().filter(|block| block.slots.is_empty()) {
+                (block.requested, block.loaded) = (false, false);
+            }
+            for part in [Part::Chain, Part::Feed] {
+                if state.chain(part).run.is_none() {
+                    state.stored[part as usize] = Stored::default();
+                }
+            }
+        }
+        Ok(order)
     }
 
     pub(super) fn order_owner(&self, order: u32) -> Owner<'_> {

@@ -37,8 +37,9 @@ impl<J: Json> Engine<J> {
         let tick = self.next_tick();
         for order in self.orders_of(&target, tick) {
             // An entry that moves to another bucket leaves its old one.
-            if Some(order) == home || self.orders[order].bucket.is_some() {
-                let push = Push { delete: push.delete || Some(order) != home, ..push.clone() };
+            if home.is_some() && bucket.is_none() || self.orders[order].bucket.is_some() {
+                let push =
+                    Push { delete: push.delete || self.orders[order].bucket != bucket, ..push.clone() };
                 self.orders[order].queued_pushes.push((push.clone(), [false; 3]));
                 self.note_push(order, push);
                 self.apply_pushes(order);

@@ -4,7 +4,7 @@ use super::disk::Dirty;
 use super::order::{Load, Part};
 use super::reads::part_key;
 use super::{Effect, Engine};
-use crate::base::{Tick};
+use crate::base::Tick;
 use crate::json::Json;
 use crate::store::{Head, Owner, Put, lists};
 

@@ -4,7 +4,7 @@ use super::Engine;
 use super::listing::{Need, Placed, Reading};
 use super::order::Part;
 use super::view::Kind;
-use crate::base::{Ask, Error, Set, Millis, Tick};
+use crate::base::{Ask, Error, Millis, Set, Tick};
 use crate::json::Json;
 use crate::list::{BLOCK, Slot};
 
@@ -34,8 +34,10 @@ impl<J: Json> Engine<J> {
             self.load_block(order, (end + u64::from(reading.size) - 1) / BLOCK);
         }
         let grid = &self.orders[order].grid;
-        let (mut entries, mut seen): (Placed, _) =
-            (Vec::with_capacity(reading.size as usize), Set::with_capacity_and_hasher(reading.size as usize, Default::default()));
+        let (mut entries, mut seen): (Placed, _) = (
+            Vec::with_capacity(reading.size as usize),
+            Set::with_capacity_and_hasher(reading.size as usize, Default::default()),
+        );
         let (mut need, mut hull, mut gaps, mut clash) = (Need::Nothing, None, false, false);
         let (mut fetched_at, mut answered, mut leases, mut last) =
             (Some(Millis::INFINITY), Tick::MAX, (Tick::MAX, 0), None);
@@ -89,7 +91,9 @@ impl<J: Json> Engine<J> {
         let listing = &mut reading.listing;
         (listing.complete, listing.total, listing.has_next) =
             (!gaps, grid.length(), grid.reaches(end) && (!gaps || grid.length().is_some()));
-        if need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].revoked_at {
+        if need == Need::Nothing
+            && grid.extent.stamp.lease < self.orders[order].revoked_at.max(self.orders[order].end_doubted_at)
+        {
             // The rows have been refreshed, but the end has not been seen since.
             listing.total = grid.extent.total;
         }

@@ -70,6 +70,7 @@ impl<J: Json> Engine<J> {
             self.orders[order].reading += 1;
             self.reads.queue.push_front(wanted);
         }
+        self.orders[order].is_unread |= self.disk.health == super::disk::Health::Hung;
         reads
     }
 
@@ -115,7 +116,8 @@ impl<J: Json> Engine<J> {
                     keys.push(part_key(&self.orders[order].key, Part::Grid, number))
                 }
                 Wanted::Head(order, part) => keys.push(part_key(&self.orders[order].key, part, 0)),
-                Wanted::Chunks(order, part, count) => keys.extend((1..=count as u64).map(|index| part_key(&self.orders[order].key, part, index))),
+                Wanted::Chunks(order, part, count) => keys
+                    .extend((1..=count as u64).map(|index| part_key(&self.orders[order].key, part, index))),
             }
             wanted.push(next);
         }
@@ -191,6 +193,7 @@ impl<J: Json> Engine<J> {
             }
             if let Some(order) = order {
                 self.orders[order].reading -= 1;
+                self.orders[order].is_unread |= !self.disk.is_working();
                 self.apply_pushes(order);
                 self.touch_order(order);
             }
@@ -218,6 +221,14 @@ impl<J: Json> Engine<J> {
         let stamp = Stamp { at: head.at, lease: if head.stale { 0 } else { lease }, arrived: 0 };
         if lease < self.disk.reset_at {
             (head.version, head.announced) = (None, None);
+        }
+        if head.presence == Presence::Deleted
+            && (was_set || lease < self.collections[self.items[handle].collection as usize].lifted_at)
+        {
+            head.presence = Presence::Absent;
+            if was_set {
+                self.lift_items(&[handle]);
+            }
         }
         let copy = match head.presence {
             Presence::Present => {

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::flights::Purpose;
 use super::item::{Failure, Phase};
-use super::order::{Part, Pending, Query};
+use super::order::{Echo, Part, Pending, Query};
 use super::{Engine, Served, Timer};
 use crate::base::{Ask, Code, Error, Millis, Page, Stamp};
 use crate::json::Json;
@@ -205,6 +205,7 @@ impl<J: Json> Engine<J> {
             [Part::Chain, Part::Feed].into_iter().filter(|&part| failed && pending.parts[part as usize])
         {
             state.chain_mut(part).walk = None;
+            state.rest(part);
         }
         Some(pending)
     }
@@ -238,7 +239,7 @@ impl<J: Json> Engine<J> {
         }
     }
 
-    fn take_page(&mut self, order: u32, ask: &Ask, mut page: Page, stamp: Stamp) -> Result<(), Error> {
+    fn take_page(&mut self, order: u32, ask: &Ask, mut page: Page, mut stamp: Stamp) -> Result<(), Error> {
         let Some(index) = self.orders[order].pending.iter().position(|pending| pending.ask == *ask) else {
             return Ok(());
         };
@@ -250,16 +251,113 @@ impl<J: Json> Engine<J> {
                 .iter_mut()
                 .for_each(|entry| entry.score = entry.score.map(|score| unit.in_millis(number, score)));
         }
-        if let Some(stretch) = state.pager.place(shape, ask, page).filter(|_| stamp.lease > state.denied_at) {
+        let source = state.sources.iter().flatten().flatten().last().filter(|_| whole).or(state
+            .sources
+            .iter()
+            .flatten()
+            .flatten()
+            .next());
+        let parameter = source.map_or_else(String::new, |(source, _)| source.paging_parameter());
+        let was_probe = ask.offset == 0 && state.pager.needs_head(shape);
+        let placed = match state.pending[index].echo.take() {
+            Some(echo) => {
+                let Echo { mut stretch, stamp: first_stamp, earlier } = *echo;
+                stamp = first_stamp;
+                if page.entries.first().map(|entry| &entry.id)
+                    == stretch.entries.first().map(|entry| &entry.id)
+                {
+                    let sent = stretch.entries.len() as u64;
+                    if earlier == 0
+                        && (!stretch.unbounded || (sent > stretch.offset && sent >= ask.limit.into()))
+                    {
+                        return Err(Error::bad(&[
+                            "a later page has the rows of the first: does the backend ignore ",
+                            &parameter,
+                            "?",
+                        ]));
+                    }
+                    // It answers past the end with its last page again.
+                    stretch = Stretch {
+                        offset: stretch.offset,
+                        ended: true,
+                        unbounded: true,
+                        ..Stretch::default()
+                    };
+                    [Part::Chain, Part::Feed]
+                        .into_iter()
+                        .filter(|&part| parts[part as usize])
+                        .for_each(|part| state.chain_mut(part).growing().ended = true);
+                }
+                Some(stretch)
+            }
+            None => {
+                let stretch = state.pager.place(shape, ask, page);
+                let earlier = stretch.as_ref().filter(|_| shape.paging.has_positions()).and_then(|stretch| {
+                    let first = &stretch.entries.first().filter(|_| stretch.offset > 0)?.id;
+                    let starts_run = [Part::Chain, Part::Feed]
+                        .into_iter()
+                        .filter(|&part| parts[part as usize])
+                        .any(|part| {
+                            state
+                                .chain_mut(part)
+                                .growing()
+                                .entries()
+                                .first()
+                                .is_some_and(|head| head.id == *first)
+                        });
+                    let before = ask.offset.saturating_sub(ask.limit.into());
+                    let repeats = stretch.unbounded
+                        && parts[Part::Grid as usize]
+                        && ask.limit > 1
+                        && state.grid.id_at(before) == Some(first);
+                    if starts_run || state.grid.id_at(0) == Some(first) {
+                        Some(0)
+                    } else {
+                        repeats.then_some(before)
+                    }
+                });
+                if let (Some(earlier), Some(stretch)) = (earlier, stretch.clone()) {
+                    (state.pending[index].echo, state.pending[index].started) =
+                        (Some(Box::new(Echo { earlier, stretch, stamp })), false);
+                    self.asking[0].push_back(order);
+                    return Ok(());
+                }
+                stretch
+            }
+        };
+        if let Some(stretch) = placed.filter(|_| stamp.lease > state.denied_at) {
+            let mut ending = stretch
+                .total
+                .filter(|_| stretch.ended && !stretch.entries.is_empty() && shape.paging.has_positions())
+                .map(|total| (stretch.offset + stretch.span, total));
             for part in [Part::Chain, Part::Feed].into_iter().filter(|&part| parts[part as usize]) {
                 let chain = if part == Part::Feed { &mut state.feed.chain } else { &mut state.chain };
-                chain.grow(shape.paging, ask, &stretch, stamp, &state.pushes)?;
+                let total = chain.growing().total.max(stretch.total);
+                if !(chain.growing().ended || (was_probe && !chain.growing().entries().is_empty())) {
+                    chain.grow(shape.paging, ask, &stretch, stamp, &state.pushes).map_err(|error| {
+                        if error.code == Code::BadResponse {
+                            Error::bad(&[&error.message, "; does the backend ignore ", &parameter, "?"])
+                        } else {
+                            error
+                        }
+                    })?;
+                }
+                let run = chain.growing();
+                ending = stretch
+                    .total
+                    .or(total)
+                    .filter(|_| run.ended)
+                    .map(|total| (run.entries().len() as u64, total));
                 if part == Part::Feed {
                     state.feed.settle(size as usize)
                 } else {
                     chain.settle()
                 }
                 state.stored[part as usize].dirty = true;
+            }
+            if let Some((length, total)) = ending.filter(|&(length, total)| length + 5 < total - total / 10) {
+                let name = &self.lists[state.list as usize].name;
+                self.warnings.once(&format!("end {name}"), || format!("the list {name} ends after {length} rows, but its total is {total}: the backend may ignore {parameter}, cap how deep it pages, hide rows that it counts, or give an estimate"));
             }
             if shape.paging.has_positions()
                 && state.bucket.is_none()
@@ -282,6 +380,7 @@ impl<J: Json> Engine<J> {
                 stamp.lease = 0;
             }
             if stretch.offset == 0 || push.delete {
+                stretch.holes.clear();
                 let (removed, added) = push.apply(&mut stretch.entries, stretch.ended);
                 let recount = |count: u64| {
                     (count + u64::from(added.is_some())).saturating_sub(removed.is_some().into())

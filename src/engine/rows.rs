@@ -103,9 +103,10 @@ impl<J: Json> Engine<J> {
         if let Some(missed) = view.missed.take_if(|_| view.busy[0] == view.busy[1]) {
             collection.cold_pages = if missed > 0 { collection.cold_pages + 1 } else { 0 };
         }
-        for (level, count) in
-            [(Level::Memory, self.counts.memory_hits - before[0]), (Level::Disk, self.counts.disk_hits - before[1])]
-        {
+        for (level, count) in [
+            (Level::Memory, self.counts.memory_hits - before[0]),
+            (Level::Disk, self.counts.disk_hits - before[1]),
+        ] {
             if self.listening && count > 0.0 {
                 let (collection, count) = (collection.name.clone(), count as u32);
                 self.effects.push(Effect::Event(Event::Hit { collection, level, count }));
@@ -154,8 +155,11 @@ impl<J: Json> Engine<J> {
             view.touched.extend(0..keep as u32);
         }
         view.patience = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
-        let extent = |listing: &Listing| (listing.complete, listing.total, listing.has_next, listing.new_count, listing.oldest);
-        let has_changed = keep < entries.len().max(view.rows.len()) || extent(&view.listing) != extent(&listing);
+        let extent = |listing: &Listing| {
+            (listing.complete, listing.total, listing.has_next, listing.new_count, listing.oldest)
+        };
+        let has_changed =
+            keep < entries.len().max(view.rows.len()) || extent(&view.listing) != extent(&listing);
         view.listing = listing;
         let (collection, kind, is_peek) = (view.collection, view.kind, view.is_peek);
         let old = self.drop_rows(handle, keep);

@@ -60,6 +60,7 @@ impl<J: Json> Engine<J> {
             ended,
             unbounded: false,
             entries: page.entries,
+            holes: Vec::new(),
             total: page.total,
             token: None,
         };

@@ -58,7 +58,12 @@ pub struct Held {
 
 impl Held {
     fn of(Owner { collection, name, params }: Owner) -> Self {
-        Self { collection: collection.into(), name: name.into(), params: params.map(Into::into), ..Self::default() }
+        Self {
+            collection: collection.into(),
+            name: name.into(),
+            params: params.map(Into::into),
+            ..Self::default()
+        }
     }
 }
 
@@ -81,7 +86,8 @@ impl<J: Json> Engine<J> {
         Stats {
             memory_bytes: self.memory.bytes() as f64,
             has_disk: self.disk.is_working(),
-            disk_bytes: self.disk_bytes, counts: self.counts.clone()
+            disk_bytes: self.disk_bytes,
+            counts: self.counts.clone(),
         }
     }
 
@@ -96,10 +102,12 @@ impl<J: Json> Engine<J> {
             if at > 0.0 {
                 let (stale, stored) =
                     (lease < order.revoked_at, self.stores_order(handle) && self.disk.is_working());
-                held.push(Held {                    at,
+                held.push(Held {
+                    at,
                     stale,
                     watched: !order.watchers.is_empty(),
-                    stored, ..Held::of(self.order_owner(handle))
+                    stored,
+                    ..Held::of(self.order_owner(handle))
                 });
             }
         }
@@ -112,13 +120,19 @@ impl<J: Json> Engine<J> {
                     item.is_revoked() || self.now - at >= policy.stale_time,
                     policy.persist && self.disk.is_working(),
                 );
-                held.push(Held {                    at,
+                held.push(Held {
+                    at,
                     stale,
                     watched: !item.watchers.is_empty(),
-                    stored, ..Held::of(self.item_owner(handle))
+                    stored,
+                    ..Held::of(self.item_owner(handle))
                 });
             }
         }
-        Inspection { max_memory_bytes: self.settings.max_memory_bytes as f64, max_disk_bytes: self.settings.max_disk_bytes as f64, held }
+        Inspection {
+            max_memory_bytes: self.settings.max_memory_bytes as f64,
+            max_disk_bytes: self.settings.max_disk_bytes as f64,
+            held,
+        }
     }
 }

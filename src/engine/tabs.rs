@@ -1,6 +1,6 @@
 //! Following the other tabs, through their messages and through the ledger.
 
-use super::{Missed, Effect, Engine};
+use super::{Effect, Engine, Missed};
 use crate::json::Json;
 use crate::store::{Ledger, Message, Notice, Reach, Target};
 
@@ -32,7 +32,7 @@ impl<J: Json> Engine<J> {
             Notice::Stale(target) if target.reach == Reach::Gone => {
                 Some(Notice::Stale(Target { reach: Reach::Item, ..target.clone() }))
             }
-            Notice::Stale(_) => Some(notice.clone()),
+            Notice::Stale(_) | Notice::Lift(_) => Some(notice.clone()),
             _ => None,
         };
         let notices: Vec<Notice> = message.notices.iter().filter_map(safe).collect::<Vec<_>>();

@@ -111,7 +111,7 @@ impl<J: Json> Engine<J> {
             coalescing: false,
             wakes_at: None,
             is_dirty: false,
-is_unrecorded: false,
+            is_unrecorded: false,
             relist: true,
             patience: 0,
             orders: Vec::new(),
@@ -151,6 +151,9 @@ is_unrecorded: false,
     /// Stops watching.
     pub fn unwatch(&mut self, view: u32) {
         self.record_recent(view);
+        for &order in self.views[view].orders.iter().filter(|_| !self.views[view].is_peek) {
+            self.orders[order].rest(Part::Chain);
+        }
         self.leave_orders(view);
         self.drop_rows(view, 0);
         if self.views[view].wakes_at.is_some() {
@@ -195,6 +198,8 @@ is_unrecorded: false,
         let view = &mut self.views[handle];
         view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
         (view.cleared, view.mended) = (false, false);
+        // A disk that has failed may work again.
+        self.reads.sync |= force && !self.disk.is_working();
         for row in &mut view.rows {
             (row.checked_at, row.checked) = (at, tick);
         }

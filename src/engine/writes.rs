@@ -37,7 +37,9 @@ impl<J: Json> Engine<J> {
         if write.ids.len() > MAX_HELD_ITEMS {
             targets.push(self.item_target(write.collection, Reach::Items, "", &None));
         } else {
-targets.extend(write.ids.iter().map(|id| self.item_target(write.collection, Reach::Item, id, &None)));
+            targets.extend(
+                write.ids.iter().map(|id| self.item_target(write.collection, Reach::Item, id, &None)),
+            );
         }
         targets
     }
@@ -118,7 +120,8 @@ targets.extend(write.ids.iter().map(|id| self.item_target(write.collection, Reac
         };
         let mut write = self.writes.remove(index);
         let (collection, succeeded) = (write.collection, result.is_some());
-        let (mut found, mut written, mut stored) = (Vec::<Found<J>>::new(), Set::<Id>::default(), Set::<Id>::default());
+        let (mut found, mut written, mut stored) =
+            (Vec::<Found<J>>::new(), Set::<Id>::default(), Set::<Id>::default());
         write.ids.iter().for_each(|id| _ = written.insert(id.clone()));
         let results = result.map_or_else(Vec::new, |result| {
             if result.kind() == Kind::Array { result.values() } else { vec![result] }
@@ -132,6 +135,26 @@ targets.extend(write.ids.iter().map(|id| self.item_target(write.collection, Reac
                 Err(error) if use_result => self.report(error),
                 _ => {}
             }
+        }
+        if write.ids.is_empty() && succeeded && !write.removes && !write.cleared {
+            // An insert may undo a deletion: of what it returns or, if that is unknown, any.
+            let mut items: Vec<u32> =
+                found.iter().map(|found| self.item(collection, &found.entry.id)).collect();
+            if items.is_empty() {
+                let is_deleted = |item: &u32| {
+                    self.items[*item]
+                        .copy
+                        .as_ref()
+                        .is_some_and(|copy| copy.presence == crate::store::Presence::Deleted)
+                };
+                items = self.collections[collection as usize]
+                    .index
+                    .values()
+                    .copied()
+                    .filter(is_deleted)
+                    .collect();
+            }
+            self.lift_items(&items);
         }
         let mut announced = Vec::new();
         let mut good = Vec::new();
@@ -164,7 +187,7 @@ targets.extend(write.ids.iter().map(|id| self.item_target(write.collection, Reac
                     doubts.push(Notice::Stale(self.item_target(collection, Reach::Item, id, &None)));
                 }
             }
-targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
+            targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
         }
         let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).collect::<Vec<_>>();
         notices.push(Notice::Release(write.name));

@@ -63,6 +63,14 @@ impl Feed {
         }
     }
 
+    /// Shows what has come of a page that failed part of the way. Gives whether that is anything.
+    pub fn show_loaded(&mut self) -> bool {
+        let loaded = self.chain.run.as_ref().map_or(0, |run| run.entries().len());
+        let gained = loaded.saturating_sub(self.hidden + self.depth).min(self.more.saturating_sub(1));
+        (self.depth, self.more) = (self.depth + gained, self.more - gained);
+        gained > 0
+    }
+
     /// Shows the new rows. Across a gap, the feed starts again from them.
     pub fn show_new(&mut self) {
         if let Some(ahead) = self.ahead.take() {

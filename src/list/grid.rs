@@ -3,7 +3,7 @@
 
 use super::push::recount;
 use super::{Push, Stretch};
-use crate::base::{Entry, Stamp, Tick};
+use crate::base::{Entry, Id, Stamp, Tick};
 
 /// Positions in a block.
 pub const BLOCK: u64 = 128;
@@ -93,24 +93,12 @@ impl Grid {
     /// Takes the reply to a request for `limit` positions. Slots from later requests stay, and
     /// those with a lease below `floor` prove nothing about it.
     pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp, floor: Tick) {
-        let Stretch { offset, total, .. } = *stretch;
-        let (mut entries, mut ended) = (stretch.entries.as_slice(), stretch.ended);
-        let id_before = |distance: u32| {
-            let slot =
-                self.get(offset.checked_sub(distance.into())?).filter(|slot| slot.stamp.lease >= floor)?;
-            Some(&slot.entry.as_ref()?.id)
-        };
-        let joins = id_before(1).is_some();
-        if stretch.unbounded
-            && limit > 1
-            && entries.first().is_some_and(|first| id_before(limit) == Some(&first.id))
-        {
-            // The last page again.
-            (entries, ended) = (&[], true);
-        }
+        let (&Stretch { offset, total, ended, .. }, entries) = (stretch, stretch.places());
+        let before = offset.checked_sub(1).and_then(|position| self.get(position));
+        let joins = before.is_some_and(|slot| slot.entry.is_some() && slot.stamp.lease >= floor);
         let span = if ended { u64::from(limit).max(entries.len() as u64) } else { stretch.span };
         for index in 0..span {
-            let (position, entry) = (offset + index, entries.get(index as usize));
+            let (position, entry) = (offset + index, entries.get(index as usize).copied().flatten());
             match self.get(position) {
                 Some(old) if old.stamp.lease > stamp.lease => continue,
                 Some(old) if old.entry.as_ref().map(|old| &old.id) != entry.map(|entry| &entry.id) => {
@@ -129,6 +117,11 @@ impl Grid {
         if (stamp.lease >= old.stamp.lease && !adds_nothing) || sharpens {
             self.extent = Extent { total, end: ended.then_some(reached), exact, stamp };
         }
+    }
+
+    /// The ID at a position.
+    pub fn id_at(&self, position: u64) -> Option<&Id> {
+        Some(&self.get(position)?.entry.as_ref()?.id)
     }
 
     /// The length of the list, if it is known.

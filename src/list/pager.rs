@@ -23,6 +23,8 @@ pub struct Stretch {
     pub unbounded: bool,
     /// The entries.
     pub entries: Vec<Entry>,
+    /// The places among them at which the backend sent `null`, in order.
+    pub holes: Vec<u32>,
     /// The length of the list.
     pub total: Option<u64>,
     /// Where to go on.
@@ -36,6 +38,9 @@ pub struct Pager {
     longest: u32,
     /// The one page size of a server that takes no other.
     fixed: Option<u32>,
+    /// Whether a later page could not be judged without the first, and whether the first has come.
+    wants_head: bool,
+    has_seen_head: bool,
 }
 
 impl Pager {
@@ -47,13 +52,22 @@ impl Pager {
         self.fixed.or(shape.max_limit.filter(|_| !shape.sized)).filter(|_| shape.paging == Paging::Numbered)
     }
 
+    /// Whether only the first page can be asked for, to learn how the server pages.
+    pub fn needs_head(&self, shape: Shape) -> bool {
+        self.wants_head
+            || (shape.paging == Paging::Numbered
+                && !shape.sized
+                && self.fixed(shape).is_none()
+                && !self.has_seen_head)
+    }
+
     /// A request that covers position `start`, and as much up to `end` as it can. Numbered
     /// pages are of `size` where the server allows.
     pub fn ask_at(&self, shape: Shape, start: u64, end: u64, size: u32) -> Ask {
         let cap = self.cap(shape);
         let (offset, limit) = match (shape.paging, self.fixed(shape)) {
+            _ if self.needs_head(shape) => (0, size.min(cap)),
             (Paging::Offset, _) => (start, (end - start).min(cap.into()) as u32),
-            // Only the first page can be placed before the server's page size is known.
             (_, None) if !shape.sized => (0, size),
             (_, fixed) => {
                 let limit = fixed.unwrap_or(size.min(cap));
@@ -64,40 +78,44 @@ impl Pager {
     }
 
     /// A request for `size` entries from position `from`, which starts a little earlier if it is
-    /// to `overlap`.
+    /// to `overlap`. Numbered pages keep their size, so there that is the page before.
     pub fn ask_from(&self, shape: Shape, from: u64, size: u32, overlap: bool) -> Ask {
         let cap = self.cap(shape);
         if !shape.paging.has_positions() {
             return Ask { offset: from, limit: size.min(cap), ..Ask::default() };
         }
-        let back = if overlap { u64::from(OVERLAP.min(cap / 2).max(1)).min(from) } else { 0 };
+        let most = if shape.paging == Paging::Numbered { 1 } else { OVERLAP };
+        let back = if overlap { u64::from(most.min(cap / 2).max(1)).min(from) } else { 0 };
         let (start, end) = (from - back, from + u64::from(size));
         let mut ask = self.ask_at(shape, start, end, size);
-        if shape.paging == Paging::Numbered && shape.sized && self.fixed.is_none() && from > 0 {
-            // Look for a page size at which one page holds both the seam and the new rows.
-            let reach = |ask: &Ask| (ask.offset + u64::from(ask.limit)).min(end);
-            let largest = cap.min((2 * size + 4 * OVERLAP).min(size.max(100)));
-            for limit in size.min(cap).div_ceil(2)..=largest {
-                let other = self.ask_at(shape, from - back.min(2), end, limit);
-                if reach(&other) > reach(&ask) {
-                    ask = other;
-                }
-            }
-        }
         ask.overlap = (from - ask.offset).min(ask.limit.into()) as u32;
         ask
     }
 
     /// Places `page` in the list. Gives `None` if it cannot be placed, having learnt to ask better.
     pub fn place(&mut self, shape: Shape, ask: &Ask, page: Page) -> Option<Stretch> {
-        let Page { mut entries, total, more, token } = page;
+        let Page { mut entries, mut holes, is_refusal, total, more, token } = page;
         let numbered = shape.paging == Paging::Numbered;
         let (mut offset, mut limit) = (ask.offset, ask.limit);
         if numbered && more != Some(true) && total.is_some_and(|total| offset >= total) && offset > 0 {
             // Some servers answer with the last page again.
-            entries.clear();
+            (entries, holes) = Default::default();
         }
-        let count = entries.len() as u32;
+        let count = (entries.len() + holes.len()) as u32;
+        // A short page may be of another size than was asked for, and a refusal may be of the params.
+        let is_doubtful = if total
+            .is_some_and(|total| total == offset + u64::from(count) || (count == 0 && total <= offset))
+        {
+            false
+        } else {
+            is_refusal || (numbered && shape.sized && count < limit)
+        };
+        self.has_seen_head |= offset == 0;
+        self.wants_head =
+            is_doubtful && shape.paging.has_positions() && self.longest == 0 && !self.has_seen_head;
+        if self.wants_head {
+            return None;
+        }
         if numbered && (count > limit || (!shape.sized && self.fixed(shape).is_none() && count > 0)) {
             (offset, limit) = (offset / u64::from(limit) * u64::from(count), count);
             self.fixed = Some(count);
@@ -132,8 +150,18 @@ impl Pager {
             ended,
             unbounded: more.is_none() && total.is_none(),
             entries,
+            holes,
             total,
             token,
         })
+    }
+}
+
+impl Stretch {
+    /// For each position that the backend sent something for, its entry.
+    pub fn places(&self) -> Vec<Option<&Entry>> {
+        let mut places: Vec<_> = self.entries.iter().map(Some).collect();
+        self.holes.iter().for_each(|&at| places.insert(places.len().min(at as usize), None));
+        places
     }
 }

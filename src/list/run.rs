@@ -3,7 +3,7 @@
 use super::push::recount;
 use super::seam::{Join, Search};
 use super::{MAX_IDS, Pager, Push, Stretch};
-use crate::base::{Ask, Entry, Error, Id, Set, Paging, Shape, Stamp, Token};
+use crate::base::{Ask, Entry, Error, Id, Paging, Set, Shape, Stamp, Token};
 
 /// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
 const MAX_REPEATS: u32 = 3;
@@ -94,6 +94,11 @@ impl Run {
         Ask { token: self.token.clone(), ..pager.ask_from(shape, from, size, overlap) }
     }
 
+    /// No request follows the last at once, so the next must look for the seam.
+    pub fn rest(&mut self) {
+        self.search.rest();
+    }
+
     /// Takes the reply to [`Run::ask`]. On an error, the run stays as it was.
     pub fn grow(&mut self, paging: Paging, ask: &Ask, stretch: &Stretch, stamp: Stamp) -> Result<(), Error> {
         let news = stretch.entries.iter().filter(|entry| !self.has(&entry.id)).count();
@@ -102,7 +107,7 @@ impl Run {
         }
         let barren = if news == 0 { self.barren + 1 } else { 0 };
         if paging.has_positions() {
-            self.join(ask, stretch);
+            self.join(paging, ask, stretch);
         } else {
             self.follow(stretch, barren)?;
         }
@@ -126,9 +131,9 @@ impl Run {
         Ok(())
     }
 
-    fn join(&mut self, ask: &Ask, stretch: &Stretch) {
+    fn join(&mut self, paging: Paging, ask: &Ask, stretch: &Stretch) {
         let mut search = std::mem::take(&mut self.search);
-        let join = search.judge(self, ask, stretch);
+        let join = search.judge(self, paging, ask, stretch);
         self.search = search;
         self.total = stretch.total;
         let (keep, from) = match join {
@@ -142,6 +147,9 @@ impl Run {
         let last = self.entries.last().filter(|_| !stretch.ended);
         if let Some(index) = rest.iter().position(|entry| last.is_some_and(|last| last.id == entry.id)) {
             self.append(&rest[index..]);
+        }
+        if paging == Paging::Numbered {
+            self.search.go_on();
         }
         (self.ended, self.offset) = (stretch.ended, stretch.offset + stretch.span);
     }
@@ -159,6 +167,9 @@ impl Run {
         }
         let unchanged = index + 1 == len && self.entries.iter().zip(&old.entries).all(|(a, b)| a.id == b.id);
         self.append(&old.entries[index..]);
+        if self.entries.len() == len {
+            return;
+        }
         if unchanged {
             self.marks.extend(old.marks.iter().filter(|mark| mark.end > len));
         } else if let Some(mark) = old.marks.last() {

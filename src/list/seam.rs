@@ -3,9 +3,11 @@
 //! Each request starts a few rows early. If those rows are in the reply, it joins the run there.
 //! If not, rows were deleted or inserted above, and a bounded search looks for any loaded rows:
 //! where the change of the total points, then a page back, then from the head down.
+//!
+//! Numbered pages cannot overlap. After a rest, the last one is read again, and the next follows at once.
 
 use super::{Run, Stretch};
-use crate::base::Ask;
+use crate::base::{Ask, Paging};
 
 /// How many pages from the head are searched before the run goes on from the head.
 const SCAN_PAGES: u32 = 5;
@@ -51,8 +53,18 @@ impl Search {
         (self.probe.unwrap_or(offset), !self.blind)
     }
 
+    /// A page has just been joined, so the next page needs no overlap.
+    pub(super) fn go_on(&mut self) {
+        self.blind |= self.probe.is_none() && !self.lost;
+    }
+
+    /// That was too long ago.
+    pub(super) fn rest(&mut self) {
+        self.blind &= self.lost || self.empties > 0;
+    }
+
     /// Judges the reply to the request that [`Search::aim`] chose.
-    pub(super) fn judge(&mut self, run: &Run, ask: &Ask, page: &Stretch) -> Join {
+    pub(super) fn judge(&mut self, run: &Run, paging: Paging, ask: &Ask, page: &Stretch) -> Join {
         let entries = run.entries();
         let append = Join::At { keep: entries.len(), from: 0 };
         let was = std::mem::take(self);
@@ -61,14 +73,18 @@ impl Search {
         let same_total = page.total == run.total;
         let stops_at_tail =
             !news && page.entries.last().map(|entry| &entry.id) == entries.last().map(|entry| &entry.id);
-        if entries.is_empty() || (was.blind && same_total) || was.lost {
+        let anchor = anchor(run, ask, page);
+        if entries.is_empty()
+            || (was.blind && same_total && (paging != Paging::Numbered || anchor.is_none()))
+            || was.lost
+        {
             self.empties = if news { 0 } else { was.empties + 1 };
             self.lost = was.lost && !news;
             self.blind = !news;
             let repeats = was.blind && stops_at_tail && page.unbounded;
             return if repeats || (self.empties >= EMPTY_PAGES && !was.lost) { Join::End } else { append };
         }
-        if let Some((keep, from)) = anchor(run, ask, page) {
+        if let Some((keep, from)) = anchor {
             if stops_at_tail && was.at_tail && same_total && page.unbounded {
                 return Join::End;
             }

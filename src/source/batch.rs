@@ -135,7 +135,9 @@ impl<J: Json> Source<J> {
         if self.is_single() && (body.kind() == Kind::Null || says_missing(&body)) {
             return Ok(vec![Batch::Absent]);
         }
-        let rows = Self::locate(&self.path, &body, reply)?;
+        let Some(rows) = self.locate(&self.path, &body, false, reply)? else {
+            return Ok(asked.iter().map(|_| Batch::Absent).collect());
+        };
         let rows = if self.is_single() && rows.kind() == Kind::Object {
             vec![(None, rows)]
         } else {

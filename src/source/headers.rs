@@ -1,27 +1,29 @@
 //! Totals and next pages in response headers.
 
-use crate::base::fields::{digits, span, split};
+use crate::base::fields::digits;
 
 /// The total in a plain count, or in a `Content-Range` such as `0-24/357`.
 pub fn total(value: &str) -> Option<u64> {
-    digits(split(value, b'/').1.unwrap_or(value).trim_ascii())
+    digits(value.split_once('/').map_or(value, |(_, total)| total).trim_ascii())
 }
 
 /// The target of the `next` relation in a `Link` header (RFC 8288).
 pub fn next_link(mut value: &str) -> Option<&str> {
     loop {
-        let (target, rest) = split(split(value, b'<').1?, b'>');
-        value = rest?;
+        let target;
+        (target, value) = value.split_once('<')?.1.split_once('>')?;
+        // Only a link's first `rel` counts.
+        let mut relations = None;
         while let Some(rest) = value.trim_ascii_start().strip_prefix(';') {
-            let (name, argument);
-            (name, value) = span(rest, |byte| !b"=;,".contains(byte));
-            (argument, value) = parameter_value(value);
-            let is_next = |relation: &[u8]| relation.eq_ignore_ascii_case(b"next");
-            if name.trim_ascii().eq_ignore_ascii_case("rel")
-                && argument.as_bytes().split(u8::is_ascii_whitespace).any(is_next)
-            {
-                return Some(target.trim_ascii());
+            let (name, rest) = rest.split_at(rest.find(['=', ';', ',']).unwrap_or(rest.len()));
+            let argument;
+            (argument, value) = parameter_value(rest);
+            if name.trim_ascii().eq_ignore_ascii_case("rel") {
+                relations.get_or_insert(argument);
             }
+        }
+        if relations.unwrap_or("").split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case("next")) {
+            return Some(target.trim_ascii());
         }
     }
 }
@@ -29,11 +31,37 @@ pub fn next_link(mut value: &str) -> Option<&str> {
 /// Takes `=value` or `="value"`, and gives the value and the rest.
 fn parameter_value(text: &str) -> (&str, &str) {
     let Some(text) = text.strip_prefix('=') else { return ("", text) };
-    match text.trim_ascii_start().strip_prefix('"') {
-        Some(quoted) => {
-            let (value, rest) = split(quoted, b'"');
-            (value, rest.unwrap_or(""))
+    let Some(quoted) = text.trim_ascii_start().strip_prefix('"') else {
+        return text.split_at(text.find([';', ',']).unwrap_or(text.len()));
+    };
+    let mut is_escaped = false;
+    let is_end = |byte: u8| {
+        let was_escaped = is_escaped;
+        is_escaped = byte == b'\\' && !was_escaped;
+        byte == b'"' && !was_escaped
+    };
+    quoted.bytes().position(is_end).map_or((quoted, ""), |end| (&quoted[..end], &quoted[end + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn links_are_read_as_the_standard_has_them() {
+        for (header, next) in [
+            (r#"</a>; title="x\"; rel=next"; rel=prev, </b>; rel=next"#, Some("/b")),
+            (r#"</a>; title="x\\"; rel=next"#, Some("/a")),
+            ("</a>; rel=prev; rel=next", None),
+            ("</a>; rel=next; rel=prev", Some("/a")),
+            ("<page2>; rel=\"next\"", Some("page2")),
+        ] {
+            assert_eq!(next_link(header), next, "{header}");
         }
-        None => span(text, |byte| !b";,".contains(byte)),
+    }
+
+    #[test]
+    fn a_range_with_no_length_has_no_total() {
+        assert_eq!(["items 0-9/*", "0-9", "*/0", "items 0-9/57"].map(total), [None, None, Some(0), Some(57)]);
     }
 }

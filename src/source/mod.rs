@@ -9,7 +9,7 @@ mod request;
 pub mod template;
 
 pub use batch::Batch;
-pub use reply::{Fields, Found, Reply, read_id, read_version};
+pub use reply::{Fields, Found, Reply, read_id};
 pub use request::{Http, Request};
 
 use crate::base::{Error, Paging, Shape};
@@ -40,7 +40,10 @@ pub struct Source<J> {
     body: Option<J>,
     headers: Vec<(String, Template)>,
     path: Path,
-    ok: Option<Test>,
+    ok: Vec<Test>,
+    omits_empty: bool,
+    has_more: Option<Path>,
+    keep_origin: bool,
     id_field: Option<Path>,
     total: Option<Locator>,
     next: Option<Locator>,
@@ -74,7 +77,15 @@ impl<J: Json> Source<J> {
             body,
             headers: Vec::new(),
             path: path("path").unwrap_or_default(),
-            ok: options.member("ok").map(Test::new),
+            ok: options.member("ok").map_or_else(Vec::new, |ok| {
+                if ok.kind() == Kind::Array { ok.values() } else { vec![ok] }
+                    .into_iter()
+                    .map(Test::new)
+                    .collect()
+            }),
+            omits_empty: options.flag_at("omitsEmpty") == Some(true),
+            has_more: path("hasMore"),
+            keep_origin: options.flag_at("keepOrigin") == Some(true),
             id_field: path("idField"),
             total: options.member("total").map(Locator::new),
             next: options.member("next").map(Locator::new),
@@ -116,8 +127,7 @@ impl<J: Json> Source<J> {
 
     /// Whether `next` is a URL to follow.
     fn follows_urls(&self) -> bool {
-        self.next.is_some()
-            && !["cursor", "lastId", "lastScore", "offset", "page"].iter().any(|name| self.uses(name))
+        self.next.is_some() && !page::PLACES.iter().any(|name| self.uses(name))
     }
 
     /// How this source is paged. `declared` is the list's `paging`, which is for functions.

@@ -5,11 +5,13 @@ use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Locator, Reply, Request, Source, headers, lists_status};
-use crate::base::fields::{Reader, Writer, concat, holds, join};
+use crate::base::fields::{Reader, Writer, concat, join};
 use crate::base::{Ask, Entry, Error, Page, Token};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 const MAX_CURSOR_BYTES: usize = 64 * 1024;
+/// The placeholders that say where a page starts.
+pub(super) const PLACES: [&str; 5] = ["cursor", "lastId", "lastScore", "offset", "page"];
 
 /// The content of a [`Token`].
 #[derive(Default)]
@@ -88,6 +90,34 @@ impl<J: Json> Source<J> {
         Resume { values, ..Resume::default() }.token()
     }
 
+    /// Fails if a placeholder is neither a param nor one that pagefill fills in.
+    pub fn check_params(&self, params: &J, has_buckets: bool) -> Result<(), Error> {
+        let is_filled = |name: &str| {
+            PLACES.contains(&name)
+                || name == "limit"
+                || (has_buckets && matches!(name, "bucket" | "bucketStart" | "bucketEnd"))
+        };
+        match self.names.iter().find(|name| !is_filled(name) && Path::new(name).find(params).is_none()) {
+            Some(name) => param::<J>(None, name).map(drop),
+            None => Ok(()),
+        }
+    }
+
+    /// How its requests say where a page starts, for a message.
+    pub fn paging_parameter(&self) -> String {
+        let Some(name) = PLACES.iter().find(|name| self.uses(name)) else {
+            return if self.function.is_some() {
+                "the function's `offset` or `cursor`"
+            } else {
+                "the `next` URL"
+            }
+            .into();
+        };
+        let placeholder = format!("{{{name}}}");
+        let parameter = self.url.source().split(['?', '&']).skip(1).find(|part| part.contains(&placeholder));
+        format!("`{}`", parameter.unwrap_or(&placeholder))
+    }
+
     /// The request for `ask`. `bucket` holds the placeholders of a time bucket.
     pub fn request_page(
         &self,
@@ -134,22 +164,38 @@ impl<J: Json> Source<J> {
         ask: &Ask,
         reply: &Reply<J>,
     ) -> Result<(Page, Vec<Found<J>>), Error> {
-        let (mut page, mut items) = (Page::default(), Vec::new());
-        let follows = self.follows_urls();
-        // A later page that is not found is past the end. Only the head says that the list is gone.
-        let is_past_end = ask.offset > 0 && matches!(reply.status, 404 | 416);
-        if is_past_end
-            || lists_status(&self.end_status, reply.status)
-            || (reply.status == 204 && reply.body.is_none())
-        {
-            page.more = Some(false);
-            return Ok((page, items));
+        let mut items = Vec::new();
+        // A later page that is not found is past the end. Only the head says that the list is gone,
+        // or that the request is wrong.
+        let (is_listed, is_later) =
+            (lists_status(&self.end_status, reply.status), ask.offset > 0 || ask.token.is_some());
+        let is_refusal = match reply.status {
+            404 => is_later || is_listed,
+            416 => is_later || is_listed || self.read_total(None, reply)? == Some(0),
+            _ => is_later && is_listed,
+        };
+        if is_refusal || (reply.status == 204 && reply.body.is_none()) {
+            let total = self.read_total(None, reply)?;
+            return Ok((Page { more: Some(false), total, is_refusal, ..Page::default() }, items));
         }
         let body = self.open(reply)?;
+        let mut page = Page { total: self.read_total(Some(&body), reply)?, ..Page::default() };
         let returned_object = self.function.is_some() && body.kind() != Kind::Array;
         let path = if returned_object { &Path::new(if whole { "items" } else { "ids" }) } else { &self.path };
         let mut resume = Resume { whole, ..Resume::default() };
-        let rows = Self::rows(&Self::locate(path, &body, reply)?, reply)?;
+        let is_empty =
+            page.total.is_some_and(|total| total == 0 || (total <= ask.offset && ask.token.is_none()));
+        let sent = self.locate(path, &body, is_empty, reply)?;
+        let rows = sent.as_ref().map_or(Ok(Vec::new()), |sent| Self::rows(sent, reply))?;
+        if let Some(sent) =
+            sent.filter(|sent| sent.kind() == Kind::Array && sent.get(&rows.len().to_string()).is_some())
+        {
+            page.holes = (0..)
+                .zip(sent.values())
+                .filter(|(_, row)| row.kind() == Kind::Null)
+                .map(|(at, _)| at)
+                .collect();
+        }
         for (key, row) in &rows {
             let item = if whole { self.unwrapped(row)? } else { row.clone() };
             // A key alone is no proof of a row: `{ "error": {…} }` has one too.
@@ -176,53 +222,91 @@ impl<J: Json> Source<J> {
             }
         }
 
-        let total = match &self.total {
-            Some(Locator::Header(name)) => reply.header(name).map(String::from),
-            Some(Locator::Body(path)) => path.value(&body).map(|total| total.plain()),
-            None => body.member("total").filter(|_| returned_object).map(|total| total.plain()),
-        };
-        page.total = total.as_deref().and_then(headers::total);
-        if page.total.is_some_and(|total| total > MAX_SAFE as u64) {
-            return Err(Error::limit(&["the total is above 2^53 - 1"]));
-        }
-
-        let had_cursor =
-            ask.token.as_deref().and_then(Resume::read).is_some_and(|at| !at.values[0].json.is_empty());
-        let next = match &self.next {
-            Some(Locator::Header(name)) if name.eq_ignore_ascii_case("link") => {
-                Some(reply.header(name).and_then(headers::next_link).map(J::from_text))
-            }
-            Some(Locator::Header(name)) => Some(reply.header(name).map(J::from_text)),
-            Some(Locator::Body(path)) => Some(path.value(&body)),
-            None if self.function.is_some() && (had_cursor || body.get("next").is_some()) => {
-                Some(body.member("next"))
-            }
-            None => None,
-        };
-        if let Some(next) = next {
-            let cursor = next.map(|next| exact(&next, reply)).unwrap_or_default();
-            let more = !matches!(cursor.json.as_str(), "" | "\"\"" | "false");
-            if cursor.json.len() > MAX_CURSOR_BYTES + 2 {
-                return Err(Error::limit(&["a cursor is longer than 64 KiB"]));
-            }
-            if follows && more {
-                if !holds(&cursor.json, b'/') && !holds(&cursor.json, b'?') {
-                    return Err(Error::config(&[
-                        "`next` is ",
-                        &cursor.json,
-                        ", no URL, and the source has no {cursor}",
-                    ]));
-                }
-                resume.base.clone_from(&reply.url);
-            }
-            // A header that other origins may not read is silence, not the end.
-            let hidden = matches!(&self.next, Some(Locator::Header(name)) if reply.header(name).is_none());
-            if !hidden || follows || self.uses("cursor") {
-                page.more = Some(more);
-            }
-            resume.values[0] = cursor;
+        (page.more, resume.values[0]) = self.read_next(ask, &body, reply)?;
+        if self.follows_urls() && page.more == Some(true) {
+            resume.base.clone_from(&reply.url);
         }
         page.token = Some(resume.token());
+        self.warn_of_hidden_headers(fields, ask, &page, reply);
         Ok((page, items))
+    }
+
+    fn read_total(&self, body: Option<&J>, reply: &Reply<J>) -> Result<Option<u64>, Error> {
+        let total = match (&self.total, body) {
+            (Some(Locator::Header(name)), _) => reply.header(name).map(String::from),
+            (Some(Locator::Body(path)), Some(body)) => path.value(body).map(|total| total.plain()),
+            (None, Some(body)) if self.function.is_some() => body.member("total").map(|total| total.plain()),
+            _ => None,
+        };
+        match total.as_deref().and_then(headers::total) {
+            Some(total) if total > MAX_SAFE as u64 => Err(Error::limit(&["the total is above 2^53 - 1"])),
+            total => Ok(total),
+        }
+    }
+
+    /// Whether the reply says that there is more, if it says, and its cursor or URL.
+    fn read_next(&self, ask: &Ask, body: &J, reply: &Reply<J>) -> Result<(Option<bool>, Value), Error> {
+        let flag = match self.has_more.as_ref().map(|path| (path, path.value(body).map(|flag| flag.plain())))
+        {
+            None => None,
+            Some((_, Some(flag))) if matches!(&*flag, "true" | "1" | "false" | "0") => {
+                Some(flag == "true" || flag == "1")
+            }
+            Some((_, None)) if self.omits_empty => Some(false),
+            Some((path, _)) => {
+                return Err(reply.unreadable(&["`hasMore` finds no true or false at \"", &path.0, "\""]));
+            }
+        };
+        let had_cursor =
+            ask.token.as_deref().and_then(Resume::read).is_some_and(|at| !at.values[0].json.is_empty());
+        let is_link = matches!(&self.next, Some(Locator::Header(name)) if name.eq_ignore_ascii_case("link"));
+        let needs_cursor = self.follows_urls() || self.uses("cursor");
+        let next = match &self.next {
+            // A header that other origins may not read is silence, not the end.
+            Some(Locator::Header(name)) if reply.header(name).is_none() && !needs_cursor => {
+                return Ok((flag, Value::default()));
+            }
+            Some(Locator::Header(name)) if is_link => {
+                reply.header(name).and_then(headers::next_link).map(J::from_text)
+            }
+            Some(Locator::Header(name)) => reply.header(name).map(J::from_text),
+            Some(Locator::Body(path)) => path.value(body),
+            None if self.function.is_some() && (had_cursor || body.get("next").is_some()) => {
+                body.member("next")
+            }
+            None => return Ok((flag, Value::default())),
+        };
+        let cursor = next.map(|next| exact(&next, reply)).unwrap_or_default();
+        let has_cursor = !matches!(cursor.json.as_str(), "" | "\"\"" | "false" | "{}" | "[]");
+        let more = flag.unwrap_or(has_cursor);
+        if cursor.json.len() > MAX_CURSOR_BYTES + 2 {
+            Err(Error::limit(&["a cursor is longer than 64 KiB"]))
+        } else if more && needs_cursor && !has_cursor {
+            Err(reply.unreadable(&["`hasMore` says that there is more, but `next` finds nothing"]))
+        } else if more && self.follows_urls() && !is_link && !cursor.json.contains(['/', '?']) {
+            Err(Error::config(&["`next` is ", &cursor.json, ", no URL, and the source has no {cursor}"]))
+        } else {
+            Ok((Some(more), cursor))
+        }
+    }
+
+    /// Across origins, a header that is hidden looks like one that is absent.
+    fn warn_of_hidden_headers(&self, fields: &Fields, ask: &Ask, page: &Page, reply: &Reply<J>) {
+        let sent = (page.entries.len() + page.holes.len()) as u64;
+        let is_short = sent == 0 || (self.uses("limit") && sent < ask.limit.min(10).into());
+        // Once a header has led to a later page, it is known to be readable.
+        let has_led_here = ask.token.is_some();
+        let may_go_on = !is_short && !has_led_here && page.total != Some(ask.offset + sent);
+        for (locator, matters) in [(&self.total, !is_short), (&self.next, may_go_on)] {
+            if let Some(Locator::Header(name)) = locator
+                && matters
+                && reply.is_cross_origin
+                && reply.header(name).is_none()
+            {
+                fields.warnings.once(&format!("{name} {}", self.url.source()), || {
+                    format!("the reply from another origin shows no {name} header: if the backend sends one, it must also name it in Access-Control-Expose-Headers ({})", reply.url)
+                });
+            }
+        }
     }
 }

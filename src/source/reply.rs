@@ -3,7 +3,7 @@
 use super::Source;
 use super::path::Path;
 use crate::base::fields::{concat, decimal, span};
-use crate::base::{Code, Entry, Error, Millis, Version, time};
+use crate::base::{Code, Entry, Error, Millis, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 const MAX_ID_BYTES: usize = 2048;
@@ -25,6 +25,8 @@ pub struct Reply<J> {
     pub headers: Vec<(String, String)>,
     /// How long the backend asks to be left alone.
     pub retry_after: Option<Millis>,
+    /// Whether it is from another origin, whose headers may be hidden.
+    pub is_cross_origin: bool,
     /// What a function threw.
     pub thrown: Option<J>,
 }
@@ -33,7 +35,17 @@ impl<J: Json> Reply<J> {
     /// A reply with just a status and a body.
     pub fn new(status: u16, body: Option<J>) -> Self {
         let (url, excerpt, headers) = Default::default();
-        Self { status, url, body, excerpt, wide: None, headers, retry_after: None, thrown: None }
+        Self {
+            status,
+            url,
+            body,
+            excerpt,
+            wide: None,
+            headers,
+            retry_after: None,
+            is_cross_origin: false,
+            thrown: None,
+        }
     }
 
     pub(super) fn header(&self, name: &str) -> Option<&str> {
@@ -77,6 +89,8 @@ pub struct Fields {
     pub version: Option<Path>,
     /// `scoreField`.
     pub score: Option<Path>,
+    /// Where to say what is odd about a reply.
+    pub warnings: Warnings,
 }
 
 /// An item as it arrived.
@@ -103,12 +117,29 @@ impl Fields {
     /// Adds the version and score of `row` to `entry`.
     pub(super) fn describe<J: Json>(&self, mut entry: Entry, row: &J) -> Result<Entry, Error> {
         if let Some(version) = self.version.as_ref().and_then(|path| path.value(row)) {
-            entry.version = Some(read_version(&version)?);
+            entry.version = self.read_version(&version);
         }
         if let Some(score) = self.score.as_ref().and_then(|path| path.value(row)) {
             entry.score = Some(read_score(&score)?);
         }
         Ok(entry)
+    }
+
+    /// Reads a version: a number or a timestamp. Any other is as good as none.
+    pub fn read_version<J: Json>(&self, value: &J) -> Option<Version> {
+        let text =
+            if value.kind() == Kind::Array { time_from_parts(&value.values()) } else { Some(value.plain()) };
+        let version = text.as_deref().and_then(Version::parse);
+        if version.is_none() {
+            let field = self.version.as_ref().map_or("version", |path| &path.0);
+            self.warnings.once(field, || {
+                format!(
+                    "the version at \"{field}\" is {}, no number from 0 up and no time, so that row has none",
+                    value.excerpt()
+                )
+            });
+        }
+        version
     }
 
     /// Reads a whole item.
@@ -141,11 +172,14 @@ pub fn read_id<J: Json>(value: &J) -> Result<Entry, Error> {
     }
 }
 
-/// Reads a version: a number or a timestamp.
-pub fn read_version<J: Json>(value: &J) -> Result<Version, Error> {
-    Version::parse(&value.plain()).ok_or_else(|| {
-        Error::bad(&["a version must be a number from 0 up or an ISO 8601 time; got ", &value.excerpt()])
-    })
+/// Jackson's `[2026, 1, 2, 3, 4, 5, nanoseconds]` in ISO 8601. It leaves out the zeros at the end.
+fn time_from_parts<J: Json>(parts: &[J]) -> Option<String> {
+    let mut numbers = [0; 7];
+    for (index, part) in parts.iter().enumerate() {
+        *numbers.get_mut(index)? = crate::base::fields::digits(&part.json())?;
+    }
+    let [year, month, day, hour, minute, second, nanos] = numbers;
+    Some(format!("{year}-{month:02}-{day:02}T{hour:02}:{minute:02}:{second:02}.{nanos:09}"))
 }
 
 fn read_score<J: Json>(value: &J) -> Result<f64, Error> {
@@ -172,17 +206,27 @@ impl<J: Json> Source<J> {
             return Err(error);
         }
         let body = reply.body.clone().ok_or_else(|| reply.unreadable(&["the reply is no JSON"]))?;
-        match &self.ok {
-            Some(ok) if !ok.passes(&body) => {
-                Err(reply.unreadable(&["the backend reports an error at \"", &ok.path.0, "\""]))
-            }
+        match self.ok.iter().find(|ok| !ok.passes(&body)) {
+            Some(ok) => Err(reply.unreadable(&["the backend reports an error at \"", &ok.path.0, "\""])),
             _ => Ok(body),
         }
     }
 
-    /// The value at `path` in the body.
-    pub(super) fn locate(path: &Path, body: &J, reply: &Reply<J>) -> Result<J, Error> {
-        path.find(body).ok_or_else(|| reply.unreadable(&["the reply has nothing at \"", &path.0, "\""]))
+    /// The value at `path` in the body. There need be none if it `is_empty` by its total.
+    pub(super) fn locate(
+        &self,
+        path: &Path,
+        body: &J,
+        is_empty: bool,
+        reply: &Reply<J>,
+    ) -> Result<Option<J>, Error> {
+        let rows = path.find(body);
+        if rows.is_some() || ((is_empty || self.omits_empty) && body.kind() == Kind::Object) {
+            return Ok(rows);
+        }
+        let advice =
+            if self.function.is_some() { "" } else { " (if that means no rows, set `omitsEmpty: true`)" };
+        Err(reply.unreadable(&["the reply has nothing at \"", &path.0, "\"", advice]))
     }
 
     /// The rows of an array, or of a map by ID with their keys. A map's extra members, such as a

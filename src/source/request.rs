@@ -1,8 +1,8 @@
 //! Turning a source and its values into a request.
 
+use super::Source;
 use super::path::Path;
 use super::template::{Lookup, Place, Value, fill_body};
-use super::Source;
 use crate::base::Error;
 use crate::json::Json;
 
@@ -14,6 +14,8 @@ pub struct Http {
     /// A `next` URL to ask instead, and the URL that it is relative to. On another origin than
     /// `url`, it gets no headers and no credentials.
     pub next: Option<(String, String)>,
+    /// Whether to ask for `next` on the origin of `url`, whichever one it names.
+    pub keep_origin: bool,
     /// The method.
     pub method: String,
     /// JSON text.
@@ -50,8 +52,12 @@ impl<J> Request<J> {
 
 impl<J: Json> Source<J> {
     pub(super) fn http(&self, lookup: Lookup) -> Result<Http, Error> {
-        let mut http =
-            Http { url: self.url.fill_url(lookup)?, method: self.method.clone(), ..Http::default() };
+        let mut http = Http {
+            url: self.url.fill_url(lookup)?,
+            method: self.method.clone(),
+            keep_origin: self.keep_origin,
+            ..Http::default()
+        };
         if let Some(body) = &self.body {
             http.body = fill_body(body, lookup)?;
         }

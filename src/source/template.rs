@@ -1,7 +1,7 @@
 //! Templates, and filling them in so that a value stays one value.
 
+use crate::base::Error;
 use crate::base::fields::{after, before, concat, decimal, holds, join, span, split};
-use crate::base::{Error};
 use crate::json::{Json, Kind};
 
 /// What a placeholder stands for.

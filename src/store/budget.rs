@@ -7,7 +7,7 @@
 
 use super::{Head, Record, Transaction};
 use crate::base::fields::{Reader, Writer, concat};
-use crate::base::{hash};
+use crate::base::hash;
 use crate::json::Json;
 
 /// The key of the record that counts the bytes. Its head is their sum.

@@ -99,8 +99,12 @@ impl<J: Json> Commit<J> {
             .collect();
         let recent = (!self.recent.is_empty() || !dropped.is_empty()).then(|| place_of(self.keys.recent()));
         let (mut flags, mut puts) = (Vec::new(), Vec::new());
-        for target in targets.iter().filter(|target| target.is_item()) {
-            flags.push((place_of(self.item_key(target)), *target));
+        for notice in &self.notices {
+            if let Notice::Stale(target) | Notice::Lift(target) = notice
+                && target.is_item()
+            {
+                flags.push((place_of(self.item_key(target)), target, matches!(notice, Notice::Lift(_))));
+            }
         }
         for put in &self.puts {
             puts.push((place_of(put.key.clone()), put));
@@ -143,10 +147,14 @@ impl<J: Json> Commit<J> {
                 }
             }
         }
-        for (place, target) in flags {
+        for (place, target, lifts) in flags {
             let Some(mut record) = records[place].take() else { continue };
             match Head::read(&record.head) {
-                Some(head) if target.reach != Reach::Denied => {
+                Some(head) if lifts && head.presence != Presence::Deleted => records[place] = Some(record),
+                Some(mut head) if target.reach != Reach::Denied => {
+                    if lifts {
+                        head.presence = Presence::Absent;
+                    }
                     record.head = self.flag(head, target, &ledger).write();
                     disk.put(&record);
                     records[place] = Some(record);
@@ -166,11 +174,19 @@ impl<J: Json> Commit<J> {
         }
         if let Some(place) = recent {
             let old = records[place].as_ref().and_then(|record| record.body.text()).unwrap_or_default();
-            let is_current = |view: &&RecentView| {
-                !fenced && !before.has_removed_rows(self.known.seq, &view.collection)
-            };
-            let body = super::recent::merge(&old, &dropped, &self.recent.iter().filter(is_current).collect::<Vec<_>>());
-            disk.put(&Record { key: self.keys.recent(), rank: 0, head: String::new(), body: J::from_text(&body) });
+            let is_current =
+                |view: &&RecentView| !fenced && !before.has_removed_rows(self.known.seq, &view.collection);
+            let body = super::recent::merge(
+                &old,
+                &dropped,
+                &self.recent.iter().filter(is_current).collect::<Vec<_>>(),
+            );
+            disk.put(&Record {
+                key: self.keys.recent(),
+                rank: 0,
+                head: String::new(),
+                body: J::from_text(&body),
+            });
         }
         let evicted = usage.enforce(disk, self.budget, &self.hits).await?;
         disk.put(&usage.write());

@@ -1,8 +1,8 @@
 //! A scope's ledger: the one record that orders what its tabs do.
 
-use super::{Head, Intent, Notice, Owner, Reach, Record, Target};
+use super::{Head, Intent, Notice, Owner, Presence, Reach, Record, Target};
+use crate::base::Version;
 use crate::base::fields::{Reader, Writer};
-use crate::base::{Version};
 use crate::json::Json;
 
 const MAX_LOG: usize = 256;
@@ -37,9 +37,10 @@ impl Ledger {
         for notice in notices {
             match notice {
                 Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
-                Notice::Release(write) => self
-                    .standing
-                    .retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write)),
+                Notice::Release(write) => {
+                    self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write))
+                }
+                Notice::Lift(_) => {}
                 Notice::Hold(_) => self.standing.push(notice.clone()),
                 Notice::Position(key, _) | Notice::Stored(key) => {
                     self.standing.retain(|old| {
@@ -108,7 +109,8 @@ impl Ledger {
     /// Whether rows may have left a collection's lists since the sequence number `lease`.
     pub fn has_removed_rows(&self, lease: u64, collection: &str) -> bool {
         let mut since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
-        lease < self.floor || since.any(|(_, target)| target.removes_rows() && target.collection == collection)
+        lease < self.floor
+            || since.any(|(_, target)| target.removes_rows() && target.collection == collection)
     }
 
     /// Whether it remembers any invalidation of `owner`. A copy of the app's own may predate that.
@@ -137,6 +139,9 @@ impl Ledger {
         for (_, mark) in self.marks.iter().filter(|(seq, _)| *seq > head.seq) {
             head.stale |=
                 mark.covers::<J>(owner) || (mark.reach == Reach::OtherBusters && mark.name != buster);
+            if head.presence == Presence::Deleted && mark.covers::<J>(owner) {
+                head.presence = Presence::Absent;
+            }
             if mark.reach == Reach::Reset {
                 (head.version, head.announced) = (None, None);
             }

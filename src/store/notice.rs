@@ -4,6 +4,7 @@ use crate::base::fields::{Reader, Writer};
 use crate::base::{Entry, Millis};
 use crate::json::Json;
 use crate::list::Push;
+use crate::source::template::Value;
 
 /// What an invalidation is about. Those from [`Reach::Items`] on are too wide to be written into
 /// each record, and are kept as marks in the ledger.
@@ -85,7 +86,8 @@ impl Target {
             (Lists, Some(params)) => {
                 (self.name.is_empty() || self.name == owner.name) && includes::<J>(params, &self.detail)
             }
-            (Order | Dropped, Some(params)) => self.name == owner.name && self.detail == params,
+            (Order, Some(params)) => self.name == owner.name && are_alike::<J>(params, &self.detail),
+            (Dropped, Some(params)) => self.name == owner.name && self.detail == params,
             _ => false,
         }
     }
@@ -106,8 +108,15 @@ fn includes<J: Json>(params: &str, some: &str) -> bool {
         return true;
     }
     let (Some(params), Some(some)) = (J::parse(params), J::parse(some)) else { return true };
-    let json = |object: &J, key: &str| object.get(key).map(|value| value.json());
-    some.keys().iter().all(|key| json(&params, key) == json(&some, key))
+    // `7` and `"7"` make the same URL.
+    let text = |object: &J, key: &str| object.get(key).map(|value| Value::of(&value).texts);
+    some.keys().iter().all(|key| text(&params, key) == text(&some, key))
+}
+
+/// Whether two sets of params make the same requests.
+fn are_alike<J: Json>(a: &str, b: &str) -> bool {
+    let bare = |text| str::bytes(text).filter(|&byte| byte != b'"');
+    a == b || (bare(a).eq(bare(b)) && includes::<J>(a, b) && includes::<J>(b, a))
 }
 
 /// Says that a write is under way, so that no copy fetched meanwhile counts as fresh.
@@ -126,6 +135,8 @@ pub struct Intent {
 pub enum Notice {
     /// Copies from before now are stale.
     Stale(Target),
+    /// An item that was deleted may be back, with the version that it had.
+    Lift(Target),
     /// A write has begun.
     Hold(Intent),
     /// A write has ended.
@@ -151,6 +162,7 @@ impl Notice {
     pub(super) fn write(&self, out: &mut Writer) {
         match self {
             Self::Stale(target) => target.write(out.text("s")),
+            Self::Lift(target) => target.write(out.text("u")),
             Self::Hold(intent) => {
                 intent.target.write(out.text("h").number(intent.write).number(intent.expires as u64))
             }
@@ -169,6 +181,7 @@ impl Notice {
     pub(super) fn read(from: &mut Reader) -> Option<Self> {
         Some(match from.text()?.as_bytes() {
             b"s" => Self::Stale(Target::read(from)?),
+            b"u" => Self::Lift(Target::read(from)?),
             b"h" => Self::Hold(Intent {
                 write: from.number()?,
                 expires: from.number()? as f64,

@@ -64,7 +64,8 @@ pub(super) fn merge(old: &str, dropped: &[String], new: &[&RecentView]) -> Strin
     let (mut body, mut subjects) = (String::new(), Vec::new());
     for line in new.iter().map(String::as_str).chain(old.split('\n').filter(is_kept)) {
         let subject = subject(line);
-        if subjects.len() < MAX_RECENT && body.len() + line.len() < MAX_BYTES && !subjects.contains(&subject) {
+        if subjects.len() < MAX_RECENT && body.len() + line.len() < MAX_BYTES && !subjects.contains(&subject)
+        {
             body.extend([line, "\n"]);
         }
         subjects.extend((!subjects.contains(&subject)).then_some(subject));
@@ -77,7 +78,14 @@ mod tests {
     use super::*;
 
     fn view(order: &str, kind: &'static str, start: u64) -> RecentView {
-        RecentView { order: order.into(), kind, start, count: 2, ids: vec!["a\tb".into()], ..Default::default() }
+        RecentView {
+            order: order.into(),
+            kind,
+            start,
+            count: 2,
+            ids: vec!["a\tb".into()],
+            ..Default::default()
+        }
     }
 
     fn starts(body: &str) -> Vec<&str> {

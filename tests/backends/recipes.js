@@ -92,6 +92,7 @@ export function wordPress(cache, base) {
   const posts = cache.collection('posts', {
     items: { url: `${api}?include={ids}&per_page={count}` },
     versionField: 'modified_gmt',
+    trustVersionFor: 60 * 60_000,
   });
   const list = posts.list('search', {
     ids: {
@@ -122,6 +123,7 @@ export function supabase(cache, base) {
 
 export function elasticsearch(cache, base) {
   // #region
+  const uniqueField = 'serial'; // a number or a keyword that no two documents share
   const posts = cache.collection('posts', {
     items: {
       url: `${base}/posts/_mget`,
@@ -137,11 +139,16 @@ export function elasticsearch(cache, base) {
       url: `${base}/posts/_search`,
       body: {
         query: { match: { title: '{query}' } },
-        sort: ['_score', 'id'],
+        sort: ['_score', uniqueField],
         search_after: '{cursor}',
         size: '{limit}',
         _source: false,
+        track_total_hits: true,
       },
+      ok: [
+        { path: 'timed_out', equals: false },
+        { path: '_shards.failed', equals: 0 },
+      ],
       path: 'hits.hits',
       idField: '_id',
       next: 'hits.hits.-1.sort',
@@ -154,7 +161,9 @@ export function elasticsearch(cache, base) {
 
 export function hackerNews(cache, base) {
   // #region
-  const stories = cache.collection('stories', { items: { url: `${base}/v0/item/{id}.json` } });
+  const stories = cache.collection('stories', {
+    items: { url: `${base}/v0/item/{id}.json`, missing: { path: 'deleted', equals: true } },
+  });
   const list = stories.list('top', { ids: { url: `${base}/v0/topstories.json` } });
   // #endregion
   return list;

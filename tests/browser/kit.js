@@ -13,7 +13,7 @@ export const NEW = { sort: null };
 
 config.truncateThreshold = 0;
 
-const TIMEOUT = 60_000;
+const TIMEOUT = 30_000;
 const cleanups = [];
 window.specs = new Map();
 

@@ -153,6 +153,34 @@ for (const [mode, flags] of Object.entries({ modules: ['--experimental-vm-module
   });
 }
 
+const RUNTIMES = {
+  Node: () => inside(project, 'node', 'server/print.js'),
+  Deno: () => tool('deno', 'run', '--allow-read', 'server/print.js'),
+  Bun: () => tool('bun', 'server/print.js'),
+  'Vercel’s edge runtime': () => {
+    tool('esbuild', 'server/print.js', '--bundle', '--outfile=out/edge.js', '--log-level=error');
+    const script = "new (require('edge-runtime').EdgeRuntime)().evaluate(fs.readFileSync('out/edge.js', 'utf8'))";
+    return inside(project, 'node', '-e', script);
+  },
+  async workerd(t) {
+    const port = await freePort();
+    tool('esbuild', 'server/worker.js', '--bundle', '--format=esm', '--outfile=server/bundle.js', '--log-level=error');
+    const [url, args] = [`http://127.0.0.1:${port}`, ['serve', 'server/workerd.capnp', `--socket-addr=http=127.0.0.1:${port}`]];
+    t.after(await startServer(url, bin('workerd'), args, { cwd: project }));
+    return (await fetch(url)).text();
+  },
+};
+for (const [name, run] of Object.entries(RUNTIMES)) {
+  test(`on ${name} the cache is inactive`, async (t) => assert.match(await run(t), /^the cache is inactive/));
+}
+
+test('React 18 renders useWindow on a server with no warning', () => {
+  const folder = scratch();
+  cpSync('tests/consumers/project/server/window.js', join(folder, 'window.mjs'));
+  inside(folder, 'npm', 'install', '--no-audit', '--loglevel=error', '--prefix=.', 'react@18', 'react-dom@18', packed().tarball);
+  assert.equal(inside(folder, 'node', 'window.mjs'), '<p>loading</p>\n');
+});
+
 test('installed from a git URL, it builds itself and works', () => {
   const folder = scratch();
   cpSync('tests/consumers/project', folder, { recursive: true });

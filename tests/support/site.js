@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { bundle, packed } from '../../scripts/packed.mjs';
 import { serve } from '../../scripts/serve.mjs';
 
-const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*, authorization' };
+const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*, authorization', 'access-control-max-age': 600 };
 
 const dist = (name) => readFileSync(`${packed().folder}/node_modules/pagefill/dist/${name}`);
 
@@ -39,6 +39,11 @@ export async function startSite(entry) {
     /** The request's authorization and cookie, as the ID of a page's one row. */
     '/whoami': (response, _, __, { authorization = 'nobody' }) =>
       response.writeHead(200, CORS).end(JSON.stringify({ ids: [authorization], next: null })),
+    '/cached-anywhere': (response, count) =>
+      response.writeHead(200, { ...CORS, 'cache-control': 'max-age=3600' }).end(JSON.stringify([count])),
+    /** A page of one ID: how many preflights this URL has had. */
+    '/preflights': (response, _, query) => response.writeHead(200, CORS).end(`[${counts.get(`OPTIONS ${query}`)}]`),
+    '/unauthorized': (response) => response.writeHead(401, CORS).end(),
     '/hidden-total': (response) => response.writeHead(200, { ...CORS, 'x-total-count': 50 }).end('[1,2]'),
     '/busy': (response, count) =>
       count === 1 ? response.writeHead(429, { 'retry-after': '1' }).end() : response.end('[{"id":1}]'),
@@ -76,6 +81,7 @@ export async function startSite(entry) {
   const handle = (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://host');
     if (pathname.startsWith('/fresh/')) return void serveFresh(pathname, searchParams, response);
+    if (request.method === 'OPTIONS') counts.set(`OPTIONS ${searchParams}`, (counts.get(`OPTIONS ${searchParams}`) ?? 0) + 1);
     if (request.method === 'OPTIONS' || !routes[pathname])
       return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);

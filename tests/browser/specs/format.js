@@ -18,7 +18,8 @@ test('a database of format 1 opens whole', async () => {
   const fetch = (request) => (requests.push(request), Promise.reject(new Error('offline')));
   const cache = createCache({ name, scope: 'ann', buster: 'v2', fetch, retry: 0 });
   defer(cache.close);
-  cache.onEvent(({ error }) => assert.notEqual(error?.code, 'storage'));
+  const codes = [];
+  cache.onEvent(({ error }) => codes.push(error?.code));
 
   same(await read(define(cache)), {
     page: ['300', '299', 'stale 298', 'stale 297'],
@@ -36,4 +37,5 @@ test('a database of format 1 opens whole', async () => {
   );
   defer(cache.follow({ url: '/changes' }));
   same((await resumed).headers.get('last-event-id'), '41');
+  assert.notInclude(codes, 'storage');
 });

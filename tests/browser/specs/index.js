@@ -1,6 +1,7 @@
 import './accounts.js';
 import './budgets.js';
 import './changes.js';
+import './endings.js';
 import './engine-loading.js';
 import './faults.js';
 import './feeds.js';
@@ -13,7 +14,10 @@ import './initial.js';
 import './lists.js';
 import './misuse.js';
 import './react.jsx';
+import './recovery.js';
+import './sessions.js';
 import './shapes.js';
+import './streams.js';
 import './traps.js';
 import './vue.js';
 import './writes.js';

@@ -1,7 +1,8 @@
 // The React hooks, under StrictMode.
 
 import { useFeed, useItem, usePage, useWindow } from 'pagefill/react';
-import { memo, startTransition, StrictMode, Suspense, use } from 'react';
+import { Activity, memo, startTransition, StrictMode, Suspense, use } from 'react';
+import { flushSync } from 'react-dom';
 import { createRoot, hydrateRoot } from 'react-dom/client';
 import { renderToString } from 'react-dom/server';
 import { assert, defer, mountPoint, NEW, same, setup, test } from '../kit.js';
@@ -115,4 +116,23 @@ test('React: initialData renders on a server, and hydrates with no mismatch over
   defer(() => root.unmount());
   await shows('post 30');
   assert.isEmpty(errors);
+});
+
+test('React: useWindow keeps the range of setRange when Activity shows it again', async () => {
+  const { list } = setup();
+  let setRange;
+  const Table = ({ label }) => {
+    const result = useWindow(list, NEW, { start: 0, count: 1 });
+    ({ setRange } = result);
+    return `${text(result)} ${label}`;
+  };
+  const { render, shows, element } = mount();
+  const show = (mode, label) => flushSync(() => render(<Activity mode={mode}><Table label={label} /></Activity>));
+  show('visible', 'first');
+  await shows('post 30 first');
+  setRange(5, 1);
+  await shows('post 25 first');
+  show('hidden', 'hidden');
+  show('visible', 'again');
+  same(element.textContent, 'post 25 again');
 });

@@ -29,7 +29,7 @@ const last = (path) => +/\d+(?=\D*$)/.exec(path)[0];
 const SHAPES = {
   'Hacker News': [
     recipes.hackerNews,
-    ({ path }) => (path.includes('topstories') ? ALL : (things([last(path)])[0] ?? null)),
+    ({ path }) => (path.includes('topstories') ? ALL : (things([last(path)])[0] ?? { id: last(path), deleted: true })),
   ],
   'Met Museum': [
     define(
@@ -119,7 +119,7 @@ const SHAPES = {
               _id === '3' ? { _id, found: false } : { _id, found: true, _source: { name: `thing ${_id}` } },
             ),
           }
-        : { hits: { total: { value: 25 }, hits: at(after[1], size).map((id) => ({ _id: `${id}`, sort: [1.5, id] })) } },
+        : { timed_out: false, _shards: { failed: 0 }, hits: { total: { value: 25 }, hits: at(after[1], size).map((id) => ({ _id: `${id}`, sort: [1.5, id] })) } },
   ],
   Mastodon: [
     define(

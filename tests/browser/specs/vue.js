@@ -1,7 +1,7 @@
 // The Vue composables.
 
 import { useFeed, useItem, usePage, useWindow } from 'pagefill/vue';
-import { createApp, createSSRApp, h, reactive, ref } from 'vue';
+import { createApp, createSSRApp, h, nextTick, reactive, ref, watchEffect } from 'vue';
 import { renderToString } from 'vue/server-renderer';
 import { assert, defer, mountPoint, NEW, patch, same, setup, test } from '../kit.js';
 
@@ -68,4 +68,16 @@ test('Vue: initialData renders on a server, and hydrates with no mismatch', asyn
   patch(console, 'error', () => (message) => errors.push(message));
   await mount(page(list), createSSRApp, point).shows('post 30');
   assert.isEmpty(errors);
+});
+
+test('Vue: an effect that calls refresh does not come to depend on the snapshot', async () => {
+  const { list } = setup();
+  const refreshes = [];
+  mount(() => {
+    const result = usePage(list, NEW, { size: 1 });
+    watchEffect(() => refreshes.length < 5 && refreshes.push(result.refresh()));
+    return () => text(result);
+  });
+  await refreshes[0].then(nextTick);
+  same(refreshes.length, 1);
 });

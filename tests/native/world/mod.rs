@@ -10,7 +10,7 @@ mod tab;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pagefill::base::{Code, Error};
-use pagefill::engine::{Missed, Effect, Engine, Surroundings, Timer};
+use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer};
 use pagefill::source::{Reply, Request};
 use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
 use serde_json::{Value, json};

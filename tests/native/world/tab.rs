@@ -64,7 +64,8 @@ impl fmt::Display for Shown {
                 "*".repeat(row.edits.len())
             )?;
         }
-        let Status { listed, total, has_next, stale, fetching, error, new_count, wants_more, .. } = &self.status;
+        let Status { listed, total, has_next, stale, fetching, error, new_count, wants_more, .. } =
+            &self.status;
         let flags = [
             (listed, "listed "),
             (has_next, "next "),

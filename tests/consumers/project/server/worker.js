@@ -1,0 +1,3 @@
+import { read } from './read.js';
+
+export default { fetch: async () => new Response(await read()) };
