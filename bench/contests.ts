@@ -125,7 +125,10 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
       await tab.warm(many);
       return (await repeat(15, () => tab.open(many))).slice(5);
     });
-    return [faster('A page from memory', times, 'tanstack-item', 5), faster('A page from memory', times, 'tanstack-page')];
+    return [
+      faster('A page from memory', times, 'tanstack-item', 5),
+      faster('A page from memory', times, 'tanstack-page'),
+    ];
   },
 
   async disk() {
@@ -158,7 +161,9 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
       await page.emulateNetworkConditions({ download: 1.6e6 / 8, upload: 750e3 / 8, latency: 150 });
       await page.emulateCPUThrottling(4);
       await page.goto(`${await hostPeer(peer)}/?remote`);
-      const { time, startTime } = await contestIn(page).loaded().finally(() => page.close());
+      const { time, startTime } = await contestIn(page)
+        .loaded()
+        .finally(() => page.close());
       if (peer === 'pagefill-pages') starts.push(startTime);
       return [time];
     });

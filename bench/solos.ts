@@ -108,7 +108,16 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     writeFileSync('build/entry.ts', "export * from 'pagefill';");
     const files = Object.values(await bundleSplit('build/entry.ts', { minify: true }));
     const [entry = 0, engine = 0] = files.map((text) => gzipSync(text, { level: 9 }).length);
-    const size = (work: string, bytes: number, atMost: number) => ({ work, figures: `${bytes.toLocaleString('en')} bytes`, ratio: bytes / 1000, unit: '# KB', atMost });
-    return [size('Gzip that loads before the app can run', entry, 16), size('All that is downloaded', entry + engine, 180)];
+    const size = (work: string, bytes: number, atMost: number) => ({
+      work,
+      figures: `${bytes.toLocaleString('en')} bytes`,
+      ratio: bytes / 1000,
+      unit: '# KB',
+      atMost,
+    });
+    return [
+      size('Gzip that loads before the app can run', entry, 16),
+      size('All that is downloaded', entry + engine, 180),
+    ];
   },
 };

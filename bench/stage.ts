@@ -37,7 +37,9 @@ const headers = {
 export const browser = await launch('chromium', ['--js-flags=--expose-gc', '--enable-precise-memory-info']);
 
 async function host(scripts: Record<string, string>, handle: RequestListener): Promise<string> {
-  const files = Object.entries({ '/': HTML, ...scripts }).map(([path, text]) => [path, gzipSync(text, { level: 9 })] as const);
+  const files = Object.entries({ '/': HTML, ...scripts }).map(
+    ([path, text]) => [path, gzipSync(text, { level: 9 })] as const,
+  );
   return (await serve(Object.fromEntries(files), handle, { headers })).url;
 }
 

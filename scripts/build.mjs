@@ -40,8 +40,17 @@ async function buildWasm() {
   const strip = ['--strip-debug', '--strip-producers', '--strip-target-features'];
   // Inlining large functions saves bytes, but gzip does better without it.
   const optimise = ['-Oz', '--one-caller-inline-max-function-size=40', '--low-memory-unused'];
-  run('node', ['node_modules/binaryen/bin/wasm-opt', 'build/core_bg.wasm', '-o', 'dist/pagefill.wasm', ...optimise, ...strip]);
-  const text = Buffer.from(await gzipAsync(readFileSync('dist/pagefill.wasm'), { numiterations: 5 })).toString('base64');
+  run('node', [
+    'node_modules/binaryen/bin/wasm-opt',
+    'build/core_bg.wasm',
+    '-o',
+    'dist/pagefill.wasm',
+    ...optimise,
+    ...strip,
+  ]);
+  const text = Buffer.from(await gzipAsync(readFileSync('dist/pagefill.wasm'), { numiterations: 5 })).toString(
+    'base64',
+  );
   writeFileSync('build/inlined.js', `export const gzipBase64 = '${text}';\n`);
   writeFileSync('build/inlined.d.ts', 'export const gzipBase64: string;\n');
 }

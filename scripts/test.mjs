@@ -20,24 +20,15 @@ const CHECKS = {
   lint() {
     run('cargo', ['fmt', '--all', '--check']);
     for (const target of [[], ['--target=wasm32-unknown-unknown']]) {
-      run('cargo', [
-        'clippy',
-        '--quiet',
-        '--locked',
-        '--workspace',
-        '--all-targets',
-        ...target,
-        '--',
-        '-D',
-        'warnings',
-      ]);
+      run('cargo', ['clippy', '--quiet', '--locked', '--all-targets', ...target, '--', '-D', 'warnings']);
     }
     npx('prettier', '--check', '.');
     npx('eslint', '--max-warnings=0', '.');
     npx('tsc', '-p', 'js');
     npx('tsc', '-p', '.');
+    npx('madge', '--circular', '--extensions', 'ts', 'js');
   },
-  native: () => run('cargo', ['test', '--locked', '--test', 'native']),
+  native: () => run('cargo', ['test', '--locked', '--lib', '--test', 'native']),
   wasm() {
     const options = {
       'goog:chromeOptions': { binary: chromium(), args: CHROMIUM_FLAGS },

@@ -3,7 +3,8 @@
 import { QueryClient, QueryObserver } from '@tanstack/query-core';
 import { backend, first, type Peer, type Store } from './peer.js';
 
-export const newClient = () => new QueryClient({ defaultOptions: { queries: { staleTime: Infinity, gcTime: Infinity } } });
+export const newClient = () =>
+  new QueryClient({ defaultOptions: { queries: { staleTime: Infinity, gcTime: Infinity } } });
 
 export const opener =
   (client: QueryClient): Store['open'] =>

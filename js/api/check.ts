@@ -79,11 +79,15 @@ const source = (rules: Rules) =>
         body: [(value, where) => typeof value === 'object' && (copyJson(value, where), true), 'an object or an array'],
         headers: [
           (value, where) =>
-            isObject(value) && Object.entries(value).every(([key, value]) => token[0](key, where) && text[0](value, where)),
+            isObject(value) &&
+            Object.entries(value).every(([key, value]) => token[0](key, where) && text[0](value, where)),
           'an object of header names and strings',
         ],
         path: text,
-        ok: either(test, [(tests, where) => Array.isArray(tests) && tests.every((one) => test[0](one, where)), 'an array of them']),
+        ok: either(test, [
+          (tests, where) => Array.isArray(tests) && tests.every((one) => test[0](one, where)),
+          'an array of them',
+        ]),
         omitsEmpty: flag,
         idField: text,
         unwrap: text,

@@ -18,7 +18,12 @@ export function defineCollection(
   check(options, `collection("${name}")`, rules.collectionOptions);
   let { items } = options;
   if (typeof items === 'object' && typeof items.url === 'function') items = { ...items, url: items.url({}) };
-  const definition = runtime.define({ collection: name, list: undefined, options: { ...options }, engineOptions: copyArgument(() => ({ ...options, items }), `collection("${name}")`) });
+  const definition = runtime.define({
+    collection: name,
+    list: undefined,
+    options: { ...options },
+    engineOptions: copyArgument(() => ({ ...options, items }), `collection("${name}")`),
+  });
   return makeCollection({ runtime, definition, includes: [] });
 }
 
@@ -52,7 +57,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
     },
     set(items) {
       check(items, 'the argument of set', rules.array);
-      const copies = copyArgument(() => (items), 'the argument of set');
+      const copies = copyArgument(() => items, 'the argument of set');
       const { session } = runtime;
       for (const item of copies) idOf(item, definition);
       session?.noteChange();

@@ -20,4 +20,5 @@ export async function importChunk(first: () => Promise<EngineChunk>): Promise<En
 }
 
 /** An import that bundlers leave alone. */
-export const importUrl = (url: string) => import(/* webpackIgnore: true */ /* @vite-ignore */ url) as Promise<EngineChunk>;
+export const importUrl = (url: string) =>
+  import(/* webpackIgnore: true */ /* @vite-ignore */ url) as Promise<EngineChunk>;

@@ -24,7 +24,7 @@ type Relation = Owner['includes'][number] & {
   view: RelationView;
   snapshot?: Snapshot<unknown>;
   rows: Map<string, AnyRow>;
-}
+};
 
 /** The ID of what a row includes, as the backend spelt it. */
 function keyOf(row: ReadyRow<unknown>, by: string | undefined, { definition }: Owner): Id | undefined {
@@ -34,15 +34,15 @@ function keyOf(row: ReadyRow<unknown>, by: string | undefined, { definition }: O
 
 /** What a view includes: for each relation, a view of the IDs that its ready rows name. */
 export class Includes {
-  private readonly relations: Relation[];
+  readonly #relations: Relation[];
   /** For a plain row: the last row made of it, and what that included. */
-  private readonly made = new WeakMap<AnyRow, [AnyRow, (AnyRow | undefined)[]]>();
+  readonly #made = new WeakMap<AnyRow, [AnyRow, (AnyRow | undefined)[]]>();
 
   constructor(
     private readonly owner: Owner,
     makeView: (owner: Owner, spec: Spec) => RelationView,
   ) {
-    this.relations = owner.includes.map((include) => {
+    this.#relations = owner.includes.map((include) => {
       const related = { runtime: owner.runtime, definition: include.from, includes: [] };
       const view = makeView(related, { kind: 'ids', collection: include.from.collection, ids: [] });
       return { ...include, view, rows: new Map() };
@@ -50,22 +50,22 @@ export class Includes {
   }
 
   each(task: (view: RelationView) => void): void {
-    for (const { view } of this.relations) task(view);
+    for (const { view } of this.#relations) task(view);
   }
 
   isFetching(): boolean {
-    return this.relations.some(({ snapshot }) => snapshot?.isFetching);
+    return this.#relations.some(({ snapshot }) => snapshot?.isFetching);
   }
 
   async settle(): Promise<void> {
-    await Promise.all(this.relations.map(({ view }) => view.settle()));
+    await Promise.all(this.#relations.map(({ view }) => view.settle()));
   }
 
   /** Follows `rows`, if they have changed. Gives whether what is included has. */
   update(rows: Rows, hasChanged: boolean): boolean {
     let isNew = false;
     this.owner.runtime.notifier.quietly(() => {
-      for (const relation of this.relations) {
+      for (const relation of this.#relations) {
         const keys =
           hasChanged &&
           rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, relation.by, this.owner) : undefined));
@@ -86,16 +86,20 @@ export class Includes {
   /** Adds `included` to a ready row. Until a relation's view has an ID, that row is pending. */
   readonly withIncluded = (row: AnyRow): AnyRow => {
     if (row.state !== 'ready') return row;
-    const found = this.relations.map(({ by, rows, snapshot }) => {
+    const found = this.#relations.map(({ by, rows, snapshot }) => {
       const id = keyOf(row, by, this.owner)?.toString();
       if (id === undefined) return undefined;
-      if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id)) rows.set(id, { id, state: 'pending' });
+      if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id))
+        rows.set(id, { id, state: 'pending' });
       return rows.get(id);
     });
-    const [last, lastFound] = this.made.get(row) ?? [];
+    const [last, lastFound] = this.#made.get(row) ?? [];
     if (last && sameArray(found, lastFound)) return last;
-    const made = { ...row, included: Object.fromEntries(this.relations.map(({ name }, index) => [name, found[index]])) };
-    this.made.set(row, [made, found]);
+    const made = {
+      ...row,
+      included: Object.fromEntries(this.#relations.map(({ name }, index) => [name, found[index]])),
+    };
+    this.#made.set(row, [made, found]);
     return made;
   };
 }

@@ -10,7 +10,11 @@ import type { Owner } from './runtime.js';
 const PAGE_SIZE = 20;
 
 /** Checks the options of a list, and gives them as the engine takes them. */
-function prepare({ runtime, definition }: Owner, where: string, options: ListOptions<Params>): Pick<Definition, 'engineOptions' | 'merged'> {
+function prepare(
+  { runtime, definition }: Owner,
+  where: string,
+  options: ListOptions<Params>,
+): Pick<Definition, 'engineOptions' | 'merged'> {
   check(options, where, rules.listOptions);
   const { ids, pages, merge, bucket, scoreField } = options;
   if (!merge) {
@@ -41,7 +45,12 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
   const { runtime } = owner;
   const { collection } = owner.definition;
   check(name, "a list's name", rules.name);
-  const definition = runtime.define({ collection, list: name, options: { ...options }, ...prepare(owner, `list("${name}")`, options) });
+  const definition = runtime.define({
+    collection,
+    list: name,
+    options: { ...options },
+    ...prepare(owner, `list("${name}")`, options),
+  });
 
   const spec = (kind: Spec['kind'], params: unknown, start = 0, count = 0): Spec => {
     if (start + count > Number.MAX_SAFE_INTEGER) refuse('the rows lie beyond position 2^53 - 1', 'limit');
@@ -49,7 +58,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
   };
   const change = async (op: string, params: unknown, rest: object) => {
     const query = makeQuery(definition.options, params, true);
-    const changes = [{ op, collection, list: name, query, ...copyArgument(() => (rest), 'the entry') }];
+    const changes = [{ op, collection, list: name, query, ...copyArgument(() => rest, 'the entry') }];
     await runtime.change((host) => host.change(changes));
   };
 
@@ -79,7 +88,12 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
     ids: async (params) => read(owner, spec('listing', params), (reads, read) => reads.ids(read)),
     async prefetch(params, options = {}) {
       check(options, 'prefetch', rules.prefetchOptions);
-      await read(owner, spec('warm', params, 0, options.size ?? PAGE_SIZE), (reads, read) => reads.prefetch(read, options), options.signal);
+      await read(
+        owner,
+        spec('warm', params, 0, options.size ?? PAGE_SIZE),
+        (reads, read) => reads.prefetch(read, options),
+        options.signal,
+      );
     },
     async add(params, entry, options = {}) {
       check(options, 'add', rules.addOptions);

@@ -5,33 +5,33 @@ import type { CacheEvent } from '../types/index.js';
 /** Runs the app's subscribers and listeners, but never while the engine is running. */
 export class Notifier {
   readonly listeners = new Set<{ listener: (event: CacheEvent) => void }>();
-  private readonly tasks: (() => void)[] = [];
-  private isNotifying = false;
+  readonly #tasks: (() => void)[] = [];
+  #isNotifying = false;
 
   /** Queues a task that runs the app's code, for when the engine has returned. */
   later(task: () => void): void {
-    this.tasks.push(task);
+    this.#tasks.push(task);
   }
 
   /** Runs `task`, and only after it the tasks that it queues: `atOnce`, or with the next ones. */
   quietly(task: () => void, atOnce = true): void {
-    const wasNotifying = this.isNotifying;
-    this.isNotifying = true;
+    const wasNotifying = this.#isNotifying;
+    this.#isNotifying = true;
     try {
       task();
     } finally {
-      this.isNotifying = wasNotifying;
+      this.#isNotifying = wasNotifying;
     }
     if (atOnce) this.notify();
   }
 
   /** Runs the queued tasks, and those that they queue. */
   notify(): void {
-    if (this.isNotifying) return;
-    this.isNotifying = true;
-    for (const task of this.tasks) this.guard(task);
-    this.tasks.length = 0;
-    this.isNotifying = false;
+    if (this.#isNotifying) return;
+    this.#isNotifying = true;
+    for (const task of this.#tasks) this.guard(task);
+    this.#tasks.length = 0;
+    this.#isNotifying = false;
   }
 
   /** Runs a subscriber, whose failure must not keep the others from running. */

@@ -27,6 +27,10 @@ export async function read<T>(
   return new Promise<T>((resolve, reject) => {
     signal?.addEventListener('abort', (abort = () => reject(signal.reason as Error)));
     if (chunk) task(chunk.reads, { viewer, settle }).then(resolve, reject);
-    else session.ask(() => {}).then(() => task(chunk!.reads, { viewer, settle })).then(resolve, reject);
+    else
+      session
+        .ask(() => {})
+        .then(() => task(chunk!.reads, { viewer, settle }))
+        .then(resolve, reject);
   }).finally(() => (signal?.removeEventListener('abort', abort), viewer.release()));
 }

@@ -27,8 +27,7 @@ export interface Owner {
 }
 
 /** Whether this is a browser's window or worker. Servers have many of their globals, and serve many users. */
-const isBrowser = () =>
-  'document' in globalThis || ('importScripts' in globalThis && 'indexedDB' in globalThis);
+const isBrowser = () => 'document' in globalThis || ('importScripts' in globalThis && 'indexedDB' in globalThis);
 
 /** All that a cache keeps from one scope to the next. */
 export class Runtime implements Shared {

@@ -97,7 +97,9 @@ export class Session implements Scope {
   /** The same, but it waits for the engine's download only so long. Gives whether the engine took it. */
   changeInTime(command: (host: Host) => Promise<void>, deadline = ENGINE_DEADLINE): Promise<boolean> {
     return new Promise((resolve, reject) => {
-      const timer = this.host ? undefined : setTimeout(() => this.host ?? (this.miss('invalidation'), resolve(false)), deadline);
+      const timer = this.host
+        ? undefined
+        : setTimeout(() => this.host ?? (this.miss('invalidation'), resolve(false)), deadline);
       this.change(command)
         .then(
           () => resolve(true),
@@ -124,7 +126,8 @@ export class Session implements Scope {
       if (!this.host) this.miss('clear');
       clearing = this.changeInTime((host) => host.clear());
     });
-    if (!(await clearing)) throw this.failure ?? new PagefillError('wasm', 'the engine has not loaded, so the disk is erased later');
+    if (!(await clearing))
+      throw this.failure ?? new PagefillError('wasm', 'the engine has not loaded, so the disk is erased later');
   }
 
   miss(missed: Missed): void {
@@ -138,5 +141,6 @@ export class Session implements Scope {
     this.watched.forEach((watch) => watch.touch());
   }
 
-  readonly send = (request: Request, signal: AbortSignal) => sendAsApp(this.shared.options, this.scope, request, signal);
+  readonly send = (request: Request, signal: AbortSignal) =>
+    sendAsApp(this.shared.options, this.scope, request, signal);
 }

@@ -44,10 +44,12 @@ export class Watch implements Viewer {
   ) {
     [this.#owner, this.#data] = [owner, data];
     if (owner.includes.length) {
-      this.#includes = new Includes(owner, (owner, spec) => Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }));
+      this.#includes = new Includes(owner, (owner, spec) =>
+        Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }),
+      );
     }
     if (data) {
-      this.#seed = { ...spec, ...copyArgument(() => (data), 'initialData') };
+      this.#seed = { ...spec, ...copyArgument(() => data, 'initialData') };
       this.serverSnapshot();
       mayShow(data, owner.runtime);
     }
@@ -233,7 +235,8 @@ export class Watch implements Viewer {
     }
     rows = this.#preview ?? rows;
     const hasInitial = data && mayShow(data, runtime);
-    const initial = !this.#snapshot && (hasInitial ? this.#initialSnapshot(rows) : !data && !rows.changes && this.serverSnapshot());
+    const initial =
+      !this.#snapshot && (hasInitial ? this.#initialSnapshot(rows) : !data && !rows.changes && this.serverSnapshot());
     if (initial) return initial;
     const hasChanged = rows.changes > 0 || !this.#snapshot;
     if (hasChanged || includes) rows.make(definition.options.parse, runtime.notifier.report);

@@ -32,7 +32,7 @@ export async function runWrite<R>(
     const returned = await write();
     outcome = {};
     try {
-      outcome.result = copyArgument(() => (returned), `the result of ${kind}`);
+      outcome.result = copyArgument(() => returned, `the result of ${kind}`);
     } catch (error) {
       if (spec.useResult) runtime.notifier.report(error as PagefillError);
       spec.useResult = false;

@@ -4,21 +4,21 @@ export const STORE = 'records';
 
 /** The connection to a cache's database, which is opened when needed and again when lost. */
 export class Database {
-  private opening: Promise<IDBDatabase> | undefined;
+  #opening: Promise<IDBDatabase> | undefined;
   current: IDBDatabase | undefined;
-  private onCreate!: () => void;
+  #onCreate!: () => void;
   /** Resolves if it turns out to be new, which is known well before it is open. */
-  readonly created = new Promise<void>((resolve) => (this.onCreate = resolve));
+  readonly created = new Promise<void>((resolve) => (this.#onCreate = resolve));
 
   constructor(private readonly name: string) {}
 
   open(): Promise<IDBDatabase> {
-    if (this.opening) return this.opening;
-    const opening = (this.opening = new Promise((resolve, reject) => {
+    if (this.#opening) return this.#opening;
+    const opening = (this.#opening = new Promise((resolve, reject) => {
       const request = indexedDB.open(`pagefill:${this.name}`, FORMAT);
       request.onupgradeneeded = () => {
         request.result.createObjectStore(STORE, { keyPath: 'key' }).createIndex('rank', 'rank');
-        this.onCreate();
+        this.#onCreate();
       };
       request.onerror = (event) => {
         event.preventDefault();
@@ -27,17 +27,17 @@ export class Database {
       request.onsuccess = () => {
         const database = request.result;
         database.onclose = database.onversionchange = () => database === this.current && this.close();
-        if (opening === this.opening) this.current = database;
+        if (opening === this.#opening) this.current = database;
         else database.close();
         resolve(database);
       };
     }));
-    opening.catch(() => opening === this.opening && this.close());
+    opening.catch(() => opening === this.#opening && this.close());
     return opening;
   }
 
   close(): void {
     this.current?.close();
-    this.current = this.opening = undefined;
+    this.current = this.#opening = undefined;
   }
 }

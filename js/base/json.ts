@@ -25,7 +25,8 @@ export function valueAt(root: unknown, path: string): unknown {
   for (const part of path ? path.split('.') : []) {
     key += part;
     const name = key === '-1' && Array.isArray(value) ? value.length - 1 : key;
-    if (typeof value === 'object' && value && Object.hasOwn(value, name)) [value, key] = [(value as Record<string, unknown>)[name], ''];
+    if (typeof value === 'object' && value && Object.hasOwn(value, name))
+      [value, key] = [(value as Record<string, unknown>)[name], ''];
     else key += '.';
   }
   return key ? undefined : value;

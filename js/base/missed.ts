@@ -8,38 +8,38 @@ const LEVELS: Missed[] = ['nothing', 'invalidation', 'clear'];
  * since: a session takes back only a note that it has made up for in full.
  */
 export class MissedNote {
-  private own = 0;
-  private inMemory = 0;
+  #own = 0;
+  #inMemory = 0;
 
   constructor(private readonly key: string) {}
 
   read(): Missed {
-    return LEVELS[Math.min(Math.floor(this.exchange()), 2)] ?? 'invalidation';
+    return LEVELS[Math.min(Math.floor(this.#exchange()), 2)] ?? 'invalidation';
   }
 
   /** Reads the note, for an engine that will make up for it. */
   claim(): Missed {
-    this.own = this.exchange();
+    this.#own = this.#exchange();
     return this.read();
   }
 
   /** Raises the note to `missed` or, with `'nothing'`, takes it back. */
   set(missed: Missed): void {
-    const [note, level] = [this.exchange(), LEVELS.indexOf(missed)];
-    const isOwn = !note || note === this.own;
+    const [note, level] = [this.#exchange(), LEVELS.indexOf(missed)];
+    const isOwn = !note || note === this.#own;
     if (!level && !isOwn) return;
-    const written = this.exchange(level && Math.max(level, Math.floor(note)) + Math.random() / 2);
-    this.own = isOwn ? written : 0;
+    const written = this.#exchange(level && Math.max(level, Math.floor(note)) + Math.random() / 2);
+    this.#own = isOwn ? written : 0;
   }
 
-  private exchange(note?: number): number {
+  #exchange(note?: number): number {
     try {
       if (note) localStorage.setItem(this.key, String(note));
       else if (note === 0) localStorage.removeItem(this.key);
-      if (note !== undefined) this.inMemory = 0;
-      return Math.max(Number(localStorage.getItem(this.key)) || 0, this.inMemory);
+      if (note !== undefined) this.#inMemory = 0;
+      return Math.max(Number(localStorage.getItem(this.key)) || 0, this.#inMemory);
     } catch {
-      return (this.inMemory = note ?? this.inMemory);
+      return (this.#inMemory = note ?? this.#inMemory);
     }
   }
 }

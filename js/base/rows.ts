@@ -65,9 +65,9 @@ export class Rows {
   /** How many patches and patched rows there have been since `make`. */
   changes = 0;
   /** The `parse` that its rows were made with. */
-  private parse: Parse | undefined;
+  #parse: Parse | undefined;
   /** The slots that were replaced since then, whose rows may serve again. */
-  private readonly replaced = new Map<string, Slot>();
+  readonly #replaced = new Map<string, Slot>();
 
   /**
    * Rows made with no engine. Each of `cells` is an item, a bare ID for one that is pending, or an
@@ -84,7 +84,7 @@ export class Rows {
   }
 
   patch(length: number, status: Status, error?: PagefillError): void {
-    if (length < this.slots.length) this.offer(this.slots.splice(length));
+    if (length < this.slots.length) this.#offer(this.slots.splice(length));
     this.status = status;
     if (!sameError(error, this.error)) this.error = error;
     this.changes++;
@@ -102,7 +102,7 @@ export class Rows {
     error?: PagefillError,
   ): void {
     const old = this.slots[index];
-    if (old?.row) this.replaced.set(old.id, old);
+    if (old?.row) this.#replaced.set(old.id, old);
     const item = typeof cell === 'string' ? undefined : cell;
     const id = item ? item[0] : (cell as string);
     this.slots[index] = { id, position, state, stale, source, cell: item, edits, error, row: undefined };
@@ -111,13 +111,13 @@ export class Rows {
 
   /** Takes the place of `earlier`, whose rows and items keep their identity where they can. */
   succeed(earlier: Rows): void {
-    this.parse = earlier.parse;
-    this.offer(earlier.slots);
+    this.#parse = earlier.#parse;
+    this.#offer(earlier.slots);
     this.changes++;
   }
 
-  private offer(slots: Slot[]): void {
-    for (const slot of slots) if (slot.row) this.replaced.set(slot.id, slot);
+  #offer(slots: Slot[]): void {
+    for (const slot of slots) if (slot.row) this.#replaced.set(slot.id, slot);
   }
 
   /** Marks the items as stale. With an `error`, that shows in the place of all that has not come. */
@@ -131,15 +131,15 @@ export class Rows {
 
   /** Gives each slot that shows something its row. This runs the app's `parse` and edits. */
   make(parse: Parse | undefined, report: (error: PagefillError) => void): void {
-    if (parse !== this.parse) {
-      this.replaced.clear();
+    if (parse !== this.#parse) {
+      this.#replaced.clear();
       for (const slot of this.slots) if (slot.cell) slot.row = slot.error = undefined;
-      this.parse = parse;
+      this.#parse = parse;
     }
     for (const slot of this.slots) {
       if (slot.row || slot.state === 'missing' || slot.state === 'removed') continue;
       const { id, cell, edits, stale } = slot;
-      const old = this.replaced.get(id);
+      const old = this.#replaced.get(id);
       const was = old?.row;
       const isSame = cell && was?.state === 'ready' && old!.cell![1] === cell[1] && sameArray(old!.edits, edits);
       let item = isSame ? was.item : cell && itemOf(cell, parse);
@@ -162,7 +162,7 @@ export class Rows {
         slot.row = was?.state === 'pending' ? was : { id, state: 'pending' };
       }
     }
-    this.replaced.clear();
+    this.#replaced.clear();
     this.changes = 0;
   }
 }

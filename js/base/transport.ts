@@ -29,7 +29,8 @@ const uncacheable = new Set<string>();
 
 function mayBeReused({ headers, ok, redirected }: Response): boolean {
   const control = headers.get('cache-control') ?? '';
-  const hasLifetime = /max-age=(?!0\b)|stale-while/i.test(control) || headers.has('expires') || headers.has('last-modified');
+  const hasLifetime =
+    /max-age=(?!0\b)|stale-while/i.test(control) || headers.has('expires') || headers.has('last-modified');
   return !ok || redirected || (hasLifetime && !/no-(cache|store)/i.test(control));
 }
 
@@ -49,7 +50,9 @@ export async function sendAsApp(options: CacheOptions, scope: string, request: R
   // preflights, so it is left unsaid where the last reply for that URL could not be reused anyway.
   const { url, method } = request;
   const cache = method === 'GET' && request.cache === 'default' && !uncacheable.has(url) ? 'no-cache' : request.cache;
-  const response = await (options.fetch ?? fetch)(new Request(request, { headers, signal, cache, credentials: options.credentials }));
+  const response = await (options.fetch ?? fetch)(
+    new Request(request, { headers, signal, cache, credentials: options.credentials }),
+  );
   if (uncacheable.size > 1000) uncacheable.clear();
   uncacheable[response?.type === 'cors' && !mayBeReused(response) ? 'add' : 'delete'](url);
   return response;
@@ -112,7 +115,8 @@ export async function callAnswer(
     return isData ? { body: plainCopy(body) } : { excerpt: `${show(body)} from the source function` };
   } catch (thrown) {
     const { status, code, name } = Object(thrown) as Record<string, unknown>;
-    if (typeof status === 'number' && status >= 300) return { status, thrown, excerpt: show(thrown), retryAfter: retryAfterOf(thrown as Response) };
+    if (typeof status === 'number' && status >= 300)
+      return { status, thrown, excerpt: show(thrown), retryAfter: retryAfterOf(thrown as Response) };
     const isFinal = name === 'PagefillError' && (code === 'config' || code === 'limit');
     return { failure: `the source function threw ${show(thrown)}`, thrown, ...(isFinal && { code }) };
   }

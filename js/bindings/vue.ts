@@ -53,10 +53,7 @@ function toRefs<R extends object>(result: ComputedRef<R>, view?: ComputedRef<obj
   return Object.fromEntries(entries) as Refs<R>;
 }
 
-function useResult(
-  view: ComputedRef<AnyView>,
-  options: MaybeRefOrGetter<HookOptions>,
-): ComputedRef<Result<AnyView>> {
+function useResult(view: ComputedRef<AnyView>, options: MaybeRefOrGetter<HookOptions>): ComputedRef<Result<AnyView>> {
   // A server never mounts, and a client must hydrate with what the server showed.
   const instance = getCurrentInstance();
   const isLive = shallowRef(!instance || (typeof document !== 'undefined' && !instance.vnode.el));

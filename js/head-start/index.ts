@@ -31,21 +31,21 @@ export class HeadStart {
   /** Whether it has seen that nothing is stored for the scope. */
   isDiskEmpty = false;
   /** It shows and sends nothing more once something has changed, or the engine runs. */
-  private isStopped = false;
-  private readonly pages = new Map<string, EarlyRequest>();
-  private readonly batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
-  private readonly readDisk;
+  #isStopped = false;
+  readonly #pages = new Map<string, EarlyRequest>();
+  readonly #batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
+  readonly #readDisk;
 
   constructor(private readonly scope: Scope) {
     const { database, options } = scope.shared;
-    this.readDisk = gathering(
+    this.#readDisk = gathering(
       () => database!.open(),
       async (views: Wanted[]) => readStored(await database!.open(), scope.scope, options.buster ?? '', views),
     );
   }
 
   stop(): this {
-    this.isStopped = true;
+    this.#isStopped = true;
     return this;
   }
 
@@ -59,7 +59,10 @@ export class HeadStart {
     // A read wants a fresh copy, and pre-warming has nothing to show.
     if (spec.read || spec.kind === 'warm' || spec.kind === 'listing') return spec.kind === 'warm';
     const { options, database, catalog } = this.scope.shared;
-    const [collection, list] = [catalog.find(spec.collection)!, spec.list ? catalog.find(spec.collection, spec.list) : undefined];
+    const [collection, list] = [
+      catalog.find(spec.collection)!,
+      spec.list ? catalog.find(spec.collection, spec.list) : undefined,
+    ];
     const policyOf = (definition?: Definition) => {
       const levels = [definition?.options, collection.options, options];
       const persist = levels.map((level) => level?.persist).find((value) => value !== undefined) ?? true;
@@ -68,84 +71,111 @@ export class HeadStart {
     };
     const policies = [policyOf(list), policyOf(list?.merged ?? list), policyOf()];
     const [order, merged, items] = policies.map(({ since }) => since);
-    const show = (rows: Rows) => !this.isStopped && (present(rows), true);
+    const show = (rows: Rows) => !this.#isStopped && (present(rows), true);
 
     if (database && !this.isDiskEmpty && policies.some(({ persist }) => persist)) {
-      const [index, reading] = this.readDisk({ spec, orderSince: Math.max(order!, merged!), itemsSince: items! });
+      const [index, reading] = this.#readDisk({ spec, orderSince: Math.max(order!, merged!), itemsSince: items! });
       const stored = await Promise.race([reading, database.created.then(() => 'empty' as const)]);
-      if (stored !== 'empty') return !!stored[index] && show(this.storedRows(stored[index], spec));
+      if (stored !== 'empty') return !!stored[index] && show(this.#storedRows(stored[index], spec));
       this.isDiskEmpty = true;
     }
-    return this.fetchRows(spec, collection, list, show);
+    return this.#fetchRows(spec, collection, list, show);
   }
 
-  private storedRows({ cells, total, hasNext, newCount }: StoredView, { start = 0 }: Spec): Rows {
-    const shared = cells.map((cell) => (typeof cell !== 'string' && cell.length > 1 ? this.share(cell as Cell) : cell));
+  #storedRows({ cells, total, hasNext, newCount }: StoredView, { start = 0 }: Spec): Rows {
+    const shared = cells.map((cell) =>
+      typeof cell !== 'string' && cell.length > 1 ? this.#share(cell as Cell) : cell,
+    );
     return Rows.of(shared, start, 'disk', { total, hasNext, newCount, stale: true, fetching: true });
   }
 
-  private share(cell: Cell): Cell {
+  #share(cell: Cell): Cell {
     const known = this.cells.get(cell[1]);
     if (known?.[0] === cell[0]) return known;
     this.cells.set(cell[1], cell);
     return cell;
   }
 
-  private async fetchRows(spec: Spec, collection: Definition, list: Definition | undefined, show: (rows: Rows) => boolean) {
+  async #fetchRows(spec: Spec, collection: Definition, list: Definition | undefined, show: (rows: Rows) => boolean) {
     const given = [...new Map(spec.ids?.map((id) => [`${id}`, { id } as Entry])).values()];
     const page = list
-      ? await this.fetchPage(spec, collection, list, show)
+      ? await this.#fetchPage(spec, collection, list, show)
       : { entries: given, total: given.length, hasNext: false, whole: false };
     if (!page) return false;
     const { entries, total, hasNext, whole } = page;
-    const rowsOf = (cells: (Cell | string)[], fetching: boolean) => Rows.of(cells, 0, 'network', { total, hasNext, fetching });
-    if (!whole && !show(rowsOf(entries.map(({ id }) => `${id}`), entries.length > 0))) return false;
+    const rowsOf = (cells: (Cell | string)[], fetching: boolean) =>
+      Rows.of(cells, 0, 'network', { total, hasNext, fetching });
+    if (
+      !whole &&
+      !show(
+        rowsOf(
+          entries.map(({ id }) => `${id}`),
+          entries.length > 0,
+        ),
+      )
+    )
+      return false;
 
-    const items = whole ? entries : await Promise.all(entries.map(({ id }) => this.fetchItem(collection, id)));
+    const items = whole ? entries : await Promise.all(entries.map(({ id }) => this.#fetchItem(collection, id)));
     // An item with another version than its entry's may be from a replica that lags.
-    const isCurrent = ({ version }: Entry, index: number) => items[index] && (version ?? items[index].version) === items[index].version;
+    const isCurrent = ({ version }: Entry, index: number) =>
+      items[index] && (version ?? items[index].version) === items[index].version;
     if (!entries.every(isCurrent)) return false;
-    return show(rowsOf(items.map((item) => this.share([`${item!.id}`, JSON.stringify(item!.row)])), false));
+    return show(
+      rowsOf(
+        items.map((item) => this.#share([`${item!.id}`, JSON.stringify(item!.row)])),
+        false,
+      ),
+    );
   }
 
-  private async fetchPage(spec: Spec, collection: Definition, list: Definition, show: (rows: Rows) => boolean) {
+  async #fetchPage(spec: Spec, collection: Definition, list: Definition, show: (rows: Rows) => boolean) {
     const plan = planPage(spec, list);
     if (!plan) return undefined;
     const { source, url, limit, whole } = plan;
     const key = JSON.stringify([spec.collection, spec.list, spec.query!.key]);
-    let request = this.pages.get(key);
-    if ((request && request.limit !== limit) || !show(Rows.of([], 0, 'network', { listed: false, fetching: true }))) return undefined;
-    request ??= Object.assign(this.send(source, url, { offset: 0, limit }, spec.query!.params), { limit, whole });
-    this.pages.set(key, request);
+    let request = this.#pages.get(key);
+    if ((request && request.limit !== limit) || !show(Rows.of([], 0, 'network', { listed: false, fetching: true })))
+      return undefined;
+    request ??= Object.assign(this.#send(source, url, { offset: 0, limit }, spec.query!.params), { limit, whole });
+    this.#pages.set(key, request);
     request.specs.push(spec);
     const page = readPage(await request.answered, plan, spec.count!, list, collection);
     return page && { ...page, whole };
   }
 
   /** An item, from a batch of all that are wanted in this tick. */
-  private fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
-    if (!this.batchers.has(collection)) {
+  #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
+    if (!this.#batchers.has(collection)) {
       const asked = new Map<string, Promise<Map<string, Entry> | undefined>>();
-      const join = gathering(() => Promise.resolve(), (ids: Id[]) => this.fetchBatch(collection, ids));
-      this.batchers.set(collection, async (id) => {
+      const join = gathering(
+        () => Promise.resolve(),
+        (ids: Id[]) => this.#fetchBatch(collection, ids),
+      );
+      this.#batchers.set(collection, async (id) => {
         if (!asked.has(`${id}`)) asked.set(`${id}`, join(id)[1]);
         return (await asked.get(`${id}`))?.get(`${id}`);
       });
     }
-    return this.batchers.get(collection)!(id);
+    return this.#batchers.get(collection)!(id);
   }
 
-  private async fetchBatch(collection: Definition, ids: Id[]) {
+  async #fetchBatch(collection: Definition, ids: Id[]) {
     const source = collection.engineOptions.items;
     const url = typeof source === 'object' ? itemsUrl(source, ids) : undefined;
-    if (this.isStopped || !(url || (typeof source === 'function' && ids.length <= MAX_BATCH))) return undefined;
-    const request = this.send(source!, url, [...ids]);
+    if (this.#isStopped || !(url || (typeof source === 'function' && ids.length <= MAX_BATCH))) return undefined;
+    const request = this.#send(source!, url, [...ids]);
     request.specs.push({ kind: 'ids', collection: collection.collection, ids });
     return readItems(await request.answered, ids, collection);
   }
 
   /** Sends a GET to `url` or, with none, calls the source. */
-  private send(source: Callable | { headers?: Record<string, string> }, url: string | undefined, argument: object, params?: object) {
+  #send(
+    source: Callable | { headers?: Record<string, string> },
+    url: string | undefined,
+    argument: object,
+    params?: object,
+  ) {
     const controller = new AbortController();
     const { signal } = controller;
     let answered: Promise<Answer>;
@@ -155,7 +185,10 @@ export class HeadStart {
       answered = fetchAnswer(() => this.scope.send(request, signal), request.url);
     }
     const request: EarlyRequest = { specs: [], controller, sentAt: Date.now(), answered };
-    void answered.then((answer) => (request.answer = answer), () => {});
+    void answered.then(
+      (answer) => (request.answer = answer),
+      () => {},
+    );
     this.requests.push(request);
     return request;
   }

@@ -23,7 +23,10 @@ export interface Entry {
 function readEntries(answer: Answer, source: Described, path: string | undefined, collection: Definition) {
   const { body, response, wide = {} } = answer;
   const { idField = 'id', versionField } = collection.options;
-  const isPlain = (response?.status ?? 200) === 200 && !Object.keys(wide).length && !(source.ok ?? source.hasMore ?? source.unwrap ?? source.missing);
+  const isPlain =
+    (response?.status ?? 200) === 200 &&
+    !Object.keys(wide).length &&
+    !(source.ok ?? source.hasMore ?? source.unwrap ?? source.missing);
   const rows = path ? valueAt(body, path) : body;
   if (!isPlain || !Array.isArray(rows)) return undefined;
   const entries = rows.map((row: unknown) => ({
@@ -61,11 +64,14 @@ export function readPage(answer: Answer, plan: PagePlan, count: number, list: De
   const { length } = entries;
   const locator = source.total;
   const given = typeof locator === 'object' ? response!.headers.get(locator.header) : locator && valueAt(body, locator);
-  const total = locator === undefined || given == null ? undefined : Number(/^(.*\/)?(\d{1,15})$/.exec(`${given as Id}`)?.[2]);
+  const total =
+    locator === undefined || given == null ? undefined : Number(/^(.*\/)?(\d{1,15})$/.exec(`${given as Id}`)?.[2]);
   const cursor = next === undefined ? undefined : (valueAt(body, next) ?? null);
   const isUrl = typeof cursor === 'string' && /[/?]/.test(cursor);
-  const followsUrl = paging === 'cursor' && typeof plan.source === 'object' && !/\{cursor\}/.test(`${source.url as string}`);
-  if (cursor != null && !(isId(cursor) && cursor !== '' && `${cursor}`.length < 9999 && (isUrl || !followsUrl))) return undefined;
+  const followsUrl =
+    paging === 'cursor' && typeof plan.source === 'object' && !/\{cursor\}/.test(`${source.url as string}`);
+  if (cursor != null && !(isId(cursor) && cursor !== '' && `${cursor}`.length < 9999 && (isUrl || !followsUrl)))
+    return undefined;
 
   const isShort = total === undefined ? isSized && length < Math.min(limit, LEAST_CAP) : total === length;
   const hasEnded = paging === 'all' || (cursor === undefined ? isShort : cursor === null);

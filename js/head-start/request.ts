@@ -35,7 +35,10 @@ function fill({ method = 'GET', body }: HttpItemSource | HttpListSource<Params>,
       isPlain &&= Object.hasOwn(values, name) && !isObject(value) && (!Array.isArray(value) || name === 'ids');
       isPlain &&= !isPath || (value != null && !/^\.*$/.test(String(value as Id)));
       const encode = (part: unknown) =>
-        encodeURIComponent(part as Id).replace(/[!'()*]/g, (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`);
+        encodeURIComponent(part as Id).replace(
+          /[!'()*]/g,
+          (char) => `%${char.charCodeAt(0).toString(16).toUpperCase()}`,
+        );
       return [value].flat().map(encode).join();
     });
     return isDropped ? [] : [text];

@@ -28,13 +28,19 @@ export class Effects {
     const { runner } = this;
     this.requests.set(number, controller);
     // Even looking at what a source threw may throw.
-    void coming.catch((): Answer => ({ failure: 'the source threw a value that cannot be read' })).then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
+    void coming
+      .catch((): Answer => ({ failure: 'the source threw a value that cannot be read' }))
+      .then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
   }
 
   private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
     const controller = new AbortController();
     const { signal } = controller;
-    this.expect(number, controller, Promise.resolve().then(() => (signal.aborted ? undefined : ask(signal))));
+    this.expect(
+      number,
+      controller,
+      Promise.resolve().then(() => (signal.aborted ? undefined : ask(signal))),
+    );
   }
 
   /** Releases the locks, which a frozen or hidden page must not hold. */
@@ -68,9 +74,13 @@ export class Effects {
 
   send(number: number, request: Request, isForeign: boolean): void {
     const { url } = request;
-    if (!isForeign) return this.ask(number, (signal) => fetchAnswer(() => this.runner.scope.send(request, signal), url));
+    if (!isForeign)
+      return this.ask(number, (signal) => fetchAnswer(() => this.runner.scope.send(request, signal), url));
     this.ask(number, async (signal) => {
-      const answer = await fetchAnswer(() => fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })), url);
+      const answer = await fetchAnswer(
+        () => fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })),
+        url,
+      );
       const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers or credentials; to stay on the source's own, set \`keepOrigin: true\``;
       if (answer.failure) return { ...answer, failure: `${answer.failure}; ${note}` };
       return answer.response?.ok ? answer : { ...answer, body: undefined, excerpt: `(${note})` };
@@ -106,7 +116,9 @@ export class Effects {
   lock(lock: number, name: string): void {
     const [controller, { runner }] = [new AbortController(), this];
     this.locks.set(lock, controller);
-    holdLock(runner.scope.key + name, controller.signal, (waited) => runner.run(() => runner.core.locked(lock, waited)));
+    holdLock(runner.scope.key + name, controller.signal, (waited) =>
+      runner.run(() => runner.core.locked(lock, waited)),
+    );
   }
 
   unlock(lock: number): void {

@@ -38,7 +38,8 @@ export class EventParser {
       const [, field, value = ''] = /^([^:]*)(?:: ?(.*))?/s.exec(line)!;
       this.hasSeenField ||= /^(data|id|event|retry|):/.test(line);
       if (!line) {
-        if (this.dataLength > this.data.length) events.push({ name: this.name || 'message', data: this.data.join('\n') });
+        if (this.dataLength > this.data.length)
+          events.push({ name: this.name || 'message', data: this.data.join('\n') });
         [this.id, this.name, this.data, this.dataLength] = [this.nextId, '', [], 0];
       } else if (field === 'data') {
         this.data.push(value);

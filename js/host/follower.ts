@@ -89,7 +89,8 @@ export class Follower {
       this.notBefore = Date.now() + wait;
       // What is no stream at all is unlikely to become one soon.
       const doubled = Math.max(this.retry ?? DEFAULT_WAIT, LEAST_WAIT) * 2 ** Math.max(misses - 1, 0);
-      backoff = (error?.code === 'bad-response' ? MAX_BACKOFF : Math.min(doubled, MAX_BACKOFF)) * (1 + Math.random() / 4);
+      backoff =
+        (error?.code === 'bad-response' ? MAX_BACKOFF : Math.min(doubled, MAX_BACKOFF)) * (1 + Math.random() / 4);
     }
   }
 
@@ -116,7 +117,11 @@ export class Follower {
       if (!ok || !/^text\/(event-stream|plain)/i.test(type)) {
         void response.body?.cancel();
         const what = ok ? `${type}, not text/event-stream` : `status ${status}`;
-        const error = new this.runner.shared.Error(ok ? 'bad-response' : 'http', `the change stream answered with ${what}`, { status, url });
+        const error = new this.runner.shared.Error(
+          ok ? 'bad-response' : 'http',
+          `the change stream answered with ${what}`,
+          { status, url },
+        );
         return { error, wait: retryAfterOf(response) };
       }
       let isStream = false;
@@ -129,15 +134,27 @@ export class Follower {
       await readText(response, (text) => {
         const events = parser.take(text);
         if (parser.hasSeenField) open();
-        if (isStream) apply(events.flatMap((event) => this.read(event)), parser.id);
+        if (isStream)
+          apply(
+            events.flatMap((event) => this.read(event)),
+            parser.id,
+          );
         return !signal.aborted && parser.pending <= MAX_REPLY_BYTES;
       });
-      if (!isStream) return { error: new this.runner.shared.Error('bad-response', 'the change stream answered with no events', { status, url }) };
+      if (!isStream)
+        return {
+          error: new this.runner.shared.Error('bad-response', 'the change stream answered with no events', {
+            status,
+            url,
+          }),
+        };
       if (parser.pending <= MAX_REPLY_BYTES) return {};
       apply([], '');
       return { error: new this.runner.shared.Error('limit', 'an event is larger than 64 MiB', { url }) };
     } catch (cause) {
-      return { error: new this.runner.shared.Error('network', `the change stream failed: ${show(cause)}`, { cause, url }) };
+      return {
+        error: new this.runner.shared.Error('network', `the change stream failed: ${show(cause)}`, { cause, url }),
+      };
     } finally {
       this.retry = parser.retry ?? this.retry;
     }
@@ -148,9 +165,15 @@ export class Follower {
     try {
       const changes = [parseExact(data)].flat();
       // An event with a name of its own, such as `ping`, counts only if it plainly holds changes.
-      return isPlain || changes.every((change) => Object(change) === change && 'op' in (change as object)) ? prepareChanges(changes, this.runner.shared) : [];
+      return isPlain || changes.every((change) => Object(change) === change && 'op' in (change as object))
+        ? prepareChanges(changes, this.runner.shared)
+        : [];
     } catch (cause) {
-      const error = new this.runner.shared.Error('bad-response', `a change was left out: it is no JSON; got ${show(data)}`, { cause });
+      const error = new this.runner.shared.Error(
+        'bad-response',
+        `a change was left out: it is no JSON; got ${show(data)}`,
+        { cause },
+      );
       if (isPlain) this.runner.shared.notifier.report(error);
       return [];
     }

@@ -120,7 +120,9 @@ export class Host implements Runner {
   }
 
   job(number: number): Promise<void> {
-    return new Promise((resolve, reject) => this.effects.jobs.set(number, (error) => (error ? reject(error) : resolve())));
+    return new Promise((resolve, reject) =>
+      this.effects.jobs.set(number, (error) => (error ? reject(error) : resolve())),
+    );
   }
 
   define({ collection, list, engineOptions }: Definition): void {
@@ -159,7 +161,8 @@ export class Host implements Runner {
     for (const [stream, follower] of this.followers) {
       if (!streams.has(stream as { url: string }) && this.followers.delete(stream)) follower.stop();
     }
-    for (const stream of streams) if (!this.followers.has(stream)) this.followers.set(stream, new Follower(this, stream.url));
+    for (const stream of streams)
+      if (!this.followers.has(stream)) this.followers.set(stream, new Follower(this, stream.url));
   }
 
   private hear(event: PageEvent): void {

@@ -23,7 +23,10 @@ export async function ids({ settle }: Read): Promise<string[]> {
   return rows.map((row) => row.id);
 }
 
-export async function prefetch({ viewer, settle }: Read, { pages = 1, signal, onProgress }: PrefetchOptions): Promise<void> {
+export async function prefetch(
+  { viewer, settle }: Read,
+  { pages = 1, signal, onProgress }: PrefetchOptions,
+): Promise<void> {
   for (let page = 1, items = 0; ; page++) {
     const { error, total, hasNextPage, rows } = await settle();
     signal?.throwIfAborted();

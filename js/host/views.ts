@@ -97,7 +97,11 @@ export class Views {
     const touch = () => (this.stopCoalescing(viewer), viewer.touch());
     notifier.later(() => {
       if (rows.changes >= rows.slots.length / 8 || !hasPending(rows)) touch();
-      else if (!this.coalescing.has(viewer)) this.coalescing.set(viewer, setTimeout(() => notifier.quietly(touch), COALESCE_MS));
+      else if (!this.coalescing.has(viewer))
+        this.coalescing.set(
+          viewer,
+          setTimeout(() => notifier.quietly(touch), COALESCE_MS),
+        );
     });
   }
 

@@ -25,7 +25,9 @@ export class Writes {
       ...ids.map((id) => ({ op: 'invalidate', collection, id })),
     ];
     await this.runner.job(
-      number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, !!outcome, outcome?.result, useResult),
+      number === undefined
+        ? core.apply(invalidations(), false)
+        : core.endWrite(number, !!outcome, outcome?.result, useResult),
     );
     if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle?.();
   }

@@ -55,7 +55,13 @@ export const skip = (millis) => patch(Date, 'now', (now) => () => now() + millis
  * A cache with the collection `posts` and its `list`, over a backend of `count` posts. `reopen`
  * does what a reload does. With `fresh`, the engine has yet to load.
  */
-export function setup({ count = 30, backend = new Backend(count), name = crypto.randomUUID(), fresh, ...options } = {}) {
+export function setup({
+  count = 30,
+  backend = new Backend(count),
+  name = crypto.randomUUID(),
+  fresh,
+  ...options
+} = {}) {
   const cache = (fresh?.createCache ?? createCache)({ name, fetch: backend.fetch, retry: 0, ...options.cache });
   defer(() => Promise.all([fresh?.serve(), cache.close()]));
   const errors = [];
@@ -71,7 +77,12 @@ export async function freshPackage() {
   const folder = `/fresh/${crypto.randomUUID()}`;
   const ask = async (path) => (await fetch(`${folder}/${path}`)).json();
   const { createCache } = await import(`${folder}/index.js`);
-  return { createCache, serve: (status = 200) => ask(`serve?status=${status}`), asked: () => ask('asked'), isAsked: () => ask('state') };
+  return {
+    createCache,
+    serve: (status = 200) => ask(`serve?status=${status}`),
+    asked: () => ask('asked'),
+    isAsked: () => ask('state'),
+  };
 }
 
 /** A seeded source of choices. */

@@ -72,7 +72,10 @@ async function assertPageShows(html, headers, folder = project) {
 function assertIsSplit(folder) {
   const texts = readdirSync(folder).map((name) => readFileSync(join(folder, name), 'utf8'));
   const engines = texts.filter((text) => text.includes('DecompressionStream'));
-  assert.deepEqual(engines.map((text) => text.includes('/items?ids=')), [false]);
+  assert.deepEqual(
+    engines.map((text) => text.includes('/items?ids=')),
+    [false],
+  );
 }
 
 const script = (path) => `<script type="module" src="${path}"></script>`;
@@ -97,7 +100,16 @@ for (const command of ['dev', 'preview']) {
 // Before version 8, Vite refuses to split the code of a worker in its default format.
 for (const vite of ['vite', 'vite7']) {
   test(`a worker in the default format, built by ${vite}`, () => {
-    inside(join(project, 'worker'), 'node', `../node_modules/${vite}/bin/vite.js`, 'build', '--outDir', `../out/${vite}-worker`, '--config', 'vite.config.js');
+    inside(
+      join(project, 'worker'),
+      'node',
+      `../node_modules/${vite}/bin/vite.js`,
+      'build',
+      '--outDir',
+      `../out/${vite}-worker`,
+      '--config',
+      'vite.config.js',
+    );
     const folder = join(project, `out/${vite}-worker`);
     assertIsSplit(join(folder, 'assets'));
     return assertPageShows(readFileSync(join(folder, 'index.html'), 'utf8'), {}, folder);
@@ -107,7 +119,7 @@ for (const vite of ['vite', 'vite7']) {
 test('webpack 5', () => {
   tool('webpack', '--mode=production', '--entry=./plain/main.js', '--output-path=out/webpack');
   assertIsSplit(join(project, 'out/webpack'));
-  return assertPageShows(script('/out/webpack/main.js'));
+  return assertPageShows('<script defer src="/out/webpack/main.js"></script>');
 });
 
 test('esbuild', () => {
@@ -116,7 +128,15 @@ test('esbuild', () => {
 });
 
 test('esbuild with --splitting', () => {
-  tool('esbuild', 'plain/main.js', '--bundle', '--splitting', '--format=esm', '--outdir=out/split', '--log-level=error');
+  tool(
+    'esbuild',
+    'plain/main.js',
+    '--bundle',
+    '--splitting',
+    '--format=esm',
+    '--outdir=out/split',
+    '--log-level=error',
+  );
   assertIsSplit(join(project, 'out/split'));
   return assertPageShows(script('/out/split/main.js'));
 });
@@ -138,17 +158,26 @@ test('a worker', () =>
     new Worker('/plain/worker.js' + location.search, { type: 'module' }).onmessage = ({ data }) => (document.querySelector('main').textContent = data);
   </script>`));
 
-for (const entry of ['slim', 'default']) test(`the ${entry} entry under a strict CSP`, () => {
-  const policy = `default-src 'none'; img-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ${api.url}; require-trusted-types-for 'script'`;
-  return assertPageShows(script(`/plain/${entry}.js`), { 'content-security-policy': policy });
-});
+for (const entry of ['slim', 'default'])
+  test(`the ${entry} entry under a strict CSP`, () => {
+    const policy = `default-src 'none'; img-src 'self'; script-src 'self' 'wasm-unsafe-eval'; connect-src 'self' ${api.url}; require-trusted-types-for 'script'`;
+    return assertPageShows(script(`/plain/${entry}.js`), { 'content-security-policy': policy });
+  });
 
 test('Vitest with jsdom, a mocked fetch and fake timers', () =>
   assert.match(tool('vitest', 'run', '--no-color'), /2 passed/));
 
 for (const [mode, flags] of Object.entries({ modules: ['--experimental-vm-modules'], babel: [] })) {
   test(`Jest, with ${mode}`, () => {
-    const report = inside(project, 'node', ...flags, 'node_modules/jest/bin/jest.js', '--json', '--config', `jest/${mode}.json`);
+    const report = inside(
+      project,
+      'node',
+      ...flags,
+      'node_modules/jest/bin/jest.js',
+      '--json',
+      '--config',
+      `jest/${mode}.json`,
+    );
     assert.equal(JSON.parse(report).numPassedTests, 2);
   });
 }
@@ -165,7 +194,10 @@ const RUNTIMES = {
   async workerd(t) {
     const port = await freePort();
     tool('esbuild', 'server/worker.js', '--bundle', '--format=esm', '--outfile=server/bundle.js', '--log-level=error');
-    const [url, args] = [`http://127.0.0.1:${port}`, ['serve', 'server/workerd.capnp', `--socket-addr=http=127.0.0.1:${port}`]];
+    const [url, args] = [
+      `http://127.0.0.1:${port}`,
+      ['serve', 'server/workerd.capnp', `--socket-addr=http=127.0.0.1:${port}`],
+    ];
     t.after(await startServer(url, bin('workerd'), args, { cwd: project }));
     return (await fetch(url)).text();
   },
@@ -177,7 +209,17 @@ for (const [name, run] of Object.entries(RUNTIMES)) {
 test('React 18 renders useWindow on a server with no warning', () => {
   const folder = scratch();
   cpSync('tests/consumers/project/server/window.js', join(folder, 'window.mjs'));
-  inside(folder, 'npm', 'install', '--no-audit', '--loglevel=error', '--prefix=.', 'react@18', 'react-dom@18', packed().tarball);
+  inside(
+    folder,
+    'npm',
+    'install',
+    '--no-audit',
+    '--loglevel=error',
+    '--prefix=.',
+    'react@18',
+    'react-dom@18',
+    packed().tarball,
+  );
   assert.equal(inside(folder, 'node', 'window.mjs'), '<p>loading</p>\n');
 });
 

@@ -298,6 +298,9 @@ fn a_feed_asks_for_each_page_about_once() {
         assert_range(&world, 0, view, 0, 1000);
         let asked = world.requests.iter().filter(|url| url.starts_with("/ids")).count();
         // Numbered pages cannot overlap, so each time the last one is read again to find the seam.
-        assert!(asked <= if *list == "numbered" { 99 } else { 55 }, "{list} made {asked} requests for 50 pages");
+        assert!(
+            asked <= if *list == "numbered" { 99 } else { 55 },
+            "{list} made {asked} requests for 50 pages"
+        );
     }
 }

@@ -14,7 +14,8 @@ const files = readdirSync('dist', { recursive: true })
   .map((name) => `dist/${name}`);
 const program = ts.createProgram(files, { module: ts.ModuleKind.NodeNext, types: [], skipLibCheck: true });
 const checker = program.getTypeChecker();
-const typesOf = (entry) => JSON.parse(readFileSync('package.json')).exports[entry === 'index' ? '.' : `./${entry}`].types.slice(2);
+const typesOf = (entry) =>
+  JSON.parse(readFileSync('package.json')).exports[entry === 'index' ? '.' : `./${entry}`].types.slice(2);
 const exportsOf = (entry) =>
   checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(typesOf(entry))));
 const declarations = files

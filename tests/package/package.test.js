@@ -21,7 +21,15 @@ const inNode = (source) =>
 
 test('at most 16 KB of gzip load before the app can run, and at most 180 KB in all', () => {
   const stdin = { contents: "export * from 'pagefill'", resolveDir: folder };
-  const { outputFiles } = buildSync({ stdin, bundle: true, minify: true, format: 'esm', splitting: true, outdir: '/', write: false });
+  const { outputFiles } = buildSync({
+    stdin,
+    bundle: true,
+    minify: true,
+    format: 'esm',
+    splitting: true,
+    outdir: '/',
+    write: false,
+  });
   const [entry, engine, ...others] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
   assert.deepEqual(others, []);
   assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);

@@ -4,7 +4,11 @@ import { readFileSync } from 'node:fs';
 import { bundle, packed } from '../../scripts/packed.mjs';
 import { serve } from '../../scripts/serve.mjs';
 
-const CORS = { 'access-control-allow-origin': '*', 'access-control-allow-headers': '*, authorization', 'access-control-max-age': 600 };
+const CORS = {
+  'access-control-allow-origin': '*',
+  'access-control-allow-headers': '*, authorization',
+  'access-control-max-age': 600,
+};
 
 const dist = (name) => readFileSync(`${packed().folder}/node_modules/pagefill/dist/${name}`);
 
@@ -24,7 +28,10 @@ async function serveFresh(pathname, query, response) {
   copy.waiting.splice(0).forEach((resume) => resume());
   while ((file === 'engine.js' && !copy.status) || (file === 'asked' && !copy.isAsked))
     await new Promise((resume) => copy.waiting.push(resume));
-  response.writeHead(file === 'engine.js' ? copy.status : 200, { 'content-type': 'text/javascript', 'cache-control': 'no-store' });
+  response.writeHead(file === 'engine.js' ? copy.status : 200, {
+    'content-type': 'text/javascript',
+    'cache-control': 'no-store',
+  });
   response.end(file.endsWith('.js') ? dist(file) : `${!!copy.isAsked}`);
 }
 
@@ -81,7 +88,8 @@ export async function startSite(entry) {
   const handle = (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://host');
     if (pathname.startsWith('/fresh/')) return void serveFresh(pathname, searchParams, response);
-    if (request.method === 'OPTIONS') counts.set(`OPTIONS ${searchParams}`, (counts.get(`OPTIONS ${searchParams}`) ?? 0) + 1);
+    if (request.method === 'OPTIONS')
+      counts.set(`OPTIONS ${searchParams}`, (counts.get(`OPTIONS ${searchParams}`) ?? 0) + 1);
     if (request.method === 'OPTIONS' || !routes[pathname])
       return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);

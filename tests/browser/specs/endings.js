@@ -22,12 +22,18 @@ async function readOn(feed) {
 const NUMBERED = { url: '/ids?page={page}&limit={limit}', path: 'rows', total: 'total' };
 for (const [name, sizeOf] of Object.entries({ ignores: () => 10, clamps: (limit) => Math.min(limit, 10) })) {
   for (const total of [25, undefined]) {
-    const serve = ({ page, limit }) => ({ rows: range(1, 25).slice((page - 1) * sizeOf(limit), page * sizeOf(limit)), total });
+    const serve = ({ page, limit }) => ({
+      rows: range(1, 25).slice((page - 1) * sizeOf(limit), page * sizeOf(limit)),
+      total,
+    });
     test(`numbered pages of a server that ${name} the size give every row, with the total ${total}`, async () => {
       for (const size of [5, 7, 10, 20]) {
         const { list, backend } = served(NUMBERED, serve);
         same(ids(await readOn(list.feed({}, { size }))), range(1, 25), `a feed of ${size}`);
-        assert.includeMembers([`${size}`, '10'], backend.take().map((url) => url.split('=').at(-1)));
+        assert.includeMembers(
+          [`${size}`, '10'],
+          backend.take().map((url) => url.split('=').at(-1)),
+        );
       }
       same(await served(NUMBERED, serve).list.ids(), range(1, 25).map(String));
       same(ids(await served(NUMBERED, serve).list.page({}, { page: 3, size: 8 }).settled()), range(17, 24));
@@ -36,12 +42,16 @@ for (const [name, sizeOf] of Object.entries({ ignores: () => 10, clamps: (limit)
 }
 
 test('a window in the middle of numbered pages with no {limit} loads', async () => {
-  const { list } = served({ ...NUMBERED, url: '/ids?page={page}' }, ({ page }) => ({ rows: range(page * 10 - 9, page * 10), total: 50 }));
+  const { list } = served({ ...NUMBERED, url: '/ids?page={page}' }, ({ page }) => ({
+    rows: range(page * 10 - 9, page * 10),
+    total: 50,
+  }));
   same(ids(await list.window({}, { start: 25, count: 2 }).settled()), [26, 27]);
 });
 
 test('a backend that ignores the paging parameter is a bad response that names it', async () => {
-  const open = () => served({ ...NUMBERED, url: '/ids?skip={offset}&limit={limit}' }, () => ({ rows: range(1, 8), total: 100 })).list;
+  const open = () =>
+    served({ ...NUMBERED, url: '/ids?skip={offset}&limit={limit}' }, () => ({ rows: range(1, 8), total: 100 })).list;
   const pages = open();
   await pages.page({}, { size: 8 }).settled();
   const second = await pages.page({}, { page: 2, size: 8 }).settled();
@@ -53,7 +63,11 @@ test('a backend that ignores the paging parameter is a bad response that names i
 });
 
 test('a list that ends well short of its total says so once', async () => {
-  const { list, errors } = served({ ...SOURCES.cursor, total: 'total' }, () => ({ rows: range(1, 8), total: 100, next: null }));
+  const { list, errors } = served({ ...SOURCES.cursor, total: 'total' }, () => ({
+    rows: range(1, 8),
+    total: 100,
+    next: null,
+  }));
   await (await watch(list.feed())).refresh();
   same(errors.length, 1);
   isError(errors[0], 'bad-response', /ends after 8 rows, but its total is 100: the backend may/);
@@ -79,7 +93,9 @@ test('a page past the end that repeats the last one is empty', async () => {
 test('a null entry does not make its page the last', async () => {
   const all = range(1, 100).with(24, null);
   for (const url of ['/ids?offset={offset}&limit={limit}', NUMBERED.url]) {
-    const { list } = served({ url }, ({ page, limit, offset = (page - 1) * limit }) => all.slice(offset, +offset + +limit));
+    const { list } = served({ url }, ({ page, limit, offset = (page - 1) * limit }) =>
+      all.slice(offset, +offset + +limit),
+    );
     const shown = [];
     for (let page = 1, hasNextPage = true; hasNextPage; page++) {
       const snapshot = await list.page({}, { page }).settled();
@@ -90,7 +106,10 @@ test('a null entry does not make its page the last', async () => {
   }
 });
 
-for (const [name, renew] of Object.entries({ refresh: (view) => view.refresh(), invalidate: (_, list) => list.invalidate() })) {
+for (const [name, renew] of Object.entries({
+  refresh: (view) => view.refresh(),
+  invalidate: (_, list) => list.invalidate(),
+})) {
   for (const paging of ['offset with no total', 'cursor']) {
     for (const count of [5, 10]) {
       test(`after ${name}, a window of ${count} by ${paging} forgets a total that came from the end`, async () => {
@@ -115,15 +134,23 @@ test('a status of endStatus for a request that is wrong is an error, on any page
 
 test('the total on a 416 counts, and on the first page it means an empty list', async () => {
   const source = { url: '/ids?offset={offset}&limit={limit}', total: { header: 'Content-Range' } };
-  for (const [page, total] of [[9, 57], [1, 0]]) {
-    const { list } = served(source, () => new Response('', { status: 416, headers: { 'content-range': `*/${total}` } }));
+  for (const [page, total] of [
+    [9, 57],
+    [1, 0],
+  ]) {
+    const { list } = served(
+      source,
+      () => new Response('', { status: 416, headers: { 'content-range': `*/${total}` } }),
+    );
     same(extent(await list.page({}, { page }).settled()), { total, hasNextPage: false, error: undefined });
   }
 });
 
 test('a Link may be relative', async () => {
   const link = (request) => (request.url.endsWith('/page2') ? {} : { link: '<page2>; rel="next"' });
-  const { list, backend } = served({ url: '/v1/ids', next: { header: 'Link' } }, (_, request) => Response.json([request.url.length], { headers: link(request) }));
+  const { list, backend } = served({ url: '/v1/ids', next: { header: 'Link' } }, (_, request) =>
+    Response.json([request.url.length], { headers: link(request) }),
+  );
   same([(await list.ids()).length, backend.take()], [2, ['/v1/ids', '/v1/page2']]);
 });
 
@@ -148,8 +175,12 @@ test('an empty list may have no array, where its total or omitsEmpty says so', a
 });
 
 test('an empty object as the cursor is the end, and a real loop keeps every row that came', async () => {
-  const open = (last) => served(SOURCES.cursor, ({ after }) => (after ? { rows: [4], next: last } : { rows: [1, 2, 3], next: 'a' })).list;
-  const [ended, looping] = [await readOn(open({}).feed({}, { size: 3 })), await readOn(open('a').feed({}, { size: 3 }))];
+  const open = (last) =>
+    served(SOURCES.cursor, ({ after }) => (after ? { rows: [4], next: last } : { rows: [1, 2, 3], next: 'a' })).list;
+  const [ended, looping] = [
+    await readOn(open({}).feed({}, { size: 3 })),
+    await readOn(open('a').feed({}, { size: 3 })),
+  ];
   same([ids(ended), ended.error, ids(looping)], [range(1, 4), undefined, range(1, 4)]);
   isError(looping.nextPageError, 'bad-response', /cursor loops.*`after=\{cursor\}`/);
 });
@@ -165,15 +196,37 @@ test('hasMore ends a list whose last page has a cursor too', async () => {
 
 test('a next URL on another origin is named in its error, and keepOrigin stays at home', async () => {
   const serve = ({ after }) => ({ rows: [after ? 2 : 1], link: after ? null : `${other}/nowhere?after=1` });
-  await fails(served({ ...SOURCES['next URL'], endStatus: [] }, () => ({ rows: [1], link: `${other}/unauthorized` })).list.ids(), 'http', /401.*another origin.*keepOrigin/);
-  await fails(served(SOURCES['next URL'], () => ({ rows: [1], link: `${other}/cached` })).list.ids(), 'network', /another origin.*keepOrigin/);
-  const { list, backend } = served({ ...SOURCES['next URL'], keepOrigin: true }, serve, { cache: { headers: { token: 'a' } } });
-  same([await list.ids(), backend.requests[1].url, backend.requests[1].headers.get('token')], [['1', '2'], `${location.origin}/nowhere?after=1`, 'a']);
+  await fails(
+    served({ ...SOURCES['next URL'], endStatus: [] }, () => ({ rows: [1], link: `${other}/unauthorized` })).list.ids(),
+    'http',
+    /401.*another origin.*keepOrigin/,
+  );
+  await fails(
+    served(SOURCES['next URL'], () => ({ rows: [1], link: `${other}/cached` })).list.ids(),
+    'network',
+    /another origin.*keepOrigin/,
+  );
+  const { list, backend } = served({ ...SOURCES['next URL'], keepOrigin: true }, serve, {
+    cache: { headers: { token: 'a' } },
+  });
+  same(
+    [await list.ids(), backend.requests[1].url, backend.requests[1].headers.get('token')],
+    [['1', '2'], `${location.origin}/nowhere?after=1`, 'a'],
+  );
 });
 
 test('each of several ok tests can fail a reply', async () => {
-  const ok = [{ path: 'timed_out', equals: false }, { path: 'shards.failed', equals: 0 }];
-  const open = (more) => served({ ...SOURCES.whole, url: '/ids', ok }, () => ({ rows: [1], timed_out: false, shards: { failed: 0 }, ...more })).list;
+  const ok = [
+    { path: 'timed_out', equals: false },
+    { path: 'shards.failed', equals: 0 },
+  ];
+  const open = (more) =>
+    served({ ...SOURCES.whole, url: '/ids', ok }, () => ({
+      rows: [1],
+      timed_out: false,
+      shards: { failed: 0 },
+      ...more,
+    })).list;
   same(await open().ids(), ['1']);
   await fails(open({ timed_out: true }).ids(), 'bad-response', /timed_out/);
   await fails(open({ shards: { failed: 1 } }).ids(), 'bad-response', /shards.failed/);

@@ -1,6 +1,20 @@
 // An engine that cannot be fetched, that stalls, or that crashes.
 
-import { assert, freshPackage, ids, NEW, nextEvent, patch, record, same, setup, test, titles, until, watch } from '../kit.js';
+import {
+  assert,
+  freshPackage,
+  ids,
+  NEW,
+  nextEvent,
+  patch,
+  record,
+  same,
+  setup,
+  test,
+  titles,
+  until,
+  watch,
+} from '../kit.js';
 
 const codeOf = (promise) => promise.catch(({ code }) => code);
 const page = ({ list }) => list.page(NEW, { size: 2 });
@@ -37,7 +51,10 @@ for (const [name, status] of Object.entries({ 'cannot be fetched': 404, stalls: 
     const other = setup({ name, backend });
     const watched = await watch(other.posts.item(30));
     patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 2000 ? 1 : delay));
-    same((await posts.update(29, () => backend.edit(30, { title: 'new' }) && backend.edit(29, { title: 'new' }))).id, 29);
+    same(
+      (await posts.update(29, () => backend.edit(30, { title: 'new' }) && backend.edit(29, { title: 'new' }))).id,
+      29,
+    );
     await until(watched, ({ items }) => items[0].title === 'new');
     assert.match(localStorage.getItem(`pagefill:["${name}",""]`), /^1/);
     same((await setup({ name, backend }).posts.get(29)).title, 'new');

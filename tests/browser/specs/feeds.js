@@ -43,16 +43,23 @@ for (const [paging, source] of Object.entries(SOURCES).filter(([paging]) => pagi
     same([ids(await feed.refresh()), feed.getSnapshot().hasNextPage], [[3, 1], false]);
   });
 
+  // Pages by number cannot overlap, so after a rest the last one is read again to see whether the list has shifted.
+  const requestsPerPage = paging === 'page number' ? 2 : 1;
+
   test(`three calls of fetchNextPage in a tick load one page by ${paging}`, async () => {
     const { feed, backend } = await open(1);
     backend.take();
     await Promise.all([feed.fetchNextPage(), feed.fetchNextPage(), feed.fetchNextPage()]);
-    same([ids(feed), backend.take('/ids').length], [range(30, 11), 1]);
+    same([ids(feed), backend.take('/ids').length], [range(30, 11), requestsPerPage]);
   });
 
   test(`a feed by ${paging} comes back at its depth, and fetches no fresh item`, async () => {
     const first = await open(6, { size: 5, count: 40 });
-    assert.isAtMost(first.backend.take('/ids').length, 7, 'ID requests grow as the pages do');
+    assert.isAtMost(
+      first.backend.take('/ids').length,
+      paging === 'page number' ? 11 : 7,
+      'ID requests grow as the pages do',
+    );
     same(ids(first.list.feed(NEW, { size: 5 })), range(40, 11));
     const { list, backend } = await first.reopen();
     const feed = list.feed(NEW, { size: 5 });

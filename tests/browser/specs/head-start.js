@@ -1,6 +1,26 @@
 // What shows before the engine runs, and how the engine takes over.
 
-import { assert, freshPackage, ids, NEW, onDisk, PAGES, patch, range, record, same, SCORED, setup, skip, SOURCES, states, test, titles, until, watch } from '../kit.js';
+import {
+  assert,
+  freshPackage,
+  ids,
+  NEW,
+  onDisk,
+  PAGES,
+  patch,
+  range,
+  record,
+  same,
+  SCORED,
+  setup,
+  skip,
+  SOURCES,
+  states,
+  test,
+  titles,
+  until,
+  watch,
+} from '../kit.js';
 
 const isFull = ({ status }) => status === 'complete';
 const firstVisit = async (options) => {
@@ -55,7 +75,13 @@ for (const held of ['/ids', '/items']) {
     await Promise.all([gate.arrived, asked()]);
     await serve().then(() => cache.ready);
     gate.release();
-    same([ids(await view.settled()), backend.take()], [[30, 29], ['/ids?offset=0&limit=2', '/items?ids=30,29']]);
+    same(
+      [ids(await view.settled()), backend.take()],
+      [
+        [30, 29],
+        ['/ids?offset=0&limit=2', '/items?ids=30,29'],
+      ],
+    );
   });
 }
 
@@ -72,7 +98,9 @@ test('the engine alone retries and reports a request of the head start that fail
 
 test('views of one moment share their requests, what they include too', async () => {
   const { cache, posts, backend, serve } = await firstVisit();
-  const likes = cache.collection('likes', { items: (asked) => (backend.log.push(`likes ${asked}`), asked.map((id) => ({ id }))) });
+  const likes = cache.collection('likes', {
+    items: (asked) => (backend.log.push(`likes ${asked}`), asked.map((id) => ({ id }))),
+  });
   const full = posts.include({ likes: { from: likes } });
   const views = [full.item(1), full.item(2), full.byIds([2, 3])];
   await Promise.all(views.map((view) => until(view, ({ rows }) => rows[0]?.included?.likes.state === 'ready')));
@@ -121,13 +149,18 @@ for (const [name, logOut] of Object.entries(LOGOUTS)) {
   });
 }
 
-const MONTHLY = { ids: { ...SCORED, url: '/ids?scores=1&since={bucketStart}&until={bucketEnd}' }, bucket: 'month', scoreField: 'score' };
+const MONTHLY = {
+  ids: { ...SCORED, url: '/ids?scores=1&since={bucketStart}&until={bucketEnd}' },
+  bucket: 'month',
+  scoreField: 'score',
+};
 const VIEWS = {
   page: ({ list }) => list.page(NEW, { page: 2, size: 3 }),
   'page by cursor': ({ posts }) => posts.list('cursor', { ids: SOURCES.cursor }).page({}, { page: 2, size: 3 }),
   window: ({ list }) => list.window(NEW, { start: 10, count: 3 }),
   feed: ({ list }) => list.feed(NEW, { size: 3 }),
-  'range of buckets': ({ posts }) => posts.list('monthly', MONTHLY).page({ from: '1970-01-01', to: '1970-03-01' }, { size: 3 }),
+  'range of buckets': ({ posts }) =>
+    posts.list('monthly', MONTHLY).page({ from: '1970-01-01', to: '1970-03-01' }, { size: 3 }),
   merge: ({ posts }) => {
     const list = posts.list('scored', { ids: SCORED, scoreField: 'score' });
     return posts.list('merged', { merge: { list, over: () => [{}] } }).feed({}, { size: 3 });

@@ -127,7 +127,14 @@ test('React: useWindow keeps the range of setRange when Activity shows it again'
     return `${text(result)} ${label}`;
   };
   const { render, shows, element } = mount();
-  const show = (mode, label) => flushSync(() => render(<Activity mode={mode}><Table label={label} /></Activity>));
+  const show = (mode, label) =>
+    flushSync(() =>
+      render(
+        <Activity mode={mode}>
+          <Table label={label} />
+        </Activity>,
+      ),
+    );
   show('visible', 'first');
   await shows('post 30 first');
   setRange(5, 1);

@@ -1,6 +1,24 @@
 // What must neither hang nor stay broken, and what must not cost more than it should.
 
-import { assert, fails, ids, isError, NEW, patch, range, same, setup, skip, SOURCES, states, test, titles, until, VERSIONED, watch } from '../kit.js';
+import {
+  assert,
+  fails,
+  ids,
+  isError,
+  NEW,
+  patch,
+  range,
+  same,
+  setup,
+  skip,
+  SOURCES,
+  states,
+  test,
+  titles,
+  until,
+  VERSIONED,
+  watch,
+} from '../kit.js';
 
 const other = document.documentElement.dataset.otherOrigin;
 const versioned = { posts: { versionField: 'version' } };
@@ -24,7 +42,10 @@ for (const [name, make] of Object.entries(HOSTILE)) {
     errors.length = 0;
     await posts.update(1, make, { useResult: true });
     await cache.apply(make());
-    same(errors.map(({ message }) => /cannot be read/.test(message)), [true, true]);
+    same(
+      errors.map(({ message }) => /cannot be read/.test(message)),
+      [true, true],
+    );
     await fails(list.add(NEW, { id: 1, more: make() }), 'config', /cannot be read/);
     await fails(() => posts.set(make()), 'config', /cannot be read/);
     await fails(() => list.page(NEW, { initialData: { items: make() } }), 'config', /cannot be read/);
@@ -52,7 +73,12 @@ const UNDO = {
 };
 for (const [name, undo] of Object.entries(UNDO)) {
   test(`${name} brings back a removed item that the backend still has, before and after a reload`, async () => {
-    for (const [before, after] of [[false, false], [true, false], [false, true], [true, true]]) {
+    for (const [before, after] of [
+      [false, false],
+      [true, false],
+      [false, true],
+      [true, true],
+    ]) {
       let kit = setup(versioned);
       await kit.posts.getMany([12, 13]);
       await kit.posts.remove([12, 13], () => kit.backend.remove(12));
@@ -73,7 +99,10 @@ test('an insert that returns nothing may have undone any removal', async () => {
 });
 
 test('a missing param is an error and an undefined one is not, in either order', async () => {
-  for (const order of [[{}, { sort: undefined }], [{ sort: undefined }, {}]]) {
+  for (const order of [
+    [{}, { sort: undefined }],
+    [{ sort: undefined }, {}],
+  ]) {
     const { list } = setup();
     for (const params of order) {
       const { error, rows } = (await watch(list.page(params, { size: 2 }))).getSnapshot();
@@ -84,12 +113,27 @@ test('a missing param is an error and an undefined one is not, in either order',
 
 test('a push or an invalidation reaches the params that make the same URL', async () => {
   const { list, backend } = setup({ list: { staleTime: Infinity } });
-  const [view, neighbour] = [await watch(list.page({ sort: '7' }, { size: 2 })), await watch(list.page({ sort: '70' }, { size: 2 }))];
+  const [view, neighbour] = [
+    await watch(list.page({ sort: '7' }, { size: 2 })),
+    await watch(list.page({ sort: '70' }, { size: 2 })),
+  ];
   await list.add({ sort: 7 }, backend.add(31).id);
-  same([ids(await view.settled()), ids(neighbour)], [[31, 30], [30, 29]]);
+  same(
+    [ids(await view.settled()), ids(neighbour)],
+    [
+      [31, 30],
+      [30, 29],
+    ],
+  );
   backend.add(32);
   await list.invalidate({ sort: 7 });
-  same([ids(await view.settled()), ids(neighbour)], [[32, 31], [30, 29]]);
+  same(
+    [ids(await view.settled()), ids(neighbour)],
+    [
+      [32, 31],
+      [30, 29],
+    ],
+  );
 });
 
 test('the logout recipe can run twice, and in either order', async () => {
@@ -104,10 +148,15 @@ test('clear() commits strictly', async () => {
   const { cache, posts } = setup();
   await posts.get(1).then(cache.flush);
   const durabilities = [];
-  patch(IDBDatabase.prototype, 'transaction', (transaction) => function (...args) {
-    if (args[1] === 'readwrite') durabilities.push(args[2]?.durability);
-    return transaction.apply(this, args);
-  });
+  patch(
+    IDBDatabase.prototype,
+    'transaction',
+    (transaction) =>
+      function (...args) {
+        if (args[1] === 'readwrite') durabilities.push(args[2]?.durability);
+        return transaction.apply(this, args);
+      },
+  );
   await cache.clear();
   same(durabilities, ['strict']);
 });
@@ -119,11 +168,16 @@ for (const kind of ['page', 'feed']) {
     await first.cache.close();
     first.backend.intercept = () => Promise.reject(new TypeError('offline'));
     let answer;
-    patch(IDBFactory.prototype, 'open', (open) => function (...args) {
-      const [request, late] = [open.apply(this, args), {}];
-      answer = () => Object.assign(late, { result: request.result }).onsuccess();
-      return late;
-    });
+    patch(
+      IDBFactory.prototype,
+      'open',
+      (open) =>
+        function (...args) {
+          const [request, late] = [open.apply(this, args), {}];
+          answer = () => Object.assign(late, { result: request.result }).onsuccess();
+          return late;
+        },
+    );
     const view = await watch((await first.reopen()).list[kind](NEW, { size: 2 }));
     same(view.getSnapshot().status, 'error');
     answer();
@@ -131,7 +185,12 @@ for (const kind of ['page', 'feed']) {
   });
 }
 
-const SPELLINGS = ['2026-01-02T03:04:05Z[UTC]', '2026-01-02T04:04:05+01:00[Europe/Paris]', '2026-01-02 03:04:05 +0000 UTC', [2026, 1, 2, 3, 4, 5]];
+const SPELLINGS = [
+  '2026-01-02T03:04:05Z[UTC]',
+  '2026-01-02T04:04:05+01:00[Europe/Paris]',
+  '2026-01-02 03:04:05 +0000 UTC',
+  [2026, 1, 2, 3, 4, 5],
+];
 test('the spellings of a time that real backends use are the same version', async () => {
   const { list, backend, errors, posts } = setup({ ...versioned, list: { ids: SOURCES.whole } });
   backend.edit(1, { version: '2026-01-02T03:04:05Z' });
@@ -140,7 +199,11 @@ test('the spellings of a time that real backends use are the same version', asyn
   for (const [sort, version] of SPELLINGS.entries()) {
     backend.intercept = (url) => (url.startsWith('/ids') ? { rows: [{ id: 1, version }] } : undefined);
     backend.take();
-    same([(await list.page({ sort }).settled()).isStale, backend.take('/items'), errors], [false, [], []], `${version}`);
+    same(
+      [(await list.page({ sort }).settled()).isStale, backend.take('/items'), errors],
+      [false, [], []],
+      `${version}`,
+    );
   }
 });
 
@@ -154,7 +217,11 @@ test('a version that cannot be read is none, with one event that names the field
 });
 
 test('trustVersionFor bounds how long a matching version keeps a copy', async () => {
-  const options = { cache: { minRefreshInterval: 0 }, posts: { versionField: 'version', trustVersionFor: 3_600_000 }, list: { ids: VERSIONED } };
+  const options = {
+    cache: { minRefreshInterval: 0 },
+    posts: { versionField: 'version', trustVersionFor: 3_600_000 },
+    list: { ids: VERSIONED },
+  };
   const { list, backend } = setup(options);
   const shown = async () => titles(await list.page({}, { size: 1 }).settled());
   await shown();
@@ -169,7 +236,9 @@ test('a reply that is no JSON has the parser’s words in its error', async () =
   const { posts, backend } = setup();
   const text = '[{"id":12345678901234567890},,]';
   backend.intercept = () => new Response(text);
-  const { message } = await Promise.resolve(text).then(JSON.parse).catch((error) => error);
+  const { message } = await Promise.resolve(text)
+    .then(JSON.parse)
+    .catch((error) => error);
   assert.include((await fails(posts.get(1), 'bad-response')).message, message);
 });
 
@@ -181,7 +250,10 @@ test('a source function that throws a Response keeps its Retry-After', async () 
 for (const method of ['GET', 'POST']) {
   test(`ten ${method}s to one URL on another origin share their preflights`, async () => {
     const url = `${other}/preflights?for=${Math.random()}`;
-    const { list } = setup({ cache: { fetch: undefined, headers: { authorization: 'a' } }, list: { ids: { url, method } } });
+    const { list } = setup({
+      cache: { fetch: undefined, headers: { authorization: 'a' } },
+      list: { ids: { url, method } },
+    });
     for (let turn = 1; turn < 10; turn++) await list.invalidate().then(() => list.ids());
     await list.invalidate();
     const [preflights] = await list.ids();

@@ -119,7 +119,11 @@ const SHAPES = {
               _id === '3' ? { _id, found: false } : { _id, found: true, _source: { name: `thing ${_id}` } },
             ),
           }
-        : { timed_out: false, _shards: { failed: 0 }, hits: { total: { value: 25 }, hits: at(after[1], size).map((id) => ({ _id: `${id}`, sort: [1.5, id] })) } },
+        : {
+            timed_out: false,
+            _shards: { failed: 0 },
+            hits: { total: { value: 25 }, hits: at(after[1], size).map((id) => ({ _id: `${id}`, sort: [1.5, id] })) },
+          },
   ],
   Mastodon: [
     define(

@@ -47,7 +47,10 @@ test('retry: 0 does not make a storm', async () => {
 
 test('a long retry and Retry-After are waited out', async () => {
   assert.isAtLeast((await follow(2, () => events('retry: 60000\n\n'))).waits[0], 59_000);
-  assert.isAtLeast((await follow(2, () => events('', { status: 429, headers: { 'retry-after': '90' } }))).waits[0], 89_000);
+  assert.isAtLeast(
+    (await follow(2, () => events('', { status: 429, headers: { 'retry-after': '90' } }))).waits[0],
+    89_000,
+  );
 });
 
 test('an event ID outside ASCII is sent back in UTF-8', async () => {
@@ -69,14 +72,21 @@ test('after 204, resuming the page does not connect again', async () => {
 });
 
 const overRealStream = (options) => {
-  const kit = setup({ ...options, cache: { fetch: (request) => (request.url.includes('/stream') ? fetch(request) : kit.backend.fetch(request)) } });
+  const kit = setup({
+    ...options,
+    cache: { fetch: (request) => (request.url.includes('/stream') ? fetch(request) : kit.backend.fetch(request)) },
+  });
   return { ...kit, stop: kit.cache.follow({ url: `/stream?name=${kit.name}` }) };
 };
 const shows = ({ posts }, title) => until(posts.item(1), ({ items }) => items[0]?.title === title);
 
 test('a named event counts only if it holds changes', async () => {
   const kit = overRealStream();
-  await send(kit.name, 0, `event: ping\ndata: 12:00\n\nevent: ping\ndata: {}\n\nevent: change\ndata: ${put('one')}\n\n`);
+  await send(
+    kit.name,
+    0,
+    `event: ping\ndata: 12:00\n\nevent: ping\ndata: {}\n\nevent: change\ndata: ${put('one')}\n\n`,
+  );
   await shows(kit, 'one');
   same(kit.errors, []);
 });
