@@ -87,6 +87,10 @@ impl<J: Json> Engine<J> {
             while let Some(row) = busy.next().filter(|_| answered > since) {
                 answered = answered.min(self.items[row.item].answered);
             }
+            // A refresh that has had its answers forces no row that comes later.
+            if answered > since.max(view.check.force) {
+                view.check.force = 0;
+            }
             self.end_waiters(handle, answered);
         }
         let view = &mut self.views[handle];

@@ -6,6 +6,8 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod lists;
+mod outages;
 mod parsers;
+mod scopes;
 mod simulation;
 mod world;

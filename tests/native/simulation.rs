@@ -1,9 +1,8 @@
 //! Deterministic simulation: tabs that read, write, clear, freeze and die at random, under faults
 //! of the network, the disk and the clock. The promises of `docs/freshness.md` are checked after
-//! every step: 1 to 3 by the world, and the rest here.
+//! every step: 1 to 3 by the world, 7 in `outages.rs`, scopes in `scopes.rs`, and the rest here.
 
 use std::collections::{BTreeMap, HashMap};
-use std::panic::catch_unwind;
 
 use pagefill::engine::{Missed, RowState, Wake};
 use pagefill::json::Json;
@@ -11,7 +10,9 @@ use pagefill::store::Head;
 use serde_json::{Value, json};
 
 use crate::world::backend::LISTS;
-use crate::world::{Backend, Faults, HOUR, Native, START, Sabotage, Versions, World, for_seeds};
+use crate::world::{
+    Backend, Faults, HOUR, Native, START, Sabotage, Versions, World, assert_caught, for_seeds,
+};
 
 const POSTS: u64 = 14;
 const STALE_TIME: u64 = 600_000;
@@ -46,6 +47,7 @@ enum Job {
     /// A promise begins to hold. With a change, that has then been taken for good.
     Promise(Promised, Option<usize>),
     Read(u32, Versions),
+    Refresh,
     Wait,
 }
 
@@ -79,6 +81,8 @@ struct Simulation {
     seen: HashMap<(usize, u32), Versions>,
     removed: Vec<u64>,
     upsets: u64,
+    /// Whether there has been a `reset`, which forgets versions.
+    has_reset: bool,
 }
 
 impl Simulation {
@@ -93,6 +97,7 @@ impl Simulation {
             // A version that neither the disk nor a new tab has heard of cannot hold a replica back.
             aborted_transactions: if lag > 0 { 0 } else { random.pick(&[0, 0, 3, 20]) },
             hung_transactions: if lag > 0 { 0 } else { random.pick(&[0, 0, 0, 2]) },
+            ..Faults::default()
         };
         let (memory, disk) =
             if lag > 0 { (1e9, 1e9) } else { (random.pick(&[1e9, 500.0]), random.pick(&[1e9, 2500.0])) };
@@ -119,6 +124,7 @@ impl Simulation {
             seen,
             removed: Vec::new(),
             upsets: 0,
+            has_reset: false,
         }
     }
 
@@ -180,6 +186,7 @@ impl Simulation {
             }
             _ => json!({ "op": "invalidate", "collection": "posts", "id": id, "version": version }),
         };
+        self.has_reset |= change["op"] == "reset";
         self.log.push(Some(json!([change, { "op": "list-invalidate", "collection": "posts" }])));
         self.apply(tab, self.log.len() - 1, floor(id, post.version));
     }
@@ -225,7 +232,7 @@ impl Simulation {
                 self.world.tabs[tab].is_forcing = true;
                 let job =
                     self.world.act(tab, |engine| (engine.check_view(view, true), engine.settle(view)).1);
-                self.jobs.insert((tab, job), Job::Wait);
+                self.jobs.insert((tab, job), Job::Refresh);
             }
             (64..70, Some(view)) if self.world.shown(tab, view).spec["kind"] == "feed" => {
                 let next = self.world.random.percent(70);
@@ -342,6 +349,8 @@ impl Simulation {
                 _ => {}
             }
         }
+        self.world.tabs[tab].is_forcing =
+            self.jobs.iter().any(|((its, _), job)| *its == tab && matches!(job, Job::Refresh));
     }
 
     fn check(&mut self) {
@@ -361,7 +370,9 @@ impl Simulation {
                     let is_old = Some(version) < promised.floors.get(&id).copied();
                     assert!(!is_old || row.stale, "promise 4: tab {tab}, view {view} shows {item} as fresh");
                     assert!(
-                        self.lag == 0 || Some(&version) >= last.get(&id),
+                        !self.is_versioned
+                            || (self.has_reset && row.stale)
+                            || Some(&version) >= last.get(&id),
                         "promise 5: tab {tab} went back to {item}"
                     );
                     assert!(
@@ -514,27 +525,18 @@ fn seeds_with_rare_races_pass() {
     }
 }
 
-fn assert_caught(sabotage: Sabotage, promise: &str) {
-    let is_caught = |seed| {
-        let failure = catch_unwind(|| simulate(seed, Some(sabotage))).err();
-        failure.is_some_and(|failure| {
-            failure.downcast_ref::<String>().is_some_and(|message| message.starts_with(promise))
-        })
-    };
-    assert!((0..1000).any(is_caught), "no seed broke {promise}");
-}
-
 #[test]
-fn taking_the_lease_check_out_is_caught() {
-    assert_caught(Sabotage::Lease, "promise 4");
-}
-
-#[test]
-fn taking_the_write_intent_out_is_caught() {
-    assert_caught(Sabotage::Intent, "promise 4");
-}
-
-#[test]
-fn taking_the_epoch_out_is_caught() {
-    assert_caught(Sabotage::Epoch, "promise 8");
+fn taking_a_safeguard_out_is_caught() {
+    for (safeguard, promise) in [
+        (Sabotage::Freshness, "promise 1"),
+        (Sabotage::Abort, "promise 2"),
+        (Sabotage::Lease, "promise 4"),
+        (Sabotage::Intent, "promise 4"),
+        (Sabotage::Version, "promise 5"),
+        (Sabotage::Failure, "promise 6"),
+        (Sabotage::Epoch, "promise 8"),
+        (Sabotage::Backoff, "promise 9"),
+    ] {
+        assert_caught(promise, |seed| simulate(seed, Some(safeguard)));
+    }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
-use pagefill::store::{Commit, Outcome, Record, Transaction};
+use pagefill::json::Json;
+use pagefill::store::{Commit, Outcome, Record, Transaction, make_room};
 
 use super::Native;
 
@@ -45,10 +46,27 @@ impl Disk {
         keys.iter().map(|key| self.0.borrow().get(key).cloned()).collect()
     }
 
-    pub(crate) fn commit(&self, commit: &Commit<Native>) -> Outcome {
-        match pin!(commit.run(self)).poll(&mut Context::from_waker(Waker::noop())) {
-            Poll::Ready(Ok(outcome)) => outcome,
-            _ => unreachable!("this disk neither waits nor fails"),
+    /// Commits, unless that would leave more than `quota` bytes of JSON.
+    pub(crate) fn commit(&self, commit: &Commit<Native>, quota: Option<usize>) -> Option<Outcome> {
+        let Some(quota) = quota else { return Some(finish(commit.run(self))) };
+        let before = self.0.borrow().clone();
+        let outcome = finish(commit.run(self));
+        let bytes = |record: &Record<Native>| record.body.text().map_or(0, |text| text.len());
+        if self.0.borrow().values().filter(|record| record.rank > 0).map(bytes).sum::<usize>() <= quota {
+            return Some(outcome);
         }
+        self.0.replace(before);
+        None
+    }
+
+    pub(crate) fn make_room(&self, erased: Option<&str>) -> (u64, u32) {
+        finish(make_room(self, erased))
+    }
+}
+
+fn finish<T>(work: impl Future<Output = Result<T, ()>>) -> T {
+    match pin!(work).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(Ok(result)) => result,
+        _ => unreachable!("this disk neither waits nor fails"),
     }
 }

@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 
 pub(crate) use backend::Backend;
 pub(crate) use json::Native;
-pub(crate) use random::{Random, for_seeds};
+pub(crate) use random::{Random, assert_caught, for_seeds};
 pub(crate) use tab::{Shown, Tab};
 
 /// When the world begins.
@@ -33,14 +33,34 @@ pub(crate) struct Faults {
     pub(crate) failed_replies: u64,
     pub(crate) aborted_transactions: u64,
     pub(crate) hung_transactions: u64,
+    /// Whether no transaction ever ends.
+    pub(crate) is_disk_dead: bool,
+    /// The bytes that the browser lets the disk have.
+    pub(crate) quota: Option<usize>,
 }
 
-/// A safeguard that is taken out of each transaction, to show that the simulation notices.
+/// A safeguard that is taken out, to show that the simulation notices.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Sabotage {
+    /// A new view asks for its items whether or not they are fresh.
+    Freshness,
+    /// A request that is replaced is not aborted.
+    Abort,
     Lease,
     Intent,
+    /// The engine is not told of `versionField`.
+    Version,
+    /// A failed batch is taken for an empty one.
+    Failure,
+    /// Storage has no deadline.
+    Deadline,
+    /// Nothing is read from the disk.
+    Disk,
     Epoch,
+    /// Keys do not name their scope.
+    Scope,
+    /// A request's backoff never ends.
+    Backoff,
 }
 
 /// Something that reaches a tab.
@@ -77,6 +97,9 @@ pub(crate) struct World {
     pub(crate) tabs: Vec<Tab>,
     /// The URLs asked for.
     pub(crate) requests: Vec<String>,
+    /// The scope of the tabs that are opened, and that of the request made at each step.
+    pub(crate) scope: &'static str,
+    pub(crate) askers: HashMap<u64, &'static str>,
     /// The note in localStorage, and the tabs that may take it back, as `js/base/missed.ts` keeps it.
     pub(crate) missed: Missed,
     missed_owners: Vec<usize>,
@@ -105,6 +128,8 @@ impl World {
             options: [json!({}), json!({}), json!({})],
             tabs: Vec::new(),
             requests: Vec::new(),
+            scope: "",
+            askers: HashMap::new(),
             missed: Missed::Nothing,
             missed_owners: Vec::new(),
             events: BTreeMap::new(),
@@ -126,6 +151,10 @@ impl World {
         }
     }
 
+    fn lacks(&self, safeguard: Sabotage) -> bool {
+        self.sabotage == Some(safeguard)
+    }
+
     pub(crate) fn open_tab(&mut self) -> usize {
         let with = |mut options: Value, more: &Value| {
             options.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
@@ -138,15 +167,15 @@ impl World {
             missed: self.missed,
             is_disk_empty: false,
         };
-        let mut engine = Engine::new(&self.options[0].clone().into(), "", surroundings);
-        engine.define_collection(
-            "posts",
-            &with(json!({ "items": { "url": "/items?ids={ids}" } }), &self.options[1]),
-        );
+        let scope = if self.lacks(Sabotage::Scope) { "" } else { self.scope };
+        let mut engine = Engine::new(&self.options[0].clone().into(), scope, surroundings);
+        let collection = if self.lacks(Sabotage::Version) { &json!({}) } else { &self.options[1] };
+        engine
+            .define_collection("posts", &with(json!({ "items": { "url": "/items?ids={ids}" } }), collection));
         for name in ["user"].iter().chain(&backend::LISTS) {
             engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2]));
         }
-        self.tabs.push(Tab::new(engine));
+        self.tabs.push(Tab::new(engine, self.scope));
         let tab = self.tabs.len() - 1;
         self.missed_owners.push(tab);
         self.trace(tab, || "opens".into());
@@ -206,6 +235,9 @@ impl World {
         self.trace(tab, || format!("watches {view}: {spec}"));
         self.tabs[tab].views.insert(view, Shown::new(spec));
         self.dispatch(tab);
+        if self.lacks(Sabotage::Freshness) {
+            self.act(tab, |engine| engine.check_view(view, true));
+        }
         view
     }
 
@@ -225,7 +257,10 @@ impl World {
     }
 
     fn tell_others(&mut self, from: usize, input: impl Fn() -> Input) {
-        for tab in (0..self.tabs.len()).filter(|&tab| tab != from) {
+        for tab in 0..self.tabs.len() {
+            if tab == from || self.tabs[tab].scope != self.tabs[from].scope {
+                continue;
+            }
             let at = self.tabs[tab].channel_free.max(self.now + self.random.below(self.faults.latency));
             self.tabs[tab].channel_free = at;
             self.schedule(at, tab, Event::Input(input()));
@@ -250,11 +285,16 @@ impl World {
 
     fn carry_out(&mut self, tab: usize, effect: Effect<Native>) {
         match effect {
+            Effect::Abort(_) if self.lacks(Sabotage::Abort) => {}
+            Effect::Timer(Timer::Storage(_), _) if self.lacks(Sabotage::Deadline) => {}
+            Effect::Timer(Timer::Flight(_), _) if self.lacks(Sabotage::Backoff) => {}
+            Effect::Read(..) | Effect::Commit(_) if self.faults.is_disk_dead => {}
             Effect::Send(number, request) => {
                 let url = if let Request::Call { .. } = request { "over" } else { request.url() }.to_string();
                 self.trace(tab, || format!("asks {number}: {url}"));
                 self.tabs[tab].begin_request(number, &url);
                 self.requests.push(url.clone());
+                self.askers.insert(self.step, self.tabs[tab].scope);
                 let at = self.now + self.random.below(self.faults.latency);
                 self.schedule(at, tab, Event::Serve(number, url, self.step));
             }
@@ -325,8 +365,26 @@ impl World {
         }
     }
 
+    /// Commits as the browser's driver does: over the quota, it makes room and tries once more.
+    fn commit(&mut self, tab: usize, commit: &Commit<Native>) -> Result<Outcome, Error> {
+        let full = || Error::new(Code::Storage, &["over the quota"]);
+        if let Some(outcome) = self.disk.commit(commit, self.faults.quota) {
+            return Ok(outcome);
+        }
+        let erased = commit.erase.map(|_| commit.keys.scope.as_str());
+        if erased.is_none() && !self.tabs[tab].engine.may_make_room() {
+            return Err(full());
+        }
+        let (bytes, evicted) = self.disk.make_room(erased);
+        self.tabs[tab].engine.handle_room(full(), bytes, evicted);
+        self.disk.commit(commit, self.faults.quota).ok_or_else(full)
+    }
+
     fn answer(&mut self, url: &str, asked: u64) -> Result<Reply<Native>, Error> {
         if self.random.percent(self.faults.failed_replies) {
+            if self.lacks(Sabotage::Failure) && url.starts_with("/items") {
+                return Ok(Reply::new(200, Some(json!([]).into())));
+            }
             let unreadable =
                 Reply::new(if url == "over" { 500 } else { 200 }, Some(json!({ "error": "down" }).into()));
             return self.random.pick(&[
@@ -367,6 +425,9 @@ impl World {
                 return true;
             }
             Event::Read(number, _) if is_aborted => Input::Read(number, Err(aborted())),
+            Event::Read(number, keys) if self.lacks(Sabotage::Disk) => {
+                Input::Read(number, Ok(vec![None; keys.len()]))
+            }
             Event::Read(number, keys) => Input::Read(number, Ok(self.disk.read(&keys))),
             Event::Commit(_) if is_aborted => Input::Commit(Err(aborted())),
             Event::Commit(mut commit) => {
@@ -388,7 +449,7 @@ impl World {
                         puts()
                     )
                 });
-                Input::Commit(Ok(self.disk.commit(&commit)))
+                Input::Commit(self.commit(tab, &commit))
             }
             Event::Input(input) => input,
         };

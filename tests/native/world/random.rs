@@ -41,3 +41,14 @@ pub(crate) fn for_seeds(count: u64, test: impl Fn(u64)) {
     let failed: Vec<u64> = seeds.filter(fails).take(5).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
+
+/// Holds that some seed makes `simulate` fail with a message that starts with `promise`.
+pub(crate) fn assert_caught(promise: &str, simulate: impl Fn(u64) + std::panic::RefUnwindSafe) {
+    let is_caught = |seed| {
+        let failure = std::panic::catch_unwind(|| simulate(seed)).err();
+        failure.is_some_and(|failure| {
+            failure.downcast_ref::<String>().is_some_and(|text| text.starts_with(promise))
+        })
+    };
+    assert!((0..1000).any(is_caught), "no seed broke {promise}");
+}

@@ -80,6 +80,7 @@ impl fmt::Display for Shown {
 
 pub(crate) struct Tab {
     pub(crate) engine: Engine<Native>,
+    pub(crate) scope: &'static str,
     pub(crate) is_alive: bool,
     pub(crate) views: BTreeMap<u32, Shown>,
     /// The jobs that have ended, the errors reported and the notes heard, for the test to take.
@@ -88,7 +89,7 @@ pub(crate) struct Tab {
     pub(crate) notes: Vec<u64>,
     /// While it is frozen, what waits for it.
     pub(crate) held: Option<Vec<Input>>,
-    /// Whether the app may have forced a refresh, so that fresh items may be asked for.
+    /// Whether a forced refresh is under way, so that fresh items may be asked for.
     pub(crate) is_forcing: bool,
     /// The keys of each live request.
     pub(super) live: HashMap<u32, Vec<String>>,
@@ -101,10 +102,11 @@ pub(crate) struct Tab {
 }
 
 impl Tab {
-    pub(super) fn new(engine: Engine<Native>) -> Self {
+    pub(super) fn new(engine: Engine<Native>, scope: &'static str) -> Self {
         let (views, done, errors, notes, live, failed, timers) = Default::default();
         Self {
             engine,
+            scope,
             is_alive: true,
             views,
             done,
