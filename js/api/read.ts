@@ -26,11 +26,7 @@ export async function read<T>(
   viewer.hold();
   return new Promise<T>((resolve, reject) => {
     signal?.addEventListener('abort', (abort = () => reject(signal.reason as Error)));
-    if (chunk) task(chunk.reads, { viewer, settle }).then(resolve, reject);
-    else
-      session
-        .ask(() => {})
-        .then(() => task(chunk!.reads, { viewer, settle }))
-        .then(resolve, reject);
+    const start = () => task(chunk!.reads, { viewer, settle });
+    (chunk ? start() : session.ask(() => {}).then(start)).then(resolve, reject);
   }).finally(() => (signal?.removeEventListener('abort', abort), viewer.release()));
 }

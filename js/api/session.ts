@@ -62,7 +62,8 @@ export class Session implements Scope {
   }
 
   fail(failure: PagefillError): void {
-    [this.host, this.failure] = [undefined, failure];
+    this.host = undefined;
+    this.failure = failure;
     this.#waiting.forEach((reject) => reject(failure));
     this.watched.forEach((watch) => watch.doubt(failure));
   }

@@ -18,6 +18,7 @@ export class Watch implements Viewer {
   /** Called when the snapshot may have changed. */
   onChange: (() => void) | undefined;
   readonly #owner: Owner;
+  readonly #isRead: boolean;
   /** The rows as the engine has them. */
   #rows = new Rows();
   /** The head start's rows, which show until the engine's have caught up. */
@@ -40,9 +41,11 @@ export class Watch implements Viewer {
     public spec: Spec,
     data?: InitialData,
     /** Whether it is a read, which its caller holds, and which stays out of any other scope. */
-    private readonly isRead = false,
+    isRead = false,
   ) {
-    [this.#owner, this.#data] = [owner, data];
+    this.#owner = owner;
+    this.#data = data;
+    this.#isRead = isRead;
     if (owner.includes.length) {
       this.#includes = new Includes(owner, (owner, spec) =>
         Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }),
@@ -73,7 +76,7 @@ export class Watch implements Viewer {
   }
 
   /** Undoes `hold`. The last one stops watching a tick later, in case another comes, or `now`. */
-  release(now = this.isRead): void {
+  release(now = this.#isRead): void {
     if (--this.#holds) return;
     if (now) this.leave();
     else this.#owner.runtime.leaveSoon(this);
@@ -105,7 +108,7 @@ export class Watch implements Viewer {
   move(): void {
     this.#detach();
     this.touch();
-    if (!this.isRead) this.#attach();
+    if (!this.#isRead) this.#attach();
   }
 
   takeSeed(): object | undefined {
@@ -117,7 +120,8 @@ export class Watch implements Viewer {
   /** Has the head start show the view, if the engine is not there yet. */
   #askHeadStart(): void {
     const { loader, notifier } = this.#owner.runtime;
-    const [session, spec] = [this.#session, this.spec];
+    const session = this.#session;
+    const { spec } = this;
     if (!session || session.host) return;
     if (spec.ids?.length === 0 || this.#data) return loader.soon();
     if (!session.headStart) return loader.now();
@@ -156,7 +160,7 @@ export class Watch implements Viewer {
 
   /** Watches, after `command`, until nothing is in flight. It never rejects. */
   async settle(command?: (core: Core, view: number) => void): Promise<AnySnapshot> {
-    if (!this.isRead) this.hold();
+    if (!this.#isRead) this.hold();
     if (command) this.tell(command);
     for (let session; session !== this.#session;) {
       session = this.#session;
@@ -168,7 +172,7 @@ export class Watch implements Viewer {
     }
     const snapshot = this.current();
     this.onChange?.();
-    if (!this.isRead) this.release();
+    if (!this.#isRead) this.release();
     return snapshot;
   }
 
@@ -223,7 +227,9 @@ export class Watch implements Viewer {
   /** The snapshot. Where nothing watches, it is what memory has. */
   current(): AnySnapshot {
     const { runtime, definition } = this.#owner;
-    const [session, data, includes] = [runtime.session, this.#data, this.#includes];
+    const { session } = runtime;
+    const data = this.#data;
+    const includes = this.#includes;
     let rows = this.rowsToPatch();
     const peeker = this.#isWatched ? undefined : session?.host;
     peeker?.views.peek(this, this.#snapshot?.status === 'error' ? this.#snapshot.error : undefined);

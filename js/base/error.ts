@@ -6,11 +6,11 @@ export type ErrorCode =
 export class PagefillError extends Error {
   override readonly name = 'PagefillError';
   /** What kind of thing went wrong. */
-  readonly code: ErrorCode;
+  declare readonly code: ErrorCode;
   /** The HTTP status, if there was a reply. */
-  readonly status: number | undefined;
+  declare readonly status: number | undefined;
   /** The URL that was asked for, if any. */
-  readonly url: string | undefined;
+  declare readonly url: string | undefined;
 
   constructor(code: ErrorCode, message: string, details: { status?: number; url?: string; cause?: unknown } = {}) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });

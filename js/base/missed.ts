@@ -25,7 +25,8 @@ export class MissedNote {
 
   /** Raises the note to `missed` or, with `'nothing'`, takes it back. */
   set(missed: Missed): void {
-    const [note, level] = [this.#exchange(), LEVELS.indexOf(missed)];
+    const note = this.#exchange();
+    const level = LEVELS.indexOf(missed);
     const isOwn = !note || note === this.#own;
     if (!level && !isOwn) return;
     const written = this.#exchange(level && Math.max(level, Math.floor(note)) + Math.random() / 2);

@@ -35,8 +35,10 @@ export class HeadStart {
   readonly #pages = new Map<string, EarlyRequest>();
   readonly #batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
   readonly #readDisk;
+  readonly #scope: Scope;
 
-  constructor(private readonly scope: Scope) {
+  constructor(scope: Scope) {
+    this.#scope = scope;
     const { database, options } = scope.shared;
     this.#readDisk = gathering(
       () => database!.open(),
@@ -58,23 +60,21 @@ export class HeadStart {
   async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
     // A read wants a fresh copy, and pre-warming has nothing to show.
     if (spec.read || spec.kind === 'warm' || spec.kind === 'listing') return spec.kind === 'warm';
-    const { options, database, catalog } = this.scope.shared;
-    const [collection, list] = [
-      catalog.find(spec.collection)!,
-      spec.list ? catalog.find(spec.collection, spec.list) : undefined,
-    ];
-    const policyOf = (definition?: Definition) => {
-      const levels = [definition?.options, collection.options, options];
-      const persist = levels.map((level) => level?.persist).find((value) => value !== undefined) ?? true;
-      const maxAge = levels.map((level) => level?.maxAge).find((value) => value !== undefined) ?? DEFAULT_MAX_AGE;
-      return { persist, since: persist ? Date.now() - maxAge : Infinity };
+    const { options, database, catalog } = this.#scope.shared;
+    const collection = catalog.find(spec.collection)!;
+    const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;
+    /** The time of the oldest stored copy that may be shown. With `persist: false`, none may. */
+    const oldestOf = (definition?: Definition) => {
+      const persist = definition?.options.persist ?? collection.options.persist ?? options.persist ?? true;
+      const maxAge = definition?.options.maxAge ?? collection.options.maxAge ?? options.maxAge ?? DEFAULT_MAX_AGE;
+      return persist ? Date.now() - maxAge : Infinity;
     };
-    const policies = [policyOf(list), policyOf(list?.merged ?? list), policyOf()];
-    const [order, merged, items] = policies.map(({ since }) => since);
+    const orderSince = Math.max(oldestOf(list), oldestOf(list?.merged ?? list));
+    const itemsSince = oldestOf();
     const show = (rows: Rows) => !this.#isStopped && (present(rows), true);
 
-    if (database && !this.isDiskEmpty && policies.some(({ persist }) => persist)) {
-      const [index, reading] = this.#readDisk({ spec, orderSince: Math.max(order!, merged!), itemsSince: items! });
+    if (database && !this.isDiskEmpty && Math.min(oldestOf(list), oldestOf(list?.merged), itemsSince) < Infinity) {
+      const [index, reading] = this.#readDisk({ spec, orderSince, itemsSince });
       const stored = await Promise.race([reading, database.created.then(() => 'empty' as const)]);
       if (stored !== 'empty') return !!stored[index] && show(this.#storedRows(stored[index], spec));
       this.isDiskEmpty = true;
@@ -182,7 +182,7 @@ export class HeadStart {
     if (typeof source === 'function') answered = callAnswer(source, argument, params, signal);
     else {
       const request = new Request(locate(url!), { headers: source.headers });
-      answered = fetchAnswer(() => this.scope.send(request, signal), request.url);
+      answered = fetchAnswer(() => this.#scope.send(request, signal), request.url);
     }
     const request: EarlyRequest = { specs: [], controller, sentAt: Date.now(), answered };
     void answered.then(

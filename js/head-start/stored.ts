@@ -38,7 +38,8 @@ function recall(recent: string[], prefix: string, { spec, orderSince }: Wanted) 
   const name = `${prefix}${quote(list)}${query!.key}${query!.from ?? ''}/${query!.to ?? ''}`;
   for (const line of recent) {
     const [order, itsKind, from, size, at, total, hasNext, newCount, ...ids] = fieldsOf(line).slice(0, -1);
-    const [skip, spare] = [start - +from!, +from! + +size! - start - count];
+    const skip = start - +from!;
+    const spare = +size! - skip - count;
     const fits = kind === 'window' ? skip >= 0 && spare >= 0 : !skip && !spare;
     if (order !== name || itsKind !== kind || !fits || !(+at! >= orderSince)) continue;
     const shown = kind === 'feed' ? ids : ids.slice(skip, skip + count);
@@ -87,7 +88,8 @@ export function readStored(
     });
 
   return (async () => {
-    const [ledger, record] = [get(''), get('@')];
+    const ledger = get('');
+    const record = get('@');
     await answered();
     if (!ledger.result) return 'empty';
     // The engine trusts no record without a whole ledger.
