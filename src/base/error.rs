@@ -1,6 +1,5 @@
 //! The one error type. It becomes a `PagefillError`.
 
-use super::fields::concat;
 use std::any::Any;
 use std::rc::Rc;
 
@@ -49,7 +48,7 @@ pub struct Error(Rc<Fault>);
 impl Error {
     /// An error whose message is `parts`, joined.
     pub fn new(code: Code, parts: &[&str]) -> Self {
-        Self(Rc::new(Fault { code, message: concat(parts), status: 0, url: String::new(), cause: None }))
+        Self(Rc::new(Fault { code, message: parts.concat(), status: 0, url: String::new(), cause: None }))
     }
 
     /// A [`Code::Config`] error.

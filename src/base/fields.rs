@@ -22,7 +22,7 @@ impl Writer {
 
     /// Adds a number field.
     pub fn number(&mut self, number: u64) -> &mut Self {
-        self.text(&decimal(number))
+        self.text(&number.to_string())
     }
 
     /// Adds a number field that is empty for `None`.
@@ -105,41 +105,6 @@ fn leading_digits(text: &str) -> Option<(u64, usize)> {
     Some((sum, len))
 }
 
-/// `number` in decimal.
-pub fn decimal(number: u64) -> String {
-    // `to_string` would bring the machinery of formatting into the wasm.
-    let mut text = if number > 9 { decimal(number / 10) } else { String::with_capacity(20) };
-    text.push(char::from(b'0' + (number % 10) as u8));
-    text
-}
-
-/// `parts`, one after another.
-pub fn concat(parts: &[&str]) -> String {
-    let mut text = String::new();
-    text.reserve(parts.iter().map(|part| part.len()).sum());
-    parts.iter().for_each(|part| text.push_str(part));
-    text
-}
-
-/// `parts`, with `separator` between each two.
-pub fn join(parts: &[String], separator: &str) -> String {
-    let mut text = String::new();
-    for (index, part) in parts.iter().enumerate() {
-        text.push_str(if index > 0 { separator } else { "" });
-        text.push_str(part);
-    }
-    text
-}
-
-/// `number` in decimal, with zeros in front up to `width`.
-pub fn padded(number: u64, width: usize) -> String {
-    let mut text = decimal(number);
-    while text.len() < width {
-        text.insert(0, '0');
-    }
-    text
-}
-
 /// The text on either side of the first `separator`, which is ASCII.
 pub fn split(text: &str, separator: u8) -> (&str, Option<&str>) {
     match text.bytes().position(|byte| byte == separator) {
@@ -148,7 +113,7 @@ pub fn split(text: &str, separator: u8) -> (&str, Option<&str>) {
     }
 }
 
-/// The text before byte `at`. Unlike slicing, it brings no panic message into the wasm.
+/// The text before byte `at`. It is empty if no character starts there.
 pub fn before(text: &str, at: usize) -> &str {
     text.get(..at).unwrap_or("")
 }
@@ -162,9 +127,4 @@ pub fn after(text: &str, at: usize) -> &str {
 pub fn span(text: &str, test: fn(&u8) -> bool) -> (&str, &str) {
     let at = text.bytes().take_while(test).count();
     (before(text, at), after(text, at))
-}
-
-/// Whether `text` holds the ASCII character `byte`.
-pub fn holds(text: &str, byte: u8) -> bool {
-    split(text, byte).1.is_some()
 }

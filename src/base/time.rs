@@ -1,7 +1,7 @@
 //! ISO 8601 and the UTC calendar, in integers. Days are counted in eras of 400 years that start
 //! in March, so that the leap day comes last.
 
-use super::fields::{after, digits, padded, span};
+use super::fields::{after, digits, span};
 
 /// Milliseconds in a day.
 pub const DAY: i64 = 86_400_000;
@@ -89,7 +89,7 @@ pub fn format(millis: i64) -> String {
     ];
     let mut text = String::new();
     for (number, width, separator) in parts {
-        text.push_str(&padded(number as u64, width));
+        text.push_str(&format!("{:0width$}", number as u64));
         text.push(separator);
     }
     text

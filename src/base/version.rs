@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::fields::{before, concat, decimal, digits, span, split};
+use super::fields::{before, digits, span, split};
 use super::time;
 
 /// Added to a timestamp's seconds, so that the years from 0 on are positive.
@@ -17,7 +17,10 @@ impl Version {
     /// Reads a decimal number that is not negative, or a time in ISO 8601.
     pub fn parse(text: &str) -> Option<Self> {
         if let Some(instant) = time::parse(text) {
-            return Self::spell(&decimal((instant.seconds + SECONDS_BEFORE_1970) as u64), instant.fraction);
+            return Self::spell(
+                &((instant.seconds + SECONDS_BEFORE_1970) as u64).to_string(),
+                instant.fraction,
+            );
         }
         let (whole, fraction) = split(text, b'.');
         Self::spell(whole, fraction.unwrap_or(""))
@@ -27,7 +30,7 @@ impl Version {
         digits(before(whole, 1))?;
         let whole = span(whole, |&byte| byte == b'0').1;
         let zeros = fraction.bytes().rev().take_while(|&byte| byte == b'0').count();
-        let all = concat(&[whole, before(fraction, fraction.len() - zeros)]);
+        let all = [whole, before(fraction, fraction.len() - zeros)].concat();
         if all.len() > 50 || !span(&all, u8::is_ascii_digit).1.is_empty() {
             return None;
         }

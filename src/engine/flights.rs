@@ -6,7 +6,6 @@ use super::item::Phase;
 use super::order::Part;
 use super::view::Kind;
 use super::{Effect, Engine, Event, Timer};
-use crate::base::fields::decimal;
 use crate::base::{Ask, Code, Entry, Error, Millis, Stamp, Tick};
 use crate::json::Json;
 use crate::source::{Reply, Request, Source};
@@ -320,7 +319,7 @@ impl<J: Json> Engine<J> {
                 self.effect(Effect::Abort(number));
                 let error = Error::new(
                     Code::Timeout,
-                    &["no reply within ", &decimal(self.settings.timeout as u64), " ms"],
+                    &["no reply within ", &(self.settings.timeout as u64).to_string(), " ms"],
                 );
                 let error = error.at(self.flights[index].request.url(), 0);
                 self.attempt_failed(index, error, None);

@@ -4,7 +4,7 @@ use super::disk::STORAGE_DEADLINE;
 use super::item::{Copy, Item, Phase};
 use super::order::{Load, Part};
 use super::{Effect, Engine, Served, Timer};
-use crate::base::fields::{Reader, concat, decimal};
+use crate::base::fields::Reader;
 use crate::base::{Code, Error, Stamp, Tick};
 use crate::json::Json;
 use crate::store::{Head, Keys, Ledger, Presence, Record, USAGE, lists};
@@ -49,7 +49,7 @@ impl Reads {
 
 /// The key of a record of an order.
 pub(super) fn part_key(order: &str, part: Part, number: u64) -> String {
-    concat(&[order, ["#c", "#f", "#g", ""][part as usize], &decimal(number)])
+    [order, ["#c", "#f", "#g", ""][part as usize], &number.to_string()].concat()
 }
 
 impl<J: Json> Engine<J> {

@@ -4,7 +4,7 @@ use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Reply, Request, Source, lists_status};
-use crate::base::fields::{concat, holds, join, split};
+use crate::base::fields::split;
 use crate::base::{Entry, Error, Map};
 use crate::json::{Json, Kind};
 
@@ -58,7 +58,7 @@ impl<J: Json> Source<J> {
         let values: Vec<Value> =
             ids.iter().map(|entry| Value::scalar::<J>(&entry.id, entry.numeric)).collect::<Vec<_>>();
         let jsons: Vec<String> = values.iter().map(|value| value.json.clone()).collect::<Vec<_>>();
-        let json = concat(&["[", &join(&jsons, ","), "]"]);
+        let json = ["[", &jsons.join(","), "]"].concat();
         if let Some(function) = &self.function {
             return Ok(Request::Call { function: function.clone(), argument: json, params: None });
         }
@@ -84,16 +84,18 @@ impl<J: Json> Source<J> {
     fn spell(&self, ids: &[Value], place: Place, around: &str) -> Result<String, Error> {
         let each = self.each.source();
         let own_part =
-            (place == Place::Query && holds(&self.join, b'&')) || (place == Place::Path && self.join == "/");
+            (place == Place::Query && self.join.contains('&')) || (place == Place::Path && self.join == "/");
         let value_of = |text| if place == Place::Query { split(text, b'=').1.unwrap_or(text) } else { text };
         let around = if own_part { value_of(each) } else { value_of(around) };
-        let quote = [b'"', b'\''].into_iter().find(|&quote| holds(each, quote));
+        let quote = [b'"', b'\''].into_iter().find(|&quote| each.contains(char::from(quote)));
         let is_syntax = |byte: u8| match quote {
             Some(quote) => byte == quote || byte == b'\\',
             None => {
-                let joins =
-                    !own_part && byte.is_ascii() && !byte.is_ascii_alphanumeric() && holds(&self.join, byte);
-                joins || (b"()[]\"'".contains(&byte) && holds(around, byte))
+                let joins = !own_part
+                    && byte.is_ascii()
+                    && !byte.is_ascii_alphanumeric()
+                    && self.join.contains(char::from(byte));
+                joins || (b"()[]\"'".contains(&byte) && around.contains(char::from(byte)))
             }
         };
         let mut spelt = Vec::new();
@@ -113,7 +115,7 @@ impl<J: Json> Source<J> {
             };
             spelt.push(self.each.fill(place, &lookup)?.unwrap_or_default());
         }
-        Ok(join(&spelt, &self.join))
+        Ok(spelt.join(&self.join))
     }
 
     /// What `reply` says of each of the IDs `asked` for, in their order.

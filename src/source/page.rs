@@ -5,7 +5,7 @@ use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Locator, Reply, Request, Source, headers, lists_status};
-use crate::base::fields::{Reader, Writer, concat, join};
+use crate::base::fields::{Reader, Writer};
 use crate::base::{Ask, Entry, Error, Page, Token};
 use crate::json::{Json, Kind, MAX_SAFE};
 
@@ -65,7 +65,7 @@ fn exact<J: Json>(value: &J, reply: &Reply<J>) -> Value {
 
 /// Takes the quotes off each string in `json` that is just `digits`.
 fn unquote(json: &str, digits: &str) -> String {
-    let quoted = concat(&["\"", digits, "\""]);
+    let quoted = ["\"", digits, "\""].concat();
     let (mut out, mut rest) = (String::new(), json.chars());
     loop {
         if let Some(following) = rest.as_str().strip_prefix(quoted.as_str()) {
@@ -141,9 +141,9 @@ impl<J: Json> Source<J> {
         if let Some(function) = &self.function {
             let mut members = Vec::new();
             for (name, value) in values.iter().filter(|(_, value)| !value.json.is_empty()) {
-                members.push(concat(&["\"", name, "\":", &value.json]));
+                members.push(["\"", name, "\":", &value.json].concat());
             }
-            let argument = concat(&["{", &join(&members, ","), "}"]);
+            let argument = ["{", &members.join(","), "}"].concat();
             return Ok(Request::Call { function: function.clone(), argument, params: Some(params.clone()) });
         }
         values.push(("page", Value::number::<J>(ask.offset / u64::from(ask.limit.max(1)) + self.first_page)));

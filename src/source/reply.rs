@@ -2,7 +2,7 @@
 
 use super::Source;
 use super::path::Path;
-use crate::base::fields::{concat, decimal, span};
+use crate::base::fields::span;
 use crate::base::{Code, Entry, Error, Millis, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
@@ -64,7 +64,7 @@ impl<J: Json> Reply<J> {
     /// A `bad-response` error that shows what came.
     pub(super) fn unreadable(&self, parts: &[&str]) -> Error {
         let shown = self.shown();
-        Error::bad(&[&concat(parts), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
+        Error::bad(&[&parts.concat(), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
     }
 
     /// The error that this reply is, if its status says so.
@@ -72,7 +72,7 @@ impl<J: Json> Reply<J> {
         if (200..300).contains(&self.status) {
             return None;
         }
-        let error = Error::new(Code::Http, &["status ", &decimal(self.status.into()), " ", &self.shown()]);
+        let error = Error::new(Code::Http, &["status ", &self.status.to_string(), " ", &self.shown()]);
         Some(match &self.thrown {
             Some(thrown) => error.caused_by(std::rc::Rc::new(thrown.clone())),
             None => error,
@@ -161,9 +161,9 @@ pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> 
 /// Reads an ID: a string or an exact integer.
 pub fn read_id<J: Json>(value: &J) -> Result<Entry, Error> {
     match (value.kind(), value.text()) {
-        (Kind::Number(number), _) if number.abs() <= MAX_SAFE && number as i64 as f64 == number => Ok(
-            Entry::new(&concat(&[if number < 0.0 { "-" } else { "" }, &decimal(number.abs() as u64)]), true),
-        ),
+        (Kind::Number(number), _) if number.abs() <= MAX_SAFE && number as i64 as f64 == number => {
+            Ok(Entry::new(&(number as i64).to_string(), true))
+        }
         (_, Some(text)) if text.len() > MAX_ID_BYTES => {
             Err(Error::limit(&["an ID is longer than 2 KiB: ", &value.excerpt()]))
         }

@@ -1,7 +1,7 @@
 //! Templates, and filling them in so that a value stays one value.
 
 use crate::base::Error;
-use crate::base::fields::{after, before, concat, decimal, holds, join, span, split};
+use crate::base::fields::{after, before, span, split};
 use crate::json::{Json, Kind};
 
 /// What a placeholder stands for.
@@ -37,7 +37,7 @@ impl Value {
 
     /// A count or a position.
     pub fn number<J: Json>(number: u64) -> Self {
-        Self::scalar::<J>(&decimal(number), true)
+        Self::scalar::<J>(&number.to_string(), true)
     }
 }
 
@@ -125,7 +125,7 @@ impl Template {
             let value = lookup(name, place, &self.source)?;
             complete &= !value.json.is_empty();
             for (index, text) in value.texts.iter().enumerate() {
-                if !value.spelt && value.json.starts_with('[') && holds(text, b',') {
+                if !value.spelt && value.json.starts_with('[') && text.contains(',') {
                     return Err(Error::config(&[
                         "{",
                         name,
@@ -206,9 +206,9 @@ pub fn fill_body<J: Json>(body: &J, lookup: Lookup) -> Result<Option<String>, Er
     for (index, value) in body.values().iter().enumerate() {
         if let Some(json) = fill_body(value, lookup)? {
             members.push(
-                keys.get(index).map_or_else(|| json.clone(), |key| concat(&[&J::quote(key), ":", &json])),
+                keys.get(index).map_or_else(|| json.clone(), |key| [&J::quote(key), ":", &json].concat()),
             );
         }
     }
-    Ok(Some(concat(&[open, &join(&members, ","), close])))
+    Ok(Some([open, &members.join(","), close].concat()))
 }

@@ -6,7 +6,7 @@
 //! noted in one Bloom filter, which rides along with transactions that happen anyway.
 
 use super::{Head, Record, Transaction};
-use crate::base::fields::{Reader, Writer, concat};
+use crate::base::fields::{Reader, Writer};
 use crate::base::hash;
 use crate::json::Json;
 
@@ -206,8 +206,8 @@ pub async fn make_room<J: Json, T: Transaction<J>>(
     let (goal, mut from, mut evicted) = (usage.bytes() / 4 * 3, 1, 0);
     disk.delete(USAGE, false);
     if let Some(scope) = erased {
-        disk.delete(&concat(&[scope, "\""]), true);
-        disk.delete(&concat(&[scope, "@"]), false);
+        disk.delete(&[scope, "\""].concat(), true);
+        disk.delete(&[scope, "@"].concat(), false);
         usage.forget(scope);
     }
     while usage.bytes() > goal {

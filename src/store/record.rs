@@ -1,6 +1,6 @@
 //! A record, its key, and the head that every item and list record has.
 
-use crate::base::fields::{Reader, Writer, concat};
+use crate::base::fields::{Reader, Writer};
 use crate::base::{Millis, Version};
 use crate::json::Json;
 
@@ -32,12 +32,12 @@ impl Keys {
     /// The keys of a scope and buster.
     pub fn new<J: Json>(scope: &str, buster: &str) -> Self {
         let scope = J::quote(scope);
-        Self { space: concat(&[&*scope, &J::quote(buster)]), scope, buster: buster.into() }
+        Self { space: [&*scope, &J::quote(buster)].concat(), scope, buster: buster.into() }
     }
 
     /// The start of the keys of a collection.
     pub fn collection<J: Json>(&self, name: &str) -> String {
-        concat(&[&*self.space, &J::quote(name)])
+        [&*self.space, &J::quote(name)].concat()
     }
 
     /// The key of the scope's recent views.
@@ -47,12 +47,12 @@ impl Keys {
 
     /// An item's key.
     pub fn item(collection: &str, id: &str) -> String {
-        concat(&[collection, "#", id])
+        [collection, "#", id].concat()
     }
 
     /// The start of the keys of one order of a list.
     pub fn order<J: Json>(collection: &str, list: &str, params: &str) -> String {
-        concat(&[collection, &J::quote(list), params])
+        [collection, &J::quote(list), params].concat()
     }
 }
 

@@ -82,6 +82,28 @@ test('a cold page costs two requests; after a reload and a change of order, hits
   same(await top(), topWhileFilling);
 });
 
+test('the first page shows while the engine is held back, on a first visit and on a reload', async (t) => {
+  const context = await browser.createBrowserContext();
+  t.after(() => context.close());
+  async function visitWithNoEngine(panel, selector) {
+    const page = await context.newPage();
+    await page.setRequestInterception(true);
+    const asked = new Promise((resolve) =>
+      page.on('request', (request) => (request.url().includes('/engine') ? resolve() : request.continue())),
+    );
+    await page.goto(`${demo.url}/#${panel}`, { waitUntil: 'domcontentloaded' });
+    await Promise.all([page.waitForSelector(selector), asked]);
+    await page.close();
+  }
+  await visitWithNoEngine('compare', '.strategy-2 li.network');
+  await visitWithNoEngine('pages', '.source.network');
+
+  const page = await open(t, 'pages', context);
+  await page.waitForFunction(() => parseFloat(document.querySelector('dl div:last-child dd')?.textContent) > 5);
+  await page.close();
+  await visitWithNoEngine('pages', '.source.disk');
+});
+
 test('a vote shows at once, rolls back offline, and reaches a second tab', async (t) => {
   const page = await open(t, 'pages');
   await page.waitForSelector(FULL);
