@@ -34,8 +34,9 @@ const TESTS = {
     same(await tab.run(() => window.firstPage), { states: ['disk', 'disk', 'disk'], transactions: 1 });
   },
 
-  async 'tabs share a fetch'(open) {
+  async 'tabs share a fetch, once their engines run'(open) {
     const [a, b] = [await open(), await open()];
+    for (const tab of [a, b]) await tab.run(() => app.cache.ready);
     await a.run(() => {
       window.gate = app.backend.hold('/items');
       kit.record(app.posts.item(1));
@@ -53,7 +54,9 @@ const TESTS = {
   },
 
   async 'a tab whose fetch hangs holds nobody up'(open) {
-    await (await open()).run(() => (kit.record(app.posts.item(1)), app.backend.hold('/items').arrived.then(() => {})));
+    const hanging = await open();
+    await hanging.run(() => app.cache.ready);
+    await hanging.run(() => (kit.record(app.posts.item(1)), app.backend.hold('/items').arrived.then(() => {})));
     same(await (await open()).run(async () => (await app.posts.get(1)).id), 1);
   },
 
