@@ -33,7 +33,7 @@ function fill({ method = 'GET', body }: HttpItemSource | HttpListSource<Params>,
       const value = values[name];
       isDropped ||= value == null;
       isPlain &&= Object.hasOwn(values, name) && !isObject(value) && (!Array.isArray(value) || name === 'ids');
-      isPlain &&= !isPath || (value != null && !/^\.*$/.test(String(value)));
+      isPlain &&= !isPath || (value != null && !/^\.*$/.test(`${value as Id}`));
       const encode = (part: unknown) =>
         encodeURIComponent(part as Id).replace(
           /[!'()*]/g,
