@@ -16,9 +16,9 @@ try {
   for (const name of names) {
     if (!Object.hasOwn(all, name))
       throw new Error(`There is no measurement "${name}". There are: ${Object.keys(all).join(', ')}.`);
-    const its = await all[name]!();
-    console.log(its.map(row).join('\n'));
-    results.push(...its);
+    const measured = await all[name]!();
+    console.log(measured.map(row).join('\n'));
+    results.push(...measured);
   }
   for (const [items, times] of reloads)
     console.log(`Reload, ${items} stored:`, times.map(([peer, time]) => `${peer} ${time.toFixed(1)} ms`).join(', '));

@@ -72,6 +72,21 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       return [compare("Appending a feed's 200th page; its 5th", times, ms, { atMost: 2 })];
     }),
 
+  growth: () =>
+    alone(async ({ watchPages, deepFeed, pushMany, updateMany }) => {
+      const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>
+        compare(work, await medians(5, async () => [await measure(10 * count), await measure(count)]), ms, {
+          atMost: 15,
+        });
+      return [
+        await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
+        await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow),
+        await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
+        await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
+        await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
+      ];
+    }),
+
   browse: () =>
     alone(async ({ browse, readMostly }) => {
       const { pagefill, ideal, pageCache } = await browse();

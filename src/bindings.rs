@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
 use crate::browser::{Driver, Host, Js, Views, http, to_js};
-use crate::engine::{Engine, Timer};
+use crate::engine::Engine;
 use crate::json::Json;
 
 /// Far smaller in the download than the standard allocator.
@@ -40,12 +40,14 @@ impl Core {
     pub fn new(
         host: Host,
         views: Views,
-        options: JsValue,
+        #[wasm_bindgen(unchecked_param_type = "CacheOptions & PolicyOptions")] options: JsValue,
         scope: &str,
         #[wasm_bindgen(unchecked_param_type = "Surroundings")] surroundings: JsValue,
     ) -> Result<Self, JsValue> {
         let surroundings = serde_wasm_bindgen::from_value(surroundings)?;
-        Ok(Self(Driver::new(Engine::new(&Js(options), scope, surroundings), host, views)))
+        let engine =
+            Engine::new(&Js(options), scope, surroundings).map_err(|error| host.error(Some(&error)))?;
+        Ok(Self(Driver::new(engine, host, views)))
     }
 
     /// Gives nothing if the engine could not have sent that request.
@@ -65,61 +67,78 @@ impl Core {
     }
 
     pub fn listen(&self, listening: bool) {
-        self.0.engine().listening = listening;
+        self.0.engine().listen(listening);
     }
 
-    /// Defines a collection or, with a name, one of its lists.
-    pub fn define(&self, collection: &str, list: Option<String>, options: JsValue) {
-        match list {
-            Some(list) => self.0.engine().define_list(collection, &list, &Js(options)),
-            None => self.0.engine().define_collection(collection, &Js(options)),
-        }
+    #[wasm_bindgen(js_name = defineCollection)]
+    pub fn define_collection(
+        &self,
+        name: &str,
+        #[wasm_bindgen(unchecked_param_type = "CollectionOptions & PolicyOptions")] options: JsValue,
+    ) -> Result<(), JsValue> {
+        self.0.engine().define_collection(name, &Js(options)).map_err(|error| self.thrown(&error))
     }
 
-    pub fn watch(&self, spec: JsValue) -> Result<u32, JsValue> {
-        self.0.engine().watch(&Js(spec)).map_err(|error| self.thrown(&error))
+    #[wasm_bindgen(js_name = defineList)]
+    pub fn define_list(
+        &self,
+        collection: &str,
+        name: &str,
+        #[wasm_bindgen(unchecked_param_type = "ListOptions & PolicyOptions")] options: JsValue,
+    ) -> Result<(), JsValue> {
+        self.0.engine().define_list(collection, name, &Js(options)).map_err(|error| self.thrown(&error))
     }
 
-    pub fn peek(&self, spec: JsValue) -> Result<(), JsValue> {
+    pub fn watch(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "ViewSpec")] spec: JsValue,
+    ) -> Result<u32, JsValue> {
+        self.0.engine().watch(&Js(spec)).map(u32::from).map_err(|error| self.thrown(&error))
+    }
+
+    pub fn peek(
+        &self,
+        #[wasm_bindgen(unchecked_param_type = "ViewSpec")] spec: JsValue,
+    ) -> Result<(), JsValue> {
         let patch = self.0.engine().peek(&Js(spec)).map_err(|error| self.thrown(&error))?;
         self.0.publish(patch.as_slice(), true);
         Ok(())
     }
 
     pub fn unwatch(&self, view: u32) {
-        self.0.engine().unwatch(view);
+        self.0.engine().unwatch(view.into());
     }
 
     pub fn rejoin(&self, view: u32) {
-        self.0.engine().rejoin(view);
+        self.0.engine().rejoin(view.into());
     }
 
     pub fn refresh(&self, view: u32) {
-        self.0.engine().check_view(view, true);
+        self.0.engine().check_view(view.into(), true);
     }
 
     pub fn settle(&self, view: u32) -> u32 {
-        self.0.engine().settle(view)
+        self.0.engine().settle(view.into())
     }
 
     #[wasm_bindgen(js_name = setRange)]
     pub fn set_range(&self, view: u32, start: f64, count: u32) {
-        self.0.engine().set_range(view, start as u64, count);
+        self.0.engine().set_range(view.into(), start as u64, count);
     }
 
     #[wasm_bindgen(js_name = setIds)]
     pub fn set_ids(&self, view: u32, spec: JsValue) -> Result<(), JsValue> {
-        self.0.engine().set_ids(view, &Js(spec)).map_err(|error| self.thrown(&error))
+        self.0.engine().set_ids(view.into(), &Js(spec)).map_err(|error| self.thrown(&error))
     }
 
     #[wasm_bindgen(js_name = showNew)]
     pub fn show_new(&self, view: u32) {
-        self.0.engine().move_feed(view, false);
+        self.0.engine().show_new(view.into());
     }
 
     #[wasm_bindgen(js_name = nextPage)]
     pub fn next_page(&self, view: u32, shown: usize) {
-        self.0.engine().next_page(view, shown);
+        self.0.engine().next_page(view.into(), shown);
     }
 
     pub fn set(&self, collection: &str, items: JsValue) -> Result<(), JsValue> {
@@ -176,11 +195,11 @@ impl Core {
     }
 
     pub fn timer(&self, timer: u32) {
-        self.0.engine().handle_timer(Timer::unpack(timer));
+        self.0.handle_timer(timer);
     }
 
     pub fn locked(&self, collection: u32, waited: bool) {
-        self.0.engine().handle_lock(collection, waited);
+        self.0.engine().handle_lock(collection.into(), waited);
     }
 
     pub fn message(&self, text: &str) {

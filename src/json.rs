@@ -1,6 +1,10 @@
 //! Reading JSON without owning it. In the browser a value is a JavaScript handle, so an item's
 //! body never crosses into wasm memory.
 
+use serde::de::DeserializeOwned;
+
+use crate::base::Error;
+
 /// The largest integer that a JavaScript number holds exactly.
 pub const MAX_SAFE: f64 = 9_007_199_254_740_991.0;
 
@@ -48,6 +52,8 @@ pub trait Json: Clone + 'static {
     /// Wraps an item's JSON text in the handle that rows carry. With `verify`, text that is no
     /// JSON gives `None`.
     fn handle(&self, id: &str, verify: bool) -> Option<Self>;
+    /// Reads options: the members that `T` names, and no others.
+    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error>;
     /// The start of this value's JSON text, for an error message.
     fn excerpt(&self) -> String;
 

@@ -1,5 +1,6 @@
 // The page of the measurements that take no peer.
 
+import * as growth from './growth.js';
 import * as scaling from './scaling.js';
 import * as traffic from './traffic.js';
 
@@ -15,7 +16,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...scaling, ...traffic };
+const alone = { ...growth, ...scaling, ...traffic };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

@@ -4,20 +4,20 @@ import { type CacheOptions, createCache } from 'pagefill';
 import { parseExact } from '../../js/base/json.js';
 import { backend, idsOf, type Item, itemOf, nextTask, SIZE } from '../peers/peer.js';
 
-const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
+export const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
 
-async function timed(task: () => unknown): Promise<number> {
+export async function timed(task: () => unknown): Promise<number> {
   const began = performance.now();
   await task();
   return performance.now() - began;
 }
 
-function expect(isTrue: unknown): void {
+export function expect(isTrue: unknown): void {
   if (!isTrue) throw new Error('the rows are wrong');
 }
 
 /** Runs `task` on a new cache over a list of a million items, and then deletes it. */
-async function withList<T>(
+export async function withList<T>(
   options: Partial<CacheOptions>,
   task: (made: ReturnType<typeof define>) => Promise<T>,
 ): Promise<T> {

@@ -85,7 +85,7 @@ export function first<T>(subscribe: (listener: () => void) => () => void, read: 
     if (value) resolve!(value);
   });
   const value = read();
-  if (!value) return new Promise<T>((its) => (resolve = its)).finally(stop);
+  if (!value) return new Promise<T>((done) => (resolve = done)).finally(stop);
   stop();
   return value;
 }

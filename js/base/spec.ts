@@ -1,5 +1,6 @@
 // How the API describes collections, lists and views to the head start and to the engine.
 
+import type { ViewSpec } from '../../build/core.js';
 import type { CollectionOptions, Id, ListOptions, Params } from '../types/index.js';
 import type { Answer } from './transport.js';
 
@@ -9,7 +10,7 @@ export interface Definition {
   readonly list: string | undefined;
   options: CollectionOptions<unknown> & ListOptions<Params>;
   /** The options as the engine takes them. */
-  engineOptions: CollectionOptions<unknown>;
+  engineOptions: CollectionOptions<unknown> & Omit<ListOptions<Params>, 'merge'>;
   /** The list that a merge is made of. */
   merged?: Definition | undefined;
 }
@@ -26,16 +27,9 @@ export interface Query {
 }
 
 /** Which rows a view has. */
-export interface Spec {
-  kind: 'ids' | 'page' | 'window' | 'feed' | 'warm' | 'listing';
-  collection: string;
+export interface Spec extends ViewSpec {
   ids?: Id[];
-  /** Whether it takes no stale copy. */
-  read?: boolean;
-  list?: string;
   query?: Query;
-  start?: number;
-  count?: number;
 }
 
 /** A request that the head start has sent, for the engine to take over. */

@@ -36,10 +36,10 @@ function mayBeReused({ headers, ok, redirected }: Response): boolean {
 
 /** Sends `request` with the cache's headers and credentials, and through its `fetch`. */
 export async function sendAsApp(options: CacheOptions, scope: string, request: Request, signal: AbortSignal) {
-  const given = typeof options.headers === 'function' ? await options.headers({ scope }) : options.headers;
+  const shared = typeof options.headers === 'function' ? await options.headers({ scope }) : options.headers;
   const headers = new Headers({ accept: 'application/json' });
   for (const [name, value] of [
-    ...(given instanceof Headers ? given : Object.entries(given ?? {})),
+    ...(shared instanceof Headers ? shared : Object.entries(shared ?? {})),
     ...request.headers,
   ]) {
     if (value != null) headers.set(name, value);

@@ -97,10 +97,10 @@ export class HeadStart {
   }
 
   async #fetchRows(spec: Spec, collection: Definition, list: Definition | undefined, show: (rows: Rows) => boolean) {
-    const given = [...new Map(spec.ids?.map((id) => [`${id}`, { id } as Entry])).values()];
+    const named = [...new Map(spec.ids?.map((id) => [`${id}`, { id } as Entry])).values()];
     const page = list
       ? await this.#fetchPage(spec, collection, list, show)
-      : { entries: given, total: given.length, hasNext: false, whole: false };
+      : { entries: named, total: named.length, hasNext: false, whole: false };
     if (!page) return false;
     const { entries, total, hasNext, whole } = page;
     const rowsOf = (cells: (Cell | string)[], fetching: boolean) =>

@@ -63,9 +63,12 @@ export function readPage(answer: Answer, plan: PagePlan, count: number, list: De
 
   const { length } = entries;
   const locator = source.total;
-  const given = typeof locator === 'object' ? response!.headers.get(locator.header) : locator && valueAt(body, locator);
+  const reported =
+    typeof locator === 'object' ? response!.headers.get(locator.header) : locator && valueAt(body, locator);
   const total =
-    locator === undefined || given == null ? undefined : Number(/^(.*\/)?(\d{1,15})$/.exec(`${given as Id}`)?.[2]);
+    locator === undefined || reported == null
+      ? undefined
+      : Number(/^(.*\/)?(\d{1,15})$/.exec(`${reported as Id}`)?.[2]);
   const cursor = next === undefined ? undefined : (valueAt(body, next) ?? null);
   const isUrl = typeof cursor === 'string' && /[/?]/.test(cursor);
   const followsUrl =

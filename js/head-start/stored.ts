@@ -37,11 +37,11 @@ function recall(recent: string[], prefix: string, { spec, orderSince }: Wanted) 
   const { kind, list, query, start = 0, count = 0 } = spec;
   const name = `${prefix}${quote(list)}${query!.key}${query!.from ?? ''}/${query!.to ?? ''}`;
   for (const line of recent) {
-    const [order, itsKind, from, size, at, total, hasNext, newCount, ...ids] = fieldsOf(line).slice(0, -1);
+    const [order, lineKind, from, size, at, total, hasNext, newCount, ...ids] = fieldsOf(line).slice(0, -1);
     const skip = start - +from!;
     const spare = +size! - skip - count;
     const fits = kind === 'window' ? skip >= 0 && spare >= 0 : !skip && !spare;
-    if (order !== name || itsKind !== kind || !fits || !(+at! >= orderSince)) continue;
+    if (order !== name || lineKind !== kind || !fits || !(+at! >= orderSince)) continue;
     const shown = kind === 'feed' ? ids : ids.slice(skip, skip + count);
     return {
       ids: shown,
@@ -98,9 +98,9 @@ export function readStored(
     const found = views.map((view) => {
       const { collection, ids } = view.spec;
       const prefix = quote(buster) + quote(collection);
-      const given = ids && [...new Set(ids.map(String))];
-      const shown = given
-        ? { ids: given, total: given.length, hasNext: false, newCount: 0 }
+      const named = ids && [...new Set(ids.map(String))];
+      const shown = named
+        ? { ids: named, total: named.length, hasNext: false, newCount: 0 }
         : recall(recent, quote(scope) + prefix, view);
       const requests = shown?.ids.slice(0, MAX_ROWS).map((id) => get(`${prefix}#${id}`));
       return () =>

@@ -10,6 +10,7 @@ import { prepareChanges } from './changes.js';
 import { Effects } from './effects.js';
 import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
+import { forEngine } from './options.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
 import { Views } from './views.js';
@@ -66,10 +67,11 @@ export class Host implements Runner {
       seed: Math.floor(Math.random() * 2 ** 53),
       hasDisk: !!database,
       hasLocks: hasLocks(),
+      canAuthorize: !!options.onUnauthorized,
       missed: this.scope.note?.claim() ?? 'nothing',
       isDiskEmpty: handover?.isDiskEmpty ?? false,
     };
-    this.core = new Core(this.effects, this.views, options, this.scope.scope, surroundings);
+    this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope, surroundings);
     this.views.shown = handover?.cells;
     catalog.definitions.forEach((definition) => this.define(definition));
     this.listen();
@@ -126,7 +128,8 @@ export class Host implements Runner {
   }
 
   define({ collection, list, engineOptions }: Definition): void {
-    this.core.define(collection, list, engineOptions);
+    if (list === undefined) this.core.defineCollection(collection, forEngine(engineOptions));
+    else this.core.defineList(collection, list, forEngine(engineOptions));
   }
 
   /** Tells the engine whether anybody wants its events. */

@@ -35,7 +35,8 @@ export class Views {
     this.onWatch();
     if (this.handles.has(viewer)) return core.rejoin(this.handles.get(viewer)!);
     this.orFail(viewer, () => {
-      const handle = core.watch({ ...viewer.spec, initialData: viewer.takeSeed() });
+      const spec = { ...viewer.spec, initialData: viewer.takeSeed() };
+      const handle = core.watch(spec);
       this.handles.set(viewer, handle);
       this.viewers.set(handle, viewer);
     });

@@ -15,8 +15,8 @@ pub use entry::{Entry, Id};
 pub use error::{Code, Error};
 pub use hash::hash;
 pub use page::{Ask, Page, Paging, Shape, Token};
-pub use slab::Slab;
-pub use stamp::{Check, Millis, Stamp, Tick};
+pub use slab::{Slab, Table};
+pub use stamp::{Check, Failure, Millis, Stamp, Tick};
 pub use version::Version;
 pub use warnings::Warnings;
 

@@ -52,6 +52,13 @@ pub struct Ask {
     pub token: Option<Token>,
 }
 
+impl Ask {
+    /// The position after the last that it asks for.
+    pub fn end(&self) -> u64 {
+        self.offset + u64::from(self.limit)
+    }
+}
+
 /// The answer to an [`Ask`].
 #[derive(Clone, Default)]
 pub struct Page {

@@ -1,48 +1,90 @@
-//! A [`slab::Slab`] whose keys are the `u32` handles that the engine passes around.
+//! Containers whose keys are typed handles.
 
+use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 
-/// Values behind small handles, which are reused once freed.
-pub struct Slab<T>(slab::Slab<Box<T>>);
+/// A small number that stands for a value.
+pub trait Handle: Copy + From<u32> + Into<u32> {}
 
-impl<T> Default for Slab<T> {
+impl<K: Copy + From<u32> + Into<u32>> Handle for K {}
+
+/// A [`slab::Slab`] that gives out handles of the type `K`, and reuses them once freed.
+pub struct Slab<K, T>(slab::Slab<Box<T>>, PhantomData<K>);
+
+impl<K, T> Default for Slab<K, T> {
     fn default() -> Self {
-        Self(slab::Slab::new())
+        Self(slab::Slab::new(), PhantomData)
     }
 }
 
-impl<T> Slab<T> {
+impl<K: Handle, T> Slab<K, T> {
     /// Stores `value`, and gives its handle.
-    pub fn insert(&mut self, value: T) -> u32 {
-        self.0.insert(Box::new(value)) as u32
+    pub fn insert(&mut self, value: T) -> K {
+        K::from(self.0.insert(Box::new(value)) as u32)
     }
 
     /// Frees a handle.
-    pub fn remove(&mut self, handle: u32) {
-        self.0.try_remove(handle as usize);
+    pub fn remove(&mut self, handle: K) {
+        self.0.try_remove(handle.into() as usize);
     }
 
     /// The value, if the handle is in use.
-    pub fn get(&self, handle: u32) -> Option<&T> {
-        self.0.get(handle as usize).map(Box::as_ref)
+    pub fn get(&self, handle: K) -> Option<&T> {
+        self.0.get(handle.into() as usize).map(Box::as_ref)
+    }
+
+    /// The same, to be changed.
+    pub fn get_mut(&mut self, handle: K) -> Option<&mut T> {
+        self.0.get_mut(handle.into() as usize).map(Box::as_mut)
     }
 
     /// Every handle in use.
-    pub fn handles(&self) -> Vec<u32> {
-        self.0.iter().map(|(handle, _)| handle as u32).collect()
+    pub fn handles(&self) -> Vec<K> {
+        self.0.iter().map(|(handle, _)| K::from(handle as u32)).collect()
     }
 }
 
-impl<T> Index<u32> for Slab<T> {
+impl<K: Handle, T> Index<K> for Slab<K, T> {
     type Output = T;
 
-    fn index(&self, handle: u32) -> &T {
-        &self.0[handle as usize]
+    fn index(&self, handle: K) -> &T {
+        &self.0[handle.into() as usize]
     }
 }
 
-impl<T> IndexMut<u32> for Slab<T> {
-    fn index_mut(&mut self, handle: u32) -> &mut T {
-        &mut self.0[handle as usize]
+impl<K: Handle, T> IndexMut<K> for Slab<K, T> {
+    fn index_mut(&mut self, handle: K) -> &mut T {
+        &mut self.0[handle.into() as usize]
+    }
+}
+
+/// A value for each handle that something else gives out. It is the default until it is changed.
+pub struct Table<K, T> {
+    values: Vec<T>,
+    default: T,
+    keys: PhantomData<K>,
+}
+
+impl<K, T: Default> Default for Table<K, T> {
+    fn default() -> Self {
+        Self { values: Vec::new(), default: T::default(), keys: PhantomData }
+    }
+}
+
+impl<K: Handle, T> Index<K> for Table<K, T> {
+    type Output = T;
+
+    fn index(&self, handle: K) -> &T {
+        self.values.get(handle.into() as usize).unwrap_or(&self.default)
+    }
+}
+
+impl<K: Handle, T: Default> IndexMut<K> for Table<K, T> {
+    fn index_mut(&mut self, handle: K) -> &mut T {
+        let index = handle.into() as usize;
+        if index >= self.values.len() {
+            self.values.resize_with(index + 1, T::default);
+        }
+        &mut self.values[index]
     }
 }

@@ -1,5 +1,7 @@
 //! When a copy is from, and whether that is too long ago.
 
+use super::Error;
+
 /// Milliseconds: since 1970, or a duration.
 pub type Millis = f64;
 
@@ -52,4 +54,21 @@ impl Stamp {
 /// What is left of `interval` since `last`. Nothing is, if the clock has jumped back.
 pub fn remaining(interval: Millis, last: Millis, now: Millis) -> Millis {
     if last > now { 0.0 } else { (last + interval - now).max(0.0) }
+}
+
+/// A request that has failed for good.
+#[derive(Clone)]
+pub struct Failure {
+    /// `None` where a replica never caught up.
+    pub error: Option<Error>,
+    /// The request's stamp.
+    pub stamp: Stamp,
+}
+
+impl Failure {
+    /// Whether it still speaks against asking again: it came after the tick `since`, and its
+    /// request began no earlier than `lease`.
+    pub fn stands(&self, since: Tick, lease: Tick) -> bool {
+        self.stamp.arrived > since && self.stamp.lease >= lease
+    }
 }

@@ -9,6 +9,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 
 use super::host::to_js;
+use super::timers::Timers;
 use super::{Host, Js, Views, disk, http};
 use crate::base::{Code, Error};
 use crate::engine::{Effect, Engine, Patch};
@@ -21,6 +22,7 @@ pub struct Driver {
     /// The TypeScript side.
     pub host: Host,
     views: Views,
+    timers: RefCell<Timers>,
 }
 
 /// Work for IndexedDB.
@@ -32,7 +34,7 @@ enum Storage {
 impl Driver {
     /// A driver of `engine`.
     pub fn new(engine: Engine<Js>, host: Host, views: Views) -> Rc<Self> {
-        Rc::new(Self { engine: RefCell::new(engine), host, views })
+        Rc::new(Self { engine: RefCell::new(engine), host, views, timers: RefCell::default() })
     }
 
     /// The engine, with its time set.
@@ -45,8 +47,14 @@ impl Driver {
     /// Hands `patches` to the host. That of a peek is for no view.
     pub fn publish(&self, patches: &[Patch<Js>], is_peek: bool) {
         for patch in patches {
-            self.host.publish(&self.views, Some(patch.view).filter(|_| !is_peek), patch);
+            self.host.publish(&self.views, Some(patch.view.into()).filter(|_| !is_peek), patch);
         }
+    }
+
+    /// The host's timer with this number has fired.
+    pub fn handle_timer(&self, number: u32) {
+        let timer = self.timers.borrow_mut().take(number);
+        timer.into_iter().for_each(|timer| self.engine().handle_timer(timer));
     }
 
     /// Starts all that the engine has come to want.
@@ -82,10 +90,18 @@ impl Driver {
             Effect::Authorize => host.authorize(),
             Effect::Read(number, keys) => self.store(Storage::Read(number, keys)),
             Effect::Commit(commit) => self.store(Storage::Commit(commit)),
-            Effect::Timer(timer, Some(delay)) => host.set_timer(timer.pack(), delay),
-            Effect::Timer(timer, None) => host.clear_timer(timer.pack()),
-            Effect::Lock(collection, name) => host.lock(collection, &name),
-            Effect::Unlock(collection) => host.unlock(collection),
+            Effect::Timer(timer, delay) => {
+                self.timers
+                    .borrow_mut()
+                    .remove(timer)
+                    .into_iter()
+                    .for_each(|number| host.clear_timer(number));
+                delay
+                    .into_iter()
+                    .for_each(|delay| host.set_timer(self.timers.borrow_mut().add(timer), delay));
+            }
+            Effect::Lock(collection, name) => host.lock(collection.into(), &name),
+            Effect::Unlock(collection) => host.unlock(collection.into()),
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Poll(view) => self.engine().poll(view, host.is_visible()),
@@ -109,16 +125,21 @@ impl Driver {
         Ok(())
     }
 
+    /// Gives the engine what storage has answered, unless a panic has left it borrowed for good.
+    fn answer(&self, task: impl FnOnce(&mut Engine<Js>)) {
+        if self.engine.try_borrow_mut().is_ok() {
+            task(&mut self.engine());
+        }
+    }
+
     fn store(self: &Rc<Self>, work: Storage) {
         let driver = self.clone();
         spawn_local(async move {
             if let Err(cause) = driver.persist(&work).await {
-                match work {
-                    Storage::Read(number, _) => {
-                        driver.engine().handle_read(number, Err(storage_error(cause)))
-                    }
-                    Storage::Commit(_) => driver.engine().handle_commit(Err(storage_error(cause))),
-                }
+                driver.answer(|engine| match work {
+                    Storage::Read(number, _) => engine.handle_read(number, Err(storage_error(cause))),
+                    Storage::Commit(_) => engine.handle_commit(Err(storage_error(cause))),
+                });
             }
             driver.host.dispatch();
         });
@@ -155,11 +176,11 @@ impl Driver {
         match work {
             Storage::Read(number, keys) => {
                 let records = disk::read(database, keys).await?;
-                self.engine().handle_read(*number, Ok(records));
+                self.answer(|engine| engine.handle_read(*number, Ok(records)));
             }
             Storage::Commit(commit) => {
                 let outcome = disk::write(database, commit).await?;
-                self.engine().handle_commit(Ok(outcome));
+                self.answer(|engine| engine.handle_commit(Ok(outcome)));
             }
         }
         Ok(())

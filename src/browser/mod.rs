@@ -5,6 +5,7 @@ pub mod disk;
 mod driver;
 mod host;
 pub mod http;
+mod timers;
 mod value;
 
 pub use driver::Driver;

@@ -3,6 +3,9 @@
 use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
+use serde::de::DeserializeOwned;
+
+use crate::base::Error;
 use crate::json::{Json, Kind};
 
 const EXCERPT_CHARS: u32 = 200;
@@ -98,6 +101,11 @@ impl Json for Js {
         let value =
             if verify { parse_value(&self.0).ok().filter(JsValue::is_object)? } else { JsValue::UNDEFINED };
         Some(Self(Array::of3(&id.into(), &self.0, &value).into()))
+    }
+
+    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        serde_wasm_bindgen::from_value(self.0.clone())
+            .map_err(|_| Error::config(&["wrong options: ", &self.excerpt()]))
     }
 
     fn excerpt(&self) -> String {

@@ -1,9 +1,9 @@
 //! What comes out of the engine.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
-use super::Missed;
+use super::handles::{CollectionId, Job, ViewId};
 use crate::base::{Error, Id, Millis};
 use crate::source::Request;
 use crate::store::Commit;
@@ -23,19 +23,19 @@ pub enum Effect<J> {
     /// Set a timer or, with no delay, cancel it. Answer with `handle_timer`.
     Timer(Timer, Option<Millis>),
     /// Take a collection's Web Lock with this name, and answer with `handle_lock`.
-    Lock(u32, String),
+    Lock(CollectionId, String),
     /// Release it, or stop waiting for it.
-    Unlock(u32),
+    Unlock(CollectionId),
     /// Give this to `handle_message` in the scope's other tabs.
     Broadcast(String),
     /// Leave this where the next start-up sees it, without IndexedDB.
     Missed(Missed),
     /// Call `poll` for this view, saying whether the page is visible.
-    Poll(u32),
+    Poll(ViewId),
     /// Another tab has cleared the scope.
     Cleared,
     /// A job has ended.
-    Done(u32, Option<Error>),
+    Done(Job, Option<Error>),
     /// Tell `onEvent` of a failure.
     Report(Error),
     /// Tell `onEvent` of something else.
@@ -43,65 +43,43 @@ pub enum Effect<J> {
 }
 
 /// What a timer is for.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Timer {
     /// A request's timeout, or the end of its backoff.
     Flight(u32),
     /// The deadline of a read or a commit.
     Storage(u32),
+    /// The deadline of the jobs that wait behind a commit.
+    Jobs,
     /// The end of the wait for more to write.
     Commit,
     /// The end of a wait of a view's.
-    View(u32),
+    View(ViewId),
     /// A view's `refetchInterval`.
-    Poll(u32),
+    Poll(ViewId),
     /// The expiry of a write's intent.
-    Intent(u32),
+    Intent(u64),
     /// The end of `replicaLag` after a write.
     Replica(u32),
     /// The next try for a collection's items whose version lags.
-    Lag(u32),
+    Lag(CollectionId),
     /// The end of the wait for a collection's lock.
-    Lock(u32),
+    Lock(CollectionId),
     /// The end of the wait to store the recent views.
     Recent,
 }
 
-impl Timer {
-    const KINDS: [fn(u32) -> Self; 10] = [
-        Self::Flight,
-        Self::Storage,
-        |_| Self::Commit,
-        Self::View,
-        Self::Poll,
-        Self::Intent,
-        Self::Replica,
-        Self::Lag,
-        Self::Lock,
-        |_| Self::Recent,
-    ];
-
-    /// The timer as one number: its kind in the low four bits.
-    pub fn pack(self) -> u32 {
-        let (kind, number) = match self {
-            Self::Flight(number) => (0, number),
-            Self::Storage(number) => (1, number),
-            Self::Commit => (2, 0),
-            Self::View(number) => (3, number),
-            Self::Poll(number) => (4, number),
-            Self::Intent(number) => (5, number),
-            Self::Replica(number) => (6, number),
-            Self::Lag(number) => (7, number),
-            Self::Lock(number) => (8, number),
-            Self::Recent => (9, 0),
-        };
-        number << 4 | kind
-    }
-
-    /// The inverse of [`Timer::pack`].
-    pub fn unpack(packed: u32) -> Self {
-        Self::KINDS[packed as usize % 16 % Self::KINDS.len()](packed >> 4)
-    }
+/// What the disk is known to lack.
+#[derive(Clone, Copy, PartialEq, PartialOrd, Default, Debug, Serialize, Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub enum Missed {
+    /// Nothing.
+    #[default]
+    Nothing,
+    /// An invalidation, so all of it is stale.
+    Invalidation,
+    /// A `clear()`, so none of it may be shown.
+    Clear,
 }
 
 /// Something that `onEvent` hears of.
@@ -231,7 +209,7 @@ pub struct Status {
 /// What has changed in a view.
 pub struct Patch<J> {
     /// The view.
-    pub view: u32,
+    pub view: ViewId,
     /// How many rows it has now.
     pub len: u32,
     /// Those that are new or have changed.

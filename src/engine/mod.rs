@@ -1,5 +1,15 @@
 //! Every caching decision, for one scope of one cache.
 //!
+//! Each part owns its state. It may call the parts in the rows above its own, and hears of the
+//! others only through what [`Engine`] passes on.
+//!
+//! | Parts | Own |
+//! |---|---|
+//! | `catalog`, `freshness`, `storage`, `eviction` | Options; invalidations; the disk; the memory budget |
+//! | `items`, `orders` | Copies of items; the IDs of lists |
+//! | `network`, `writes` | Requests; this tab's writes |
+//! | `views` | What the app watches |
+//!
 //! The engine does no I/O. Its driver repeats these steps:
 //!
 //! 1. [`Engine::set_time`], then one command (`watch`, `begin_write`, …) or one `handle_*` event.
@@ -8,143 +18,86 @@
 //!    is put off to the end of the tick, so that everything begun in one tick shares a batch.
 //! 4. [`Engine::poll_effects`], and carries those out after it has let go of the engine.
 
-mod batch;
-mod chains;
-mod changes;
-mod commits;
-mod composite;
-mod demand;
-mod disk;
+mod catalog;
+mod context;
 mod effect;
-mod fifo;
-mod flights;
-mod head_start;
-mod invalidate;
-mod item;
-mod listing;
-mod memory;
+mod eviction;
+mod freshness;
+mod handles;
+mod io;
+mod items;
+mod network;
 mod options;
-mod order;
-mod pushes;
-mod puts;
-mod ranges;
-mod reads;
-mod replies;
-mod rows;
-mod seed;
+mod orders;
+mod routes;
 mod stats;
-mod tabs;
-mod view;
+mod storage;
+mod views;
 mod writes;
 
-pub use disk::Missed;
-pub use effect::{Effect, Event, Level, Patch, RowPatch, RowState, Served, Status, Timer};
+pub use effect::{Effect, Event, Level, Missed, Patch, RowPatch, RowState, Served, Status, Timer};
+pub use handles::{CollectionId, Job, ViewId};
+pub use options::{Surroundings, Wake};
 pub use stats::{Counts, Held, Inspection, Stats};
-pub use view::Wake;
 
-use crate::base::stamp::FIRST_TICK;
-use crate::base::{Error, Map, Millis, Slab, Tick};
+use crate::base::{Error, Millis};
 use crate::json::Json;
-use crate::store::{Intent, Keys};
+use crate::source::Reply;
+use crate::store::Record;
+use items::Taken;
+use options::CacheOptions;
+use storage::Wanted;
+use views::{Below, Views};
 
-/// What an engine cannot find out for itself.
-#[derive(Default, serde::Deserialize, tsify::Tsify)]
-#[serde(rename_all = "camelCase")]
-pub struct Surroundings {
-    /// Random bits, which tell this engine from the other tabs'.
-    pub seed: u64,
-    /// Whether there is an IndexedDB to try.
-    pub has_disk: bool,
-    /// Whether there are Web Locks.
-    pub has_locks: bool,
-    /// What an earlier failure of storage has left undone.
-    pub missed: Missed,
-    /// Whether the head start has seen that nothing is stored, before it sent its requests.
-    pub is_disk_empty: bool,
-}
-
-/// The state of one scope.
+/// The parts of one scope. It routes each event to its owner: those of a page here, the others in `routes/`.
 pub struct Engine<J> {
-    settings: options::Settings,
-    keys: Keys,
-    now: Millis,
-    tick: Tick,
-    random: u64,
-    /// The last number given to a request, a transaction, a job or a revision.
-    serial: u32,
-    collections: Vec<options::Collection<J>>,
-    lists: Vec<options::List<J>>,
-    items: Slab<item::Item<J>>,
-    orders: Slab<order::Order<J>>,
-    order_keys: Map<std::rc::Rc<str>, u32>,
-    views: Slab<view::View<J>>,
-    /// The views that must be looked at again.
-    dirty: Vec<u32>,
-    /// Whether some request may have lost its last watcher.
-    abandoned: bool,
-    /// The orders with requests to start, each once for every request.
-    asking: [std::collections::VecDeque<u32>; 2],
-    flights: Vec<flights::Flight<J>>,
-    auth: flights::Auth,
-    disk: disk::Disk<J>,
-    reads: reads::Reads,
-    memory: memory::Memory,
-    writes: Vec<writes::Write>,
-    /// The writes under way, here and in other tabs.
-    intents: Vec<Intent>,
-    counts: Counts,
-    disk_bytes: f64,
-    warnings: crate::base::Warnings,
-    has_locks: bool,
-    /// Whether anybody wants [`Effect::Event`]s.
-    pub listening: bool,
-    effects: Vec<Effect<J>>,
+    cx: context::Context<J>,
+    items: items::Items<J>,
+    orders: orders::Orders<J>,
+    network: network::Network<J>,
+    writes: writes::Writes,
+    views: Views<J>,
 }
 
 impl<J: Json> Engine<J> {
     /// An engine for `scope`, with the cache's `options`.
-    pub fn new(options: &J, scope: &str, surroundings: Surroundings) -> Self {
-        let settings = options::Settings::new(options);
+    pub fn new(options: &J, scope: &str, surroundings: Surroundings) -> Result<Self, Error> {
+        let options = CacheOptions { policy: options.decode()?, ..options.decode()? };
         let mut engine = Self {
-            keys: Keys::new::<J>(scope, &options.text_at("buster").unwrap_or_default()),
-            now: 0.0,
-            tick: FIRST_TICK + 1,
-            random: surroundings.seed,
-            serial: 0,
-            collections: Vec::new(),
-            lists: Vec::new(),
-            items: Slab::default(),
-            orders: Slab::default(),
-            order_keys: Default::default(),
-            views: Slab::default(),
-            dirty: Vec::new(),
-            abandoned: false,
-            asking: Default::default(),
-            flights: Vec::new(),
-            auth: flights::Auth::default(),
-            disk: disk::Disk::new(surroundings.has_disk, settings.max_disk_bytes),
-            reads: reads::Reads::default(),
-            memory: memory::Memory::default(),
-            writes: Vec::new(),
-            intents: Vec::new(),
-            counts: Counts::default(),
-            disk_bytes: 0.0,
-            has_locks: surroundings.has_locks,
-            warnings: Default::default(),
-            listening: false,
-            effects: Vec::new(),
-            settings,
+            cx: context::Context::new(&options, scope, &surroundings),
+            items: items::Items::new(),
+            orders: orders::Orders::new(),
+            network: network::Network::new(&surroundings),
+            writes: writes::Writes::default(),
+            views: Views::new(),
         };
-        // Whatever other tabs have done since then is taken in as news.
-        engine.disk.first_seq = surroundings.is_disk_empty.then_some(0);
-        engine.use_disk(engine.settings.policy.persist);
-        engine.make_up_for(surroundings.missed);
-        engine
+        let cx = &mut engine.cx;
+        if cx.catalog.settings().policy.persist {
+            cx.storage.start_using();
+        }
+        let notice = cx.storage.make_up_for(&mut cx.io, surroundings.missed);
+        engine.announce(Vec::from_iter(notice));
+        Ok(engine)
     }
 
     /// Sets the time, which is only ever used to judge ages.
     pub fn set_time(&mut self, now: Millis) {
-        self.now = now;
+        self.cx.io.set_time(now);
+    }
+
+    fn with_views<T>(&mut self, task: impl FnOnce(&mut Views<J>, &mut Below<J>) -> T) -> T {
+        let Self { cx, items, orders, network, views, .. } = self;
+        task(views, &mut Below { cx, items, orders, network })
+    }
+
+    /// Starts to watch. `spec` is a `ViewSpec` of `options.rs`.
+    pub fn watch(&mut self, spec: &J) -> Result<ViewId, Error> {
+        self.with_views(|views, below| views.watch(below, spec))
+    }
+
+    /// Takes what has changed in the views.
+    pub fn poll_patches(&mut self) -> Vec<Patch<J>> {
+        self.with_views(Views::poll_patches)
     }
 
     /// Starts the reads, requests and transactions that are wanted, and aborts those that are not.
@@ -153,79 +106,102 @@ impl<J: Json> Engine<J> {
         let mut patches = Vec::new();
         loop {
             patches.append(&mut self.poll_patches());
-            self.start_wanted();
-            if self.dirty.is_empty() {
+            let Self { cx, items, orders, network, .. } = self;
+            network.abort_unwanted(cx, items, orders);
+            cx.storage.start_read(&mut cx.io);
+            if cx.storage.lets_requests_start() {
+                network.start(cx, items, orders);
+            }
+            self.with_views(Views::take_changes);
+            self.start_commit();
+            if self.views.is_idle() && self.cx.storage.is_idle() {
+                self.network.release_locks(&mut self.cx);
+            }
+            self.trim_memory();
+            if self.views.is_idle() {
                 return patches;
             }
         }
     }
 
-    fn start_wanted(&mut self) {
-        self.abort_unwanted();
-        self.start_read();
-        if self.disk.lets_requests_start() {
-            self.start_list_requests();
-            self.start_batches();
-        }
-        self.start_commit();
-        self.release_locks();
-        self.trim_memory();
-    }
-
     /// Takes what is to be done.
     pub fn poll_effects(&mut self) -> Vec<Effect<J>> {
-        self.effects.extend(self.warnings.take().into_iter().map(Effect::Report));
-        std::mem::take(&mut self.effects)
+        self.cx.catalog.warnings().take().into_iter().for_each(|warning| self.cx.io.report(warning));
+        self.cx.io.take_effects()
+    }
+
+    /// Answers [`Effect::Read`], with a record or none for each key.
+    pub fn handle_read(&mut self, number: u32, result: Result<Vec<Option<Record<J>>>, Error>) {
+        self.cx.io.disarm(Timer::Storage(number));
+        let records = match result {
+            Ok(records) if !records.is_empty() => records,
+            result => {
+                self.cx.storage.failed(&mut self.cx.io, result.err());
+                return self.abandon_reads();
+            }
+        };
+        // The records lack any notice that the disk did not have when the read began.
+        let seen_until = self.cx.storage.read_sees_until();
+        let is_current = self.cx.freshness.last_notice() <= seen_until;
+        self.storage_answered();
+        if let Some(ledger) = self.cx.storage.new_ledger(records[0].as_ref()) {
+            self.take_ledger(&ledger);
+        }
+        let lease = if is_current { self.cx.io.next_tick() } else { seen_until };
+        for (wanted, records) in self.cx.storage.finish_read(number, &records) {
+            self.deliver(wanted, records, lease);
+        }
+    }
+
+    fn deliver(&mut self, wanted: Wanted, records: &[Option<Record<J>>], lease: u64) {
+        let first = records.first().and_then(Option::as_ref);
+        let is_readable = match wanted {
+            Wanted::Order(order, piece) => {
+                self.orders.take_records(&mut self.cx, order, piece, records, lease)
+            }
+            Wanted::Item(item) => {
+                let taken = self.items.take_record(&mut self.cx, item, first, lease);
+                if taken == Taken::Restored {
+                    self.announce_restored(item);
+                }
+                taken != Taken::Damaged
+            }
+        };
+        if let Some(record) = first.filter(|_| !is_readable) {
+            self.cx.io.report(record.damaged());
+        }
+    }
+
+    /// Answers [`Effect::Send`].
+    pub fn handle_reply(&mut self, number: u32, result: Result<Reply<J>, Error>) {
+        let failed =
+            self.network.handle_reply(&mut self.cx, &mut self.items, &mut self.orders, number, result);
+        self.fail(Vec::from_iter(failed));
     }
 
     /// A timer has fired.
     pub fn handle_timer(&mut self, timer: Timer) {
+        let cx = &mut self.cx;
         match timer {
-            Timer::Flight(number) => self.flight_timer(number),
-            Timer::Storage(number) => self.storage_deadline(number),
-            Timer::Recent => (self.disk.due, self.disk.recent_scheduled) = (true, false),
-            Timer::Commit => self.disk.due = true,
-            Timer::View(view) => self.wake_view(view),
-            Timer::Poll(view) => self.effects.push(Effect::Poll(view)),
-            Timer::Intent(write) => self.intent_expired(write),
-            Timer::Replica(write) => self.replica_caught_up(write),
-            Timer::Lag(collection) => self.retry_lagging(collection),
+            Timer::Flight(number) => {
+                let failed = self.network.handle_timer(cx, number);
+                self.fail(failed);
+            }
+            Timer::Storage(_) | Timer::Jobs => {
+                if cx.storage.handle_deadline(&mut cx.io, timer) {
+                    self.abandon_reads();
+                }
+            }
+            Timer::Commit | Timer::Recent => cx.storage.handle_commit_timer(timer),
+            Timer::View(view) => self.views.wake(view),
+            Timer::Poll(view) => cx.io.effect(Effect::Poll(view)),
+            Timer::Intent(write) => self.announce(self.cx.freshness.expiry_notices(write)),
+            Timer::Replica(write) => {
+                self.announce(self.writes.late_invalidations(&self.cx, write));
+                self.writes.replica_caught_up(&mut self.cx, &mut self.items, write);
+            }
+            Timer::Lag(collection) => self.items.retry_lagging(cx, collection),
             Timer::Lock(collection) => self.handle_lock(collection, true),
         }
-    }
-
-    fn next_tick(&mut self) -> Tick {
-        self.tick += 1;
-        self.tick
-    }
-
-    fn next_serial(&mut self) -> u32 {
-        self.serial = self.serial % ((1 << 28) - 1) + 1;
-        self.serial
-    }
-
-    /// SplitMix64.
-    fn next_random(&mut self) -> u64 {
-        self.random = self.random.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.random ^ (self.random >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        (mixed ^ (mixed >> 31)).max(1)
-    }
-
-    fn effect(&mut self, effect: Effect<J>) {
-        self.effects.push(effect);
-    }
-
-    /// Sets a timer, in place of the same one if that is running.
-    fn arm(&mut self, timer: Timer, delay: Millis) {
-        self.effect(Effect::Timer(timer, Some(delay.min(f64::from(i32::MAX)))));
-    }
-
-    fn disarm(&mut self, timer: Timer) {
-        self.effect(Effect::Timer(timer, None));
-    }
-
-    fn report(&mut self, error: Error) {
-        self.effect(Effect::Report(error));
     }
 }

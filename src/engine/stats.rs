@@ -3,9 +3,6 @@
 use serde::Serialize;
 use tsify::Tsify;
 
-use super::Engine;
-use crate::base::Stamp;
-use crate::json::Json;
 use crate::store::Owner;
 
 /// What has happened so far.
@@ -57,7 +54,7 @@ pub struct Held {
 }
 
 impl Held {
-    fn of(Owner { collection, name, params }: Owner) -> Self {
+    pub(crate) fn of(Owner { collection, name, params }: Owner) -> Self {
         Self {
             collection: collection.into(),
             name: name.into(),
@@ -77,62 +74,4 @@ pub struct Inspection {
     pub max_disk_bytes: f64,
     /// All that memory holds.
     pub held: Vec<Held>,
-}
-
-impl<J: Json> Engine<J> {
-    /// The counts so far.
-    pub fn stats(&mut self) -> Stats {
-        self.trim_memory();
-        Stats {
-            memory_bytes: self.memory.bytes() as f64,
-            has_disk: self.disk.is_working(),
-            disk_bytes: self.disk_bytes,
-            counts: self.counts.clone(),
-        }
-    }
-
-    /// All that memory holds.
-    pub fn inspect(&self) -> Inspection {
-        let mut held = Vec::new();
-        for handle in self.orders.handles() {
-            let order = &self.orders[handle];
-            let run = order.chain.run.as_ref().or(order.feed.chain.run.as_ref());
-            let Stamp { at, lease, .. } =
-                run.and_then(|run| run.marks.first()).map_or(order.grid.extent.stamp, |mark| mark.stamp);
-            if at > 0.0 {
-                let (stale, stored) =
-                    (lease < order.revoked_at, self.stores_order(handle) && self.disk.is_working());
-                held.push(Held {
-                    at,
-                    stale,
-                    watched: !order.watchers.is_empty(),
-                    stored,
-                    ..Held::of(self.order_owner(handle))
-                });
-            }
-        }
-        for handle in self.items.handles() {
-            let item = &self.items[handle];
-            let policy = self.collections[item.collection as usize].policy;
-            if let Some(at) = item.copy.as_ref().filter(|copy| copy.body.is_some()).map(|copy| copy.stamp.at)
-            {
-                let (stale, stored) = (
-                    item.is_revoked() || self.now - at >= policy.stale_time,
-                    policy.persist && self.disk.is_working(),
-                );
-                held.push(Held {
-                    at,
-                    stale,
-                    watched: !item.watchers.is_empty(),
-                    stored,
-                    ..Held::of(self.item_owner(handle))
-                });
-            }
-        }
-        Inspection {
-            max_memory_bytes: self.settings.max_memory_bytes as f64,
-            max_disk_bytes: self.settings.max_disk_bytes as f64,
-            held,
-        }
-    }
 }

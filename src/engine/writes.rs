@@ -1,255 +1,250 @@
-//! Writes: invalidate durably, let the app write, then invalidate again.
+//! This tab's writes. Each invalidates durably, lets the app write, and then invalidates again.
 
-use super::invalidate::INTENT_LIFE;
-use super::item::Edit;
-use super::{Engine, Served, Timer};
-use crate::base::{Error, Id, Set, Stamp, Tick, Version};
+use super::context::Context;
+use super::effect::Timer;
+use super::freshness::INTENT_LIFE;
+use super::handles::{CollectionId, ItemId, Job};
+use super::items::Items;
+use super::storage::OnFailure;
+use crate::base::{Error, Id, Map, Set, Tick, Version};
 use crate::json::{Json, Kind};
-use crate::source::{Found, read_id};
+use crate::source::{Found, read_ids};
 use crate::store::{Intent, Notice, Reach, Target};
 
-/// A write of more items than this holds its whole collection.
-const MAX_HELD_ITEMS: usize = 1000;
+/// A write of more items than this is taken for a write of its whole collection.
+const MAX_NAMED_ITEMS: usize = 1000;
 
 /// A write under way, or one that waits out `replicaLag`.
-pub(super) struct Write {
-    number: u32,
+struct Write {
+    number: Job,
     /// Its name among the writes of all tabs.
-    pub(super) name: u64,
-    collection: u32,
+    name: u64,
+    collection: CollectionId,
     ids: Vec<Id>,
     /// The lists that it may change.
     lists: Vec<Target>,
     removes: bool,
     began: Tick,
     /// Whether the scope has been cleared since.
-    pub(super) cleared: bool,
+    is_cleared: bool,
 }
 
-impl<J: Json> Engine<J> {
-    fn item_target(&self, collection: u32, reach: Reach, id: &str, version: &Option<Version>) -> Target {
-        Target::new(reach, &self.collections[collection as usize].name, id, Version::stored(version))
+impl Write {
+    fn target<J: Json>(&self, cx: &Context<J>, reach: Reach, id: &str, version: &Option<Version>) -> Target {
+        Target::new(reach, &cx.catalog[self.collection].name, id, Version::stored(version))
     }
 
-    /// All that a write may change.
-    fn write_targets(&self, write: &Write) -> Vec<Target> {
-        let mut targets = write.lists.clone();
-        if write.ids.len() > MAX_HELD_ITEMS {
-            targets.push(self.item_target(write.collection, Reach::Items, "", &None));
+    /// All that it may change.
+    fn targets<J: Json>(&self, cx: &Context<J>) -> Vec<Target> {
+        let mut targets = self.lists.clone();
+        if self.ids.len() > MAX_NAMED_ITEMS {
+            targets.push(self.target(cx, Reach::Items, "", &None));
         } else {
-            targets.extend(
-                write.ids.iter().map(|id| self.item_target(write.collection, Reach::Item, id, &None)),
-            );
+            targets.extend(self.ids.iter().map(|id| self.target(cx, Reach::Item, id, &None)));
         }
         targets
     }
 
-    /// Begins a write. `spec` has `collection` and `ids`, and may have `remove`, `optimistic` and
-    /// `lists`, as `{ collection, name }`. Gives the write's number, which is also that of the
-    /// job after which the app may write.
-    pub fn begin_write(&mut self, spec: &J) -> Result<u32, Error> {
-        let name = spec.text_at("collection").unwrap_or_default();
-        let mut ids = Vec::new();
-        for id in spec.values_at("ids") {
-            ids.push(read_id(&id)?.id);
-        }
-        let list = |list: &J| {
-            Target::new(
-                Reach::Lists,
-                &list.text_at("collection").unwrap_or_default(),
-                &list.text_at("name").unwrap_or_default(),
-                "",
-            )
-        };
-        let lists = spec.member("lists").map_or_else(
-            || vec![Target::new(Reach::Lists, &name, "", "")],
-            |lists| lists.values().iter().map(list).collect::<Vec<_>>(),
-        );
-        let (number, collection, removes) =
-            (self.when_durable(false), self.collection_named(&name), spec.flag_at("remove") == Some(true));
-        let mut write = Write {
-            number,
-            name: self.next_random(),
-            collection,
-            ids,
-            lists,
-            removes,
-            began: 0,
-            cleared: false,
-        };
-        let mut notices = Vec::new();
-        for target in self.write_targets(&write) {
-            notices.push(Notice::Hold(Intent {
-                write: write.name,
-                expires: self.now + INTENT_LIFE,
-                target: target.clone(),
-            }));
-            notices.push(Notice::Stale(target));
-        }
-        let optimistic =
-            spec.member("optimistic").filter(|optimistic| optimistic.kind() != Kind::Bool(false));
-        let mut overlaps = Vec::new();
-        for id in &write.ids {
-            let handle = self.item(collection, id);
-            let item = &mut self.items[handle];
-            overlaps.push((handle, item.blindly_revoked_at));
-            if let Some(optimistic) = &optimistic {
-                if item.edits.is_empty() {
-                    item.base = item.copy.as_ref().and_then(|copy| copy.body.clone());
-                }
-                item.edits.push(Edit {
-                    write: number,
-                    function: Some(optimistic.clone()).filter(|_| !removes),
-                    until: None,
-                });
-            }
-        }
-        self.announce(notices);
-        // That a write begins changes nothing yet, so it does not spoil another's versioned result.
-        overlaps.into_iter().for_each(|(item, revoked_at)| self.items[item].blindly_revoked_at = revoked_at);
-        write.began = self.tick;
-        self.writes.push(write);
-        Ok(number)
+    fn items<J: Json>(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<ItemId> {
+        self.ids.iter().map(|id| items.find_or_add(cx, self.collection, id)).collect()
     }
 
-    /// Ends a write. `result` is what it returned, or `None` if it failed. Gives the job that
-    /// ends when the second invalidation is durable.
-    pub fn end_write(&mut self, number: u32, result: Option<J>, use_result: bool) -> u32 {
-        let Some(index) = self.writes.iter().position(|write| write.number == number) else {
-            return self.when_durable(false);
-        };
-        let mut write = self.writes.remove(index);
-        let (collection, succeeded) = (write.collection, result.is_some());
-        let (mut found, mut written, mut stored) =
-            (Vec::<Found<J>>::new(), Set::<Id>::default(), Set::<Id>::default());
-        write.ids.iter().for_each(|id| _ = written.insert(id.clone()));
-        let results = result.map_or_else(Vec::new, |result| {
-            if result.kind() == Kind::Array { result.values() } else { vec![result] }
-        });
-        for result in results.iter().filter(|_| !write.cleared && !write.removes) {
-            match self.collections[collection as usize].fields.item(result) {
+    /// The items in what the write returned.
+    fn read_result<J: Json>(
+        &self,
+        cx: &mut Context<J>,
+        result: Option<J>,
+        use_result: bool,
+    ) -> Vec<Found<J>> {
+        let Some(result) = result.filter(|_| !self.is_cleared && !self.removes) else { return Vec::new() };
+        let (written, mut found): (Set<&Id>, _) = (self.ids.iter().collect(), Vec::new());
+        for value in if result.kind() == Kind::Array { result.values() } else { vec![result] } {
+            match cx.catalog[self.collection].fields.item(&value) {
                 // Without `useResult`, it may be anything. Where it is the item, its version helps.
-                Ok(item) if use_result || write.ids.is_empty() || written.contains(&item.entry.id) => {
+                Ok(item) if use_result || self.ids.is_empty() || written.contains(&item.entry.id) => {
                     found.push(item)
                 }
-                Err(error) if use_result => self.report(error),
+                Err(error) if use_result => cx.io.report(error),
                 _ => {}
             }
         }
-        if write.ids.is_empty() && succeeded && !write.removes && !write.cleared {
-            // An insert may undo a deletion: of what it returns or, if that is unknown, any.
-            let mut items: Vec<u32> =
-                found.iter().map(|found| self.item(collection, &found.entry.id)).collect();
-            if items.is_empty() {
-                let is_deleted = |item: &u32| {
-                    self.items[*item]
-                        .copy
-                        .as_ref()
-                        .is_some_and(|copy| copy.presence == crate::store::Presence::Deleted)
-                };
-                items = self.collections[collection as usize]
-                    .index
-                    .values()
-                    .copied()
-                    .filter(is_deleted)
-                    .collect();
-            }
-            self.lift_items(&items);
-        }
-        let mut announced = Vec::new();
-        let mut good = Vec::new();
-        for item in &found {
-            let (id, version) = (&item.entry.id, &item.entry.version);
-            let handle = self.item(collection, id);
-            let others = self.intents.iter().any(|intent| {
-                intent.write != write.name && intent.target.covers::<J>(self.item_owner(handle))
-            });
-            let state = &self.items[handle];
-            good.push(if version.is_some() {
-                state.blindly_revoked_at <= write.began
-            } else {
-                state.revoked_at <= write.began && !others
-            });
-            if version.is_some() && use_result {
-                stored.insert(id.clone());
-            }
-            announced.push(self.item_target(collection, Reach::Item, id, version));
-        }
-        let mut targets = self.write_targets(&write);
-        targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
-        targets.append(&mut announced);
-        let mut doubts = Vec::new();
-        if write.removes && succeeded && !write.cleared {
-            for id in &write.ids {
-                // What was heard of meanwhile may have come after the deletion.
-                let item = self.item(collection, id);
-                if self.items[item].revoked_at > write.began {
-                    doubts.push(Notice::Stale(self.item_target(collection, Reach::Item, id, &None)));
-                }
-            }
-            targets.extend(write.ids.iter().map(|id| self.item_target(collection, Reach::Gone, id, &None)));
-        }
-        let mut notices: Vec<Notice> = targets.into_iter().map(Notice::Stale).collect::<Vec<_>>();
-        notices.push(Notice::Release(write.name));
-        self.announce(notices);
-        if !doubts.is_empty() {
-            self.announce(doubts);
-        }
+        found
+    }
+}
 
-        let (tick, lag) = (self.disk.last_event, self.collections[collection as usize].replica_lag);
-        let waits_for_replica = lag > 0.0 && !use_result && !write.removes;
-        self.end_edits(&write, succeeded, (!waits_for_replica).then_some(tick));
-        for (item, good) in found.into_iter().zip(good).filter(|_| use_result) {
-            let (handle, is_versioned) =
-                (self.item(collection, &item.entry.id), item.entry.version.is_some());
-            if written.insert(item.entry.id.clone()) {
-                write.ids.push(item.entry.id.clone());
+/// A write that has ended, but whose notices have yet to be announced.
+pub(crate) struct Ending<J> {
+    write: Write,
+    succeeded: bool,
+    use_result: bool,
+    /// The items that it returned, each with whether it may have crossed another change.
+    results: Vec<(ItemId, Found<J>, bool)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Writes {
+    writes: Map<Job, Write>,
+}
+
+impl Writes {
+    /// Whether the write with this name is this tab's.
+    pub(crate) fn has(&self, name: u64) -> bool {
+        self.writes.values().any(|write| write.name == name)
+    }
+
+    /// The scope has been cleared, so their results must not be stored.
+    pub(crate) fn clear(&mut self) {
+        self.writes.values_mut().for_each(|write| write.is_cleared = true);
+    }
+
+    /// Begins a write, and gives its number and the notices to announce next.
+    pub(crate) fn begin<J: Json>(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        spec: &J,
+    ) -> Result<(Job, Vec<Notice>), Error> {
+        let text = |value: &J, key| value.text_at(key).unwrap_or_default();
+        let list = |list: J| Target::new(Reach::Lists, &text(&list, "collection"), &text(&list, "name"), "");
+        let write = Write {
+            ids: read_ids(spec)?.into_iter().map(|entry| entry.id).collect(),
+            number: cx.storage.when_durable(&mut cx.io, OnFailure::GoOn),
+            name: cx.io.next_random(),
+            collection: cx.catalog.collection_named(&text(spec, "collection")),
+            lists: match spec.member("lists") {
+                Some(lists) => lists.values().into_iter().map(list).collect(),
+                None => vec![Target::new(Reach::Lists, &text(spec, "collection"), "", "")],
+            },
+            removes: spec.flag_at("remove") == Some(true),
+            began: 0,
+            is_cleared: false,
+        };
+        if let Some(optimistic) =
+            spec.member("optimistic").filter(|optimistic| optimistic.kind() != Kind::Bool(false))
+        {
+            for item in write.items(cx, items) {
+                items.begin_edit(cx, item, write.number, (!write.removes).then(|| optimistic.clone()));
             }
-            let stamp = Stamp {
-                at: self.now,
-                lease: if good {
-                    self.next_tick()
-                } else {
-                    write.began.min(self.items[handle].revoked_at - 1)
-                },
-                arrived: self.next_tick(),
+        }
+        let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
+        for target in write.targets(cx) {
+            notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
+            notices.push(Notice::Stale(target));
+        }
+        let number = write.number;
+        self.writes.insert(number, write);
+        Ok((number, notices))
+    }
+
+    /// Its first notices have been announced, at `tick`.
+    pub(crate) fn began(&mut self, number: Job, tick: Tick) {
+        self.writes.entry(number).and_modify(|write| write.began = tick);
+    }
+
+    /// Ends a write. `result` is what it returned, or `None` if it failed. Gives the notices to
+    /// announce, in rounds, and what to [`Writes::finish`] after them.
+    pub(crate) fn end<J: Json>(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        number: Job,
+        result: Option<J>,
+        use_result: bool,
+    ) -> Option<([Vec<Notice>; 3], Ending<J>)> {
+        let (write, succeeded) = (self.writes.remove(&number)?, result.is_some());
+        let mut results = Vec::new();
+        for found in write.read_result(cx, result, use_result) {
+            let item = items.find_or_add(cx, write.collection, &found.entry.id);
+            let may_have_crossed = match found.entry.version {
+                Some(_) => items.was_revoked_without_version(item, write.began),
+                None => {
+                    items.revoked_at(item) > write.began
+                        || cx.freshness.has_other_writes::<J>(items.owner(cx, item), write.name)
+                }
             };
-            let lags = (good || is_versioned) && !self.offer_found(handle, item, stamp, Served::Memory);
-            if lags && good {
-                // A later write's result came first, and stands.
-                self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
-                self.save_item(handle);
-                self.touch_item(handle);
+            results.push((item, found, may_have_crossed));
+        }
+        let ending = Ending { write, succeeded, use_result, results };
+        Some(([ending.lifts(cx, items), ending.invalidations(cx), ending.doubts(cx, items)], ending))
+    }
+
+    /// Settles the write's optimistic edits, and stores its results.
+    pub(crate) fn finish<J: Json>(&mut self, cx: &mut Context<J>, items: &mut Items<J>, ending: Ending<J>) {
+        let Ending { mut write, succeeded, use_result, results } = ending;
+        let lag = cx.catalog[write.collection].replica_lag;
+        for item in write.items(cx, items) {
+            if !succeeded {
+                items.undo_edit(cx, item, write.number);
+            } else if lag == 0.0 || use_result || write.removes {
+                items.confirm_edit(cx, item, write.number);
             }
+        }
+        let mut written: Set<Id> = write.ids.iter().cloned().collect();
+        for (item, found, may_have_crossed) in results.into_iter().filter(|_| use_result) {
+            if written.insert(found.entry.id.clone()) {
+                write.ids.push(found.entry.id.clone());
+            }
+            items.take_result(cx, item, found, may_have_crossed.then_some(write.began));
         }
         if lag > 0.0 {
-            self.arm(Timer::Replica(number), lag);
-            self.writes.push(write);
-        }
-        self.when_durable(false)
-    }
-
-    /// Takes a write's edits off or, if it succeeded, leaves them `until` a copy with that lease.
-    fn end_edits(&mut self, write: &Write, succeeded: bool, until: Option<Tick>) {
-        for id in &write.ids {
-            let handle = self.item(write.collection, id);
-            // Where a higher version is held than the write's, nothing was revoked or will be fetched.
-            let until = until.min(Some(self.items[handle].revoked_at));
-            let edits = &mut self.items[handle].edits;
-            edits.retain(|edit| succeeded || edit.write != write.number);
-            edits
-                .iter_mut()
-                .filter(|edit| edit.write == write.number)
-                .for_each(|edit| edit.until = edit.until.or(until));
-            self.touch_item(handle);
+            cx.io.arm(Timer::Replica(write.number), lag);
+            self.writes.insert(write.number, write);
         }
     }
 
-    pub(super) fn replica_caught_up(&mut self, number: u32) {
-        if let Some(index) = self.writes.iter().position(|write| write.number == number) {
-            let write = self.writes.remove(index);
-            self.announce(self.write_targets(&write).into_iter().map(Notice::Stale).collect::<Vec<_>>());
-            self.end_edits(&write, true, Some(self.disk.last_event));
+    /// What to announce once a write's `replicaLag` is over. [`Writes::replica_caught_up`] follows.
+    pub(crate) fn late_invalidations<J: Json>(&self, cx: &Context<J>, number: Job) -> Vec<Notice> {
+        self.writes.get(&number).into_iter().flat_map(|write| write.targets(cx)).map(Notice::Stale).collect()
+    }
+
+    pub(crate) fn replica_caught_up<J: Json>(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        number: Job,
+    ) {
+        let Some(write) = self.writes.remove(&number) else { return };
+        write.items(cx, items).into_iter().for_each(|item| items.confirm_edit(cx, item, number));
+    }
+}
+
+impl<J: Json> Ending<J> {
+    fn has_effect(&self) -> bool {
+        self.succeeded && !self.write.is_cleared
+    }
+
+    /// An insert may undo a deletion: of what it returns or, if that is unknown, of any item.
+    fn lifts(&self, cx: &Context<J>, items: &Items<J>) -> Vec<Notice> {
+        if !self.has_effect() || !self.write.ids.is_empty() || self.write.removes {
+            return Vec::new();
         }
+        let returned: Vec<ItemId> = self.results.iter().map(|(item, ..)| *item).collect();
+        let lifted = if returned.is_empty() { items.deleted(self.write.collection) } else { returned };
+        lifted.into_iter().map(|item| Notice::Lift(items.target(cx, item, Reach::Item))).collect()
+    }
+
+    fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {
+        let (write, entries) = (&self.write, self.results.iter().map(|(_, found, _)| &found.entry));
+        // A result that is stored with its version needs no invalidation without one.
+        let stored: Set<&str> = entries
+            .clone()
+            .filter(|entry| self.use_result && entry.version.is_some())
+            .map(|entry| &*entry.id)
+            .collect();
+        let mut targets = write.targets(cx);
+        targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
+        targets.extend(entries.map(|entry| write.target(cx, Reach::Item, &entry.id, &entry.version)));
+        if write.removes && self.has_effect() {
+            targets.extend(write.ids.iter().map(|id| write.target(cx, Reach::Gone, id, &None)));
+        }
+        targets.into_iter().map(Notice::Stale).chain([Notice::Release(write.name)]).collect()
+    }
+
+    /// What was heard of an item during its removal may have come after the deletion.
+    fn doubts(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Notice> {
+        let removed =
+            if self.write.removes && self.has_effect() { self.write.items(cx, items) } else { Vec::new() };
+        let doubted = removed.into_iter().filter(|&item| items.revoked_at(item) > self.write.began);
+        doubted.map(|item| Notice::Stale(items.target(cx, item, Reach::Item))).collect()
     }
 }

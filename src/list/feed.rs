@@ -82,7 +82,8 @@ impl Feed {
 
     /// Ends a refresh, if its walk covers the reader's rows or cannot find them.
     pub fn settle(&mut self, size: usize) {
-        let Some(walk) = &self.chain.walk else { return };
+        let is_long_enough = |walk: &&Run| walk.ended || walk.entries().len() >= self.shown().len();
+        let Some(walk) = self.chain.walk.as_ref().filter(is_long_enough) else { return };
         let mut seen = Run::default();
         seen.append(self.shown());
         let (entries, count) = (walk.entries(), seen.entries().len());

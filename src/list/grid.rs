@@ -1,7 +1,7 @@
 //! Runs at positions, for pages and windows of a list that can be jumped into. They are kept in
 //! blocks of a fixed size, so that a range costs the same wherever it is, in memory and on disk.
 
-use super::push::recount;
+use super::line::Line;
 use super::{Push, Stretch};
 use crate::base::{Entry, Id, Stamp, Tick};
 
@@ -28,6 +28,12 @@ pub struct Extent {
     pub exact: bool,
     /// The reply's stamp.
     pub stamp: Stamp,
+}
+
+impl Extent {
+    pub(super) fn length(&self) -> Option<u64> {
+        self.total.or(self.end.filter(|_| self.exact))
+    }
 }
 
 /// [`BLOCK`] positions.
@@ -126,7 +132,7 @@ impl Grid {
 
     /// The length of the list, if it is known.
     pub fn length(&self) -> Option<u64> {
-        self.extent.total.or(self.extent.end.filter(|_| self.extent.exact))
+        self.extent.length()
     }
 
     /// Whether there may be an entry at `position`.
@@ -134,10 +140,12 @@ impl Grid {
         self.extent.end.or(self.extent.total).is_none_or(|end| position < end)
     }
 
-    /// Applies a push, shifting the slots after it. An entry that falls between two known runs
-    /// only shifts the later one.
-    pub fn push(&mut self, push: &Push) {
-        let mut slots: Vec<(u64, Slot)> = Vec::new();
+    /// Applies pushes in turn, shifting the slots after each.
+    pub fn push(&mut self, pushes: &[Push]) {
+        if pushes.is_empty() {
+            return;
+        }
+        let mut line = Line::default();
         let mut from = 0;
         while let Some(block) =
             self.blocks.iter_mut().filter(|block| block.number >= from).min_by_key(|block| block.number)
@@ -146,46 +154,11 @@ impl Grid {
             block.dirty |= !block.slots.is_empty();
             block.bytes = None;
             for (position, slot) in (block.number * BLOCK..).zip(std::mem::take(&mut block.slots)) {
-                slots.extend(slot.map(|slot| (position, slot)));
+                slot.into_iter().for_each(|slot| line.append(position, slot));
             }
         }
-        let find = |slots: &[(u64, Slot)], test: &dyn Fn(&Entry) -> bool| {
-            slots.iter().position(|(_, slot)| slot.entry.as_ref().is_some_and(test))
-        };
-        let removed = find(&slots, &|entry| entry.id == push.entry.id);
-        let mut unmoved = None;
-        if let Some(index) = removed {
-            let (position, slot) = slots.remove(index);
-            slots[index..].iter_mut().for_each(|(position, _)| *position -= 1);
-            let same_score =
-                push.entry.score.is_some() && slot.entry.is_some_and(|old| old.score == push.entry.score);
-            unmoved = same_score.then_some((position, slot.stamp));
-        }
-        let end = self.extent.end.map(|end| recount(end, removed.is_some(), false));
-        let place = unmoved.or_else(|| match find(&slots, &|entry| push.precedes(entry)) {
-            Some(index) => Some((slots[index].0, slots[index].1.stamp)),
-            None => {
-                self.length().map(|length| (recount(length, removed.is_some(), false), self.extent.stamp))
-            }
-        });
-        let place = place.filter(|_| !push.delete);
-        if let Some((place, stamp)) = place {
-            let joins =
-                unmoved.is_some() || place == 0 || slots.iter().any(|(position, _)| position + 1 == place);
-            slots
-                .iter_mut()
-                .filter(|(position, _)| *position >= place)
-                .for_each(|(position, _)| *position += 1);
-            if joins {
-                slots.push((place, Slot { entry: Some(push.entry.clone()), stamp }));
-            }
-        }
-        self.extent.end = end.map(|end| recount(end, false, place.is_some()));
-        let (gone, new) = (removed.is_some() && push.delete, removed.is_none() && place.is_some());
-        self.extent.total = self.extent.total.map(|total| recount(total, gone, new));
-        for (position, slot) in slots {
-            self.set(position, slot);
-        }
+        pushes.iter().for_each(|push| line.push(push, &mut self.extent));
+        line.into_slots().for_each(|(position, slot)| self.set(position, slot));
     }
 
     /// About its size in JSON.

@@ -8,6 +8,7 @@ pub mod bucket;
 mod chain;
 mod feed;
 mod grid;
+mod line;
 pub mod merge;
 mod pager;
 mod push;
@@ -19,7 +20,7 @@ pub use feed::Feed;
 pub use grid::{BLOCK, Block, Extent, Grid, Slot};
 pub use pager::{Pager, Stretch};
 pub use push::Push;
-pub use run::{Mark, Run};
+pub use run::{Edition, Mark, Run};
 
 /// The most IDs that one list may hold.
 pub const MAX_IDS: usize = 2_000_000;

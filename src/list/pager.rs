@@ -2,6 +2,7 @@
 //! may be short because the list ends, because the server caps it, or because the server filters
 //! rows after paging.
 
+use super::push::{Push, recount};
 use crate::base::{Ask, Entry, Page, Paging, Shape, Token};
 
 /// How many known rows a request asks for again, to show that the list has not shifted.
@@ -158,6 +159,14 @@ impl Pager {
 }
 
 impl Stretch {
+    /// Applies a push that the reply predates.
+    pub fn push(&mut self, push: &Push) {
+        self.holes.clear();
+        let (removed, added) = push.apply(&mut self.entries, self.ended);
+        let recount = |count| recount(count, removed.is_some(), added.is_some());
+        (self.span, self.total) = (recount(self.span), self.total.map(recount));
+    }
+
     /// For each position that the backend sent something for, its entry.
     pub fn places(&self) -> Vec<Option<&Entry>> {
         let mut places: Vec<_> = self.entries.iter().map(Some).collect();

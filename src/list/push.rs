@@ -25,6 +25,16 @@ impl Push {
     /// Gives the positions at which an entry was taken out, and put in.
     pub fn apply(&self, entries: &mut Vec<Entry>, ended: bool) -> (Option<usize>, Option<usize>) {
         let removed = entries.iter().position(|entry| entry.id == self.entry.id);
+        (removed, self.replace(entries, removed, ended))
+    }
+
+    /// The same, where the entry is known to be at `removed`. Gives where it is put in.
+    pub(super) fn replace(
+        &self,
+        entries: &mut Vec<Entry>,
+        removed: Option<usize>,
+        ended: bool,
+    ) -> Option<usize> {
         let old = removed.map(|index| entries.remove(index));
         // An entry that keeps its score keeps its place, however the backend breaks ties.
         let unmoved = removed
@@ -34,7 +44,7 @@ impl Push {
         if let Some(index) = added {
             entries.insert(index, self.entry.clone());
         }
-        (removed, added)
+        added
     }
 }
 

@@ -1,5 +1,7 @@
 //! A run of entries from the head of a list, with no ID twice.
 
+use std::rc::Rc;
+
 use super::push::recount;
 use super::seam::{Join, Search};
 use super::{MAX_IDS, Pager, Push, Stretch};
@@ -19,12 +21,24 @@ pub struct Mark {
     pub stamp: Stamp,
 }
 
+/// Stays the same for as long as a run only grows at its end, so that a reader who has seen its
+/// first entries need not compare them again.
+#[derive(Clone, Default)]
+pub struct Edition(Rc<()>);
+
+impl PartialEq for Edition {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
 /// The start of a list, or all of it.
 #[derive(Clone, Default)]
 pub struct Run {
     entries: Vec<Entry>,
     known: Set<Id>,
     bytes: usize,
+    edition: Edition,
     /// One for each page that was loaded. A run that holds anything has at least one.
     pub marks: Vec<Mark>,
     /// The backend's position of the entry after the last.
@@ -46,6 +60,16 @@ impl Run {
     /// The entries.
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// A copy that goes its own way, and is not on disk yet.
+    pub fn fork(&self) -> Self {
+        Self { saved: 0, edition: Edition::default(), ..self.clone() }
+    }
+
+    /// See [`Edition`].
+    pub fn edition(&self) -> &Edition {
+        &self.edition
     }
 
     /// Whether it has an entry with this ID.
@@ -75,7 +99,9 @@ impl Run {
             self.known.remove(&entry.id);
             self.bytes -= entry.bytes();
         }
-        self.saved = self.saved.min(index);
+        if !rest.is_empty() {
+            (self.saved, self.edition) = (self.saved.min(index), Edition::default());
+        }
         rest
     }
 
@@ -142,7 +168,8 @@ impl Run {
             Join::At { keep, from } => (keep, from),
         };
         // From the seam on, the page is the truth. If it stops among known rows, the rest stay.
-        let rest = self.cut(keep);
+        let agrees = stretch.entries[from..].starts_with(&self.entries[keep..]);
+        let rest = if agrees { Vec::new() } else { self.cut(keep) };
         self.append(&stretch.entries[from..]);
         let last = self.entries.last().filter(|_| !stretch.ended);
         if let Some(index) = rest.iter().position(|entry| last.is_some_and(|last| last.id == entry.id)) {
@@ -180,14 +207,15 @@ impl Run {
 
     /// Applies a push, and gives the positions at which an entry was taken out, and put in.
     pub fn push(&mut self, push: &Push) -> (Option<usize>, Option<usize>) {
-        let (removed, added) = push.apply(&mut self.entries, self.ended);
-        if removed.is_some() {
-            self.known.remove(&push.entry.id);
-        }
+        let is_known = self.known.remove(&push.entry.id);
+        let old = self.entries.iter().take_while(|_| is_known).position(|entry| entry.id == push.entry.id);
+        self.bytes -= old.map_or(0, |index| self.entries[index].bytes());
+        let (removed, added) = (old, push.replace(&mut self.entries, old, self.ended));
         if added.is_some() {
             self.known.insert(push.entry.id.clone());
+            self.bytes += push.entry.bytes();
         }
-        self.bytes = self.entries.iter().map(Entry::bytes).sum();
+        self.edition = Edition::default();
         self.saved = [removed, added].into_iter().flatten().fold(self.saved, usize::min);
 
         for mark in &mut self.marks {
@@ -210,6 +238,7 @@ impl Run {
     pub(super) fn sink(&mut self, from: usize, to: usize) {
         let entry = self.entries.remove(from);
         self.entries.insert(to, entry);
+        self.edition = Edition::default();
     }
 
     /// The length of the list, if it is known.

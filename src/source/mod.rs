@@ -9,7 +9,7 @@ mod request;
 pub mod template;
 
 pub use batch::Batch;
-pub use reply::{Fields, Found, Reply, read_id};
+pub use reply::{Fields, Found, Reply, read_id, read_ids};
 pub use request::{Http, Request};
 
 use crate::base::{Error, Paging, Shape};

@@ -3,7 +3,7 @@
 use super::Source;
 use super::path::Path;
 use crate::base::fields::span;
-use crate::base::{Code, Entry, Error, Millis, Version, Warnings, time};
+use crate::base::{Code, Entry, Error, Millis, Set, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 const MAX_ID_BYTES: usize = 2048;
@@ -170,6 +170,18 @@ pub fn read_id<J: Json>(value: &J) -> Result<Entry, Error> {
         (_, Some(text)) => Ok(Entry::new(&text, false)),
         _ => Err(Error::bad(&["an ID must be a string or an exact integer; got ", &value.excerpt()])),
     }
+}
+
+/// Reads the member `ids`, and gives each ID once.
+pub fn read_ids<J: Json>(value: &J) -> Result<Vec<Entry>, Error> {
+    let (mut entries, mut seen) = (Vec::new(), Set::default());
+    for id in value.values_at("ids") {
+        let entry = read_id(&id)?;
+        if seen.insert(entry.id.clone()) {
+            entries.push(entry);
+        }
+    }
+    Ok(entries)
 }
 
 /// Jackson's `[2026, 1, 2, 3, 4, 5, nanoseconds]` in ISO 8601. It leaves out the zeros at the end.

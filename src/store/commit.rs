@@ -40,6 +40,21 @@ pub struct Put<J> {
     pub body: J,
 }
 
+impl<J> Put<J> {
+    /// The record of `owner` under `key`. The key counts towards its bytes.
+    pub fn new(key: String, owner: Owner, mut head: Head, body: J) -> Self {
+        head.bytes += key.len() as u32;
+        Self {
+            key,
+            collection: owner.collection.into(),
+            name: owner.name.into(),
+            params: owner.params.map(Into::into),
+            head,
+            body,
+        }
+    }
+}
+
 /// All that a tab has to write.
 #[derive(Clone)]
 pub struct Commit<J> {

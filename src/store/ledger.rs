@@ -1,8 +1,8 @@
 //! A scope's ledger: the one record that orders what its tabs do.
 
 use super::{Head, Intent, Notice, Owner, Presence, Reach, Record, Target};
-use crate::base::Version;
 use crate::base::fields::{Reader, Writer};
+use crate::base::{Set, Version};
 use crate::json::Json;
 
 const MAX_LOG: usize = 256;
@@ -34,12 +34,11 @@ impl Ledger {
     /// Takes the notices of one transaction.
     pub fn apply(&mut self, notices: &[Notice]) {
         self.seq += 1;
+        let mut released = Set::default();
         for notice in notices {
             match notice {
                 Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
-                Notice::Release(write) => {
-                    self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if intent.write == *write))
-                }
+                Notice::Release(write) => _ = released.insert(*write),
                 Notice::Lift(_) => {}
                 Notice::Hold(_) => self.standing.push(notice.clone()),
                 Notice::Position(key, _) | Notice::Stored(key) => {
@@ -50,6 +49,7 @@ impl Ledger {
                 }
             }
         }
+        self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if released.contains(&intent.write)));
         if let Some(excess @ 1..) = self.log.len().checked_sub(MAX_LOG) {
             self.floor = self.log[excess - 1].0;
             self.log = self.log.split_off(excess);
@@ -90,6 +90,19 @@ impl Ledger {
     pub fn epoch_after_erasure(&self, wanted: u64, random: u64) -> u64 {
         let follows = wanted == self.epoch || self.next_epoch(wanted) == wanted;
         if follows { wanted } else { self.next_epoch(random) }
+    }
+
+    /// Whether any item of the collection has been stored.
+    pub fn has_stored(&self, collection: &str) -> bool {
+        self.standing.iter().any(|notice| matches!(notice, Notice::Stored(name) if name == collection))
+    }
+
+    /// The last event ID applied from the change stream at `url`.
+    pub fn position(&self, url: &str) -> Option<&str> {
+        self.standing.iter().find_map(|notice| match notice {
+            Notice::Position(stream, id) if stream == url => Some(id.as_str()),
+            _ => None,
+        })
     }
 
     /// The writes under way.

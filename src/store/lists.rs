@@ -9,6 +9,36 @@ pub const CHUNK: usize = 256;
 const MAX_MARKS: usize = 8;
 const MAX_POSITION: u64 = 1 << 53;
 
+/// One of the two runs from the head that an order has.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum RunKind {
+    /// The run that pages read.
+    Chain,
+    /// The run that a feed reads.
+    Feed,
+}
+
+/// Some of the records of an order.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Piece {
+    /// A block of the grid.
+    Block(u64),
+    /// The head of a run.
+    Head(RunKind),
+    /// All the chunks after the head.
+    Chunks(RunKind),
+}
+
+/// The key of a block of the order whose keys start with `order`.
+pub fn block_key(order: &str, number: u64) -> String {
+    format!("{order}#g{number}")
+}
+
+/// The key of a run's head, which is chunk 0, or of a later chunk.
+pub fn chunk_key(order: &str, kind: RunKind, number: usize) -> String {
+    format!("{order}#{}{number}", if kind == RunKind::Feed { 'f' } else { 'c' })
+}
+
 /// A stamp is stored as its time, and whether it was revoked at `floor`.
 fn write_stamp(out: &mut Writer, stamp: &Stamp, floor: Tick) {
     out.number(stamp.at as u64).number((stamp.lease < floor).into());

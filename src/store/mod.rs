@@ -11,6 +11,6 @@ mod record;
 pub use budget::{Hits, USAGE, make_room};
 pub use commit::{Commit, Outcome, Put, Transaction};
 pub use ledger::Ledger;
-pub use notice::{Intent, Message, Notice, Owner, Reach, Target};
+pub use notice::{Intent, Message, Notice, Origin, Owner, Reach, Target};
 pub use recent::{MAX_RECENT, MAX_RECENT_ROWS, RecentView};
 pub use record::{Head, Keys, Presence, Record};

@@ -201,6 +201,17 @@ impl Notice {
     }
 }
 
+/// Where a notice comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    /// This tab.
+    Here,
+    /// A write of this tab's that has yet to change anything.
+    WriteBeginning,
+    /// Another tab, or the ledger.
+    OtherTab,
+}
+
 /// What a tab broadcasts after a transaction, or in place of one that failed.
 #[derive(Clone, Default, PartialEq, Debug)]
 pub struct Message {

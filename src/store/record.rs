@@ -1,7 +1,7 @@
 //! A record, its key, and the head that every item and list record has.
 
 use crate::base::fields::{Reader, Writer};
-use crate::base::{Millis, Version};
+use crate::base::{Code, Error, Millis, Version};
 use crate::json::Json;
 
 /// One value in the object store.
@@ -111,5 +111,12 @@ impl Head {
             version: Version::restore(&from.text()?),
             announced: Version::restore(&from.text()?),
         })
+    }
+}
+
+impl<J> Record<J> {
+    /// The error for a record that cannot be read.
+    pub fn damaged(&self) -> Error {
+        Error::new(Code::Storage, &["the stored record ", &self.key, " is damaged, and is fetched again"])
     }
 }

@@ -13,31 +13,17 @@ export const NEW = { sort: null };
 
 config.truncateThreshold = 0;
 
-const TIMEOUT = 30_000;
 const cleanups = [];
-window.specs = new Map();
 
 /** Runs `task` when the test ends. */
 export const defer = (task) => void cleanups.push(task);
 
-/** Declares a test. An uncaught error or an unhandled rejection fails it. */
-export function test(name, body) {
-  assert(!window.specs.has(name), `two tests are named "${name}"`);
-  window.specs.set(name, async () => {
-    let timer;
-    const trouble = new Promise((_, reject) => {
-      window.onerror = (message, ...rest) => reject(rest[3] ?? new Error(message));
-      window.onunhandledrejection = ({ reason }) => reject(reason);
-      timer = setTimeout(reject, TIMEOUT, new Error('the test hangs'));
-    });
-    try {
-      await Promise.race([body(), trouble]);
-    } finally {
-      clearTimeout(timer);
-      for (const task of cleanups.splice(0).reverse()) await task();
-    }
-  });
+export async function cleanUp() {
+  for (const task of cleanups.splice(0).reverse()) await task();
 }
+
+/** Mocha's, once `specs/mocha.js` has set it up. */
+export const test = window.it;
 
 /** Replaces a member until the test ends, or until the function given is called. */
 export function patch(object, key, replace) {

@@ -1,5 +1,6 @@
-// Runs each test of `specs/` inside each browser, against the packed package.
+// Has Mocha run the tests of `specs/` inside each browser, against the packed package.
 
+import assert from 'node:assert';
 import { after, test } from 'node:test';
 import { ENGINES, startBrowser } from '../support/browser.js';
 import { startSite } from '../support/site.js';
@@ -12,10 +13,12 @@ for (const engine of ENGINES) {
     const browser = await startBrowser(engine);
     t.after(browser.close);
     const tab = await browser.open(site.url);
-    const names = await tab.run(() => [...window.specs.keys()]);
     // `ONLY=feed` narrows a run.
-    for (const name of names.filter((name) => new RegExp(process.env.ONLY ?? '').test(name))) {
-      await t.test(name, () => tab.run((name) => window.specs.get(name)(), name));
+    await tab.run((pattern) => window.startSpecs(pattern), process.env.ONLY ?? '');
+    let count = 0;
+    for (let result; (result = await tab.run(() => window.nextResult())); count++) {
+      await t.test(result.title, () => assert.ifError(result.error));
     }
+    assert.ok(count > 0, 'no test has run');
   });
 }

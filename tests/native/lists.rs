@@ -1,6 +1,7 @@
 //! Each kind of list against the plain model, under seeded inserts, deletes and moves.
 
 use pagefill::engine::RowState;
+use pagefill::engine::ViewId;
 use serde_json::{Value, json};
 
 use crate::world::backend::{LISTS, user};
@@ -44,7 +45,7 @@ fn slice(order: &[u64], start: u64, count: u64) -> Vec<u64> {
 }
 
 #[track_caller]
-fn assert_range(world: &World, tab: usize, view: u32, start: u64, count: u64) {
+fn assert_range(world: &World, tab: usize, view: ViewId, start: u64, count: u64) {
     let (shown, order) = (world.shown(tab, view), world.backend.order());
     assert_eq!(shown.ids(), slice(&order, start, count), "{}: {shown}", shown.spec);
     assert!(shown.status.listed && !shown.status.fetching && shown.status.error.is_none(), "{shown}");
@@ -117,7 +118,7 @@ fn feeds_skip_no_row_when_the_list_shifts_between_pages() {
                 mutate(&mut world, false);
             }
             let before = world.shown(0, view).ids();
-            world.act(0, |engine| engine.move_feed(view, true));
+            world.act(0, |engine| engine.next_page(view, 0));
             world.settle();
             let shown = world.shown(0, view);
             let kept = before.iter().filter(|id| !world.backend.post(**id).deleted);
@@ -144,7 +145,7 @@ fn feeds_come_to_an_end_after_the_list_is_reshuffled() {
                     world.backend.write(id, Some(START - 12 * HOUR + world.random.below(9 * HOUR)), 0);
                 }
             }
-            world.act(0, |engine| engine.move_feed(view, true));
+            world.act(0, |engine| engine.next_page(view, 0));
             world.settle();
         }
         let shown = world.shown(0, view);
@@ -163,7 +164,7 @@ fn a_refreshed_feed_keeps_its_place_and_holds_new_rows_back() {
         let view = world.watch(0, spec.clone());
         world.settle();
         for _ in 0..world.random.below(5) {
-            world.act(0, |engine| engine.move_feed(view, true));
+            world.act(0, |engine| engine.next_page(view, 0));
             world.settle();
         }
         let before = world.shown(0, view).ids();
@@ -182,7 +183,7 @@ fn a_refreshed_feed_keeps_its_place_and_holds_new_rows_back() {
         );
         assert!(kept.is_empty() || shown.ids()[0] == kept[0], "{list} moved: {shown}");
 
-        world.act(0, |engine| engine.move_feed(view, false));
+        world.act(0, |engine| engine.show_new(view));
         world.settle();
         let depth = world.shown(0, view).rows.len() as u64;
         assert_range(&world, 0, view, 0, depth);
@@ -292,7 +293,7 @@ fn a_feed_asks_for_each_page_about_once() {
         let view = world.watch(0, json!({ "kind": "feed", "list": Value::from(*list), "count": 20 }));
         for _ in 1..50 {
             world.settle();
-            world.act(0, |engine| engine.move_feed(view, true));
+            world.act(0, |engine| engine.next_page(view, 0));
         }
         world.settle();
         assert_range(&world, 0, view, 0, 1000);

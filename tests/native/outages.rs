@@ -1,5 +1,6 @@
 //! Promise 7, by simulation: storage or the network breaks at a random moment, and stays broken.
 
+use pagefill::engine::ViewId;
 use serde_json::json;
 
 use crate::world::backend::LISTS;
@@ -9,7 +10,7 @@ fn page_of(world: &mut World) -> serde_json::Value {
     json!({ "kind": "page", "list": world.random.pick(&LISTS), "start": 4 * world.random.below(3), "count": 4 })
 }
 
-fn assert_shows(world: &World, tab: usize, view: u32) {
+fn assert_shows(world: &World, tab: usize, view: ViewId) {
     let shown = world.shown(tab, view);
     let start = shown.spec["start"].as_u64().unwrap() as usize;
     let ready: Vec<u64> = shown.ready().map(|(id, ..)| id).collect();

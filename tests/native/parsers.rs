@@ -207,7 +207,7 @@ fn damaged_records_never_keep_a_list_from_loading() {
         world.act(1, |engine| engine.check_view(view, true));
         world.settle();
         if kind == "feed" {
-            world.act(1, |engine| engine.move_feed(view, false));
+            world.act(1, |engine| engine.show_new(view));
             world.settle();
         }
         assert_eq!(world.shown(1, view).ids()[..10], world.backend.order()[..10], "{}", world.shown(1, view));

@@ -2,6 +2,7 @@
 //! of the network, the disk and the clock. The promises of `docs/freshness.md` are checked after
 //! every step: 1 to 3 by the world, 7 in `outages.rs`, scopes in `scopes.rs`, and the rest here.
 
+use pagefill::engine::ViewId;
 use std::collections::{BTreeMap, HashMap};
 
 use pagefill::engine::{Missed, RowState, Wake};
@@ -46,7 +47,7 @@ enum Job {
     Write(u64, bool, u64, u64),
     /// A promise begins to hold. With a change, that has then been taken for good.
     Promise(Promised, Option<usize>),
-    Read(u32, Versions),
+    Read(ViewId, Versions),
     Refresh,
     Wait,
 }
@@ -78,7 +79,7 @@ struct Simulation {
     /// The backend's log, with `None` for the changes that a tab has taken for good.
     log: Vec<Option<Value>>,
     /// The version that each row of each view last had.
-    seen: HashMap<(usize, u32), Versions>,
+    seen: HashMap<(usize, ViewId), Versions>,
     removed: Vec<u64>,
     upsets: u64,
     /// Whether there has been a `reset`, which forgets versions.
@@ -143,7 +144,7 @@ impl Simulation {
     fn watch(&mut self, tab: usize) {
         let (ids, random) = ([self.some_id(), self.some_id(), self.some_id()], &mut self.world.random);
         let spec = match random.pick(&["ids", "ids", "page", "page", "window", "feed"]) {
-            "ids" => json!({ "ids": ids }),
+            "ids" => json!({ "kind": "ids", "ids": ids }),
             kind => {
                 json!({ "kind": kind, "list": random.pick(&LISTS), "start": if kind == "feed" { 0 } else { 4 * random.below(3) }, "count": 4 })
             }
@@ -201,7 +202,7 @@ impl Simulation {
             return self.open_tab();
         }
         let tab = self.world.random.pick(&awake);
-        let views: Vec<u32> = self.world.tabs[tab]
+        let views: Vec<ViewId> = self.world.tabs[tab]
             .views
             .iter()
             .filter(|(_, view)| view.spec["read"].is_null())
@@ -223,12 +224,12 @@ impl Simulation {
             (40..52, _) => self.change_from_outside(tab),
             (52..60, _) => {
                 let ids = [self.some_id(), self.some_id()];
-                let view = self.world.watch(tab, json!({ "ids": ids, "read": true }));
+                let view = self.world.watch(tab, json!({ "kind": "ids", "ids": ids, "read": true }));
                 let job = self.world.act(tab, |engine| engine.settle(view));
                 self.jobs.insert((tab, job), Job::Read(view, self.promised[tab].floors.clone()));
             }
             (60..64, Some(view)) => {
-                self.world.trace(tab, || format!("refreshes {view}"));
+                self.world.trace(tab, || format!("refreshes {view:?}"));
                 self.world.tabs[tab].is_forcing = true;
                 let job =
                     self.world.act(tab, |engine| (engine.check_view(view, true), engine.settle(view)).1);
@@ -236,8 +237,9 @@ impl Simulation {
             }
             (64..70, Some(view)) if self.world.shown(tab, view).spec["kind"] == "feed" => {
                 let next = self.world.random.percent(70);
-                self.world.trace(tab, || format!("moves feed {view}; next: {next}"));
-                self.world.act(tab, |engine| engine.move_feed(view, next));
+                self.world.trace(tab, || format!("moves feed {view:?}; next: {next}"));
+                self.world
+                    .act(tab, |engine| if next { engine.next_page(view, 0) } else { engine.show_new(view) });
             }
             (70..73, _) => self.world.act(tab, |engine| engine.handle_wake(Wake::Focus)),
             (73..81, _) if alive.len() < 4 => self.open_tab(),
@@ -368,7 +370,10 @@ impl Simulation {
                 for (id, item, row) in shown.ready().filter(|(.., row)| row.edits.is_empty()) {
                     let version = item["version"].as_u64().unwrap();
                     let is_old = Some(version) < promised.floors.get(&id).copied();
-                    assert!(!is_old || row.stale, "promise 4: tab {tab}, view {view} shows {item} as fresh");
+                    assert!(
+                        !is_old || row.stale,
+                        "promise 4: tab {tab}, view {view:?} shows {item} as fresh"
+                    );
                     assert!(
                         !self.is_versioned
                             || (self.has_reset && row.stale)
@@ -452,7 +457,7 @@ impl Simulation {
         if self.lag > 0 {
             self.world.now += 2 * STALE_TIME + 2 * HOUR;
         }
-        let views: Vec<(usize, u32)> = self
+        let views: Vec<(usize, ViewId)> = self
             .world
             .tabs
             .iter()
@@ -462,13 +467,9 @@ impl Simulation {
         for next_step in [false, true] {
             for &(tab, view) in &views {
                 let is_feed = self.world.shown(tab, view).spec["kind"] == "feed";
-                self.world.trace(tab, || format!("checks {view}"));
+                self.world.trace(tab, || format!("checks {view:?}"));
                 self.world.act(tab, |engine| {
-                    if next_step && is_feed {
-                        engine.move_feed(view, false)
-                    } else {
-                        engine.check_view(view, false)
-                    }
+                    if next_step && is_feed { engine.show_new(view) } else { engine.check_view(view, false) }
                 });
             }
             self.run_until(u64::MAX);
@@ -478,9 +479,9 @@ impl Simulation {
         }
     }
 
-    fn assert_matches(&self, tab: usize, view: u32) {
+    fn assert_matches(&self, tab: usize, view: ViewId) {
         let (shown, backend) = (self.world.shown(tab, view), &self.world.backend);
-        let place = format!("tab {tab}, view {view}, {}: {shown}", shown.spec);
+        let place = format!("tab {tab}, view {view:?}, {}: {shown}", shown.spec);
         assert!(shown.status.listed && !shown.status.fetching && shown.status.error.is_none(), "{place}");
         if let Some(start) = shown.spec["start"].as_u64() {
             let count = if shown.spec["kind"] == "feed" { shown.rows.len().max(4) } else { 4 };

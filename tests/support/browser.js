@@ -1,6 +1,8 @@
-// One way to drive three engines. A browser opens tabs; a tab runs functions, reloads and closes.
+// Puppeteer drives Chromium and Firefox, and Selenium drives WebKit, which Puppeteer cannot. A browser
+// opens tabs; a tab runs functions, reloads and closes.
 
 import { readdirSync, existsSync } from 'node:fs';
+import { Builder } from 'selenium-webdriver';
 import { launch, webkitDriver } from '../../scripts/browsers.mjs';
 import { freePort } from '../../scripts/serve.mjs';
 import { startServer } from './process.js';
@@ -42,33 +44,30 @@ async function startWebKit() {
   const port = await freePort();
   const origin = `http://127.0.0.1:${port}`;
   const stop = await startServer(`${origin}/status`, 'xvfb-run', ['-a', webkitDriver(), `--port=${port}`]);
-  const send = async (path, body, method = 'POST') => {
-    const { value } = await (await fetch(origin + path, { method, body: JSON.stringify(body) })).json();
-    if (value?.error) throw new Error(`${value.error}: ${value.message}`);
-    return value;
-  };
   const binary = readdirSync('/usr/lib')
     .flatMap((folder) => ['4.1', '4.0'].map((version) => `/usr/lib/${folder}/webkit2gtk-${version}/MiniBrowser`))
     .find(existsSync);
-  const alwaysMatch = { timeouts: { script: 120_000 }, 'webkitgtk:browserOptions': { binary, args: ['--automation'] } };
-  const session = `/session/${(await send('/session', { capabilities: { alwaysMatch } })).sessionId}`;
-  const home = await send(`${session}/window`, undefined, 'GET');
-  const inTab = async (handle, path, body, method) => {
-    await send(`${session}/window`, { handle });
-    return send(session + path, body, method);
+  const capabilities = {
+    browserName: 'MiniBrowser',
+    timeouts: { script: 120_000 },
+    'webkitgtk:browserOptions': { binary, args: ['--automation'] },
   };
+  const driver = await new Builder().usingServer(origin).withCapabilities(capabilities).build();
+  const home = await driver.getWindowHandle();
+  const inWindow = (handle, task) => driver.switchTo().window(handle).then(task);
   return {
     async open(url) {
-      const { handle } = await inTab(home, '/window/new', { type: 'window' });
-      await inTab(handle, '/url', { url });
-      const execute = (call) => inTab(handle, '/execute/async', { script: `${call}.then(arguments[0])`, args: [] });
+      await inWindow(home, () => driver.switchTo().newWindow('window'));
+      const handle = await driver.getWindowHandle();
+      await driver.get(url);
+      const execute = (call) => inWindow(handle, () => driver.executeAsyncScript(`${call}.then(arguments[0])`));
       return {
         run: async (task, ...args) => outcome(await execute(callOf(task, args))),
-        reload: () => inTab(handle, '/refresh', {}),
-        close: () => inTab(handle, '/window', undefined, 'DELETE'),
+        reload: () => inWindow(handle, () => driver.navigate().refresh()),
+        close: () => inWindow(handle, () => driver.close()),
       };
     },
-    close: () => send(session, undefined, 'DELETE').finally(stop),
+    close: () => driver.quit().finally(stop),
   };
 }
 

@@ -61,9 +61,7 @@ async function answer(
       return { items: rows, total };
     }
     case 'GET /api/features':
-      return (query.get('ids')?.match(/[^,]+/g) ?? []).flatMap(
-        (its) => (/^\d+$/.test(its) && store.features[+its]) || [],
-      );
+      return (query.get('ids')?.match(/[^,]+/g) ?? []).flatMap((id) => (/^\d+$/.test(id) && store.features[+id]) || []);
     case 'POST /api/features/:id/vote':
       return store.vote(feature());
     case 'PATCH /api/features/:id': {

@@ -27,9 +27,9 @@ function App() {
         <NetworkControls />
       </header>
       <nav>
-        {Object.keys(PANELS).map((its) => (
-          <a key={its} href={`#${its.toLowerCase()}`} aria-current={its === name ? 'page' : undefined}>
-            {its}
+        {Object.keys(PANELS).map((panel) => (
+          <a key={panel} href={`#${panel.toLowerCase()}`} aria-current={panel === name ? 'page' : undefined}>
+            {panel}
           </a>
         ))}
       </nav>

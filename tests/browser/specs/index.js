@@ -1,3 +1,5 @@
+import './mocha.js';
+import { cleanUp } from '../kit.js';
 import './accounts.js';
 import './budgets.js';
 import './changes.js';
@@ -21,3 +23,5 @@ import './streams.js';
 import './traps.js';
 import './vue.js';
 import './writes.js';
+
+window.afterEach(cleanUp);

@@ -2,7 +2,9 @@
 
 use std::rc::Rc;
 
+use pagefill::base::Error;
 use pagefill::json::{Json, Kind};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// An object with the member `$fn` stands for a function.
@@ -74,6 +76,10 @@ impl Json for Native {
 
     fn handle(&self, _: &str, _: bool) -> Option<Self> {
         Self::parse(self.0.as_str()?)
+    }
+
+    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        T::deserialize(&*self.0).map_err(|error| Error::config(&[&error.to_string()]))
     }
 
     fn excerpt(&self) -> String {

@@ -10,7 +10,7 @@ mod tab;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pagefill::base::{Code, Error};
-use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer};
+use pagefill::engine::{CollectionId, Effect, Engine, Missed, Surroundings, Timer, ViewId};
 use pagefill::source::{Reply, Request};
 use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
 use serde_json::{Value, json};
@@ -69,7 +69,7 @@ pub(crate) enum Input {
     Read(u32, Result<Vec<Option<Record<Native>>>, Error>),
     Commit(Result<Outcome, Error>),
     Timer(Timer, u64),
-    Lock(u32, bool),
+    Lock(CollectionId, bool),
     Message(String),
     /// A note of the test's own, which comes after all messages sent before it.
     Note(u64),
@@ -106,7 +106,7 @@ pub(crate) struct World {
     events: BTreeMap<(u64, u64), (usize, Event)>,
     disk_free: u64,
     /// The tabs that want the collection's lock, its holder first.
-    lock: VecDeque<(usize, u32)>,
+    lock: VecDeque<(usize, CollectionId)>,
     serial: u64,
     traces: bool,
 }
@@ -164,16 +164,18 @@ impl World {
             seed: self.random.below(u64::MAX),
             has_disk: true,
             has_locks: true,
+            can_authorize: false,
             missed: self.missed,
             is_disk_empty: false,
         };
         let scope = if self.lacks(Sabotage::Scope) { "" } else { self.scope };
-        let mut engine = Engine::new(&self.options[0].clone().into(), scope, surroundings);
+        let mut engine = Engine::new(&self.options[0].clone().into(), scope, surroundings).unwrap();
         let collection = if self.lacks(Sabotage::Version) { &json!({}) } else { &self.options[1] };
         engine
-            .define_collection("posts", &with(json!({ "items": { "url": "/items?ids={ids}" } }), collection));
+            .define_collection("posts", &with(json!({ "items": { "url": "/items?ids={ids}" } }), collection))
+            .unwrap();
         for name in ["user"].iter().chain(&backend::LISTS) {
-            engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2]));
+            engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2])).unwrap();
         }
         self.tabs.push(Tab::new(engine, self.scope));
         let tab = self.tabs.len() - 1;
@@ -226,13 +228,13 @@ impl World {
     }
 
     /// Watches a view of the posts.
-    pub(crate) fn watch(&mut self, tab: usize, mut spec: Value) -> u32 {
+    pub(crate) fn watch(&mut self, tab: usize, mut spec: Value) -> ViewId {
         spec["collection"] = "posts".into();
         if spec.get("list").is_some() && spec.get("query").is_none() {
             spec["query"] = json!({ "key": "{}", "params": {}, "from": START - 13 * HOUR, "to": START });
         }
         let view = self.command(tab, |engine| engine.watch(&spec.clone().into())).unwrap();
-        self.trace(tab, || format!("watches {view}: {spec}"));
+        self.trace(tab, || format!("watches {view:?}: {spec}"));
         self.tabs[tab].views.insert(view, Shown::new(spec));
         self.dispatch(tab);
         if self.lacks(Sabotage::Freshness) {
@@ -241,13 +243,13 @@ impl World {
         view
     }
 
-    pub(crate) fn unwatch(&mut self, tab: usize, view: u32) {
-        self.trace(tab, || format!("unwatches {view}"));
+    pub(crate) fn unwatch(&mut self, tab: usize, view: ViewId) {
+        self.trace(tab, || format!("unwatches {view:?}"));
         self.tabs[tab].views.remove(&view);
         self.act(tab, |engine| engine.unwatch(view));
     }
 
-    pub(crate) fn shown(&self, tab: usize, view: u32) -> &Shown {
+    pub(crate) fn shown(&self, tab: usize, view: ViewId) -> &Shown {
         &self.tabs[tab].views[&view]
     }
 
@@ -276,7 +278,7 @@ impl World {
         for patch in self.tabs[tab].engine.dispatch() {
             let shown = self.tabs[tab].views.get_mut(&patch.view).unwrap();
             shown.patch(&patch);
-            self.trace(tab, || format!("view {} shows {}", patch.view, self.shown(tab, patch.view)));
+            self.trace(tab, || format!("view {:?} shows {}", patch.view, self.shown(tab, patch.view)));
         }
         for effect in self.tabs[tab].engine.poll_effects() {
             self.carry_out(tab, effect);
@@ -286,7 +288,7 @@ impl World {
     fn carry_out(&mut self, tab: usize, effect: Effect<Native>) {
         match effect {
             Effect::Abort(_) if self.lacks(Sabotage::Abort) => {}
-            Effect::Timer(Timer::Storage(_), _) if self.lacks(Sabotage::Deadline) => {}
+            Effect::Timer(Timer::Storage(_) | Timer::Jobs, _) if self.lacks(Sabotage::Deadline) => {}
             Effect::Timer(Timer::Flight(_), _) if self.lacks(Sabotage::Backoff) => {}
             Effect::Read(..) | Effect::Commit(_) if self.faults.is_disk_dead => {}
             Effect::Send(number, request) => {
@@ -302,11 +304,11 @@ impl World {
             Effect::Read(number, keys) => self.transact(tab, Event::Read(number, keys)),
             Effect::Commit(commit) => self.transact(tab, Event::Commit(commit)),
             Effect::Timer(timer, delay) => {
-                self.tabs[tab].timers.insert(timer.pack(), self.serial + 1);
+                self.tabs[tab].timers.insert(timer, self.serial + 1);
                 let event = Event::Input(Input::Timer(timer, self.serial + 1));
                 match delay {
                     Some(delay) => self.schedule(self.now + delay.ceil() as u64, tab, event),
-                    None => _ = self.tabs[tab].timers.remove(&timer.pack()),
+                    None => _ = self.tabs[tab].timers.remove(&timer),
                 }
             }
             Effect::Lock(collection, _) => {
@@ -409,7 +411,7 @@ impl World {
             return false;
         };
         let ((at, _), (tab, event)) = entry.remove_entry();
-        if matches!(&event, Event::Input(Input::Timer(timer, serial)) if self.tabs[tab].timers.get(&timer.pack()) != Some(serial))
+        if matches!(&event, Event::Input(Input::Timer(timer, serial)) if self.tabs[tab].timers.get(timer) != Some(serial))
         {
             return true;
         }
@@ -494,7 +496,7 @@ impl World {
             }
             Input::Read(number, result) => self.act(tab, |engine| engine.handle_read(number, result)),
             Input::Commit(result) => self.act(tab, |engine| engine.handle_commit(result)),
-            Input::Timer(timer, serial) if self.tabs[tab].timers.get(&timer.pack()) == Some(&serial) => {
+            Input::Timer(timer, serial) if self.tabs[tab].timers.get(&timer) == Some(&serial) => {
                 self.act(tab, |engine| engine.handle_timer(timer));
             }
             Input::Timer(..) => {}

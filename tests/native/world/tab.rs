@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 use pagefill::base::Error;
-use pagefill::engine::{Engine, Patch, RowPatch, RowState, Status};
+use pagefill::engine::{Engine, Patch, RowPatch, RowState, Status, Timer, ViewId};
 use serde_json::Value;
 
 use super::{Input, Native};
@@ -82,7 +82,7 @@ pub(crate) struct Tab {
     pub(crate) engine: Engine<Native>,
     pub(crate) scope: &'static str,
     pub(crate) is_alive: bool,
-    pub(crate) views: BTreeMap<u32, Shown>,
+    pub(crate) views: BTreeMap<ViewId, Shown>,
     /// The jobs that have ended, the errors reported and the notes heard, for the test to take.
     pub(crate) done: Vec<(u32, Option<Error>)>,
     pub(crate) errors: Vec<Error>,
@@ -95,7 +95,7 @@ pub(crate) struct Tab {
     pub(super) live: HashMap<u32, Vec<String>>,
     /// The keys whose last request failed. A retry is the same request, whatever has come since.
     failed: HashSet<String>,
-    pub(super) timers: HashMap<u32, u64>,
+    pub(super) timers: HashMap<Timer, u64>,
     pub(super) channel_free: u64,
     /// Until when it may be reading up on messages that it missed.
     pub(super) behind_until: u64,

@@ -1,0 +1,62 @@
+// Work whose cost could grow with its square. Each gives its time for `count` of the work.
+
+import type { Change } from 'pagefill';
+import { itemOf } from '../peers/peer.js';
+import { expect, range, timed, withList } from './scaling.js';
+
+const SIZE = 20;
+const ignore = () => {};
+
+export const watchPages = (count: number) =>
+  withList({}, ({ list }) =>
+    timed(async () => {
+      const views = range(1, count).map((page) => list.page({}, { page, size: SIZE }));
+      const stops = views.map((view) => view.subscribe(ignore));
+      const snapshots = await Promise.all(views.map((view) => view.settled()));
+      expect(snapshots.every(({ items }, index) => items[SIZE - 1]?.id === (index + 1) * SIZE - 1));
+      stops.forEach((stop) => stop());
+    }),
+  );
+
+export const deepFeed = (count: number) =>
+  withList({}, async ({ list }) => {
+    const feed = list.feed({}, { size: SIZE });
+    const stop = feed.subscribe(ignore);
+    const grow = await timed(async () => {
+      await feed.settled();
+      for (let page = 1; page < count; page++) await feed.fetchNextPage();
+    });
+    const refresh = await timed(feed.refresh);
+    expect(feed.getSnapshot().items.length === count * SIZE);
+    stop();
+    return { grow, refresh };
+  });
+
+export const pushMany = (count: number) =>
+  withList({}, async ({ cache, list }) => {
+    const view = list.page({}, { size: SIZE });
+    const stop = view.subscribe(ignore);
+    await view.settled();
+    const changes = range(1e6, count).map((entry): Change => ({
+      op: 'list-add',
+      collection: 'items',
+      list: 'all',
+      entry,
+    }));
+    const time = await timed(() => cache.apply(changes));
+    expect(view.getSnapshot().rows[0]?.id === String(1e6 + count - 1));
+    stop();
+    return time;
+  });
+
+export const updateMany = (count: number) =>
+  withList({}, async ({ items, list }) => {
+    const view = list.page({}, { size: SIZE });
+    const stop = view.subscribe(ignore);
+    await Promise.all([view.settled(), items.getMany(range(0, count))]);
+    const update = (id: number) => items.update(id, () => ({ ...itemOf(id), title: 'new' }), { useResult: true });
+    const time = await timed(() => Promise.all(range(0, count).map(update)));
+    expect(view.getSnapshot().items.every(({ title }) => title === 'new'));
+    stop();
+    return time;
+  });

@@ -1,0 +1,245 @@
+//! The catalog: collections, lists and their options, with the defaults filled in.
+
+use std::ops::Index;
+use std::rc::Rc;
+
+use super::handles::{CollectionId, ListId};
+use super::options::{CacheOptions, CollectionOptions, ListOptions, PolicyOptions};
+use crate::base::time::DAY;
+use crate::base::{Error, Millis, Paging, Warnings};
+use crate::json::Json;
+use crate::list::bucket::Unit;
+use crate::source::path::Path;
+use crate::source::{Fields, Source};
+use crate::store::Keys;
+
+const MIB: f64 = 1024.0 * 1024.0;
+
+/// The options that a collection or a list may override.
+#[derive(Clone, Copy)]
+pub(crate) struct Policy {
+    pub(crate) stale_time: Millis,
+    pub(crate) max_age: Millis,
+    pub(crate) min_refresh: Millis,
+    /// 0 for off.
+    pub(crate) poll: Millis,
+    pub(crate) persist: bool,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            stale_time: 300_000.0,
+            max_age: 7.0 * DAY as f64,
+            min_refresh: 5000.0,
+            poll: 0.0,
+            persist: true,
+        }
+    }
+}
+
+impl Policy {
+    fn with(self, options: &PolicyOptions) -> Self {
+        Self {
+            stale_time: options.stale_time.unwrap_or(self.stale_time),
+            max_age: options.max_age.unwrap_or(self.max_age),
+            min_refresh: options.min_refresh_interval.unwrap_or(self.min_refresh),
+            poll: options.refetch_interval.unwrap_or(self.poll),
+            persist: options.persist.unwrap_or(self.persist),
+        }
+    }
+}
+
+/// The options of the cache.
+#[derive(Clone, Copy)]
+pub(crate) struct Settings {
+    pub(crate) policy: Policy,
+    pub(crate) retry: u32,
+    pub(crate) timeout: Millis,
+    pub(crate) max_memory_bytes: usize,
+    pub(crate) max_disk_bytes: u64,
+    pub(crate) refetch_on_focus: bool,
+    pub(crate) refetch_on_reconnect: bool,
+}
+
+/// A collection's options. One that another tab names has the defaults until it is defined.
+pub(crate) struct Collection<J> {
+    pub(crate) name: String,
+    /// The start of its keys.
+    pub(crate) prefix: String,
+    pub(crate) policy: Policy,
+    pub(crate) source: Option<Rc<Source<J>>>,
+    pub(crate) fields: Fields,
+    pub(crate) replica_lag: Millis,
+    pub(crate) trust_version_for: Millis,
+}
+
+/// A list's options.
+pub(crate) struct List<J> {
+    pub(crate) collection: CollectionId,
+    pub(crate) name: String,
+    pub(crate) policy: Policy,
+    /// Has `ids` and `pages`, which are compiled for each set of params.
+    pub(crate) sources: J,
+    /// How its functions are paged.
+    pub(crate) paging: Paging,
+    pub(crate) score: Option<Path>,
+    pub(crate) descending: bool,
+    pub(crate) bucket: Option<Unit>,
+    pub(crate) bucket_stale_time: Millis,
+    /// The list that it merges, and `over`.
+    pub(crate) merge: Option<(ListId, J)>,
+}
+
+impl<J> List<J> {
+    /// Whether it is made of other lists: a merge, or a range of buckets.
+    pub(crate) fn is_composite(&self) -> bool {
+        self.merge.is_some() || self.bucket.is_some()
+    }
+}
+
+/// Other parts look options up by handle, as in `catalog[list].policy`, and cannot change them.
+pub(crate) struct Catalog<J> {
+    settings: Settings,
+    keys: Keys,
+    collections: Vec<Collection<J>>,
+    lists: Vec<List<J>>,
+    warnings: Warnings,
+}
+
+impl<J> Index<CollectionId> for Catalog<J> {
+    type Output = Collection<J>;
+
+    fn index(&self, collection: CollectionId) -> &Collection<J> {
+        &self.collections[u32::from(collection) as usize]
+    }
+}
+
+impl<J> Index<ListId> for Catalog<J> {
+    type Output = List<J>;
+
+    fn index(&self, list: ListId) -> &List<J> {
+        &self.lists[u32::from(list) as usize]
+    }
+}
+
+impl<J: Json> Catalog<J> {
+    pub(crate) fn new(options: &CacheOptions, keys: Keys) -> Self {
+        let settings = Settings {
+            policy: Policy::default().with(&options.policy),
+            retry: options.retry.unwrap_or(3.0) as u32,
+            timeout: options.timeout.unwrap_or(30_000.0),
+            max_memory_bytes: options.max_memory_bytes.unwrap_or(16.0 * MIB) as usize,
+            max_disk_bytes: options.max_disk_bytes.unwrap_or(128.0 * MIB) as u64,
+            refetch_on_focus: options.refetch_on_focus.unwrap_or(true),
+            refetch_on_reconnect: options.refetch_on_reconnect.unwrap_or(true),
+        };
+        Self { settings, keys, collections: Vec::new(), lists: Vec::new(), warnings: Warnings::default() }
+    }
+
+    pub(crate) fn settings(&self) -> Settings {
+        self.settings
+    }
+
+    /// Where to say what is odd about the options, or about replies read with them.
+    pub(crate) fn warnings(&self) -> &Warnings {
+        &self.warnings
+    }
+
+    pub(crate) fn collections(&self) -> impl Iterator<Item = CollectionId> + use<J> {
+        (0..self.collections.len() as u32).map(CollectionId::from)
+    }
+
+    pub(crate) fn lists(&self) -> impl Iterator<Item = ListId> + use<J> {
+        (0..self.lists.len() as u32).map(ListId::from)
+    }
+
+    /// The collection with this name, which is added if need be.
+    pub(crate) fn collection_named(&mut self, name: &str) -> CollectionId {
+        self.collections().find(|&collection| self[collection].name == name).unwrap_or_else(|| {
+            let collection = self.collection(name, self.settings.policy, &CollectionOptions::default(), None);
+            self.collections.push(collection);
+            CollectionId::from(self.collections.len() as u32 - 1)
+        })
+    }
+
+    pub(crate) fn list_named(&self, collection: &str, name: &str) -> Option<ListId> {
+        self.lists().find(|&list| self[list].name == name && self.collection_of(list).name == collection)
+    }
+
+    pub(crate) fn collection_of(&self, list: ListId) -> &Collection<J> {
+        &self[self[list].collection]
+    }
+
+    /// Where the ID, version and score stand in a list's rows.
+    pub(crate) fn list_fields(&self, list: ListId) -> Fields {
+        Fields { score: self[list].score.clone(), ..self.collection_of(list).fields.clone() }
+    }
+
+    fn collection(
+        &self,
+        name: &str,
+        policy: Policy,
+        options: &CollectionOptions,
+        items: Option<J>,
+    ) -> Collection<J> {
+        Collection {
+            name: name.into(),
+            prefix: self.keys.collection::<J>(name),
+            policy,
+            source: items.map(|source| Rc::new(Source::new(&source, None))),
+            fields: Fields {
+                id: Path::new(options.id_field.as_deref().unwrap_or("id")),
+                version: options.version_field.as_deref().map(Path::new),
+                score: None,
+                warnings: self.warnings.clone(),
+            },
+            replica_lag: options.replica_lag.unwrap_or(0.0),
+            trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
+        }
+    }
+
+    /// Defines a collection, or replaces its options.
+    pub(crate) fn define_collection(&mut self, name: &str, options: &J) -> Result<CollectionId, Error> {
+        let policy = self.settings.policy.with(&options.decode()?);
+        let handle = self.collection_named(name);
+        self.collections[u32::from(handle) as usize] =
+            self.collection(name, policy, &options.decode()?, options.member("items"));
+        Ok(handle)
+    }
+
+    /// Defines a list, or replaces its options. `merge.list` is `{ collection, name }`.
+    pub(crate) fn define_list(&mut self, collection: &str, name: &str, options: &J) -> Result<ListId, Error> {
+        let known = self.list_named(collection, name);
+        let collection = self.collection_named(collection);
+        let merge = options.member("merge").and_then(|merge| {
+            let list = merge.member("list")?;
+            Some((
+                self.list_named(&list.text_at("collection")?, &list.text_at("name")?)?,
+                merge.member("over")?,
+            ))
+        });
+        let ListOptions { paging, score_field, order, bucket, bucket_stale_time } = options.decode()?;
+        let list = List {
+            collection,
+            name: name.into(),
+            policy: Policy { stale_time: 0.0, ..self[collection].policy }.with(&options.decode()?),
+            sources: options.clone(),
+            paging: match paging.as_deref() {
+                Some("cursor") => Paging::Token,
+                Some("all") => Paging::Whole,
+                _ => Paging::Offset,
+            },
+            score: score_field.map(Path),
+            descending: order.as_deref() != Some("asc"),
+            bucket: bucket.as_deref().map(Unit::named),
+            bucket_stale_time: bucket_stale_time.unwrap_or(DAY as f64),
+            merge,
+        };
+        match known {
+            Some(known) => self.lists[u32::from(known) as usize] = list,
+            None => self.lists.push(list),
+        }
+        Ok(known.unwrap_or(ListId::from(self.lists.len() as u32 - 1)))
+    }
+}

@@ -1,0 +1,153 @@
+//! What to do for a row, as a pure function of its situation.
+
+use crate::base::Millis;
+use crate::engine::freshness::Verdict;
+
+/// How a view uses its items.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Mode {
+    /// It shows a stale copy while that is refreshed.
+    Watch,
+    /// `get` and `getMany` take no stale copy.
+    Read,
+    /// It only looks at memory, and starts nothing.
+    Peek,
+}
+
+/// Where a fresh copy would come from.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Supply {
+    /// The collection's `items`.
+    Items,
+    /// The same, but the ID page has the copy's version, so that page is what keeps it fresh.
+    ListedVersion,
+    /// Only whole pages.
+    Pages,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Disk {
+    /// It may have a better copy.
+    Unread,
+    Reading,
+    /// It has nothing more to give.
+    Exhausted,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Situation {
+    pub(super) mode: Mode,
+    /// On the copy held, if there is one.
+    pub(super) verdict: Option<Verdict>,
+    pub(super) supply: Supply,
+    pub(super) disk: Disk,
+    /// Whether `refresh()` was called since the copy was asked for.
+    pub(super) is_forced: bool,
+    /// Whether a write under way may be changing the item.
+    pub(super) is_being_written: bool,
+    /// Whether a request has failed for good since the view last checked.
+    pub(super) has_failed: bool,
+    /// Whether the view's order is about to be fetched again.
+    pub(super) is_order_coming: bool,
+    /// What is left of `minRefreshInterval`.
+    pub(super) refresh_wait: Millis,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Step {
+    Nothing,
+    /// Look again after this long.
+    RefreshAfter(Millis),
+    ReadDisk,
+    AwaitDisk,
+    Fetch,
+    /// Only a whole page can bring the item.
+    FetchPage,
+}
+
+pub(super) fn decide(situation: &Situation) -> Step {
+    let Situation { mode, verdict, supply, is_being_written, refresh_wait, .. } = *situation;
+    if mode == Mode::Peek || situation.has_failed {
+        return Step::Nothing;
+    }
+    match verdict {
+        None => {}
+        // The next ID page may confirm it, and the next whole page replaces it.
+        Some(Verdict::Hidden) if situation.is_order_coming && supply != Supply::Items => {
+            return Step::Nothing;
+        }
+        Some(Verdict::Hidden) => {}
+        _ if situation.is_forced => {}
+        // What is fetched during a write is stale on arrival, so only a read bothers.
+        Some(Verdict::Revoked) if !is_being_written || mode == Mode::Read => {}
+        Some(Verdict::Old) if !is_being_written && supply == Supply::Items => match mode {
+            _ if refresh_wait == 0.0 => {}
+            Mode::Watch => return Step::RefreshAfter(refresh_wait),
+            _ => return Step::Nothing,
+        },
+        _ => return Step::Nothing,
+    }
+    match (situation.disk, supply) {
+        (Disk::Unread, _) => Step::ReadDisk,
+        (Disk::Reading, _) => Step::AwaitDisk,
+        (Disk::Exhausted, Supply::Pages) => Step::FetchPage,
+        (Disk::Exhausted, _) => Step::Fetch,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Step::*;
+    use super::Verdict::*;
+    use super::*;
+
+    #[test]
+    fn the_steps() {
+        let none = Situation {
+            mode: Mode::Watch,
+            verdict: None,
+            supply: Supply::Items,
+            disk: Disk::Exhausted,
+            is_forced: false,
+            is_being_written: false,
+            has_failed: false,
+            is_order_coming: false,
+            refresh_wait: 0.0,
+        };
+        let [fresh, old, revoked, hidden] =
+            [Fresh, Old, Revoked, Hidden].map(|verdict| Situation { verdict: Some(verdict), ..none });
+        let listed = Supply::ListedVersion;
+        for (case, situation, step) in [
+            ("no copy, the disk unread", Situation { disk: Disk::Unread, ..none }, ReadDisk),
+            ("no copy, the disk being read", Situation { disk: Disk::Reading, ..none }, AwaitDisk),
+            ("no copy anywhere", none, Fetch),
+            ("no copy, and no `items`", Situation { supply: Supply::Pages, ..none }, FetchPage),
+            ("no copy, in a peek", Situation { mode: Mode::Peek, ..none }, Nothing),
+            ("no copy, after a failure", Situation { has_failed: true, ..none }, Nothing),
+            ("no copy, during a write", Situation { is_being_written: true, ..none }, Fetch),
+            ("fresh", Situation { disk: Disk::Unread, ..fresh }, Nothing),
+            ("fresh, but refreshed", Situation { is_forced: true, ..fresh }, Fetch),
+            ("old", old, Fetch),
+            ("old, just fetched", Situation { refresh_wait: 9.0, ..old }, RefreshAfter(9.0)),
+            (
+                "old, just fetched, in a read",
+                Situation { refresh_wait: 9.0, mode: Mode::Read, ..old },
+                Nothing,
+            ),
+            ("old, with its version listed", Situation { supply: listed, ..old }, Nothing),
+            ("old, during a write", Situation { is_being_written: true, ..old }, Nothing),
+            ("revoked, just fetched", Situation { refresh_wait: 9.0, ..revoked }, Fetch),
+            ("revoked, during a write", Situation { is_being_written: true, ..revoked }, Nothing),
+            ("the same in a read", Situation { is_being_written: true, mode: Mode::Read, ..revoked }, Fetch),
+            ("hidden", Situation { is_order_coming: true, ..hidden }, Fetch),
+            (
+                "hidden, to be confirmed",
+                Situation { is_order_coming: true, supply: listed, ..hidden },
+                Nothing,
+            ),
+            ("hidden, and not confirmed", Situation { supply: listed, ..hidden }, Fetch),
+        ] {
+            assert_eq!(decide(&situation), step, "{case}");
+        }
+    }
+}

@@ -1,0 +1,183 @@
+//! What a row shows of its item now, and what must happen next for it.
+
+use super::decide::{Disk, Mode, Situation, Step, Supply, decide};
+use super::{Item, Items, Phase};
+use crate::base::stamp::remaining;
+use crate::base::{Check, Error, Millis, Tick, Version};
+use crate::engine::context::Context;
+use crate::engine::effect::{RowState, Served};
+use crate::engine::freshness::{Evidence, Verdict, judge};
+use crate::engine::handles::ItemId;
+use crate::json::Json;
+
+/// What a view knows of one row.
+pub(crate) struct RowFacts<'a> {
+    pub(crate) mode: Mode,
+    pub(crate) check: Check,
+    /// The item's `revoked_at` when the row began. A read does not chase later invalidations.
+    pub(crate) began_revoked_at: Tick,
+    pub(crate) is_shown: bool,
+    /// The version in the ID page.
+    pub(crate) version: &'a Option<Version>,
+    /// When the ID page was fetched, unless it has been invalidated since.
+    pub(crate) listed_at: Option<Millis>,
+    pub(crate) is_order_stale: bool,
+    pub(crate) is_order_coming: bool,
+}
+
+/// What a row shows.
+pub(crate) struct Showing<J> {
+    pub(crate) state: RowState,
+    pub(crate) is_stale: bool,
+    pub(crate) error: Option<Error>,
+    /// The item's handle, and a number that stands for as long as its JSON does.
+    pub(crate) body: Option<(J, u32)>,
+    /// The optimistic edits to apply to it, each with the number of its write.
+    pub(crate) edits: Vec<(J, u32)>,
+}
+
+impl<J> Default for Showing<J> {
+    fn default() -> Self {
+        Self { state: RowState::Pending, is_stale: false, error: None, body: None, edits: Vec::new() }
+    }
+}
+
+impl<J: Json> Items<J> {
+    /// Looks at an item for a row. It starts the read of its record, if that is the next step.
+    pub(crate) fn demand(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        row: &RowFacts,
+    ) -> (Showing<J>, Step) {
+        let has_new_version = row.mode != Mode::Peek && self.items[handle].announce(row.version);
+        let (situation, error) = self.situation(cx, handle, row);
+        let step = decide(&situation);
+        let item = &self.items[handle];
+        let showing = item.showing(&situation, step, error);
+        let is_comparing = item.phase == Phase::Comparing && showing.state != RowState::Failed;
+
+        if has_new_version && item.is_behind() {
+            self.save(cx, handle);
+            self.touch(cx, handle);
+        }
+        if step == Step::ReadDisk {
+            self.read(cx, handle);
+        }
+        let is_idle = matches!(step, Step::Nothing | Step::RefreshAfter(_));
+        (showing, if is_idle && is_comparing { Step::AwaitDisk } else { step })
+    }
+
+    /// The situation, and the error of the request that has failed, if one has.
+    fn situation(&mut self, cx: &Context<J>, handle: ItemId, row: &RowFacts) -> (Situation, Option<Error>) {
+        let is_being_written = cx.freshness.is_being_written::<J>(self.owner(cx, handle));
+        let can_read = self.can_read(cx, handle);
+        let item = &mut self.items[handle];
+        let (collection, check) = (&cx.catalog[item.collection], row.check);
+        let revoked_at = if row.mode == Mode::Read { row.began_revoked_at } else { item.revoked_at };
+        let is_forced = item.copy.as_ref().is_some_and(|copy| copy.stamp.is_forced(&check));
+        if is_forced {
+            item.lift();
+        }
+        let (verdict, is_version_listed) = item.judge(cx, row, revoked_at, is_being_written);
+        let is_forced = is_forced && verdict.is_some_and(|verdict| verdict != Verdict::Hidden);
+
+        let is_unread = item.read_at < revoked_at.max(check.tick).max(self.groups[item.collection].reread_at);
+        let failure =
+            item.failure.as_ref().filter(|failure| failure.stands(check.tick, revoked_at.max(check.force)));
+        let situation = Situation {
+            mode: row.mode,
+            verdict,
+            supply: match collection.source {
+                None => Supply::Pages,
+                Some(_) if is_version_listed => Supply::ListedVersion,
+                Some(_) => Supply::Items,
+            },
+            disk: match item.phase {
+                Phase::Reading | Phase::Comparing => Disk::Reading,
+                Phase::Idle if is_unread && !is_forced && can_read => Disk::Unread,
+                _ => Disk::Exhausted,
+            },
+            is_forced,
+            is_being_written,
+            has_failed: failure.is_some(),
+            is_order_coming: row.is_order_coming,
+            refresh_wait: (item.fetch.answered_at())
+                .map_or(0.0, |last| remaining(collection.policy.min_refresh, last, cx.io.now())),
+        };
+        (situation, failure.and_then(|failure| failure.error.clone()))
+    }
+}
+
+impl<J: Json> Item<J> {
+    /// The verdict on the copy, and whether the ID page has its version. If it has, the copy is as
+    /// young as that page from now on.
+    fn judge(
+        &mut self,
+        cx: &Context<J>,
+        row: &RowFacts,
+        revoked_at: Tick,
+        is_being_written: bool,
+    ) -> (Option<Verdict>, bool) {
+        let (collection, check, now) = (&cx.catalog[self.collection], row.check, cx.io.now());
+        let is_behind = self.is_behind();
+        let Some(copy) = &mut self.copy else { return (None, false) };
+
+        let trust = collection.trust_version_for;
+        let has_lost_trust =
+            row.version.is_some() && trust.is_finite() && copy.stamp.is_older(trust, &check, now);
+        let is_listed =
+            !has_lost_trust && copy.body.is_some() && row.version.is_some() && *row.version <= copy.version;
+        if let Some(at) = row.listed_at.filter(|_| is_listed && trust.is_infinite()) {
+            copy.stamp.at = if copy.stamp.at > now { at } else { copy.stamp.at.max(at) };
+        }
+
+        let verdict = judge(&Evidence {
+            stamp: copy.stamp,
+            check,
+            now,
+            stale_time: collection.policy.stale_time.min(if has_lost_trust {
+                trust
+            } else {
+                Millis::INFINITY
+            }),
+            max_age: collection.policy.max_age,
+            revoked_at,
+            is_behind: is_behind
+                || (row.mode == Mode::Read && is_being_written && copy.stamp.arrived < check.tick),
+            is_confirmed: is_listed && !row.is_order_stale,
+            is_shown: row.is_shown,
+        });
+        // A whole page may be from a replica that is behind the disk.
+        let may_lag =
+            self.phase == Phase::Comparing && copy.version.is_some() && self.origin.0 == Served::Network;
+        ((!may_lag).then_some(verdict), is_listed)
+    }
+
+    fn showing(&self, situation: &Situation, step: Step, error: Option<Error>) -> Showing<J> {
+        let Situation { mode, verdict, .. } = *situation;
+        let is_revoked = verdict == Some(Verdict::Revoked);
+        // A read takes an old copy only if the backend cannot be reached.
+        let answers_read = step == Step::Nothing
+            && self.phase != Phase::Comparing
+            && error.as_ref().is_none_or(|error| error.is_transient() && !is_revoked);
+        let may_show =
+            verdict.is_some_and(|verdict| verdict != Verdict::Hidden) && (mode != Mode::Read || answers_read);
+        let mut showing = Showing {
+            state: match self.body() {
+                Some(_) if may_show => RowState::Ready,
+                None if may_show => RowState::Missing,
+                _ if error.is_some() => RowState::Failed,
+                _ => RowState::Pending,
+            },
+            is_stale: is_revoked || verdict == Some(Verdict::Old) || situation.is_being_written,
+            error,
+            body: self.body().filter(|_| may_show).map(|body| (body.handle.clone(), body.revision)),
+            edits: Vec::new(),
+        };
+        if mode != Mode::Read {
+            self.edits.show(&mut showing);
+        }
+        showing
+    }
+}

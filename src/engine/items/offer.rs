@@ -1,0 +1,202 @@
+//! Which of two copies stands. Every copy comes in through here, wherever it is from.
+
+use super::{Body, ItemCopy, Items};
+use crate::base::{Millis, Stamp, Tick, Version};
+use crate::engine::context::Context;
+use crate::engine::effect::Served;
+use crate::engine::handles::ItemId;
+use crate::json::Json;
+use crate::source::Found;
+use crate::store::Presence;
+
+/// A deleted item that a replica still serves after this long, or `staleTime`, has been restored.
+const LEAST_RESTORE_TIME: Millis = 60_000.0;
+
+/// What becomes of a new copy.
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Ruling {
+    Wins,
+    /// It has a higher version.
+    Outranks,
+    Loses,
+    /// It has a lower version.
+    Lags,
+    /// It has a version that was deleted: a replica still has it, or it has been restored.
+    WasDeleted,
+}
+
+fn rule<J>(old: &ItemCopy<J>, new: &ItemCopy<J>, served: Served, revoked_at: Tick, now: Millis) -> Ruling {
+    if old.presence == Presence::Deleted
+        && new.body.is_some()
+        && new.version.is_some()
+        && new.version <= old.version
+    {
+        return Ruling::WasDeleted;
+    } else if Version::below(&new.version, &old.version) {
+        return Ruling::Lags;
+    } else if Version::below(&old.version, &new.version) {
+        return Ruling::Outranks;
+    }
+    let (old, new) = (old.stamp, new.stamp);
+    let wins = match served {
+        Served::Disk => {
+            new.lease >= revoked_at && (old.lease < revoked_at || (new.at > old.at && new.at <= now))
+        }
+        // The app's word is shown, even where it is not trusted to be fresh.
+        Served::Memory if new.lease == 0 => true,
+        _ => new.lease >= old.lease || (old.arrived == 0 && new.lease >= revoked_at),
+    };
+    if wins { Ruling::Wins } else { Ruling::Loses }
+}
+
+impl<J: Json> ItemCopy<J> {
+    /// A copy of the JSON `text`, if that is readable. Only a stored one comes with its `bytes`.
+    pub(super) fn of(
+        cx: &mut Context<J>,
+        id: &str,
+        text: J,
+        bytes: Option<u32>,
+        version: Option<Version>,
+        stamp: Stamp,
+    ) -> Option<Self> {
+        let handle = text.handle(id, bytes.is_some())?;
+        let body = Body {
+            bytes: bytes.unwrap_or_else(|| text.byte_len()),
+            text,
+            handle,
+            revision: cx.io.next_serial(),
+        };
+        Some(Self { body: Some(body), presence: Presence::Present, version, stamp })
+    }
+}
+
+impl<J: Json> Items<J> {
+    /// Offers an item that has arrived. Gives false if its version lags.
+    pub(super) fn offer_found(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        Found { entry, text }: Found<J>,
+        stamp: Stamp,
+        served: Served,
+    ) -> bool {
+        let version = entry.version.filter(|_| stamp.lease == 0 || stamp.lease > cx.freshness.reset_at());
+        let item = &mut self.items[handle];
+        item.numeric = Some(entry.numeric);
+        self.groups[item.collection].numeric = entry.numeric;
+        ItemCopy::of(cx, &entry.id, text, None, version, stamp)
+            .is_some_and(|copy| self.offer(cx, handle, copy, served))
+    }
+
+    /// Offers a tombstone. A deletion has the highest version known. Mere absence is behind that,
+    /// since a replica may not have the item yet.
+    pub(super) fn offer_tombstone(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        presence: Presence,
+        stamp: Stamp,
+    ) {
+        let item = &self.items[handle];
+        let is_deletion = presence == Presence::Deleted;
+        let (was, mut version) =
+            item.copy.as_ref().map(|copy| (copy.presence, copy.version.clone())).unwrap_or_default();
+        if item.announced > version {
+            version = if is_deletion { item.announced.clone() } else { version.or(Version::parse("0")) };
+        }
+        let presence = if was == Presence::Deleted && item.announced <= version { was } else { presence };
+        let served = if is_deletion { Served::Memory } else { Served::Network };
+        self.offer(cx, handle, ItemCopy { body: None, presence, version, stamp }, served);
+    }
+
+    /// Keeps the better of `new` and the copy held. Gives false if the version of `new` lags.
+    pub(super) fn offer(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        mut new: ItemCopy<J>,
+        served: Served,
+    ) -> bool {
+        let (tick, now, item) = (cx.io.next_tick(), cx.io.now(), &mut self.items[handle]);
+        let ruling =
+            item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
+        let mut wins = matches!(ruling, Ruling::Wins | Ruling::Outranks);
+        match (&mut item.copy, ruling) {
+            (None, _) => item.origin = (served, tick),
+            // What is newer than a good copy is good. An absence has no version of its own.
+            (Some(old), Ruling::Outranks) if old.body.is_some() => {
+                new.stamp.lease = new.stamp.lease.max(old.stamp.lease)
+            }
+            (Some(old), Ruling::WasDeleted) => {
+                let restore_time = cx.catalog[item.collection].policy.stale_time.max(LEAST_RESTORE_TIME);
+                wins = new.version == old.version
+                    && new.stamp.lease > old.stamp.lease
+                    && now - old.stamp.at > restore_time;
+                if served == Served::Network {
+                    (old.stamp.lease, old.stamp.arrived) =
+                        (old.stamp.lease.max(new.stamp.lease), new.stamp.arrived);
+                }
+            }
+            _ => {}
+        }
+        if wins {
+            // The same JSON keeps its handle, so that the row keeps its identity.
+            if let (Some(old), Some(body)) = (item.copy.take().and_then(|old| old.body), &mut new.body)
+                && old.text.same_text(&body.text)
+            {
+                *body = old;
+            }
+            if served == Served::Disk {
+                item.edits.offer_base(&new.body);
+            }
+            (item.copy, item.failure) = (Some(new), None);
+            if served != Served::Disk {
+                self.save(cx, handle);
+            }
+        }
+        self.touch(cx, handle);
+        ruling != Ruling::Lags
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Ruling::*;
+    use super::Served::*;
+    use super::*;
+
+    fn copy(version: &str, lease: Tick, at: Millis) -> ItemCopy<()> {
+        let body = Some(Body { text: (), handle: (), bytes: 0, revision: 0 });
+        ItemCopy {
+            body,
+            presence: Presence::Present,
+            version: Version::parse(version),
+            stamp: Stamp { at, lease, arrived: 99 },
+        }
+    }
+
+    #[test]
+    fn the_rulings() {
+        let deleted = ItemCopy { body: None, presence: Presence::Deleted, ..copy("2", 5, 0.0) };
+        for (case, old, new, served, ruling) in [
+            ("a later request", copy("", 5, 0.0), copy("", 6, 0.0), Network, Wins),
+            ("a slow reply after a write's result", copy("", 6, 0.0), copy("", 4, 9.0), Network, Loses),
+            (
+                "a higher version from an earlier request",
+                copy("1", 6, 0.0),
+                copy("2", 4, 0.0),
+                Network,
+                Outranks,
+            ),
+            ("a replica that lags", copy("2", 5, 0.0), copy("1", 6, 0.0), Network, Lags),
+            ("a replica that has not deleted it", deleted.clone(), copy("2", 6, 0.0), Network, WasDeleted),
+            ("a higher version than was deleted", deleted, copy("3", 6, 0.0), Network, Outranks),
+            ("another tab's younger copy", copy("", 5, 1.0), copy("", 6, 2.0), Disk, Wins),
+            ("an older stored copy", copy("", 5, 2.0), copy("", 6, 1.0), Disk, Loses),
+            ("a good stored copy for a revoked one", copy("", 4, 2.0), copy("", 6, 1.0), Disk, Wins),
+            ("the app's own copy", copy("", 6, 0.0), copy("", 0, 0.0), Memory, Wins),
+        ] {
+            assert_eq!(rule(&old, &new, served, 5, 10.0), ruling, "{case}");
+        }
+    }
+}

@@ -1,0 +1,158 @@
+//! Items from and to their records.
+
+use super::{Item, ItemCopy, Items, Phase};
+use crate::base::{Stamp, Tick};
+use crate::engine::context::Context;
+use crate::engine::effect::Served;
+use crate::engine::handles::{Cached, CollectionId, ItemId};
+use crate::engine::storage::Wanted;
+use crate::json::Json;
+use crate::store::{Head, Presence, Put, Record};
+
+/// What came of an item's record.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Taken {
+    Fine,
+    Damaged,
+    /// It says that the item is deleted, but the app has set it since.
+    Restored,
+}
+
+impl<J: Json> Items<J> {
+    pub(super) fn can_read(&self, cx: &Context<J>, item: ItemId) -> bool {
+        cx.storage.is_readable() && cx.catalog[self.items[item].collection].policy.persist
+    }
+
+    pub(super) fn read(&mut self, cx: &mut Context<J>, handle: ItemId) {
+        let key = self.key(cx, handle);
+        cx.storage.read(Wanted::Item(handle), vec![key]);
+        let item = &mut self.items[handle];
+        (item.phase, item.read_at) = (Phase::Reading, cx.io.tick());
+    }
+
+    /// Has the disk's copy read, if memory has none, since one is about to come from elsewhere.
+    pub(super) fn compare_with_disk(&mut self, cx: &mut Context<J>, handle: ItemId) {
+        let Item { copy, phase, .. } = &self.items[handle];
+        if copy.is_none() && matches!(phase, Phase::Idle | Phase::Reading) && self.can_read(cx, handle) {
+            if *phase == Phase::Idle {
+                self.read(cx, handle);
+            }
+            self.items[handle].phase = Phase::Comparing;
+        }
+    }
+
+    /// Another tab may just have stored what this one has looked for.
+    pub(crate) fn reread(&mut self, cx: &mut Context<J>, collection: CollectionId) {
+        self.groups[collection].reread_at = cx.io.next_tick();
+    }
+
+    /// The disk works again, so what was taken for absent may be stored.
+    pub(crate) fn reread_absent(&mut self) {
+        for handle in self.items.handles() {
+            let item = &mut self.items[handle];
+            if item.copy.is_none() && item.read_at < Tick::MAX {
+                (item.read_at, item.failure) = (0, None);
+            }
+        }
+    }
+
+    /// Takes the item's record, or that it has none. A good copy in it gets `lease`.
+    pub(crate) fn take_record(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        record: Option<&Record<J>>,
+        lease: Tick,
+    ) -> Taken {
+        let item = &mut self.items[handle];
+        let was_comparing = std::mem::replace(&mut item.phase, Phase::Idle) == Phase::Comparing;
+        let has_app_copy = was_comparing && item.origin.0 == Served::Memory;
+        self.touch(cx, handle);
+        match record {
+            Some(record) => {
+                self.offer_record(cx, handle, record, lease, has_app_copy).unwrap_or(Taken::Damaged)
+            }
+            None => {
+                self.consult_ledger(cx, handle, lease, has_app_copy);
+                Taken::Fine
+            }
+        }
+    }
+
+    /// For an item with no record, the ledger has what other tabs said of it.
+    fn consult_ledger(&mut self, cx: &Context<J>, handle: ItemId, lease: Tick, has_app_copy: bool) {
+        let (ledger, owner) = (cx.storage.ledger(), self.owner(cx, handle));
+        let announced = ledger.announced::<J>(owner).filter(|_| lease > cx.freshness.reset_at());
+        let is_doubted = has_app_copy && ledger.mentions::<J>(owner);
+        let item = &mut self.items[handle];
+        item.announce(&announced);
+        if let Some(copy) = &mut item.copy
+            && is_doubted
+            && (item.announced.is_none() || copy.version < item.announced)
+        {
+            copy.stamp.lease = 0;
+        }
+    }
+
+    fn offer_record(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        record: &Record<J>,
+        lease: Tick,
+        has_app_copy: bool,
+    ) -> Option<Taken> {
+        let mut head = cx.storage.head_of(record, self.owner(cx, handle))?;
+        let item = &mut self.items[handle];
+        let stamp = Stamp { at: head.at, lease: if head.stale { 0 } else { lease }, arrived: 0 };
+        if lease < cx.freshness.reset_at() {
+            (head.version, head.announced) = (None, None);
+        }
+        let was_deleted = head.presence == Presence::Deleted;
+        if was_deleted && (has_app_copy || lease < self.groups[item.collection].lifted_at) {
+            head.presence = Presence::Absent;
+        }
+        let copy = match head.presence {
+            Presence::Present => {
+                let bytes = head.bytes.saturating_sub(record.key.len() as u32);
+                ItemCopy::of(cx, &item.id, record.body.clone(), Some(bytes), head.version, stamp)?
+            }
+            presence => ItemCopy { body: None, presence, version: head.version, stamp },
+        };
+        item.announce(&head.announced);
+        if let Some(own) = item.copy.as_mut().filter(|_| has_app_copy) {
+            // The app's copy turns out to have gone over a known one.
+            let differs = !own.body.as_ref().is_some_and(|body| body.text.same_text(&record.body));
+            if head.stale || (differs && own.version.is_none()) {
+                own.stamp.lease = 0;
+            }
+        }
+        self.offer(cx, handle, copy, Served::Disk);
+        Some(if was_deleted && has_app_copy { Taken::Restored } else { Taken::Fine })
+    }
+
+    pub(super) fn save(&self, cx: &mut Context<J>, item: ItemId) {
+        if cx.catalog[self.items[item].collection].policy.persist {
+            cx.storage.save(Cached::Item(item));
+        }
+    }
+
+    /// The item's record, if it has a copy that may be stored. `None` while the old one is being read.
+    pub(crate) fn puts(&self, cx: &Context<J>, handle: ItemId) -> Option<Vec<Put<J>>> {
+        let item = Some(&self.items[handle]).filter(|item| item.phase != Phase::Comparing)?;
+        let put = item.copy.as_ref().filter(|copy| cx.storage.may_store(copy.stamp.lease)).map(|copy| {
+            let head = Head {
+                bytes: item.body().map_or(0, |body| body.bytes),
+                seq: 0,
+                stale: item.is_revoked(),
+                at: copy.stamp.at,
+                presence: copy.presence,
+                version: copy.version.clone(),
+                announced: item.announced.clone().filter(|_| item.is_behind()),
+            };
+            let body = item.body().map_or_else(|| J::from_text(""), |body| body.text.clone());
+            Put::new(self.key(cx, handle), self.owner(cx, handle), head, body)
+        });
+        Some(put.into_iter().collect())
+    }
+}

@@ -1,0 +1,300 @@
+//! The network: which request starts when. An item or a page is in at most one request at a time.
+//!
+//! Tabs take turns at a collection's items. One that had to wait for the lock looks at the disk
+//! again, where the other has just stored what it fetched.
+
+mod flights;
+mod replies;
+
+pub(crate) use flights::{Failed, Purpose};
+
+use std::collections::VecDeque;
+
+use super::context::Context;
+use super::effect::{Effect, Timer};
+use super::handles::{CollectionId, ItemId, Priority};
+use super::items::Items;
+use super::options::Surroundings;
+use super::orders::Orders;
+use crate::base::{Entry, Error, Millis, Table};
+use crate::json::Json;
+use crate::source::Request;
+
+const LOCK_WAIT: Millis = 450.0;
+/// How many requests background work may have under way.
+const BACKGROUND_CONCURRENCY: usize = 2;
+/// How many the lists inside merges and ranges may have.
+const CHILD_CONCURRENCY: usize = 12;
+
+/// A collection's Web Lock.
+#[derive(Clone, Copy, PartialEq, Default)]
+enum Lock {
+    #[default]
+    Free,
+    Awaited,
+    /// Held, or waited for long enough.
+    Held,
+}
+
+/// The items of one collection that wait to be fetched.
+#[derive(Default)]
+struct Waiting {
+    /// One for each priority.
+    queues: [VecDeque<ItemId>; 2],
+    lock: Lock,
+}
+
+impl Waiting {
+    fn has_visible(&self) -> bool {
+        !self.queues[Priority::Visible as usize].is_empty()
+    }
+}
+
+pub(crate) struct Network<J> {
+    waiting: Table<CollectionId, Waiting>,
+    flights: flights::Flights<J>,
+    has_locks: bool,
+}
+
+impl<J: Json> Network<J> {
+    pub(crate) fn new(surroundings: &Surroundings) -> Self {
+        let flights = flights::Flights::new(surroundings.can_authorize);
+        Self { waiting: Table::default(), flights, has_locks: surroundings.has_locks }
+    }
+
+    /// Has an item fetched, unless it is being.
+    pub(crate) fn queue(
+        &mut self,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        item: ItemId,
+        priority: Priority,
+    ) {
+        if items.want(item, priority) {
+            self.waiting[collection].queues[priority as usize].push_back(item);
+        }
+    }
+
+    /// Takes the next item of a queue that is still wanted.
+    fn dequeue(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        priority: Priority,
+    ) -> Option<ItemId> {
+        let queue = &mut self.waiting[collection].queues[priority as usize];
+        std::iter::from_fn(|| queue.pop_front()).find(|&item| items.claim(cx, item, priority))
+    }
+
+    /// Background work starts only when nothing visible is queued or under way.
+    fn has_room_for_background(&self, cx: &Context<J>) -> bool {
+        self.flights.len() < BACKGROUND_CONCURRENCY
+            && self.flights.iter().all(|(_, priority)| priority == Priority::Background)
+            && cx.catalog.collections().all(|collection| !self.waiting[collection].has_visible())
+    }
+
+    /// Starts the requests that are wanted.
+    pub(crate) fn start(&mut self, cx: &mut Context<J>, items: &mut Items<J>, orders: &mut Orders<J>) {
+        loop {
+            let priority =
+                if self.has_room_for_background(cx) { Priority::Background } else { Priority::Visible };
+            let room = (self.flights.len() < CHILD_CONCURRENCY).then_some(priority);
+            let Some((page, request, priority)) = orders.next_request(cx, room) else { break };
+            self.flights.send(cx, Purpose::Page(page), request, priority);
+        }
+        for collection in cx.catalog.collections() {
+            while self.has_turn(cx, collection) && self.start_batch(cx, items, collection, Priority::Visible)
+            {
+            }
+        }
+        for collection in cx.catalog.collections() {
+            while self.has_room_for_background(cx)
+                && self.start_batch(cx, items, collection, Priority::Background)
+            {}
+        }
+    }
+
+    /// Whether this tab may fetch the collection's items now. It asks for the lock if need be.
+    fn has_turn(&mut self, cx: &mut Context<J>, collection: CollectionId) -> bool {
+        let shares = self.has_locks && cx.catalog[collection].policy.persist && cx.storage.is_readable();
+        let waiting = &mut self.waiting[collection];
+        if shares && waiting.lock == Lock::Free && waiting.has_visible() {
+            waiting.lock = Lock::Awaited;
+            cx.io.effect(Effect::Lock(collection, cx.catalog[collection].prefix.clone()));
+            cx.io.arm(Timer::Lock(collection), LOCK_WAIT);
+        }
+        waiting.lock != Lock::Awaited
+    }
+
+    /// Starts one request from a queue, if it can.
+    fn start_batch(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        priority: Priority,
+    ) -> bool {
+        let has_items = !self.waiting[collection].queues[priority as usize].is_empty();
+        let Some(source) = cx.catalog[collection].source.clone().filter(|_| has_items) else { return false };
+        if self.flights.iter().filter(|(purpose, _)| purpose.is_for(collection)).count() >= source.concurrency
+        {
+            return false;
+        }
+        let batch: Vec<ItemId> = std::iter::from_fn(|| self.dequeue(cx, items, collection, priority))
+            .take(source.max_batch())
+            .collect();
+        if batch.is_empty() {
+            return false;
+        }
+        for item in self.send_batch(cx, items, collection, batch, priority).into_iter().rev() {
+            items.unclaim(item);
+            self.waiting[collection].queues[priority as usize].push_front(item);
+        }
+        true
+    }
+
+    /// Sends a request for as many of `batch` as fit in one, and gives the rest.
+    fn send_batch(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        mut batch: Vec<ItemId>,
+        priority: Priority,
+    ) -> Vec<ItemId> {
+        let asked = batch.iter().map(|&item| items.entry(item)).collect();
+        match batch_request(cx, collection, &mut batch, asked) {
+            Ok((purpose, request)) => self.flights.send(cx, purpose, request, priority),
+            Err(error) => {
+                let stamp = cx.io.fresh_stamp();
+                items.fail(cx, batch.remove(0), Some(error.clone()), stamp);
+                cx.io.report(error);
+            }
+        }
+        batch
+    }
+
+    /// Takes over a request that the head start has sent, and gives its number.
+    pub(crate) fn take_over(&mut self, cx: &mut Context<J>, purpose: Purpose<J>, request: Request<J>) -> u32 {
+        self.flights.adopt(cx, purpose, request)
+    }
+
+    /// The same for a batch of items.
+    pub(crate) fn take_over_batch(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        asked: Vec<Entry>,
+    ) -> Result<u32, Error> {
+        let batch: Vec<ItemId> =
+            asked.iter().map(|entry| items.find_or_add(cx, collection, &entry.id)).collect();
+        let mut rest = batch.clone();
+        let (purpose, request) = batch_request(cx, collection, &mut rest, asked)?;
+        batch[..batch.len() - rest.len()].iter().for_each(|&item| items.mark_fetching(item));
+        Ok(self.take_over(cx, purpose, request))
+    }
+
+    /// Aborts the requests that nobody wants any more.
+    pub(crate) fn abort_unwanted(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        orders: &mut Orders<J>,
+    ) {
+        if !(items.take_abandoned() | orders.take_abandoned()) {
+            return;
+        }
+        let is_unwanted = |purpose: &Purpose<J>| match purpose {
+            Purpose::Items { batch, .. } => !batch.iter().any(|&item| items.is_watched(item)),
+            Purpose::Page(page) => orders.priority(page.order, &page.ask).is_none(),
+        };
+        for purpose in self.flights.abort(cx, is_unwanted) {
+            match purpose {
+                Purpose::Items { batch, .. } => {
+                    batch.into_iter().for_each(|item| items.cancel_fetch(cx, item))
+                }
+                Purpose::Page(page) => orders.cancel(cx, page.order, &page.ask),
+            }
+        }
+    }
+
+    /// Aborts every request, and empties the queues.
+    pub(crate) fn clear(&mut self, cx: &mut Context<J>) {
+        self.flights.abort(cx, |_| true);
+        cx.catalog.collections().for_each(|collection| self.waiting[collection].queues = Default::default());
+    }
+
+    /// The lock is this tab's, or has been `waited` for long enough.
+    pub(crate) fn handle_lock(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        collection: CollectionId,
+        waited: bool,
+    ) {
+        if self.waiting[collection].lock != Lock::Awaited {
+            return;
+        }
+        self.waiting[collection].lock = Lock::Held;
+        cx.io.disarm(Timer::Lock(collection));
+        if waited {
+            items.reread(cx, collection);
+            while let Some(item) = self.dequeue(cx, items, collection, Priority::Visible) {
+                items.cancel_fetch(cx, item);
+            }
+        }
+    }
+
+    /// Releases each lock whose requests have been answered. Their items have been stored.
+    pub(crate) fn release_locks(&mut self, cx: &mut Context<J>) {
+        for collection in cx.catalog.collections() {
+            let waiting = &mut self.waiting[collection];
+            let is_visible = |(purpose, priority): (&Purpose<J>, _)| {
+                purpose.is_for(collection) && priority == Priority::Visible
+            };
+            if waiting.lock == Lock::Held && !waiting.has_visible() && !self.flights.iter().any(is_visible) {
+                waiting.lock = Lock::Free;
+                cx.io.effect(Effect::Unlock(collection));
+            }
+        }
+    }
+
+    /// Takes [`Timer::Flight`].
+    pub(crate) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) -> Vec<Failed<J>> {
+        self.flights.handle_timer(cx, number)
+    }
+
+    /// `onUnauthorized` has ended.
+    pub(crate) fn handle_authorized(&mut self, cx: &mut Context<J>, succeeded: bool) -> Vec<Failed<J>> {
+        self.flights.handle_authorized(cx, succeeded)
+    }
+
+    /// The browser is online again.
+    pub(crate) fn retry_now(&mut self, cx: &mut Context<J>) {
+        self.flights.end_backoffs(cx);
+    }
+
+    /// How many requests have been sent, retries included.
+    pub(crate) fn request_count(&self) -> u64 {
+        self.flights.count()
+    }
+}
+
+/// The request for as many of `batch` as fit in one. It takes those out.
+fn batch_request<J: Json>(
+    cx: &Context<J>,
+    collection: CollectionId,
+    batch: &mut Vec<ItemId>,
+    mut asked: Vec<Entry>,
+) -> Result<(Purpose<J>, Request<J>), Error> {
+    let source = cx.catalog[collection]
+        .source
+        .clone()
+        .ok_or_else(|| Error::config(&["there is no source of items"]))?;
+    let (request, count) = source.request_items(&asked)?;
+    asked.truncate(count);
+    let rest = batch.split_off(count);
+    Ok((Purpose::Items { collection, source, batch: std::mem::replace(batch, rest), asked }, request))
+}

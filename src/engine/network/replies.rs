@@ -1,0 +1,100 @@
+//! Reading a reply, and handing its items and its page to their owners.
+
+use super::{Failed, Network, Purpose};
+use crate::base::{Error, Page};
+use crate::engine::context::Context;
+use crate::engine::items::Items;
+use crate::engine::orders::{Orders, PageRequest, Query, Rows};
+use crate::json::Json;
+use crate::source::{Batch, Found, Reply};
+
+const MAX_MERGED_LISTS: usize = 10_000;
+
+/// A reply that has been read.
+enum Answer<J> {
+    Items(Vec<Batch<J>>),
+    Page(Page, Vec<Found<J>>),
+    Children(Vec<Query<J>>),
+}
+
+fn read<J: Json>(cx: &Context<J>, purpose: &Purpose<J>, reply: &Reply<J>) -> Result<Answer<J>, Error> {
+    match purpose {
+        Purpose::Items { collection, source, asked, .. } => {
+            source.read_items(&cx.catalog[*collection].fields, asked, reply).map(Answer::Items)
+        }
+        Purpose::Page(PageRequest { list, ask, rows, source: Some(source), .. }) => {
+            let (page, found) =
+                source.read_page(&cx.catalog.list_fields(*list), *rows == Rows::Whole, ask, reply)?;
+            Ok(Answer::Page(page, found))
+        }
+        Purpose::Page(_) => {
+            reply.failure().map_or(Ok(()), Err)?;
+            let queries = reply.body.as_ref().map_or_else(Vec::new, J::values);
+            if queries.len() > MAX_MERGED_LISTS {
+                return Err(Error::limit(&["a merge has more than 10,000 lists"]));
+            }
+            Ok(Answer::Children(queries.into_iter().map(Query::new).collect()))
+        }
+    }
+}
+
+impl<J: Json> Network<J> {
+    /// Takes the outcome of an attempt. Gives the request, if it has now failed for good.
+    pub(crate) fn handle_reply(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        orders: &mut Orders<J>,
+        number: u32,
+        result: Result<Reply<J>, Error>,
+    ) -> Option<Failed<J>> {
+        let (index, flight) = self.flights.live(number)?;
+        let (status, retry_after) =
+            result.as_ref().map_or((0, None), |reply| (reply.status, reply.retry_after));
+        let answer = match result.and_then(|reply| read(cx, &flight.purpose, &reply)) {
+            Ok(answer) => answer,
+            Err(error) => {
+                return self.flights.attempt_failed(
+                    cx,
+                    index,
+                    error.at(flight.request.url(), status),
+                    retry_after,
+                );
+            }
+        };
+        let flight = self.flights.end(cx, index);
+        let (url, stamp) = (flight.request.url(), cx.io.stamp(flight.lease));
+        match (flight.purpose, answer) {
+            (Purpose::Items { collection, batch, .. }, Answer::Items(answers)) => {
+                let (mut again, mut last_error) = (Vec::new(), None);
+                for (item, answer) in batch.into_iter().zip(answers) {
+                    match answer {
+                        Batch::Found(found) => items.take_answer(cx, item, Some(found), stamp),
+                        Batch::Absent => items.take_answer(cx, item, None, stamp),
+                        Batch::Failed(error) => {
+                            items.fail(cx, item, Some(last_error.insert(error.at(url, 0)).clone()), stamp)
+                        }
+                        Batch::Again if items.is_wanted(item) => again.push(item),
+                        Batch::Again => items.cancel_fetch(cx, item),
+                    }
+                }
+                while !again.is_empty() {
+                    again = self.send_batch(cx, items, collection, again, flight.priority);
+                }
+                last_error.into_iter().for_each(|error| cx.io.report(error));
+            }
+            (Purpose::Page(PageRequest { order, list, ask, .. }), Answer::Page(page, found)) => {
+                let collection = cx.catalog[list].collection;
+                found.into_iter().for_each(|found| items.take_from_page(cx, collection, found, stamp));
+                if let Err(error) = orders.take_page(cx, order, &ask, page, stamp) {
+                    orders.fail(cx, order, &ask, error.at(url, 0), stamp);
+                }
+            }
+            (Purpose::Page(page), Answer::Children(queries)) => {
+                orders.take_children(cx, page.order, queries, stamp)
+            }
+            _ => {}
+        }
+        None
+    }
+}

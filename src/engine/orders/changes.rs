@@ -1,0 +1,234 @@
+//! What changes orders with no request: invalidations, and pushes (`list.add` and `list.delete`).
+
+use super::{Order, Orders, Part, Query, RUN_KINDS};
+use crate::base::{Error, Tick};
+use crate::engine::context::Context;
+use crate::engine::handles::{ListId, OrderId};
+use crate::json::Json;
+use crate::list::Push;
+use crate::store::lists::RunKind;
+use crate::store::{Notice, Origin, Reach, Target};
+
+/// No time in seconds is this large, and no time in milliseconds since 1974 is this small.
+const LEAST_MILLIS: f64 = 1e11;
+const PUSHED_PARTS: [Part; 3] = [Part::Run(RunKind::Chain), Part::Run(RunKind::Feed), Part::Grid];
+
+#[derive(Default)]
+pub(super) struct Pushes {
+    /// For each of [`PUSHED_PARTS`], this tab's pushes that wait for it to be read.
+    own: [Vec<Push>; 3],
+    /// Other tabs' pushes. Those have stored them, so only what is in memory takes them.
+    foreign: Vec<Push>,
+    /// Those that replies still to come may predate.
+    since_requests: Vec<(Tick, Push)>,
+    last_at: Tick,
+    /// Whether a feed over buckets is to show its new rows at once.
+    reveals: bool,
+}
+
+impl Pushes {
+    pub(super) fn since_requests(&self) -> &[(Tick, Push)] {
+        &self.since_requests
+    }
+
+    /// Blocks read from the disk with an earlier lease lack a push.
+    pub(super) fn last_at(&self) -> Tick {
+        self.last_at
+    }
+
+    pub(super) fn take_reveal(&mut self) -> bool {
+        std::mem::take(&mut self.reveals)
+    }
+}
+
+impl<J> Order<J> {
+    fn apply_pushes(&mut self, part: Part, pushes: &[Push]) {
+        match (part, &mut self.chain.run) {
+            (Part::Grid, _) => self.grid.push(pushes),
+            (Part::Run(RunKind::Feed), _) => pushes.iter().for_each(|push| self.feed.push(push)),
+            (_, Some(run)) => pushes.iter().for_each(|push| _ = run.push(push)),
+            (_, None) => {}
+        }
+    }
+}
+
+impl<J: Json> Orders<J> {
+    /// The orders in memory that `target` covers. The others count as revoked at `tick`.
+    fn covered(&mut self, cx: &Context<J>, target: &Target, tick: Tick) -> Vec<OrderId> {
+        for list in cx.catalog.lists() {
+            let is_named = cx.catalog.collection_of(list).name == target.collection
+                && (target.name.is_empty() || target.name == cx.catalog[list].name);
+            if is_named || target.reach >= Reach::All {
+                self.revoked_at[list] = tick;
+            }
+        }
+        self.in_memory(cx, target)
+    }
+
+    /// Has the views of the orders that `target` covers read them again.
+    pub(crate) fn touch_covered(&mut self, cx: &mut Context<J>, target: &Target) {
+        if !target.is_item() {
+            self.in_memory(cx, target).into_iter().for_each(|order| self.touch(cx, order));
+        }
+    }
+
+    fn in_memory(&self, cx: &Context<J>, target: &Target) -> Vec<OrderId> {
+        let mut orders = self.orders.handles();
+        orders.retain(|&order| target.covers::<J>(self.owner(cx, order)));
+        orders
+    }
+
+    fn revoke_one(&mut self, cx: &mut Context<J>, order: OrderId, tick: Tick) {
+        self.orders[order].revoked_at = tick;
+        self.touch(cx, order);
+    }
+
+    /// Makes the orders that `target` covers stale. Requests under way go on, and bring stale IDs.
+    pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, tick: Tick, origin: Origin) {
+        if target.is_item() || matches!(target.reach, Reach::Items | Reach::OtherBusters) {
+            return;
+        }
+        for handle in self.covered(cx, target, tick) {
+            let order = &mut self.orders[handle];
+            if target.reach == Reach::Dropped {
+                RUN_KINDS.into_iter().for_each(|kind| order.drop_run(kind));
+                order.grid.empty();
+                (order.children, order.denied_at) = (None, tick);
+                // Tabs that are both refused must not make each other ask for ever.
+                if let Some(failure) = order.failure.as_mut().filter(|_| origin == Origin::OtherTab) {
+                    failure.stamp.lease = tick;
+                }
+            }
+            self.revoke_one(cx, handle, tick);
+        }
+        for handle in self.orders.handles().into_iter().filter(|_| target.reach == Reach::Dropped) {
+            // A merge's feed has its own copy of the entries.
+            if cx.catalog[self.orders[handle].list].merge.is_some()
+                && self.owner(cx, handle).collection == target.collection
+            {
+                self.orders[handle].feed = Default::default();
+                self.touch(cx, handle);
+            }
+        }
+    }
+
+    /// The first ledger has been read. What memory has by now is `initialData`, or was fetched
+    /// without it, and is stale if the ledger knows of any invalidation.
+    pub(crate) fn revoke_mentioned(&mut self, cx: &mut Context<J>, tick: Tick) {
+        for order in self.orders.handles() {
+            if self.orders[order].holds_ids() && cx.storage.ledger().mentions::<J>(self.owner(cx, order)) {
+                self.revoke_one(cx, order, tick);
+            }
+        }
+    }
+
+    /// Takes a push of this tab's, and gives its notice. [`Orders::apply_pushes`] must follow.
+    pub(crate) fn push(
+        &mut self,
+        cx: &mut Context<J>,
+        list: ListId,
+        query: &Query<J>,
+        mut push: Push,
+        tick: Tick,
+    ) -> Result<Notice, Error> {
+        let options = &cx.catalog[list];
+        if options.merge.is_some() {
+            return Err(Error::config(&[
+                "push into the lists that ",
+                &options.name,
+                " merges, not into the merge",
+            ]));
+        } else if options.score.is_some() && push.entry.score.is_none() && !push.delete {
+            return Err(Error::bad(&["the entry ", &push.entry.id, " has no score"]));
+        }
+        let target =
+            Target::new(Reach::Order, &cx.catalog.collection_of(list).name, &options.name, &query.key);
+        let has_buckets = options.bucket.is_some();
+        let bucket = options.bucket.zip(push.entry.score.as_mut()).map(|(unit, score)| {
+            *score *= if score.abs() < LEAST_MILLIS { 1000.0 } else { 1.0 };
+            unit.number(*score)
+        });
+        if has_buckets == bucket.is_some() {
+            self.find_or_add(cx, list, query, bucket);
+        }
+        for handle in self.covered(cx, &target, tick) {
+            if !has_buckets || self.orders[handle].bucket.is_some() {
+                let push = self.note_push(cx, handle, &push, bucket);
+                self.orders[handle].pushes.own.iter_mut().for_each(|waiting| waiting.push(push.clone()));
+            } else if push.reveal {
+                self.orders[handle].pushes.reveals = true;
+                self.touch(cx, handle);
+            }
+        }
+        Ok(Notice::Push(target, push))
+    }
+
+    /// Takes another tab's push. What is only partly in memory goes stale instead.
+    pub(crate) fn follow_push(&mut self, cx: &mut Context<J>, target: &Target, push: &Push, tick: Tick) {
+        for handle in self.covered(cx, target, tick) {
+            let order = &self.orders[handle];
+            let bucket =
+                cx.catalog[order.list].bucket.zip(push.entry.score).map(|(unit, score)| unit.number(score));
+            if order.stored.is_partly_read() {
+                self.revoke_one(cx, handle, tick);
+            } else if push.delete || bucket.is_none() || order.bucket.is_some() {
+                let push = self.note_push(cx, handle, push, bucket);
+                self.orders[handle].pushes.foreign.push(push);
+            }
+        }
+    }
+
+    /// Gives the push as this order takes it: an entry that moves to another `bucket` leaves its old one.
+    fn note_push(&mut self, cx: &mut Context<J>, handle: OrderId, push: &Push, bucket: Option<i64>) -> Push {
+        let order = &mut self.orders[handle];
+        let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
+        order.pushes.last_at = cx.io.next_tick();
+        if order.pending.is_empty() && order.chain.walk.is_none() && order.feed.chain.walk.is_none() {
+            order.pushes.since_requests.clear();
+        } else {
+            order.pushes.since_requests.push((order.pushes.last_at, push.clone()));
+        }
+        if !self.pushed.contains(&handle) {
+            self.pushed.push(handle);
+        }
+        push
+    }
+
+    /// Applies the pushes that have been taken, all of an order's in one pass.
+    pub(crate) fn apply_pushes(&mut self, cx: &mut Context<J>) {
+        for handle in std::mem::take(&mut self.pushed) {
+            let order = &mut self.orders[handle];
+            let foreign = std::mem::take(&mut order.pushes.foreign);
+            PUSHED_PARTS.into_iter().for_each(|part| order.apply_pushes(part, &foreign));
+            self.apply_own_pushes(cx, handle);
+            self.touch(cx, handle);
+        }
+    }
+
+    /// Has each part read, and applies this tab's pushes to those that have been.
+    pub(super) fn apply_own_pushes(&mut self, cx: &mut Context<J>, handle: OrderId) {
+        if self.orders[handle].pushes.own.iter().all(Vec::is_empty) {
+            return;
+        }
+        for (index, part) in PUSHED_PARTS.into_iter().enumerate() {
+            let is_loaded = match part {
+                Part::Run(kind) => self.load_run(cx, handle, kind, true),
+                _ => {
+                    self.load_block(cx, handle, 0)
+                        && self.orders[handle]
+                            .grid
+                            .blocks
+                            .iter()
+                            .all(|block| block.loaded || !block.requested)
+                }
+            };
+            if is_loaded {
+                let order = &mut self.orders[handle];
+                let pushes = std::mem::take(&mut order.pushes.own[index]);
+                order.apply_pushes(part, &pushes);
+            }
+        }
+        RUN_KINDS.into_iter().for_each(|kind| self.save_run(cx, handle, kind));
+        self.touch(cx, handle);
+    }
+}

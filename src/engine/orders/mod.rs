@@ -1,0 +1,396 @@
+//! Orders. An order is the IDs of a list under one set of params, or of one bucket of that.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `reading.rs` | What a view wants of an order, and whether what is held will do |
+//! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
+//! | `chains.rs` | Reading feeds, and pages of a list that can only be walked |
+//! | `composite.rs` | Reading merges, and ranges of buckets |
+//! | `asks.rs` | The requests that are wanted |
+//! | `replies.rs` | Taking a page in |
+//! | `stored.rs` | From and to records |
+//! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
+
+mod asks;
+mod chains;
+mod changes;
+mod composite;
+mod placed;
+mod ranges;
+mod reading;
+mod replies;
+mod seed;
+mod stored;
+mod watchers;
+
+pub(crate) use asks::PageRequest;
+pub(crate) use placed::Placed;
+pub(crate) use reading::{Listing, Want};
+pub(crate) use watchers::Watch;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use super::context::Context;
+use super::eviction::Weight;
+use super::handles::{Cached, CollectionId, ListId, OrderId, ViewId};
+use super::stats::Held;
+use crate::base::{Error, Failure, Map, Millis, Shape, Slab, Stamp, Table, Tick, hash};
+use crate::json::Json;
+use crate::list::{BLOCK, Chain, Feed, Grid, Pager};
+use crate::source::Source;
+use crate::store::lists::RunKind;
+use crate::store::{Keys, Owner};
+
+/// How many blocks that no view reads an order keeps in memory.
+const SPARE_BLOCKS: usize = 32;
+/// What each list of a merge weighs.
+const CHILD_BYTES: usize = 32;
+const RUN_KINDS: [RunKind; 2] = [RunKind::Chain, RunKind::Feed];
+
+/// A list's params, as the TypeScript layer prepares them.
+#[derive(Clone)]
+pub(crate) struct Query<J> {
+    /// The params as JSON with sorted keys, less a bucketed list's `from` and `to`.
+    key: Rc<str>,
+    /// Has `params`; `idsUrl` and `pagesUrl` where those are functions; `from` and `to` as times.
+    value: J,
+}
+
+impl<J: Json> Query<J> {
+    pub(crate) fn new(value: J) -> Self {
+        Self { key: value.text_at("key").unwrap_or_default().into(), value }
+    }
+
+    pub(crate) fn key(&self) -> &str {
+        &self.key
+    }
+
+    fn params(&self) -> J {
+        self.value.get("params").unwrap_or_else(|| self.value.clone())
+    }
+
+    /// A bucketed list's `from` and `to`, as text.
+    pub(crate) fn range(&self) -> [String; 2] {
+        ["from", "to"].map(|edge| self.value.get(edge).map_or_else(String::new, |edge| edge.json()))
+    }
+}
+
+/// The ways in which an order is held.
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Part {
+    Run(RunKind),
+    Grid,
+    /// A merge's sets of params.
+    Children,
+}
+
+/// Which of a list's two sources to ask.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Rows {
+    Ids,
+    Whole,
+}
+
+/// A compiled source, and how it is paged.
+type Paged<J> = (Rc<Source<J>>, Shape);
+
+struct Sources<J> {
+    ids: Option<Paged<J>>,
+    pages: Option<Paged<J>>,
+}
+
+impl<J> Sources<J> {
+    fn iter(&self) -> impl Iterator<Item = &Paged<J>> {
+        self.ids.iter().chain(&self.pages)
+    }
+
+    /// The one for `rows`, or whichever the list has.
+    fn pick(&self, rows: Rows) -> Result<&Paged<J>, Error> {
+        let (wanted, other) =
+            if rows == Rows::Whole { (&self.pages, &self.ids) } else { (&self.ids, &self.pages) };
+        wanted
+            .as_ref()
+            .or(other.as_ref())
+            .ok_or_else(|| Error::config(&["a list needs `ids`, `pages` or `merge`"]))
+    }
+}
+
+struct Order<J> {
+    list: ListId,
+    query: Query<J>,
+    bucket: Option<i64>,
+    /// The start of its records' keys.
+    key: Rc<str>,
+    /// Compiled when first needed.
+    sources: Option<Sources<J>>,
+    pager: Pager,
+
+    chain: Chain,
+    feed: Feed,
+    grid: Grid,
+    /// A merge's sets of params, and when they are from.
+    children: Option<(Rc<Vec<Query<J>>>, Stamp)>,
+
+    /// Runs with an earlier lease are stale.
+    revoked_at: Tick,
+    /// An end that was seen with an earlier lease says nothing of the length.
+    end_doubted_at: Tick,
+    /// When the backend last refused it, so that its records may not be shown.
+    denied_at: Tick,
+    pushes: changes::Pushes,
+    stored: stored::Stored,
+
+    pending: Vec<asks::Pending>,
+    failure: Option<Failure>,
+    /// When the last request for it was answered or gave up.
+    answered_at: Option<Millis>,
+    watchers: watchers::Watchers,
+}
+
+impl<J> Order<J> {
+    fn chain(&self, kind: RunKind) -> &Chain {
+        if kind == RunKind::Feed { &self.feed.chain } else { &self.chain }
+    }
+
+    fn chain_mut(&mut self, kind: RunKind) -> &mut Chain {
+        if kind == RunKind::Feed { &mut self.feed.chain } else { &mut self.chain }
+    }
+
+    fn holds_ids(&self) -> bool {
+        self.chain.run.is_some()
+            || self.feed.chain.run.is_some()
+            || self.grid.blocks.iter().any(|block| !block.slots.is_empty())
+    }
+
+    /// Runs with an earlier lease say nothing of where the list ends.
+    fn end_floor(&self) -> Tick {
+        self.revoked_at.max(self.end_doubted_at)
+    }
+
+    /// See [`Run::rest`](crate::list::Run::rest).
+    fn rest(&mut self, kind: RunKind) {
+        if !self.is_asking(Part::Run(kind)) {
+            self.chain_mut(kind).run.iter_mut().for_each(|run| run.rest());
+        }
+    }
+
+    fn drop_spare_blocks(&mut self, is_unsaved: bool) {
+        let mut excess = self.grid.blocks.len().saturating_sub(SPARE_BLOCKS);
+        self.grid.blocks.retain(|block| {
+            let start = block.number * BLOCK;
+            let is_read = excess > 0 && self.watchers.in_range(start, start + BLOCK).next().is_some();
+            let goes = excess > 0 && block.loaded && !(block.dirty && is_unsaved) && !is_read;
+            excess -= usize::from(goes || is_read);
+            !goes
+        });
+    }
+}
+
+pub(crate) struct Orders<J> {
+    orders: Slab<OrderId, Order<J>>,
+    by_key: Map<Rc<str>, OrderId>,
+    /// For each list, the tick at which its orders that are not in memory count as revoked.
+    revoked_at: Table<ListId, Tick>,
+    /// For each collection, how many ID pages in a row mostly missed.
+    cold_pages: Table<CollectionId, u32>,
+    /// The orders with a request to start, once for each: at once, and as there is room.
+    asking: [VecDeque<OrderId>; 2],
+    /// The orders with pushes that have not been applied.
+    pushed: Vec<OrderId>,
+    /// The views that must read their order again.
+    touched: Vec<ViewId>,
+    /// Whether some request may have lost its last watcher.
+    has_abandoned: bool,
+}
+
+impl<J: Json> Orders<J> {
+    pub(crate) fn new() -> Self {
+        let (orders, by_key, revoked_at, cold_pages, asking, pushed, touched) = Default::default();
+        Self { orders, by_key, revoked_at, cold_pages, asking, pushed, touched, has_abandoned: false }
+    }
+
+    /// Forgets every order, but not when they were last invalidated.
+    pub(crate) fn clear(&mut self) {
+        (self.orders, self.by_key, self.asking, self.pushed) = Default::default();
+    }
+
+    /// A list has been defined, perhaps anew.
+    pub(crate) fn define(&mut self, cx: &Context<J>, list: ListId) {
+        if self.revoked_at[list] == 0 {
+            return self.revoked_at[list] = cx.freshness.last_notice();
+        }
+        for order in self.orders.handles() {
+            let order = &mut self.orders[order];
+            if order.list == list {
+                (order.sources, order.failure) = (None, None);
+            }
+        }
+    }
+
+    fn find_or_add(
+        &mut self,
+        cx: &mut Context<J>,
+        list: ListId,
+        query: &Query<J>,
+        bucket: Option<i64>,
+    ) -> OrderId {
+        let options = &cx.catalog[list];
+        let mut key = Keys::order::<J>(&cx.catalog.collection_of(list).prefix, &options.name, &query.key);
+        match (options.bucket, bucket) {
+            (Some(unit), Some(number)) => key.push_str(&unit.label(number)),
+            // A feed over a range of buckets, which is not stored.
+            (Some(_), None) => key.extend(query.range()),
+            (None, _) => {}
+        }
+        if let Some(&handle) = self.by_key.get(key.as_str()) {
+            if self.orders[handle].sources.is_none() {
+                self.orders[handle].query = query.clone();
+            }
+            return handle;
+        }
+        let key: Rc<str> = key.into();
+        let handle = self.orders.insert(Order {
+            list,
+            query: query.clone(),
+            bucket,
+            key: key.clone(),
+            sources: None,
+            pager: Pager::default(),
+            chain: Chain::default(),
+            feed: Feed::default(),
+            grid: Grid::default(),
+            children: None,
+            revoked_at: self.revoked_at[list],
+            end_doubted_at: 0,
+            denied_at: 0,
+            pushes: changes::Pushes::default(),
+            stored: stored::Stored::default(),
+            pending: Vec::new(),
+            failure: None,
+            answered_at: None,
+            watchers: watchers::Watchers::default(),
+        });
+        cx.eviction.add(Cached::Order(handle), hash(&key));
+        self.by_key.insert(key, handle);
+        handle
+    }
+
+    /// An order with sources of its own, for a view. Params that differ only in what is
+    /// `undefined` share an order, so each view's are checked, and good ones are kept for its requests.
+    fn leaf(
+        &mut self,
+        cx: &mut Context<J>,
+        list: ListId,
+        query: &Query<J>,
+        bucket: Option<i64>,
+    ) -> Result<OrderId, Error> {
+        let (order, params) = (self.find_or_add(cx, list, query, bucket), query.params());
+        for (source, _) in self.sources(cx, order)?.iter() {
+            source.check_params(&params, bucket.is_some())?;
+        }
+        self.orders[order].query = query.clone();
+        self.reread_if_unread(cx, order);
+        Ok(order)
+    }
+
+    fn sources(&mut self, cx: &Context<J>, order: OrderId) -> Result<&Sources<J>, Error> {
+        let order = &mut self.orders[order];
+        let list = &cx.catalog[order.list];
+        let compile = |key, url_key| {
+            let source = Source::new(&list.sources.member(key)?, order.query.value.text_at(url_key));
+            Some(source.shape(list.paging).map(|shape| (Rc::new(source), shape)))
+        };
+        let sources = match order.sources.take() {
+            Some(sources) => sources,
+            None => Sources {
+                ids: compile("ids", "idsUrl").transpose()?,
+                pages: compile("pages", "pagesUrl").transpose()?,
+            },
+        };
+        if let (Some((_, a)), Some((_, b))) = (&sources.ids, &sources.pages)
+            && a.paging != b.paging
+            && !(a.paging.has_positions() && b.paging.has_positions())
+        {
+            return Err(Error::config(&[
+                "`ids` and `pages` of the list ",
+                &list.name,
+                " must be paged alike",
+            ]));
+        }
+        Ok(order.sources.insert(sources))
+    }
+
+    fn shape(&mut self, cx: &Context<J>, order: OrderId, rows: Rows) -> Result<Shape, Error> {
+        Ok(self.sources(cx, order)?.pick(rows)?.1)
+    }
+
+    pub(crate) fn owner<'a>(&'a self, cx: &'a Context<J>, order: OrderId) -> Owner<'a> {
+        let order = &self.orders[order];
+        Owner {
+            collection: &cx.catalog.collection_of(order.list).name,
+            name: &cx.catalog[order.list].name,
+            params: Some(&order.query.key),
+        }
+    }
+
+    /// Has every view of the order read it again.
+    fn touch(&mut self, cx: &mut Context<J>, order: OrderId) {
+        self.touched.extend(self.orders[order].watchers.all().map(|watcher| watcher.view));
+        cx.eviction.review(Cached::Order(order));
+    }
+
+    /// The views that are to read their order again, once for each change.
+    pub(crate) fn take_touched(&mut self) -> Vec<ViewId> {
+        std::mem::take(&mut self.touched)
+    }
+
+    /// Whether a request may have lost its last watcher, since this was last asked.
+    pub(crate) fn take_abandoned(&mut self) -> bool {
+        std::mem::take(&mut self.has_abandoned)
+    }
+
+    /// Notes whether most rows of a page had to be fetched.
+    pub(crate) fn note_page(&mut self, collection: CollectionId, mostly_missed: bool) {
+        self.cold_pages[collection] = if mostly_missed { self.cold_pages[collection] + 1 } else { 0 };
+    }
+
+    /// Gives `None` for an order that has gone.
+    pub(crate) fn weigh(&mut self, cx: &Context<J>, handle: OrderId) -> Option<Weight> {
+        let (order, is_unsaved) =
+            (self.orders.get_mut(handle)?, cx.storage.is_unsaved(Cached::Order(handle)));
+        order.drop_spare_blocks(is_unsaved);
+        let is_in_use = !order.watchers.is_empty()
+            || !order.pending.is_empty()
+            || order.stored.is_reading()
+            || is_unsaved;
+        let has_content = order.holds_ids() || order.children.is_some();
+        let children = order.children.as_ref().map_or(0, |(queries, _)| queries.len() * CHILD_BYTES);
+        let bytes =
+            order.key.len() + order.chain.bytes() + order.feed.chain.bytes() + order.grid.bytes() + children;
+        Some(Weight { bytes: if has_content { bytes } else { 0 }, is_in_use, has_content })
+    }
+
+    pub(crate) fn forget(&mut self, order: OrderId) {
+        self.by_key.remove(&self.orders[order].key);
+        self.orders.remove(order);
+    }
+
+    /// Every order that has been answered, for devtools.
+    pub(crate) fn inspect(&self, cx: &Context<J>) -> Vec<Held> {
+        let describe = |handle| {
+            let order = &self.orders[handle];
+            let run = order.chain.run.as_ref().or(order.feed.chain.run.as_ref());
+            let stamp =
+                run.and_then(|run| run.marks.first()).map_or(order.grid.extent.stamp, |mark| mark.stamp);
+            (stamp.at > 0.0).then(|| Held {
+                at: stamp.at,
+                stale: stamp.lease < order.revoked_at,
+                watched: !order.watchers.is_empty(),
+                stored: self.is_stored(cx, handle) && cx.storage.is_working(),
+                ..Held::of(self.owner(cx, handle))
+            })
+        };
+        self.orders.handles().into_iter().filter_map(describe).collect()
+    }
+}

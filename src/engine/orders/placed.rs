@@ -1,0 +1,76 @@
+//! The entries that a view shows, each with its position in the list.
+
+use crate::base::Entry;
+use crate::list::{Edition, Run};
+
+#[derive(Default)]
+pub(crate) struct Placed {
+    entries: Vec<(u64, Entry)>,
+    /// How many of the first are as they were before the last change.
+    kept: usize,
+    /// The run that they were last taken from, and from which index.
+    source: Option<(Edition, usize)>,
+}
+
+impl Placed {
+    pub(crate) fn entries(&self) -> &[(u64, Entry)] {
+        &self.entries
+    }
+
+    pub(crate) fn kept(&self) -> usize {
+        self.kept
+    }
+
+    pub(crate) fn clear(&mut self) {
+        self.set(Vec::new());
+    }
+
+    pub(super) fn set(&mut self, entries: Vec<(u64, Entry)>) {
+        let kept = self.entries.iter().zip(&entries).take_while(|(old, new)| old == new).count();
+        *self = Self { entries, kept, source: None };
+    }
+
+    /// Takes `entries`, the first of which is at the position `start`.
+    pub(crate) fn set_slice(&mut self, entries: &[Entry], start: u64) {
+        self.set((start..).zip(entries.iter().cloned()).collect());
+    }
+
+    /// Takes up to `count` entries of `run` from `index` on, the first at the position `start`. If
+    /// the run has only grown since the last time, that costs as much as the new entries.
+    pub(super) fn set_run(&mut self, run: &Run, index: usize, count: usize, start: u64) {
+        let rest = run.entries().get(index..).unwrap_or(&[]);
+        let (entries, source) = (&rest[..count.min(rest.len())], Some((run.edition().clone(), index)));
+        if self.source == source {
+            self.entries.truncate(entries.len());
+            self.kept = self.entries.len();
+            self.entries.extend((start + self.kept as u64..).zip(entries[self.kept..].iter().cloned()));
+        } else {
+            self.set_slice(entries, start);
+            self.source = source;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::list::Push;
+
+    #[test]
+    fn it_knows_how_many_entries_stand() {
+        let (mut run, mut placed) = (Run::default(), Placed::default());
+        let mut read = |run: &Run| {
+            placed.set_run(run, 0, usize::MAX, 0);
+            (
+                placed.kept(),
+                placed.entries().iter().map(|(at, entry)| format!("{at}{}", entry.id)).collect::<String>(),
+            )
+        };
+        run.append(&["a", "b"].map(|id| Entry::new(id, false)));
+        assert_eq!(read(&run), (0, "0a1b".into()));
+        run.append(&[Entry::new("c", false)]);
+        assert_eq!(read(&run), (2, "0a1b2c".into()));
+        run.push(&Push { entry: Entry::new("b", false), delete: true, ..Push::default() });
+        assert_eq!(read(&run), (1, "0a1c".into()));
+    }
+}

@@ -1,0 +1,195 @@
+//! Reading from the grid: pages and windows of a list that can be jumped into.
+
+use super::reading::{Need, Reading};
+use super::{Orders, Part, Placed};
+use crate::base::{Ask, Entry, Error, Millis, Set, Stamp, Tick};
+use crate::engine::context::Context;
+use crate::engine::handles::OrderId;
+use crate::engine::options::ViewKind;
+use crate::json::Json;
+use crate::list::{BLOCK, Slot};
+
+/// A window asks for whole multiples of this, so that scrolling by a row is not a request a row.
+const WINDOW_STEP: u32 = 25;
+
+/// What the grid has of a range.
+struct Survey {
+    entries: Vec<(u64, Entry)>,
+    has_gaps: bool,
+    /// Whether an ID is there twice.
+    has_repeats: bool,
+    /// The oldest and the newest lease among the entries.
+    leases: (Tick, Tick),
+    /// The most that any position calls for.
+    need: Need,
+    /// From the first to the last position that calls for anything.
+    lacking: Option<(u64, u64)>,
+    /// The oldest of those, if this engine has fetched them all.
+    fetched_at: Option<Millis>,
+    answered_lease: Tick,
+}
+
+impl Survey {
+    /// Notes that the positions up to `to` call for `need`. Unknown ones have no stamp.
+    fn note_lack(&mut self, (from, to): (u64, u64), need: Need, stamp: Option<Stamp>) {
+        self.lacking = Some((self.lacking.map_or(from, |(first, _)| first), to));
+        self.need = self.need.max(need);
+        self.answered_lease = self.answered_lease.min(stamp.map_or(0, |stamp| stamp.answered()));
+        let fetched = stamp.filter(|stamp| stamp.arrived > 0);
+        self.fetched_at = self.fetched_at.zip(fetched).map(|(at, stamp)| at.min(stamp.at));
+    }
+}
+
+impl<J: Json> Orders<J> {
+    pub(super) fn read_grid(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        order: OrderId,
+        end: u64,
+        placed: &mut Placed,
+    ) -> Result<(), Error> {
+        let want = reading.want;
+        self.watch(cx, reading, order, Part::Grid, (want.start, end));
+        let is_loaded = want.is_peek || self.load_range(cx, reading, order, end);
+        let survey = self.survey(cx, reading, order, end);
+        let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
+        let is_cold = has_gaps && survey.entries.is_empty();
+        placed.set(survey.entries);
+
+        let (grid, listing) = (&self.orders[order].grid, &mut reading.out.listing);
+        listing.is_complete = !has_gaps;
+        listing.has_next = grid.reaches(end) && (!has_gaps || grid.length().is_some());
+        // The rows may have been refreshed, and the end not seen since.
+        let is_end_doubted =
+            need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].end_floor();
+        listing.total = if is_end_doubted { grid.extent.total } else { grid.length() };
+        if !is_loaded {
+            listing.wait_for_disk();
+            return Ok(());
+        }
+
+        let spans_shift = survey.has_repeats || (oldest < grid.shifted && grid.shifted <= newest);
+        reading.out.is_torn = oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek;
+        let is_revoked = reading.out.listing.is_revoked;
+        let may_fetch = self.may_fetch(cx, reading, order, need, survey.fetched_at);
+        match survey.lacking {
+            None => reading.out.listing.is_revoked = is_revoked,
+            Some(lacking) if may_fetch => {
+                reading.out.listing.wait_for_network(survey.answered_lease);
+                if !want.is_moving {
+                    self.ask_for_range(cx, reading, order, lacking, end, is_cold)?;
+                }
+            }
+            Some(_) => {}
+        }
+        Ok(())
+    }
+
+    /// Has the view's blocks read, and gives whether they have been.
+    fn load_range(&mut self, cx: &mut Context<J>, reading: &Reading, order: OrderId, end: u64) -> bool {
+        let (start, mut is_loaded) = (reading.want.start, true);
+        for number in start / BLOCK..end.div_ceil(BLOCK) {
+            is_loaded &= self.load_block(cx, order, number);
+        }
+        if is_loaded && self.orders[order].grid.get(start).is_some_and(|slot| slot.stamp.arrived == 0) {
+            // The next page's IDs share the transaction of this one's items.
+            self.load_block(cx, order, (end + u64::from(reading.size) - 1) / BLOCK);
+        }
+        is_loaded
+    }
+
+    fn survey(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, end: u64) -> Survey {
+        let (grid, want, size) = (&self.orders[order].grid, reading.want, reading.size as usize);
+        let mut survey = Survey {
+            entries: Vec::with_capacity(size),
+            has_gaps: false,
+            has_repeats: false,
+            leases: (Tick::MAX, 0),
+            need: Need::Nothing,
+            lacking: None,
+            fetched_at: Some(Millis::INFINITY),
+            answered_lease: Tick::MAX,
+        };
+        let mut seen = Set::with_capacity_and_hasher(size, Default::default());
+        // Neighbours are mostly from one reply, which is judged once.
+        let mut judged: Option<(Stamp, Option<Need>)> = None;
+        for position in want.start..end {
+            // Past the end, the last reply that said so speaks for the slot.
+            let is_past_end = !grid.reaches(position) && grid.extent.end.is_some();
+            let says_more = |slot: &&Slot| {
+                !is_past_end || (slot.entry.is_none() && slot.stamp.lease > grid.extent.stamp.lease)
+            };
+            let slot = grid.get(position).filter(says_more);
+            let stamp = slot.map(|slot| slot.stamp).or(is_past_end.then_some(grid.extent.stamp));
+            if stamp.is_none() && !grid.reaches(position) && position > want.start {
+                break;
+            }
+            judged = stamp.map(|stamp| match judged {
+                Some((same, need)) if same == stamp => (stamp, need),
+                _ => (
+                    stamp,
+                    (!self.is_hidden(cx, reading, order, stamp))
+                        .then(|| self.need(cx, reading, order, stamp)),
+                ),
+            });
+            let known = judged.and_then(|(stamp, need)| Some((stamp, need?)));
+            let need = known.map_or(Need::Fetch, |(_, need)| need);
+            survey.has_gaps |= known.is_none();
+            reading.out.listing.is_stale |= need.is_stale();
+            if need != Need::Nothing {
+                let span = (position, if is_past_end { end } else { position + 1 });
+                survey.note_lack(span, need, known.map(|(stamp, _)| stamp));
+            }
+            if is_past_end {
+                break;
+            }
+            let Some((entry, (stamp, _))) = slot.and_then(|slot| slot.entry.as_ref()).zip(known) else {
+                continue;
+            };
+            survey.leases = (survey.leases.0.min(stamp.lease), survey.leases.1.max(stamp.lease));
+            if !seen.insert(&*entry.id) {
+                survey.has_repeats = true;
+            } else if want.kind == ViewKind::Window || !survey.has_gaps {
+                survey.entries.push((position, entry.clone()));
+            }
+        }
+        survey
+    }
+
+    /// Asks for the positions from `first` up to `last`, or joins the requests that cover them.
+    fn ask_for_range(
+        &mut self,
+        cx: &Context<J>,
+        reading: &Reading,
+        order: OrderId,
+        (first, last): (u64, u64),
+        end: u64,
+        is_cold: bool,
+    ) -> Result<(), Error> {
+        let (mut from, mut to) = (first, last);
+        if reading.want.kind == ViewKind::Window {
+            // Taking in a known row on either side shows whether the list has shifted.
+            let step = u64::from(reading.size.min(WINDOW_STEP));
+            from = if first > reading.want.start { first - 1 } else { first - first % step };
+            to = if last < end { last + 1 } else { last.next_multiple_of(step) };
+        }
+        let mut at = first;
+        while at < last {
+            let covers = |ask: &Ask| (ask.offset..ask.end()).contains(&at);
+            let (ask, rows) = match self.orders[order].find_pending(covers) {
+                Some(pending) => pending,
+                None => {
+                    let rows = self.choose_rows(cx, reading.want, order, is_cold);
+                    let (shape, pager) = (self.shape(cx, order, rows)?, &self.orders[order].pager);
+                    let widened = pager.ask_at(shape, if at == first { from } else { at }, to, reading.size);
+                    (if covers(&widened) { widened } else { pager.ask_at(shape, at, to, reading.size) }, rows)
+                }
+            };
+            // Where the list may end with any page, the next is asked for only after it.
+            at = if covers(&ask) && self.orders[order].grid.length().is_some() { ask.end() } else { last };
+            self.ask(reading, order, Part::Grid, ask, rows);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,305 @@
+//! One reading of a list for a view: what the view wants, and whether what is held will do.
+
+use super::watchers::{Watch, Watcher};
+use super::{Orders, Part, Placed, Query, Rows};
+use crate::base::stamp::remaining;
+use crate::base::{Check, Error, Millis, Stamp, Tick};
+use crate::engine::context::Context;
+use crate::engine::freshness::{Evidence, Verdict, judge};
+use crate::engine::handles::{Cached, ListId, OrderId, Priority, ViewId};
+use crate::engine::options::ViewKind;
+use crate::json::Json;
+use crate::store::lists::RunKind;
+
+/// The page size in which all of a list is read. With the overlap, it is a common largest one.
+pub(super) const LISTING_SIZE: u32 = 95;
+
+/// What a view wants of a list.
+pub(crate) struct Want {
+    pub(crate) view: ViewId,
+    pub(crate) kind: ViewKind,
+    pub(crate) priority: Priority,
+    pub(crate) start: u64,
+    pub(crate) count: u32,
+    pub(crate) check: Check,
+    /// The tick at which it came to want these rows.
+    pub(crate) wanted_at: Tick,
+    /// Runs with an earlier lease are to be fetched again, to repair something.
+    pub(crate) refetch_before: Tick,
+    /// Whether it only looks, and starts nothing.
+    pub(crate) is_peek: bool,
+    /// Whether this is its first reading.
+    pub(crate) is_new: bool,
+    /// Whether it shows these rows already.
+    pub(crate) is_shown: bool,
+    /// Whether it is a window that is still moving, and so asks for nothing.
+    pub(crate) is_moving: bool,
+    /// Whether no item of the collection is held anywhere.
+    pub(crate) has_no_items: bool,
+}
+
+/// How a view's order stands.
+#[derive(Clone, Default, PartialEq)]
+pub(crate) struct Listing {
+    /// Whether all the IDs wanted are known.
+    pub(crate) is_complete: bool,
+    pub(crate) total: Option<u64>,
+    pub(crate) has_next: bool,
+    pub(crate) is_stale: bool,
+    pub(crate) is_revoked: bool,
+    /// How many reads and requests it waits for.
+    pub(crate) waits: u32,
+    pub(crate) is_fetching: bool,
+    pub(crate) is_reading: bool,
+    /// Whether a refresh is held back, by `minRefreshInterval` or by a write.
+    pub(crate) is_deferred: bool,
+    /// The oldest lease among what it waits to have refreshed, or 0 where it has nothing yet.
+    pub(crate) answered_lease: Option<Tick>,
+    /// The oldest time and lease among the IDs shown.
+    pub(crate) oldest: Option<(Millis, Tick)>,
+    pub(crate) error: Option<Error>,
+    pub(crate) new_count: u32,
+    pub(crate) wants_more: bool,
+}
+
+impl Listing {
+    fn wait(&mut self, answered_lease: Tick) {
+        self.waits += 1;
+        self.answered_lease =
+            Some(self.answered_lease.map_or(answered_lease, |other| other.min(answered_lease)));
+    }
+
+    pub(super) fn wait_for_disk(&mut self) {
+        self.is_reading = true;
+        self.wait(0);
+    }
+
+    pub(super) fn wait_for_network(&mut self, answered_lease: Tick) {
+        self.is_fetching = true;
+        self.wait(answered_lease);
+    }
+}
+
+/// What comes of a reading, beside the entries.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub(crate) listing: Listing,
+    /// The orders that the view now watches.
+    pub(crate) watches: Vec<Watch>,
+    /// When to read again, for a refresh that had to wait.
+    pub(crate) wake_after: Option<Millis>,
+    /// Whether the rows are from before and after a shift, and so must be fetched again as one.
+    pub(crate) is_torn: bool,
+}
+
+pub(super) struct Reading<'a> {
+    pub(super) want: &'a Want,
+    /// How many entries to ask for at a time.
+    pub(super) size: u32,
+    /// Runs with an earlier lease count as revoked, for reasons of the view's or a merge's.
+    pub(super) floor: Tick,
+    pub(super) out: Outcome,
+}
+
+/// What a run of IDs calls for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Need {
+    Nothing,
+    /// It is too old.
+    Refresh,
+    /// It has been invalidated.
+    Replace,
+    /// The view insists, or there is nothing to show.
+    Fetch,
+}
+
+impl Need {
+    pub(super) fn is_stale(self) -> bool {
+        matches!(self, Self::Refresh | Self::Replace)
+    }
+}
+
+impl<J: Json> Orders<J> {
+    /// Brings `placed` up to date, and asks for the IDs that are missing or stale. The view has
+    /// had the `old` watches until now.
+    pub(crate) fn read(
+        &mut self,
+        cx: &mut Context<J>,
+        (list, query): (ListId, &Query<J>),
+        want: &Want,
+        old: &[Watch],
+        placed: &mut Placed,
+    ) -> Outcome {
+        self.unwatch(cx, old);
+        let (size, end) = match want.kind {
+            ViewKind::Listing => (LISTING_SIZE, u64::MAX),
+            _ => (want.count.max(1), want.start + u64::from(want.count)),
+        };
+        let mut reading = Reading { want, size, floor: want.refetch_before, out: Outcome::default() };
+        let result = if cx.catalog[list].is_composite() {
+            self.read_composite(cx, &mut reading, list, query, end, placed)
+        } else {
+            self.leaf(cx, list, query, None)
+                .and_then(|order| self.read_leaf(cx, &mut reading, order, end, placed))
+        };
+        let mut out = reading.out;
+        if let Err(error) = result {
+            (out.listing.error, out.listing.is_complete) = (Some(error), false);
+            placed.clear();
+        }
+        self.has_abandoned |= !out.watches.starts_with(old);
+        out
+    }
+
+    /// Where the kinds of paging part ways.
+    fn read_leaf(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        order: OrderId,
+        end: u64,
+        placed: &mut Placed,
+    ) -> Result<(), Error> {
+        match reading.want.kind {
+            ViewKind::Feed => self.read_feed(cx, reading, order, placed),
+            ViewKind::Page | ViewKind::Window if self.shape(cx, order, Rows::Ids)?.paging.has_positions() => {
+                self.read_grid(cx, reading, order, end, placed)
+            }
+            _ => self.read_walked(cx, reading, order, end, placed),
+        }
+    }
+
+    pub(super) fn watch(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        handle: OrderId,
+        part: Part,
+        (start, end): (u64, u64),
+    ) {
+        let (order, want) = (&mut self.orders[handle], reading.want);
+        if !want.is_peek && want.is_new && cx.eviction.hit(Cached::Order(handle)) {
+            cx.storage.note_hit(&order.key);
+        }
+        order.end_doubted_at = order.end_doubted_at.max(want.check.force);
+        let watcher = Watcher { view: want.view, priority: want.priority, part, start, end };
+        order.watchers.add(watcher);
+        reading.out.watches.push(Watch { order: handle, watcher });
+    }
+
+    fn unwatch(&mut self, cx: &mut Context<J>, watches: &[Watch]) {
+        for watch in watches {
+            self.orders[watch.order].watchers.remove(&watch.watcher);
+            cx.eviction.review(Cached::Order(watch.order));
+        }
+    }
+
+    /// A view leaves for good. No request of its follows the last at once.
+    pub(crate) fn leave(&mut self, cx: &mut Context<J>, watches: &[Watch], is_peek: bool) {
+        self.unwatch(cx, watches);
+        for watch in watches.iter().filter(|_| !is_peek) {
+            self.orders[watch.order].rest(RunKind::Chain);
+            self.has_abandoned = true;
+        }
+    }
+
+    fn evidence(&self, cx: &Context<J>, reading: &Reading, order: OrderId, stamp: Stamp) -> Evidence {
+        let order = &self.orders[order];
+        let list = &cx.catalog[order.list];
+        let has_ended =
+            list.bucket.zip(order.bucket).is_some_and(|(unit, number)| stamp.at >= unit.start(number + 1));
+        Evidence {
+            stamp,
+            check: reading.want.check,
+            now: cx.io.now(),
+            stale_time: if has_ended { list.bucket_stale_time } else { list.policy.stale_time },
+            max_age: list.policy.max_age,
+            revoked_at: order.revoked_at.max(reading.floor),
+            is_shown: reading.want.is_shown,
+            ..Evidence::default()
+        }
+    }
+
+    /// Whether the IDs with this stamp are past `maxAge`, and may not be shown.
+    pub(super) fn is_hidden(&self, cx: &Context<J>, reading: &Reading, order: OrderId, stamp: Stamp) -> bool {
+        judge(&self.evidence(cx, reading, order, stamp)) == Verdict::Hidden
+    }
+
+    /// What the IDs with this stamp call for. Notes them as shown.
+    pub(super) fn need(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, stamp: Stamp) -> Need {
+        let (want, oldest) = (reading.want, &mut reading.out.listing.oldest);
+        let (at, lease) = oldest.unwrap_or((stamp.at, stamp.lease));
+        *oldest = Some((at.min(stamp.at), lease.min(stamp.lease)));
+        let is_refetched = stamp.arrived == 0 && reading.floor > 0 && reading.floor == want.refetch_before;
+        match judge(&Evidence { is_shown: true, ..self.evidence(cx, reading, order, stamp) }) {
+            _ if is_refetched || stamp.is_forced(&want.check) => Need::Fetch,
+            Verdict::Revoked => Need::Replace,
+            Verdict::Old => Need::Refresh,
+            Verdict::Fresh | Verdict::Hidden => Need::Nothing,
+        }
+    }
+
+    /// Whether to act on `need` now. `fetched_at` is when this engine last fetched the same.
+    pub(super) fn may_fetch(
+        &self,
+        cx: &Context<J>,
+        reading: &mut Reading,
+        handle: OrderId,
+        need: Need,
+        fetched_at: Option<Millis>,
+    ) -> bool {
+        let is_being_written = cx.freshness.is_being_written::<J>(self.owner(cx, handle));
+        let (order, want, out) = (&self.orders[handle], reading.want, &mut reading.out);
+        out.listing.is_stale |= is_being_written || need.is_stale();
+        out.listing.is_revoked |= is_being_written || need == Need::Replace;
+        if need == Need::Nothing || want.is_peek {
+            return false;
+        }
+        let mut last = fetched_at;
+        if let Some(failure) = &order.failure {
+            let since = if want.kind == ViewKind::Window {
+                want.wanted_at.max(want.check.tick)
+            } else {
+                want.check.tick
+            };
+            if failure.stands(since, order.revoked_at.max(reading.floor).max(want.check.force)) {
+                out.listing.error = out.listing.error.take().or(failure.error.clone());
+                return false;
+            }
+            last = Some(last.map_or(failure.stamp.at, |last| last.max(failure.stamp.at)));
+        }
+        let interval = cx.catalog[order.list].policy.min_refresh;
+        let wait =
+            last.filter(|_| need == Need::Refresh).map_or(0.0, |last| remaining(interval, last, cx.io.now()));
+        if wait > 0.0 {
+            out.wake_after = Some(out.wake_after.map_or(wait, |other| other.min(wait)));
+        }
+        let is_deferred = wait > 0.0 || (is_being_written && need < Need::Fetch);
+        out.listing.is_deferred |= is_deferred;
+        !is_deferred
+    }
+
+    /// Whether to ask for IDs or for whole pages. `is_cold` says that no order is held for the rows.
+    pub(super) fn choose_rows(
+        &mut self,
+        cx: &Context<J>,
+        want: &Want,
+        order: OrderId,
+        is_cold: bool,
+    ) -> Rows {
+        let order = &self.orders[order];
+        let Some(sources) = order.sources.as_ref().filter(|sources| sources.pages.is_some()) else {
+            return Rows::Ids;
+        };
+        if sources.ids.is_none() {
+            return Rows::Whole;
+        } else if !is_cold || want.kind == ViewKind::Listing {
+            return Rows::Ids;
+        }
+        // Every fourth cold page asks for IDs, to see whether they still miss. So does a new sort.
+        let cold_pages = &mut self.cold_pages[cx.catalog[order.list].collection];
+        let goes_on = order.answered_at.is_some() && *cold_pages >= 2;
+        *cold_pages += u32::from(goes_on);
+        if want.has_no_items || (goes_on && !cold_pages.is_multiple_of(4)) { Rows::Whole } else { Rows::Ids }
+    }
+}

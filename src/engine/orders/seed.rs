@@ -1,0 +1,65 @@
+//! Taking in the order of a view's `initialData`, where none is held.
+
+use super::{Orders, Query, Rows};
+use crate::base::stamp::FIRST_TICK;
+use crate::base::{Ask, Entry, Error, Paging, Stamp};
+use crate::engine::context::Context;
+use crate::engine::handles::ListId;
+use crate::engine::options::ViewKind;
+use crate::json::{Json, Kind};
+use crate::list::Stretch;
+use crate::source::Source;
+use crate::store::lists::RunKind;
+
+impl<J: Json> Orders<J> {
+    /// `data` has the view's `start` and `count`, beside its `total`, `next` and `updatedAt`.
+    pub(crate) fn seed(
+        &mut self,
+        cx: &mut Context<J>,
+        (list, query): (ListId, &Query<J>),
+        view_kind: ViewKind,
+        entries: Vec<Entry>,
+        data: &J,
+    ) -> Result<(), Error> {
+        if cx.catalog[list].is_composite() {
+            return Ok(());
+        }
+        let [start, size] = ["start", "count"].map(|key| data.number_at(key).unwrap_or(0.0) as u64);
+        let (len, total, next) =
+            (entries.len() as u64, data.number_at("total").map(|total| total as u64), data.get("next"));
+        let ended = match (&next, total) {
+            (Some(next), _) => next.kind() == Kind::Null,
+            (None, Some(total)) => start + len >= total,
+            (None, None) => len < size,
+        };
+        let stretch = Stretch { offset: start, span: len, ended, entries, total, ..Stretch::default() };
+
+        let handle = self.find_or_add(cx, list, query, None);
+        let paging = self.shape(cx, handle, Rows::Ids)?.paging;
+        let is_doubted = self.orders[handle].revoked_at > FIRST_TICK
+            || cx.storage.ledger().mentions::<J>(self.owner(cx, handle));
+        let at = data.number_at("updatedAt").unwrap_or(cx.io.now());
+        let stamp = Stamp { at, lease: if is_doubted { 0 } else { cx.io.next_tick() }, arrived: 0 };
+
+        let order = &mut self.orders[handle];
+        let kind = if view_kind == ViewKind::Feed { RunKind::Feed } else { RunKind::Chain };
+        if kind == RunKind::Chain && paging.has_positions() {
+            if order.grid.get(start).is_none() {
+                self.put_in_grid(cx, handle, stretch, size as u32, stamp);
+            }
+        } else if start == 0 && order.chain(kind).run.is_none() && order.stored.is_untouched(kind) {
+            let token = Some(Source::<J>::first_token(next.as_ref(), stretch.entries.last()));
+            // Without a way to go on, it is shown only until the first page has come.
+            let can_go_on = ended || paging.has_positions() || (paging == Paging::Token && next.is_some());
+            let stamp = Stamp { lease: if can_go_on { stamp.lease } else { 0 }, ..stamp };
+            let chain = order.chain_mut(kind);
+            chain.grow(Paging::Token, &Ask::default(), &Stretch { token, ..stretch }, stamp, &[])?;
+            chain.settle();
+            order.stored.ignore(kind);
+            if kind == RunKind::Feed {
+                order.feed.depth = len as usize;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,384 @@
+//! Views: what the app watches. Reads and pre-warming are views too, which end by themselves.
+//!
+//! This file has what the app does with a view. `rows.rs` works out what a view shows, and
+//! `recent.rs` keeps the record of that which the head start reads.
+
+mod recent;
+mod rows;
+
+use super::context::Context;
+use super::effect::{Effect, Patch, Status, Timer};
+use super::handles::{CollectionId, Job, ListId, Priority, ViewId};
+use super::items::{Items, Mode};
+use super::network::Network;
+use super::options::{ViewKind, ViewSpec};
+use super::orders::{Listing, Orders, Placed, Query, Watch};
+use super::stats::Counts;
+use crate::base::{Check, Entry, Error, Millis, Slab, Tick};
+use crate::json::Json;
+use crate::source::read_ids;
+
+/// How long a window waits for its range to rest, after it left one that had not loaded.
+const MOVE_DELAY: Millis = 40.0;
+
+/// The parts that views read from and ask.
+pub(crate) struct Below<'a, J> {
+    pub(crate) cx: &'a mut Context<J>,
+    pub(crate) items: &'a mut Items<J>,
+    pub(crate) orders: &'a mut Orders<J>,
+    pub(crate) network: &'a mut Network<J>,
+}
+
+/// Where a view's IDs come from.
+enum Subject<J> {
+    Ids(Vec<Entry>),
+    List(ListId, Query<J>),
+}
+
+struct View<J> {
+    // What it wants.
+    kind: ViewKind,
+    mode: Mode,
+    collection: CollectionId,
+    subject: Subject<J>,
+    start: u64,
+    count: u32,
+    check: Check,
+    /// The tick at which it came to want its newest rows.
+    wanted_at: Tick,
+    /// Whether the scope was cleared under it, so that it wants nothing.
+    is_cleared: bool,
+    /// Whether it is a window whose range has yet to rest.
+    is_moving: bool,
+    /// IDs with an earlier lease are to be fetched again, to repair something.
+    refetch_before: Tick,
+    /// Whether it has done that since its last check.
+    has_refetched: bool,
+
+    // What it shows.
+    watches: Vec<Watch>,
+    listing: Listing,
+    placed: Placed,
+    rows: Vec<rows::Row>,
+    waits: rows::Waits,
+    /// How many more rows of its newest ID page missed than hit, until all are counted.
+    missed: Option<i32>,
+    published: Option<(Status, usize)>,
+
+    // What is left to do.
+    is_dirty: bool,
+    must_read_order: bool,
+    /// How many changes of its orders to let pass before it reads them again.
+    changes_to_skip: u32,
+    touched_rows: Vec<u32>,
+    /// Whether some row waits for a whole page to bring its item.
+    awaits_page: bool,
+    /// When its timer fires, if that is set.
+    wakes_at: Option<Millis>,
+    /// Whether what it shows has yet to go into the record of recent views.
+    is_unrecorded: bool,
+    /// The jobs that wait for it to settle, and since when.
+    waiters: Vec<(Job, Tick)>,
+}
+
+impl<J: Json> View<J> {
+    fn list(&self) -> Option<(ListId, &Query<J>)> {
+        if let Subject::List(list, query) = &self.subject { Some((*list, query)) } else { None }
+    }
+
+    fn priority(&self) -> Priority {
+        if self.kind == ViewKind::Warm { Priority::Background } else { Priority::Visible }
+    }
+
+    fn poll_interval(&self, cx: &Context<J>) -> Option<Millis> {
+        let of_list = self.list().map(|(list, _)| cx.catalog[list].policy.poll);
+        let intervals = of_list.into_iter().chain([cx.catalog[self.collection].policy.poll]);
+        intervals.filter(|interval| *interval > 0.0 && self.mode == Mode::Watch).reduce(Millis::min)
+    }
+
+    /// Has it looked at again after `delay`, or sooner.
+    fn wake_after(&mut self, cx: &mut Context<J>, handle: ViewId, delay: Millis) {
+        let at = cx.io.now() + delay;
+        if self.mode != Mode::Peek && self.wakes_at.is_none_or(|wakes_at| at < wakes_at) {
+            self.wakes_at = Some(at);
+            cx.io.arm(Timer::View(handle), delay);
+        }
+    }
+
+    /// Has its order fetched again, once between checks. Gives whether it will be.
+    fn refetch_order(&mut self, cx: &mut Context<J>) -> bool {
+        if !self.has_refetched {
+            (self.refetch_before, self.must_read_order) = (cx.io.next_tick(), true);
+        }
+        !std::mem::replace(&mut self.has_refetched, true)
+    }
+
+    /// Ends the jobs that began before the tick `answered`.
+    fn end_waiters(&mut self, cx: &mut Context<J>, answered: Tick) {
+        for (job, _) in self.waiters.extract_if(.., |(_, since)| *since < answered) {
+            cx.io.effect(Effect::Done(job, None));
+        }
+    }
+}
+
+pub(crate) struct Views<J> {
+    views: Slab<ViewId, View<J>>,
+    /// Those that must be looked at again.
+    dirty: Vec<ViewId>,
+    /// The hits and misses so far.
+    counts: Counts,
+}
+
+impl<J: Json> Views<J> {
+    pub(crate) fn new() -> Self {
+        Self { views: Slab::default(), dirty: Vec::new(), counts: Counts::default() }
+    }
+
+    pub(crate) fn counts(&self) -> &Counts {
+        &self.counts
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.dirty.is_empty()
+    }
+
+    fn open(&mut self, cx: &mut Context<J>, value: &J, is_peek: bool) -> Result<ViewId, Error> {
+        let spec: ViewSpec = value.decode()?;
+        let list = spec.list.and_then(|list| cx.catalog.list_named(&spec.collection, &list));
+        let subject = match list.zip(value.member("query")) {
+            Some((list, query)) => Subject::List(list, Query::new(query)),
+            None => Subject::Ids(read_ids(value)?),
+        };
+        let tick = cx.io.next_tick();
+        Ok(self.views.insert(View {
+            kind: spec.kind,
+            mode: match spec.read {
+                _ if is_peek => Mode::Peek,
+                Some(true) => Mode::Read,
+                _ => Mode::Watch,
+            },
+            collection: cx.catalog.collection_named(&spec.collection),
+            subject,
+            start: spec.start.unwrap_or(0.0) as u64,
+            count: spec.count.unwrap_or(0.0) as u32,
+            check: Check { at: cx.io.now(), tick, force: 0 },
+            wanted_at: tick,
+            is_cleared: false,
+            is_moving: false,
+            refetch_before: 0,
+            has_refetched: false,
+            watches: Vec::new(),
+            listing: Listing::default(),
+            placed: Placed::default(),
+            rows: Vec::new(),
+            waits: rows::Waits::default(),
+            missed: None,
+            published: None,
+            is_dirty: false,
+            must_read_order: true,
+            changes_to_skip: 0,
+            touched_rows: Vec::new(),
+            awaits_page: false,
+            wakes_at: None,
+            is_unrecorded: false,
+            waiters: Vec::new(),
+        }))
+    }
+
+    /// Starts to watch what `spec` describes.
+    pub(crate) fn watch(&mut self, below: &mut Below<J>, spec: &J) -> Result<ViewId, Error> {
+        let view = self.open(below.cx, spec, false)?;
+        if let Some(Err(error)) = spec.member("initialData").map(|data| self.seed(below, view, &data)) {
+            below.cx.io.report(error);
+        }
+        self.poll(below.cx, view, false);
+        self.check(below.cx, view, false);
+        Ok(view)
+    }
+
+    fn seed(
+        &self,
+        Below { cx, items, orders, .. }: &mut Below<J>,
+        view: ViewId,
+        data: &J,
+    ) -> Result<(), Error> {
+        let view = &self.views[view];
+        let fields = view.list().map_or_else(
+            || cx.catalog[view.collection].fields.clone(),
+            |(list, _)| cx.catalog.list_fields(list),
+        );
+        let mut entries = Vec::new();
+        for item in data.values_at("items") {
+            let found = fields.item(&item)?;
+            entries.push(found.entry.clone());
+            items.seed(cx, view.collection, found, data.number_at("updatedAt"));
+        }
+        view.list().map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
+    }
+
+    /// What a view of `spec` would show from memory. Starts nothing.
+    pub(crate) fn peek(&mut self, below: &mut Below<J>, spec: &J) -> Result<Option<Patch<J>>, Error> {
+        let view = self.open(below.cx, spec, true)?;
+        let patch = self.evaluate(below, view);
+        self.unwatch(below, view);
+        Ok(patch)
+    }
+
+    pub(crate) fn unwatch(&mut self, below: &mut Below<J>, handle: ViewId) {
+        self.take_changes(below);
+        self.record(below.cx, below.orders, handle);
+        let view = &mut self.views[handle];
+        view.empty(below, handle);
+        if view.wakes_at.is_some() {
+            below.cx.io.disarm(Timer::View(handle));
+        }
+        if view.poll_interval(below.cx).is_some() {
+            below.cx.io.disarm(Timer::Poll(handle));
+        }
+        view.end_waiters(below.cx, Tick::MAX);
+        self.views.remove(handle);
+    }
+
+    /// Leaves every view empty, until it is refreshed or subscribed to anew.
+    pub(crate) fn clear(&mut self, below: &mut Below<J>) {
+        for handle in self.views.handles() {
+            let view = &mut self.views[handle];
+            view.empty(below, handle);
+            view.is_cleared = true;
+            self.touch(handle);
+        }
+    }
+
+    fn mark_dirty(&mut self, view: ViewId) {
+        if !std::mem::replace(&mut self.views[view].is_dirty, true) {
+            self.dirty.push(view);
+        }
+    }
+
+    /// Has the view's order and all its rows looked at again.
+    fn touch(&mut self, handle: ViewId) {
+        let view = &mut self.views[handle];
+        (view.must_read_order, view.touched_rows) = (true, (0..view.rows.len() as u32).collect());
+        self.mark_dirty(handle);
+    }
+
+    pub(crate) fn touch_all(&mut self) {
+        self.views.handles().into_iter().for_each(|view| self.touch(view));
+    }
+
+    /// Checks the age of all that the view shows. With `force`, it is all fetched again.
+    pub(crate) fn check(&mut self, cx: &mut Context<J>, handle: ViewId, force: bool) {
+        let (at, tick, view) = (cx.io.now(), cx.io.next_tick(), &mut self.views[handle]);
+        view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
+        (view.is_cleared, view.has_refetched) = (false, false);
+        view.rows.iter_mut().for_each(|row| row.check(at, tick));
+        // A disk that has failed may work again.
+        if force && !cx.storage.is_working() {
+            cx.storage.read_ledger();
+        }
+        self.touch(handle);
+    }
+
+    /// A further subscriber has come, which wakes a view that `clear()` emptied.
+    pub(crate) fn rejoin(&mut self, cx: &mut Context<J>, view: ViewId) {
+        if self.views[view].is_cleared {
+            self.check(cx, view, false);
+        }
+    }
+
+    /// Checks a view if the page `is_visible`, and starts its next `refetchInterval`.
+    pub(crate) fn poll(&mut self, cx: &mut Context<J>, handle: ViewId, is_visible: bool) {
+        let Some(view) = self.views.get(handle) else { return };
+        if let Some(interval) = view.poll_interval(cx) {
+            cx.io.arm(Timer::Poll(handle), interval);
+        }
+        if is_visible && !view.is_cleared && view.mode == Mode::Watch {
+            self.check(cx, handle, false);
+        }
+    }
+
+    pub(crate) fn poll_all(&mut self, cx: &mut Context<J>) {
+        self.views.handles().into_iter().for_each(|view| self.poll(cx, view, true));
+    }
+
+    /// Takes [`Timer::View`].
+    pub(crate) fn wake(&mut self, handle: ViewId) {
+        if let Some(view) = self.views.get_mut(handle) {
+            (view.wakes_at, view.is_moving) = (None, false);
+            self.touch(handle);
+        }
+    }
+
+    /// Notes that the view wants other rows than it did.
+    fn retarget(&mut self, cx: &mut Context<J>, handle: ViewId) -> &mut View<J> {
+        self.mark_dirty(handle);
+        let view = &mut self.views[handle];
+        (view.wanted_at, view.must_read_order, view.has_refetched) = (cx.io.next_tick(), true, false);
+        view
+    }
+
+    /// Moves a window, or pre-warming.
+    pub(crate) fn set_range(&mut self, cx: &mut Context<J>, handle: ViewId, start: u64, count: u32) {
+        let view = self.retarget(cx, handle);
+        (view.start, view.count) = (start, count);
+        if view.kind == ViewKind::Window && view.listing.is_fetching && !view.listing.is_complete {
+            view.is_moving = true;
+            view.wake_after(cx, handle, MOVE_DELAY);
+        }
+    }
+
+    pub(crate) fn set_ids(&mut self, cx: &mut Context<J>, view: ViewId, ids: Vec<Entry>) {
+        self.retarget(cx, view).subject = Subject::Ids(ids);
+    }
+
+    pub(crate) fn show_new(&mut self, below: &mut Below<J>, view: ViewId) {
+        let view = self.retarget(below.cx, view);
+        below.orders.show_new(below.cx, &view.watches);
+    }
+
+    pub(crate) fn show_more(&mut self, below: &mut Below<J>, view: ViewId, shown: usize) {
+        let view = self.retarget(below.cx, view);
+        below.orders.show_more(below.cx, &view.watches, view.count as usize, shown);
+    }
+
+    /// Starts a job that ends when the view has nothing in flight, or when all that it has in
+    /// flight has been tried once since now.
+    pub(crate) fn settle(&mut self, cx: &mut Context<J>, view: ViewId) -> Job {
+        let job = cx.io.next_serial();
+        self.views[view].waiters.push((job, cx.io.next_tick()));
+        self.mark_dirty(view);
+        job
+    }
+
+    /// Marks the views and rows whose orders and items have changed.
+    pub(crate) fn take_changes(&mut self, below: &mut Below<J>) {
+        for handle in below.orders.take_touched() {
+            let Some(view) = self.views.get_mut(handle) else { continue };
+            view.changes_to_skip = view.changes_to_skip.saturating_sub(1);
+            if view.changes_to_skip == 0 {
+                view.must_read_order = true;
+                self.mark_dirty(handle);
+            }
+        }
+        for (handle, row) in below.items.take_touched() {
+            if let Some(view) = self.views.get_mut(handle) {
+                view.touched_rows.push(row);
+                self.mark_dirty(handle);
+            }
+        }
+    }
+
+    /// Brings the views up to date, and gives what has changed in them.
+    pub(crate) fn poll_patches(&mut self, below: &mut Below<J>) -> Vec<Patch<J>> {
+        let mut patches = Vec::new();
+        self.take_changes(below);
+        while !self.dirty.is_empty() {
+            for view in std::mem::take(&mut self.dirty) {
+                if self.views.get(view).is_some_and(|view| view.is_dirty) {
+                    patches.extend(self.evaluate(below, view));
+                }
+            }
+        }
+        patches
+    }
+}

@@ -1,0 +1,80 @@
+//! Keeping the record of recent views, which `js/head-start/` reads on a reload.
+
+use super::{View, Views};
+use crate::engine::context::Context;
+use crate::engine::handles::ViewId;
+use crate::engine::items::Mode;
+use crate::engine::options::ViewKind;
+use crate::engine::orders::Orders;
+use crate::json::Json;
+use crate::store::{Keys, MAX_RECENT_ROWS, RecentView};
+
+impl<J: Json> View<J> {
+    /// Notes that what it shows is not in the record.
+    pub(super) fn mark_unrecorded(&mut self, cx: &mut Context<J>) {
+        let is_on_screen = self.mode != Mode::Peek
+            && matches!(self.kind, ViewKind::Page | ViewKind::Window | ViewKind::Feed);
+        self.is_unrecorded |= is_on_screen && cx.storage.expect_recent(&mut cx.io);
+    }
+
+    /// Its line for the record, if what it shows is whole and can be shown again.
+    fn line(&self, cx: &Context<J>) -> Option<RecentView> {
+        let ((list, query), listing, entries) = (self.list()?, &self.listing, self.placed.entries());
+        let (list, collection, is_feed) =
+            (&cx.catalog[list], &cx.catalog[self.collection], self.kind == ViewKind::Feed);
+        // A feed over other lists starts anew after a reload.
+        let starts_anew = is_feed && list.is_composite();
+        let most = if starts_anew { self.count as usize } else { MAX_RECENT_ROWS };
+        let is_unbroken =
+            entries.last().is_none_or(|(position, _)| position + 1 == self.start + entries.len() as u64);
+        let is_whole = listing.is_complete && !self.must_read_order && is_unbroken;
+        if !is_whole || (!is_feed && entries.len() > most) || (starts_anew && listing.new_count > 0) {
+            return None;
+        }
+        Some(RecentView {
+            collection: collection.name.clone(),
+            order: Keys::order::<J>(&collection.prefix, &list.name, query.key()) + &query.range().join("/"),
+            kind: match self.kind {
+                ViewKind::Feed => "feed",
+                ViewKind::Window => "window",
+                _ => "page",
+            },
+            start: self.start,
+            count: self.count,
+            at: listing.oldest?.0,
+            total: listing.total,
+            has_next: listing.has_next || entries.len() > most,
+            new_count: listing.new_count,
+            ids: entries.iter().take(most).map(|(_, entry)| entry.id.clone()).collect(),
+        })
+    }
+}
+
+impl<J: Json> Views<J> {
+    /// Queues what a view shows for the next commit, if that is new and may be stored.
+    pub(super) fn record(&mut self, cx: &mut Context<J>, orders: &Orders<J>, view: ViewId) {
+        let view = &mut self.views[view];
+        if view.is_unrecorded
+            && orders.may_store(cx, &view.watches)
+            && let Some(line) = view.line(cx)
+        {
+            view.is_unrecorded = false;
+            cx.storage.add_recent(line);
+        }
+    }
+
+    pub(crate) fn record_all(&mut self, cx: &mut Context<J>, orders: &Orders<J>) {
+        self.views.handles().into_iter().for_each(|view| self.record(cx, orders, view));
+    }
+
+    /// Rows may have been taken out of the collection's lists, so its recent views no longer count.
+    pub(crate) fn record_anew(&mut self, cx: &mut Context<J>, collection: &str) {
+        cx.storage.drop_recent(collection);
+        for view in self.views.handles() {
+            let view = &mut self.views[view];
+            if cx.catalog[view.collection].name == collection {
+                view.mark_unrecorded(cx);
+            }
+        }
+    }
+}

@@ -1,0 +1,435 @@
+//! What a view shows: it reads its order, and then looks at each row whose item has changed. So
+//! filling a view in takes linear time.
+
+use super::{Below, Subject, View, Views};
+use crate::base::{Check, Error, Map, Millis, Tick};
+use crate::engine::context::Context;
+use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Status};
+use crate::engine::handles::{ItemId, Priority, ViewId};
+use crate::engine::items::{Mode, RowFacts, Showing, Step};
+use crate::engine::options::ViewKind;
+use crate::engine::orders::{Listing, Want};
+use crate::engine::stats::Counts;
+use crate::json::Json;
+
+/// A view that waits for more orders than this looks again only when a quarter have answered.
+const MANY_ORDERS: u32 = 32;
+
+/// What a row waits for.
+#[derive(Clone, Copy, PartialEq)]
+enum Wait {
+    Nothing,
+    Disk,
+    Network,
+}
+
+/// How many of a view's rows wait for each.
+#[derive(Default)]
+pub(super) struct Waits([u32; 3]);
+
+impl Waits {
+    fn any(&self, wait: Wait) -> bool {
+        self.0[wait as usize] > 0
+    }
+
+    fn change(&mut self, from: Option<Wait>, to: Option<Wait>) {
+        from.into_iter().for_each(|wait| self.0[wait as usize] -= 1);
+        to.into_iter().for_each(|wait| self.0[wait as usize] += 1);
+    }
+}
+
+/// What a row has told the app, in a form that is cheap to compare.
+#[derive(Clone, PartialEq, Default)]
+struct Published {
+    state: RowState,
+    is_stale: bool,
+    revision: u32,
+    /// The sum of the numbers of the writes whose edits apply.
+    edits: u32,
+    error: Option<Error>,
+}
+
+/// The state behind an entry of a view's [`Placed`](crate::engine::orders::Placed).
+#[derive(Clone)]
+pub(super) struct Row {
+    /// A listing has none.
+    item: Option<ItemId>,
+    /// When the age of its item was checked.
+    checked: (Millis, Tick),
+    /// The item's `revoked_at` when the row began.
+    began_revoked_at: Tick,
+    wait: Wait,
+    published: Published,
+    /// Whether the app has yet to hear of it at this index.
+    is_new_here: bool,
+    /// Set once it has counted as a hit or a miss.
+    served: Option<Served>,
+}
+
+impl Row {
+    pub(super) fn check(&mut self, at: Millis, tick: Tick) {
+        self.checked = (at, tick);
+    }
+}
+
+impl<J: Json> Views<J> {
+    /// Looks at a view again, and gives what has changed.
+    pub(super) fn evaluate(&mut self, below: &mut Below<J>, handle: ViewId) -> Option<Patch<J>> {
+        let (mut rows, before) = (Vec::new(), self.counts.clone());
+        self.views[handle].is_dirty = true;
+        loop {
+            let view = &mut self.views[handle];
+            if std::mem::take(&mut view.must_read_order) {
+                view.read_order(below, handle);
+            } else if view.touched_rows.is_empty() {
+                break;
+            }
+            for index in std::mem::take(&mut view.touched_rows) {
+                rows.extend(view.look_at_row(below, handle, index, &mut self.counts));
+            }
+            self.take_changes(below);
+        }
+        let view = &mut self.views[handle];
+        view.is_dirty = false;
+        view.report_hits(below, &before, &self.counts);
+        view.end_settled_jobs(below);
+
+        let (status, len) = (view.status(), view.rows.len());
+        rows.retain(|row: &RowPatch<J>| (row.index as usize) < len);
+        let was = view.published.replace((status.clone(), len));
+        (!rows.is_empty() || was != view.published).then_some(Patch {
+            view: handle,
+            len: len as u32,
+            rows,
+            status,
+        })
+    }
+}
+
+impl<J: Json> View<J> {
+    fn want(&self, below: &Below<J>, handle: ViewId) -> Want {
+        let is_stored = below.cx.storage.ledger().has_stored(&below.cx.catalog[self.collection].name);
+        Want {
+            view: handle,
+            kind: self.kind,
+            priority: self.priority(),
+            start: self.start,
+            count: self.count,
+            check: self.check,
+            wanted_at: self.wanted_at,
+            refetch_before: self.refetch_before,
+            is_peek: self.mode == Mode::Peek,
+            is_new: self.published.is_none(),
+            is_shown: self.listing.is_complete && self.wanted_at <= self.check.tick,
+            is_moving: self.is_moving,
+            has_no_items: !is_stored && !below.items.holds_any(self.collection),
+        }
+    }
+
+    fn read_order(&mut self, below: &mut Below<J>, handle: ViewId) {
+        let listing = match &self.subject {
+            _ if self.is_cleared => Listing::default(),
+            Subject::Ids(ids) => {
+                self.placed.set_slice(ids, 0);
+                Listing { is_complete: true, total: Some(ids.len() as u64), ..Listing::default() }
+            }
+            Subject::List(list, query) => {
+                let want = self.want(below, handle);
+                let outcome =
+                    below.orders.read(below.cx, (*list, query), &want, &self.watches, &mut self.placed);
+                self.watches = outcome.watches;
+                outcome.wake_after.into_iter().for_each(|delay| self.wake_after(below.cx, handle, delay));
+                if outcome.is_torn {
+                    self.refetch_order(below.cx);
+                }
+                outcome.listing
+            }
+        };
+        self.take_listing(below.cx, listing);
+        self.replace_rows(below, handle);
+    }
+
+    fn take_listing(&mut self, cx: &mut Context<J>, listing: Listing) {
+        let kept = self.placed.kept();
+        // What the rows' own freshness depends on.
+        let standing = |listing: &Listing| {
+            let is_being_refreshed = listing.is_stale && listing.waits > 0;
+            (
+                listing.is_stale,
+                listing.is_revoked,
+                listing.is_deferred,
+                is_being_refreshed,
+                listing.error.is_some(),
+                listing.oldest,
+            )
+        };
+        let page_came = listing.waits == 0 && std::mem::take(&mut self.awaits_page);
+        if page_came || standing(&self.listing) != standing(&listing) {
+            self.touched_rows.extend(0..kept as u32);
+        }
+        let extent = |listing: &Listing| {
+            (listing.is_complete, listing.total, listing.has_next, listing.new_count, listing.oldest)
+        };
+        if kept < self.rows.len().max(self.placed.entries().len())
+            || extent(&self.listing) != extent(&listing)
+        {
+            self.mark_unrecorded(cx);
+        }
+        self.changes_to_skip = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
+        self.listing = listing;
+    }
+
+    /// Takes the rows from `keep` on out.
+    fn drop_rows(&mut self, below: &mut Below<J>, handle: ViewId, keep: usize) -> Vec<Row> {
+        let rows = self.rows.split_off(keep);
+        for row in &rows {
+            self.waits.change(Some(row.wait), None);
+            row.item.into_iter().for_each(|item| below.items.unwatch(below.cx, item, handle));
+        }
+        rows
+    }
+
+    /// Lets go of its orders and its items.
+    pub(super) fn empty(&mut self, below: &mut Below<J>, handle: ViewId) {
+        below.orders.leave(below.cx, &std::mem::take(&mut self.watches), self.mode == Mode::Peek);
+        self.placed.clear();
+        self.drop_rows(below, handle, 0);
+    }
+
+    /// Makes the rows follow the entries. One that has only moved keeps its state.
+    fn replace_rows(&mut self, below: &mut Below<J>, handle: ViewId) {
+        let old = self.drop_rows(below, handle, self.placed.kept());
+        let mut moved: Map<ItemId, Row> = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
+        let checked = (below.cx.io.now(), self.wanted_at.max(self.check.tick));
+        for (_, entry) in &self.placed.entries()[self.rows.len()..] {
+            let index = self.rows.len() as u32;
+            let item = (self.kind != ViewKind::Listing).then(|| {
+                let item = below.items.find_or_add(below.cx, self.collection, &entry.id);
+                // The app may give as a string an ID that the backend spells as a number.
+                below.items.watch(
+                    item,
+                    handle,
+                    index,
+                    Some(entry).filter(|_| self.kind != ViewKind::Ids || entry.numeric),
+                );
+                item
+            });
+            let row = item.and_then(|item| moved.remove(&item)).unwrap_or_else(|| {
+                if self.kind != ViewKind::Ids && self.mode != Mode::Peek {
+                    self.missed.get_or_insert(0);
+                }
+                let began_revoked_at = item.map_or(0, |item| below.items.revoked_at(item));
+                let published = Published::default();
+                Row {
+                    item,
+                    checked,
+                    began_revoked_at,
+                    wait: Wait::Nothing,
+                    published,
+                    is_new_here: true,
+                    served: None,
+                }
+            });
+            self.waits.change(None, Some(row.wait));
+            self.rows.push(Row { is_new_here: true, ..row });
+            self.touched_rows.push(index);
+        }
+    }
+
+    /// Works out what a row shows, asks for what it lacks, and gives its patch if it has changed.
+    fn look_at_row(
+        &mut self,
+        below: &mut Below<J>,
+        handle: ViewId,
+        index: u32,
+        counts: &mut Counts,
+    ) -> Option<RowPatch<J>> {
+        let row = self.rows.get(index as usize)?;
+        // A read's answer stands.
+        let is_answered =
+            self.mode == Mode::Read && row.published.state != RowState::Pending && !row.is_new_here;
+        let (showing, wait) = match row.item {
+            _ if is_answered => return None,
+            Some(item) => self.demand(below, handle, index as usize, item),
+            None => (Showing::default(), Wait::Nothing),
+        };
+        self.count_row(below, index as usize, showing.state, wait, counts);
+
+        let row = &mut self.rows[index as usize];
+        self.waits.change(Some(std::mem::replace(&mut row.wait, wait)), Some(wait));
+        let Showing { state, is_stale, error, body, edits } = showing;
+        let published = Published {
+            state,
+            is_stale,
+            revision: body.as_ref().map_or(0, |(_, revision)| *revision),
+            edits: edits.iter().fold(0, |sum, (_, write)| write.wrapping_add(sum)),
+            error: error.clone(),
+        };
+        if !std::mem::take(&mut row.is_new_here) && row.published == published {
+            return None;
+        }
+        row.published = published;
+        let (position, entry) = &self.placed.entries()[index as usize];
+        Some(RowPatch {
+            index,
+            position: *position,
+            id: entry.id.clone(),
+            state,
+            stale: is_stale,
+            served: row.served.unwrap_or_default(),
+            handle: body.map(|(handle, _)| handle),
+            edits: edits.into_iter().map(|(function, _)| function).collect(),
+            error,
+        })
+    }
+
+    /// Asks the items what the row shows, and takes the step that they name.
+    fn demand(
+        &mut self,
+        below: &mut Below<J>,
+        handle: ViewId,
+        index: usize,
+        item: ItemId,
+    ) -> (Showing<J>, Wait) {
+        let (row, listing) = (&self.rows[index], &self.listing);
+        let predates = |tick| listing.oldest.is_some_and(|(_, lease)| lease < tick);
+        let facts = RowFacts {
+            mode: self.mode,
+            check: Check { at: row.checked.0, tick: row.checked.1, force: self.check.force },
+            began_revoked_at: row.began_revoked_at,
+            is_shown: row.published.state != RowState::Pending,
+            version: if predates(below.cx.freshness.reset_at()) {
+                &None
+            } else {
+                &self.placed.entries()[index].1.version
+            },
+            listed_at: listing.oldest.filter(|_| !listing.is_revoked).map(|(at, _)| at),
+            is_order_stale: listing.is_stale,
+            is_order_coming: listing.is_deferred || listing.waits > 0,
+        };
+        let (mut showing, step) = below.items.demand(below.cx, item, &facts);
+        let wait = match step {
+            Step::Nothing => Wait::Nothing,
+            Step::ReadDisk | Step::AwaitDisk => Wait::Disk,
+            Step::Fetch => {
+                below.network.queue(below.items, self.collection, item, self.priority());
+                Wait::Network
+            }
+            Step::RefreshAfter(delay) => {
+                self.wake_after(below.cx, handle, delay);
+                Wait::Nothing
+            }
+            Step::FetchPage => {
+                let is_coming = facts.is_order_coming;
+                // An invalidation since the page was fetched is a new reason to fetch it.
+                self.has_refetched &= is_coming || !predates(below.items.revoked_at(item));
+                if self.list().is_some()
+                    && (is_coming || self.must_read_order || self.refetch_order(below.cx))
+                {
+                    self.awaits_page = true;
+                } else if showing.state == RowState::Pending {
+                    (showing.state, showing.error) =
+                        (RowState::Failed, Some(self.lack_of_source(below.cx, index)));
+                }
+                Wait::Nothing
+            }
+        };
+        (showing, wait)
+    }
+
+    fn lack_of_source(&self, cx: &Context<J>, index: usize) -> Error {
+        let (name, id) = (&cx.catalog[self.collection].name, &self.placed.entries()[index].1.id);
+        let lack =
+            || Error::config(&["the collection ", name, " has no `items` source to fetch ", id, " from"]);
+        self.listing.error.clone().unwrap_or_else(lack)
+    }
+
+    /// Counts a row as a hit or a miss, the first time that this is clear.
+    fn count_row(
+        &mut self,
+        below: &mut Below<J>,
+        index: usize,
+        state: RowState,
+        wait: Wait,
+        counts: &mut Counts,
+    ) {
+        let row = &mut self.rows[index];
+        let is_clear = state != RowState::Pending || wait == Wait::Network;
+        let Some(item) = row.item.filter(|_| is_clear && row.served.is_none()) else { return };
+        let served = *row.served.insert(match state {
+            RowState::Pending | RowState::Failed => Served::Network,
+            _ => below.items.served(item, self.wanted_at),
+        });
+        if self.mode == Mode::Peek || self.priority() == Priority::Background {
+            return;
+        }
+        *match served {
+            Served::Memory => &mut counts.memory_hits,
+            Served::Disk => &mut counts.disk_hits,
+            Served::Network => &mut counts.misses,
+        } += 1.0;
+        if let Some(missed) = &mut self.missed {
+            *missed += if served == Served::Network { 1 } else { -1 };
+        }
+        if served != Served::Network {
+            below.items.count_hit(below.cx, item);
+        }
+    }
+
+    fn report_hits(&mut self, Below { cx, orders, .. }: &mut Below<J>, before: &Counts, after: &Counts) {
+        if let Some(missed) = self.missed.take_if(|_| !self.waits.any(Wait::Disk)) {
+            orders.note_page(self.collection, missed > 0);
+        }
+        for (level, count) in [
+            (Level::Memory, after.memory_hits - before.memory_hits),
+            (Level::Disk, after.disk_hits - before.disk_hits),
+        ] {
+            if count > 0.0 {
+                cx.io.event(|| Event::Hit {
+                    collection: cx.catalog[self.collection].name.clone(),
+                    level,
+                    count: count as u32,
+                });
+            }
+        }
+    }
+
+    /// Ends the jobs of `settled()` whose wait is over.
+    fn end_settled_jobs(&mut self, below: &mut Below<J>) {
+        let has_waiting_rows = self.waits.any(Wait::Disk) || self.waits.any(Wait::Network);
+        let mut answered = self.listing.answered_lease.unwrap_or(Tick::MAX);
+        let since = match self.waiters.first() {
+            Some(&(_, since)) => since,
+            None if answered == Tick::MAX && !has_waiting_rows => 0,
+            None => return,
+        };
+        let mut waiting =
+            self.rows.iter().rev().filter(|row| row.wait != Wait::Nothing).filter_map(|row| row.item);
+        while has_waiting_rows
+            && answered > since
+            && let Some(item) = waiting.next()
+        {
+            answered = answered.min(below.items.answered_lease(item));
+        }
+        // A refresh that has had its answers forces no row that comes later.
+        if answered > since.max(self.check.force) {
+            self.check.force = 0;
+        }
+        self.end_waiters(below.cx, answered);
+    }
+
+    fn status(&self) -> Status {
+        let listing = &self.listing;
+        Status {
+            listed: listing.is_complete,
+            total: listing.total,
+            has_next: listing.has_next,
+            stale: listing.is_stale,
+            fetching: listing.is_fetching || self.waits.any(Wait::Network),
+            reading: listing.is_reading || self.waits.any(Wait::Disk),
+            error: listing.error.clone(),
+            new_count: listing.new_count,
+            wants_more: listing.wants_more,
+        }
+    }
+}
