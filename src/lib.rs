@@ -14,9 +14,7 @@
 //! Imports point up this table only. All but the last two modules are plain Rust, with no I/O,
 //! clock or JavaScript, and are tested natively.
 //!
-//! To follow a page from `subscribe` to a filled row, read these files of `engine/` in turn:
-//! `view.rs`, `listing.rs`, `ranges.rs`, `rows.rs`, `demand.rs`, `reads.rs`, `batch.rs`,
-//! `flights.rs`, `replies.rs`, `commits.rs`.
+//! `docs/architecture.md` follows a page through the code, and has a glossary.
 
 pub mod base;
 pub mod engine;
