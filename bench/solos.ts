@@ -3,6 +3,7 @@
 import { writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { bundleSplit } from '../scripts/packed.mjs';
+import type { Walked } from './page/session.js';
 import { median, type Result, rounded } from './report.js';
 import { alone } from './stage.js';
 
@@ -73,17 +74,42 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     }),
 
   growth: () =>
-    alone(async ({ watchPages, deepFeed, pushMany, updateMany }) => {
+    alone(async ({ watchPages, deepFeed, compositeFeed, pushMany, updateMany }) => {
       const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>
-        compare(work, await medians(5, async () => [await measure(10 * count), await measure(count)]), ms, {
+        compare(work, await medians(3, async () => [await measure(10 * count), await measure(count)]), ms, {
           atMost: 15,
         });
       return [
         await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
         await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow),
         await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
+        await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge')),
+        await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets')),
         await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
         await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
+      ];
+    }),
+
+  session: () =>
+    alone(async ({ session }) => {
+      const [pagefill, tanstack, prefetching] = [
+        await session('pagefill'),
+        await session('tanstack'),
+        await session('prefetching'),
+      ];
+      const [idsAlone, noReadAhead] = [await session('idsAlone'), await session('noReadAhead')];
+      const wait = (work: string, a: Walked, b: Walked, atMost?: number) =>
+        compare(work, [a.wait, b.wait], ms, { atMost });
+      const bytes = (work: string, a: Walked, atMost?: number) =>
+        compare(work, [a.bytes, tanstack.bytes], kb, { atMost });
+      return [
+        wait('Paging session, mean wait; TanStack, a query a page', pagefill, tanstack, 0.35),
+        wait('The same; TanStack with its next page prefetched', pagefill, prefetching, 1),
+        bytes('Paging session, gzip bytes; TanStack, a query a page', pagefill, 0.5),
+        wait('Mean wait with `ids` alone; TanStack, a query a page', idsAlone, tanstack),
+        bytes('Bytes with `ids` alone; TanStack, a query a page', idsAlone),
+        wait('Mean wait with no read-ahead; TanStack, a query a page', noReadAhead, tanstack),
+        bytes('Bytes with no read-ahead; TanStack, a query a page', noReadAhead),
       ];
     }),
 

@@ -198,8 +198,8 @@ impl Core {
         self.0.handle_timer(timer);
     }
 
-    pub fn locked(&self, collection: u32, waited: bool) {
-        self.0.engine().handle_lock(collection.into(), waited);
+    pub fn locked(&self, lock: u32, waited: bool) {
+        self.0.engine().handle_lock(lock, waited);
     }
 
     pub fn message(&self, text: &str) {

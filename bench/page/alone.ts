@@ -2,6 +2,7 @@
 
 import * as growth from './growth.js';
 import * as scaling from './scaling.js';
+import { session } from './session.js';
 import * as traffic from './traffic.js';
 
 const instantiate = WebAssembly.instantiate as (
@@ -16,7 +17,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...growth, ...scaling, ...traffic };
+const alone = { ...growth, ...scaling, ...traffic, session };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

@@ -32,6 +32,49 @@ export const deepFeed = (count: number) =>
     return { grow, refresh };
   });
 
+/** A feed over a merge of ten lists, or over a month of daily buckets. */
+export const compositeFeed = (count: number, kind: 'merge' | 'buckets') =>
+  withList({}, async ({ items }) => {
+    const [day, perDay] = [86_400_000, 400];
+    const part = items.list<{ part: number }>('part', {
+      ids: ({ params, offset, limit }) =>
+        range(offset, limit)
+          .map((index) => index * 10 + params.part)
+          .map((id) => ({ id, score: -id })),
+      scoreField: 'score',
+    });
+    const merged = items.list('merged', { merge: { list: part, over: () => range(0, 10).map((part) => ({ part })) } });
+    const days = items.list('days', {
+      ids: ({ bucketEnd, offset, limit }) => {
+        const end = Date.parse(bucketEnd!);
+        const entry = (index: number) => ({ id: (31 - end / day) * perDay + index, score: end - 1 - index });
+        return {
+          ids: range(0, perDay)
+            .slice(offset, offset + limit)
+            .map(entry),
+          total: perDay,
+        };
+      },
+      scoreField: 'score',
+      bucket: 'day',
+    });
+    const feed = (kind === 'merge' ? merged : days).feed(
+      kind === 'merge' ? {} : { from: '1970-01-01', to: '1970-02-01' },
+      { size: SIZE },
+    );
+    const stop = feed.subscribe(ignore);
+    const time = await timed(async () => {
+      await feed.settled();
+      for (let page = 1; page < count; page++) await feed.fetchNextPage();
+    });
+    expect(
+      feed.getSnapshot().items.length === count * SIZE &&
+        feed.getSnapshot().items.every(({ id }, index) => id === index),
+    );
+    stop();
+    return time;
+  });
+
 export const pushMany = (count: number) =>
   withList({}, async ({ cache, list }) => {
     const view = list.page({}, { size: SIZE });

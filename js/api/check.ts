@@ -55,11 +55,14 @@ const token: Rule = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-
 const statuses: Rule = [(value) => Array.isArray(value) && value.every(Number.isInteger), 'an array of statuses'];
 const test = shape({ path: text, equals: anything }, 'path');
 const locator = either(text, shape({ header: token }, 'header'));
-const rows = (least: number): Rule => [
+const between = (least: number, most: number): Rule => [
   (value, where) =>
-    whole(least)[0](value, where) && ((value as number) <= 10_000 || refuse(`${where} is above 10,000`, 'limit')),
+    whole(least)[0](value, where) &&
+    ((value as number) <= most || refuse(`${where} is above ${most.toLocaleString('en')}`, 'limit')),
   whole(least)[1],
 ];
+
+const rows = (least: number) => between(least, 10_000);
 
 const freshness = {
   staleTime: amount,
@@ -67,6 +70,7 @@ const freshness = {
   minRefreshInterval: amount,
   refetchInterval: either(amount, [(value) => value === false, 'false']),
   persist: flag,
+  readAhead: between(0, 100),
 };
 
 const source = (rules: Rules) =>

@@ -2,6 +2,7 @@
 
 import { type Held, INSPECT, type Inspection } from '../base/inspect.js';
 import type { Cache, CacheEvent } from '../types/index.js';
+import { element, type Line, MAX_ROWS, Table } from './table.js';
 
 /** The options of {@link mountDevtools}. */
 export interface DevtoolsOptions {
@@ -13,43 +14,23 @@ export interface DevtoolsOptions {
 
 const INTERVAL = 1000;
 const SAMPLES = 60;
-const MAX_ROWS = 100;
 
 const STYLE = `
 :host { all: initial; color-scheme: light dark; position: fixed; z-index: 99999; right: 8px; bottom: 8px; }
 details { max-width: calc(100vw - 36px); max-height: 70vh; overflow: auto; padding: 6px 10px; border: 1px solid GrayText;
   border-radius: 8px; background: Canvas; color: CanvasText; font: 12px/1.5 system-ui, sans-serif; }
 details[open] { width: 560px; }
-summary { cursor: pointer; font-weight: 600; }
+  @media (max-width: 600px) { details { max-height: 40vh; } }
+summary { position: sticky; top: 0; background: Canvas; cursor: pointer; font-weight: 600; }
 h2 { margin: 10px 0 2px; font-size: 1em; }
 p { margin: 4px 0; }
 button, input { margin-right: 6px; font: inherit; }
-table { width: 100%; table-layout: fixed; border-spacing: 0; }
+section > div { height: 130px; overflow: auto; }
+  table { width: 100%; table-layout: fixed; border-spacing: 0; }
 td, th { overflow: hidden; text-align: left; text-overflow: ellipsis; white-space: nowrap; }
 th:first-child { width: 40%; }
 svg { width: 100%; height: 40px; border-bottom: 1px solid GrayText; fill: none; stroke: seagreen; stroke-width: 2; }
 polyline { vector-effect: non-scaling-stroke; }`;
-
-type Child = Node | string;
-
-function element<K extends keyof HTMLElementTagNameMap>(
-  tag: K,
-  properties: object,
-  ...children: Child[]
-): HTMLElementTagNameMap[K] {
-  const made = document.createElement(tag);
-  Object.assign(made, properties);
-  made.append(...children);
-  return made;
-}
-
-function table(title: string, head: string[], rows: Child[][]): Node[] {
-  const cell = (child: Child) => element('td', { title: typeof child === 'string' ? child : '' }, child);
-  const body = rows.slice(0, MAX_ROWS).map((row) => element('tr', {}, ...row.map(cell)));
-  const count = rows.length > MAX_ROWS ? `${MAX_ROWS} of ${rows.length}` : rows.length;
-  const heads = element('tr', {}, ...head.map((name) => element('th', {}, name)));
-  return [element('h2', {}, `${title} (${count})`), element('table', {}, heads, ...body)];
-}
 
 function plot(ratios: number[]): Node {
   const [svg, line] = ['svg', 'polyline'].map((tag) => document.createElementNS('http://www.w3.org/2000/svg', tag));
@@ -80,33 +61,40 @@ export function mountDevtools(
   { target = document.body, open = false }: DevtoolsOptions = {},
 ): () => void {
   const ratios: number[] = [];
-  const log: string[][] = [];
+  const log: Line[] = [];
+  let logged = 0;
+  const add = (...cells: string[]) => log.unshift({ key: `${logged++}`, cells });
   const note = (event: CacheEvent) => {
-    if (event.type === 'error') log.unshift([`${event.error.code} error`, event.error.message]);
+    if (event.type === 'error') add(`${event.error.code} error`, event.error.message);
     if (event.type === 'request')
-      log.unshift([
-        [event.collection, event.list ?? []].flat().join(' / '),
-        event.ids?.join(', ') ?? event.url ?? 'a page',
-      ]);
+      add([event.collection, event.list ?? []].flat().join(' / '), event.ids?.join(', ') ?? event.url ?? 'a page');
     log.length = Math.min(log.length, MAX_ROWS);
   };
   // A failure reaches the panel as an event.
   const button = (label: string, act: () => Promise<void>) =>
     element('button', { onclick: () => void act().then(draw, draw) }, label);
-  const line = ({ collection, name, params, at, stale, watched, stored }: Held) => [
-    `${watched ? '● ' : ''}${collection} / ${name} ${params ?? ''}`,
-    age(at) + (stale ? ', stale' : ''),
-    stored ? 'memory, disk' : 'memory',
-    button('Invalidate', () =>
-      cache.apply([
-        params
-          ? { op: 'list-invalidate', collection, list: name, params: JSON.parse(params) as object }
-          : { op: 'invalidate', collection, id: name },
-      ]),
-    ),
-  ];
+  const nameOf = ({ collection, name, params }: Held) => `${collection} / ${name} ${params ?? ''}`;
+  const invalidate = ({ collection, name, params }: Held) =>
+    cache.apply([
+      params
+        ? { op: 'list-invalidate', collection, list: name, params: JSON.parse(params) as object }
+        : { op: 'invalidate', collection, id: name },
+    ]);
+  const line = (held: Held): Line => ({
+    key: nameOf(held),
+    cells: [
+      (held.watched ? '● ' : '') + nameOf(held),
+      age(held.at) + (held.stale ? ', stale' : ''),
+      held.stored ? 'memory, disk' : 'memory',
+    ],
+    action: () => button('Invalidate', () => invalidate(held)),
+  });
 
-  const [figures, tables] = [element('div', {}), element('div', {})];
+  const figures = element('div', {});
+  const requests = new Table('Requests', ['For', 'IDs or URL']);
+  const [lists, items] = ['Lists', 'Items'].map(
+    (title) => new Table(title, ['Name (● watched)', 'Age', 'Level', '']),
+  ) as [Table, Table];
   const filter = element('input', {
     type: 'search',
     placeholder: 'Filter',
@@ -126,7 +114,7 @@ export function mountDevtools(
     element('summary', {}, 'pagefill'),
     figures,
     actions,
-    tables,
+    ...[requests, lists, items].map((table) => table.element),
   );
 
   function draw(): void {
@@ -141,26 +129,10 @@ export function mountDevtools(
       budget('Memory', stats.memoryBytes, maxMemoryBytes),
       budget(stats.storage === 'memory' ? 'Disk (not in use)' : 'Disk', stats.diskBytes, maxDiskBytes),
     );
-    // Drawing the tables again would take the keyboard's place in them.
-    if (tables.querySelector(':focus-visible')) return;
-    const matching = held.filter(({ collection, name, params }) =>
-      `${collection} / ${name} ${params ?? ''}`.includes(filter.value),
-    );
-    const part = (title: string, all: Held[]) => {
-      const rows = all.sort((a, b) => +b.watched - +a.watched).map((one, index) => (index < MAX_ROWS ? line(one) : []));
-      return table(title, ['Name (● watched)', 'Age', 'Level', ''], rows);
-    };
-    tables.replaceChildren(
-      ...table('Requests', ['For', 'IDs or URL'], log.slice(0, 20)),
-      ...part(
-        'Lists',
-        matching.filter(({ params }) => params),
-      ),
-      ...part(
-        'Items',
-        matching.filter(({ params }) => !params),
-      ),
-    );
+    const matching = held.filter((one) => nameOf(one).includes(filter.value)).sort((a, b) => +b.watched - +a.watched);
+    requests.show(log);
+    lists.show(matching.filter(({ params }) => params).map(line));
+    items.show(matching.filter(({ params }) => !params).map(line));
   }
 
   const host = element('div', { className: 'pagefill-devtools' });

@@ -7,7 +7,7 @@ import { parseExact } from '../base/json.js';
 import { type Answer, type Callable, callAnswer, fetchAnswer, locate } from '../base/transport.js';
 import type { CacheEvent } from '../types/index.js';
 import { holdLock } from './locks.js';
-import { isVisible } from './page.js';
+import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
 
 export class Effects {
@@ -59,6 +59,7 @@ export class Effects {
 
   locate = locate;
   isVisible = isVisible;
+  mayReadAhead = mayReadAhead;
 
   dispatch(): void {
     this.runner.dispatch();

@@ -4,6 +4,14 @@ export type PageEvent = 'focus' | 'online' | 'pause' | 'resume';
 
 export const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
 
+export function mayReadAhead(): boolean {
+  const { onLine, connection } = (globalThis.navigator ?? {}) as {
+    onLine?: boolean;
+    connection?: { saveData?: boolean };
+  };
+  return isVisible() && onLine !== false && !connection?.saveData;
+}
+
 /** Calls `listener` for the events of the page or worker. Returns the function that stops. */
 export function watchPage(listener: (event: PageEvent) => void): () => void {
   const events: [EventTarget | undefined, string, PageEvent][] = [

@@ -10,4 +10,6 @@ export interface Freshness {
   refetchInterval?: number | false;
   /** `false` keeps the data in memory only. */
   persist?: boolean;
+  /** How many further pages a complete view loads behind the screen, up to 100. None by default. */
+  readAhead?: number;
 }

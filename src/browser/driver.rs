@@ -100,11 +100,12 @@ impl Driver {
                     .into_iter()
                     .for_each(|delay| host.set_timer(self.timers.borrow_mut().add(timer), delay));
             }
-            Effect::Lock(collection, name) => host.lock(collection.into(), &name),
-            Effect::Unlock(collection) => host.unlock(collection.into()),
+            Effect::Lock(lock, name) => host.lock(lock, &name),
+            Effect::Unlock(lock) => host.unlock(lock),
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Poll(view) => self.engine().poll(view, host.is_visible()),
+            Effect::ReadAhead(view) => self.engine().read_ahead(view, host.may_read_ahead()),
             Effect::Cleared => host.cleared(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error) => host.report(host.error(Some(&error))),

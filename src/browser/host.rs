@@ -45,6 +45,8 @@ extern "C" {
     pub(super) fn broadcast(this: &Host, message: &str);
     #[wasm_bindgen(method, js_name = noteMissed)]
     pub(super) fn note_missed(this: &Host, missed: JsValue);
+    #[wasm_bindgen(method, js_name = mayReadAhead)]
+    pub(super) fn may_read_ahead(this: &Host) -> bool;
     #[wasm_bindgen(method, js_name = isVisible)]
     pub(super) fn is_visible(this: &Host) -> bool;
     #[wasm_bindgen(method)]

@@ -24,6 +24,8 @@ pub(crate) struct Policy {
     /// 0 for off.
     pub(crate) poll: Millis,
     pub(crate) persist: bool,
+    /// How many pages.
+    pub(crate) read_ahead: u32,
 }
 
 impl Default for Policy {
@@ -34,6 +36,7 @@ impl Default for Policy {
             min_refresh: 5000.0,
             poll: 0.0,
             persist: true,
+            read_ahead: 0,
         }
     }
 }
@@ -46,6 +49,7 @@ impl Policy {
             min_refresh: options.min_refresh_interval.unwrap_or(self.min_refresh),
             poll: options.refetch_interval.unwrap_or(self.poll),
             persist: options.persist.unwrap_or(self.persist),
+            read_ahead: options.read_ahead.map_or(self.read_ahead, |pages| pages as u32),
         }
     }
 }

@@ -22,16 +22,18 @@ pub enum Effect<J> {
     Commit(Box<Commit<J>>),
     /// Set a timer or, with no delay, cancel it. Answer with `handle_timer`.
     Timer(Timer, Option<Millis>),
-    /// Take a collection's Web Lock with this name, and answer with `handle_lock`.
-    Lock(CollectionId, String),
+    /// Take the Web Lock with this name, and answer with `handle_lock` and the number.
+    Lock(u32, String),
     /// Release it, or stop waiting for it.
-    Unlock(CollectionId),
+    Unlock(u32),
     /// Give this to `handle_message` in the scope's other tabs.
     Broadcast(String),
     /// Leave this where the next start-up sees it, without IndexedDB.
     Missed(Missed),
     /// Call `poll` for this view, saying whether the page is visible.
     Poll(ViewId),
+    /// Call `read_ahead` for this view, saying whether the page is visible, online and not saving data.
+    ReadAhead(ViewId),
     /// Another tab has cleared the scope.
     Cleared,
     /// A job has ended.
@@ -63,8 +65,10 @@ pub enum Timer {
     Replica(u32),
     /// The next try for a collection's items whose version lags.
     Lag(CollectionId),
-    /// The end of the wait for a collection's lock.
-    Lock(CollectionId),
+    /// The end of the wait for a lock.
+    Lock(u32),
+    /// The end of a view's rest before it reads ahead.
+    Ahead(ViewId),
     /// The end of the wait to store the recent views.
     Recent,
 }

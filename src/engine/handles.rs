@@ -1,4 +1,4 @@
-//! The handles by which the parts name each other's things.
+//! The handles by which the parts name each other's things, and the few words that they share.
 
 macro_rules! handle {
     ($name:ident, $doc:literal) => {
@@ -42,4 +42,12 @@ pub(crate) enum Priority {
     Visible,
     /// It goes only when nothing visible is under way.
     Background,
+}
+
+/// How many of a page's items are likely to be held.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Holding {
+    Nothing,
+    Some,
+    All,
 }

@@ -15,7 +15,7 @@
 //! 1. [`Engine::set_time`], then one command (`watch`, `begin_write`, …) or one `handle_*` event.
 //! 2. [`Engine::poll_patches`], for what changed in the views.
 //! 3. [`Engine::dispatch`], which starts the I/O that has come to be wanted. It
-//!    is put off to the end of the tick, so that everything begun in one tick shares a batch.
+//!    is put off to the end of the JavaScript task, so that everything begun together shares a batch.
 //! 4. [`Engine::poll_effects`], and carries those out after it has let go of the engine.
 
 mod catalog;
@@ -194,6 +194,7 @@ impl<J: Json> Engine<J> {
             }
             Timer::Commit | Timer::Recent => cx.storage.handle_commit_timer(timer),
             Timer::View(view) => self.views.wake(view),
+            Timer::Ahead(view) => cx.io.effect(Effect::ReadAhead(view)),
             Timer::Poll(view) => cx.io.effect(Effect::Poll(view)),
             Timer::Intent(write) => self.announce(self.cx.freshness.expiry_notices(write)),
             Timer::Replica(write) => {
@@ -201,7 +202,7 @@ impl<J: Json> Engine<J> {
                 self.writes.replica_caught_up(&mut self.cx, &mut self.items, write);
             }
             Timer::Lag(collection) => self.items.retry_lagging(cx, collection),
-            Timer::Lock(collection) => self.handle_lock(collection, true),
+            Timer::Lock(lock) => self.handle_lock(lock, true),
         }
     }
 }

@@ -53,6 +53,8 @@ pub(crate) struct PolicyOptions {
     pub(crate) refetch_interval: Option<Millis>,
     #[tsify(optional)]
     pub(crate) persist: Option<bool>,
+    #[tsify(optional)]
+    pub(crate) read_ahead: Option<f64>,
 }
 
 #[derive(Default, Deserialize, Tsify)]

@@ -165,7 +165,7 @@ impl Writes {
             results.push((item, found, may_have_crossed));
         }
         let ending = Ending { write, succeeded, use_result, results };
-        Some(([ending.lifts(cx, items), ending.invalidations(cx), ending.doubts(cx, items)], ending))
+        Some(([ending.lifts(cx, items), ending.invalidations(cx), ending.rechecks(cx, items)], ending))
     }
 
     /// Settles the write's optimistic edits, and stores its results.
@@ -241,10 +241,10 @@ impl<J: Json> Ending<J> {
     }
 
     /// What was heard of an item during its removal may have come after the deletion.
-    fn doubts(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Notice> {
+    fn rechecks(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Notice> {
         let removed =
             if self.write.removes && self.has_effect() { self.write.items(cx, items) } else { Vec::new() };
-        let doubted = removed.into_iter().filter(|&item| items.revoked_at(item) > self.write.began);
-        doubted.map(|item| Notice::Stale(items.target(cx, item, Reach::Item))).collect()
+        let changed = removed.into_iter().filter(|&item| items.revoked_at(item) > self.write.began);
+        changed.map(|item| Notice::Stale(items.target(cx, item, Reach::Item))).collect()
     }
 }

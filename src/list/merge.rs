@@ -7,22 +7,20 @@ use super::Run;
 use crate::base::Entry;
 
 /// The start of one sorted list.
-pub struct Child {
+pub struct Input<'a> {
     /// Its known entries.
-    pub entries: Vec<Entry>,
+    pub entries: &'a [Entry],
     /// Whether they are all.
     pub ended: bool,
+    /// How many of them have been merged.
+    pub used: usize,
 }
 
-/// The start of a merged list.
-#[derive(Default)]
-pub struct Merged {
-    /// The entries whose place is certain.
-    pub run: Run,
-    /// How many entries of each child went into it.
-    pub used: Vec<usize>,
-    /// The children that must be read further before it can go on.
-    pub blocked: Vec<usize>,
+impl Input<'_> {
+    /// Whether it must be read further before a merge can go on.
+    pub fn has_run_out(&self) -> bool {
+        self.used >= self.entries.len() && !self.ended
+    }
 }
 
 /// A child's next entry. The one that comes first is the greatest.
@@ -54,30 +52,24 @@ impl PartialEq for Head<'_> {
 
 impl Eq for Head<'_> {}
 
-/// Merges up to `need` entries. It stops where an unfinished child runs out, since that child's
-/// next entry might come first.
-pub fn merge(children: &[Child], need: usize, descending: bool) -> Merged {
-    let mut merged = Merged { used: vec![0; children.len()], ..Merged::default() };
-    let mut heads = BinaryHeap::new();
-    let mut advance = 0..children.len();
+/// Adds to `run` until it has `need` entries. Gives true if it stops before that because an input
+/// has run out, whose next entry might come first.
+pub fn merge(inputs: &mut [Input], run: &mut Run, need: usize, descending: bool) -> bool {
+    let (mut heads, mut is_blocked) = (BinaryHeap::new(), false);
+    let mut advance = 0..inputs.len();
     loop {
         for child in advance {
-            match children[child].entries.get(merged.used[child]) {
-                Some(entry) => heads.push(Head { entry, child, descending }),
-                None if children[child].ended => {}
-                None => merged.blocked.push(child),
-            }
+            let Input { entries, used, .. } = inputs[child];
+            heads.extend(entries.get(used).map(|entry| Head { entry, child, descending }));
+            is_blocked |= inputs[child].has_run_out();
         }
-        merged.run.ended = heads.is_empty() && merged.blocked.is_empty();
-        if merged.run.entries().len() >= need {
-            merged.blocked.clear();
-            return merged;
+        run.ended = heads.is_empty() && !is_blocked;
+        if run.entries().len() >= need {
+            return false;
         }
-        let Some(Head { entry, child, .. }) = heads.pop().filter(|_| merged.blocked.is_empty()) else {
-            return merged;
-        };
-        merged.run.append(std::slice::from_ref(entry));
-        merged.used[child] += 1;
+        let Some(Head { entry, child, .. }) = heads.pop().filter(|_| !is_blocked) else { return is_blocked };
+        run.append(std::slice::from_ref(entry));
+        inputs[child].used += 1;
         advance = child..child + 1;
     }
 }

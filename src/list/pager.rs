@@ -39,9 +39,10 @@ pub struct Pager {
     longest: u32,
     /// The one page size of a server that takes no other.
     fixed: Option<u32>,
-    /// Whether a later page could not be judged without the first, and whether the first has come.
+    /// Whether a later page could not be judged without the first.
     wants_head: bool,
-    has_seen_head: bool,
+    /// The largest size in which the first page has been asked for.
+    head_limit: u32,
 }
 
 impl Pager {
@@ -59,7 +60,7 @@ impl Pager {
             || (shape.paging == Paging::Numbered
                 && !shape.sized
                 && self.fixed(shape).is_none()
-                && !self.has_seen_head)
+                && self.head_limit == 0)
     }
 
     /// A request that covers position `start`, and as much up to `end` as it can. Numbered
@@ -111,9 +112,10 @@ impl Pager {
         } else {
             is_refusal || (numbered && shape.sized && count < limit)
         };
-        self.has_seen_head |= offset == 0;
-        self.wants_head =
-            is_doubtful && shape.paging.has_positions() && self.longest == 0 && !self.has_seen_head;
+        self.head_limit = self.head_limit.max(if offset == 0 { limit } else { 0 });
+        // A refusal is explained by any page that has come, and a short page by one of its size.
+        let is_explained = self.longest.max(self.head_limit) >= if is_refusal { 1 } else { limit };
+        self.wants_head = is_doubtful && shape.paging.has_positions() && !is_explained;
         if self.wants_head {
             return None;
         }

@@ -83,10 +83,11 @@ impl<J: Json> Source<J> {
         token.starts_with('1')
     }
 
-    /// The token that goes on after `initialData`, from its `next` and its last entry.
-    pub fn first_token(next: Option<&J>, last: Option<&Entry>) -> Token {
+    /// The token that goes on after `initialData`, from its `next` and its last row.
+    pub fn first_token(next: Option<&J>, last: Option<&Entry>, last_score: Option<J>) -> Token {
+        let last_score = last_score.as_ref().map(Value::of);
         let last_id = last.map(|last| Value::scalar::<J>(&last.id, last.numeric));
-        let values = [next.map(Value::of), last_id, None].map(Option::unwrap_or_default);
+        let values = [next.map(Value::of), last_id, last_score].map(Option::unwrap_or_default);
         Resume { values, ..Resume::default() }.token()
     }
 

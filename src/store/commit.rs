@@ -60,8 +60,8 @@ impl<J> Put<J> {
 pub struct Commit<J> {
     /// The tab's scope and buster.
     pub keys: Keys,
-    /// The ledger as the tab knows it. The puts' heads take all of it into account, so its
-    /// sequence number is their lease.
+    /// The ledger as the tab knows it. The puts' heads take all of it into account, so they
+    /// are good as of its sequence number.
     pub known: Ledger,
     /// A random number, should the ledger need a birth or another epoch.
     pub birth: u64,
@@ -226,7 +226,7 @@ impl<J: Json> Commit<J> {
         let same_ledger = self.known.birth == before.birth || self.known.birth == 0;
         let revoked = self.erase.is_none() && (!same_ledger || before.revokes::<J>(self.known.seq, owner));
         let held = ledger.intents().any(|intent| intent.target.covers::<J>(owner));
-        let mut head = Head { seq: ledger.seq, stale: put.head.stale || revoked || held, ..put.head.clone() };
+        let mut head = Head { seq: ledger.seq, stale: put.head.stale || held, ..put.head.clone() };
         // It may have been denied, dropped or reset meanwhile.
         if revoked || u64::from(head.bytes) > self.budget / 4 {
             return None;

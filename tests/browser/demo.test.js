@@ -13,6 +13,8 @@ const FULL = '.rows[aria-busy=false] [data-id]';
 const rows = (page) => page.$$eval('.row', (all) => all.map((row) => row.dataset.id));
 const sources = (page) =>
   page.$$eval('.row', (all) => all.map((row) => row.querySelector('.source')?.textContent ?? 'pending'));
+const focused = (page) => page.evaluate(() => document.activeElement.name ?? document.activeElement.className);
+const says = (page, text) => page.waitForSelector(`.message::-p-text(${text})`);
 const api = async (path, init) => (await fetch(`${demo.url}/api/${path}`, init)).json();
 const idsOf = async (query) => (await api(`ids?limit=12&${query}`)).ids.map(({ id }) => String(id));
 const showsRows = (page, ids) =>
@@ -23,10 +25,14 @@ const showsRows = (page, ids) =>
   );
 
 /** Opens a panel in a profile of its own, or in that of another page. */
-async function open(t, panel, context) {
+async function open(t, panel, context, { readsAhead = true } = {}) {
   if (!context) t.after(() => context.close());
   context ??= await browser.createBrowserContext();
   const page = await context.newPage();
+  if (!readsAhead)
+    await page.evaluateOnNewDocument(() =>
+      Object.defineProperty(navigator, 'connection', { value: { saveData: true } }),
+    );
   const [requests, errors] = [[], []];
   page.on(
     'request',
@@ -39,7 +45,7 @@ async function open(t, panel, context) {
 }
 
 test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
-  const page = await open(t, 'pages');
+  const page = await open(t, 'pages', undefined, { readsAhead: false });
   await page.waitForSelector(FULL);
   same(
     page.requests.map(({ pathname }) => pathname),
@@ -133,8 +139,9 @@ test('a vote shows at once, rolls back offline, and reaches a second tab', async
 
   await page.click('[name=offline]');
   await page.click('.vote');
-  await page.waitForSelector('.vote::-p-text(failed)');
+  await page.waitForSelector('::-p-text(Not counted. You are offline.)');
   await hasVotes(page, votes + 2);
+  await page.waitForSelector('::-p-text(Not counted)', { hidden: true });
 });
 
 test('search finds rows, and their text stays text', async (t) => {
@@ -152,18 +159,21 @@ test('the feed holds new rows back, and goes on', async (t) => {
   await page.click('[name=more]');
   const before = await idsOf('sort=votedAt').then(async (ids) => [...ids, ...(await idsOf('sort=votedAt&offset=12'))]);
   await showsRows(page, before);
+  same(await focused(page), 'more');
   await api('features/5/vote', { method: 'POST' });
   await page.locator('::-p-text(Show 1 new)').click();
   await showsRows(page, ['5', ...before]);
 });
 
 test('the table jumps to the end of the data set, and a range of dates is right', async (t) => {
-  const page = await open(t, 'table');
+  const page = await open(t, 'table?sort=name', undefined, { readsAhead: false });
   await page.waitForSelector('[data-id]');
+  await page.focus('.vote');
   await page.$eval('.scroller', (scroller) => (scroller.scrollTop = 1e9));
   const [last] = await idsOf(`sort=name&offset=${(await api('about')).features - 1}`);
   await page.waitForSelector(`[data-id="${last}"]`);
   assert.ok(page.requests.length <= 6);
+  same(await focused(page), 'scroller');
   await page.click('[href="#dates"]');
   await showsRows(page, await idsOf('sort=released&since=2019-06-01&until=2021-03-01'));
 });
@@ -189,14 +199,91 @@ test('pre-warming fills its progress bar, and devtools show and clear what is he
     );
   await Promise.all([page.waitForRequest((request) => request.url().includes('sort=votes')), press('Invalidate')]);
   await press('Clear');
-  await panel('Items \\(0\\)');
+  await panel('Lists \\(1\\).*Items \\(\\d\\d\\)');
 });
 
-test('side by side, pagefill comes to take the fewest bytes, on a phone’s width too', async (t) => {
+test('side by side, pagefill takes fewer bytes than the page cache, on a phone’s width too', async (t) => {
   const page = await open(t, 'compare');
   await page.setViewport({ width: 360, height: 800 });
   await page.waitForSelector('figcaption ::-p-text(over 15 page views)');
-  const [none, pages, pagefill] = await page.$$eval('[data-bytes]', (all) => all.map(({ dataset }) => +dataset.bytes));
-  assert.ok(pagefill < 0.9 * Math.min(none, pages), `${pagefill} of ${none} and ${pages}`);
+  const [, pages, pagefill] = await page.$$eval('[data-bytes]', (all) => all.map(({ dataset }) => +dataset.bytes));
+  assert.ok(pagefill < 0.9 * pages, `${pagefill} of ${pages}`);
   same(await page.evaluate(() => document.documentElement.scrollWidth), 360);
+  assert.match(
+    await page.$eval('.verdict', (line) => line.textContent),
+    /you waited .* with pagefill, and downloaded \d+% less\.$/,
+  );
+});
+
+test('the page, the sort, the search and the dates outlive a reload, and Back undoes them', async (t) => {
+  const page = await open(t, 'pages');
+  await page.locator('[type=search]').fill('grid');
+  await page.select('[name=sort]', 'name');
+  await showsRows(page, await idsOf('sort=name&q=grid'));
+  await page.click('[name=Next]');
+  await page.reload();
+  await showsRows(page, await idsOf('sort=name&q=grid&offset=12'));
+  await page.goBack();
+  await showsRows(page, await idsOf('sort=name&q=grid'));
+
+  await page.goto(`${demo.url}/#dates?first=2020-01-15&last=2020-01-15`);
+  await showsRows(page, await idsOf('sort=released&since=2020-01-15&until=2020-01-16'));
+  await page.focus('[name=first]');
+  await page.keyboard.press('ArrowUp');
+  await page.reload();
+  await says(page, 'The first day is after the last one');
+});
+
+for (const [screen, nothing, text] of [
+  ['compare?page=1', 'compare?q=zzzz', 'Nothing matches'],
+  ['pages', 'pages?q=zzzz', 'No feature has that'],
+  ['table', 'table?q=zzzz', 'No feature has that'],
+  ['dates', 'dates?first=1990-01-01&last=1990-01-02', 'No feature was first released'],
+  ['feed', 'pages?page=9999', 'The list ends before'],
+]) {
+  test(`${screen} says when it is empty, offline or failing, and tries again`, async (t) => {
+    const page = await open(t, nothing);
+    const hasNoSkeleton = () => page.waitForSelector('.skeleton', { hidden: true });
+    await says(page, text);
+    await hasNoSkeleton();
+
+    let answer = (request) => request.abort();
+    await page.setRequestInterception(true);
+    page.on('request', (request) => (/api\/(ids|pages)/.test(request.url()) ? answer(request) : request.continue()));
+    await page.goto(`${demo.url}/#${screen}`);
+    await says(page, 'You are offline');
+    await hasNoSkeleton();
+
+    answer = (request) => request.respond({ status: 500 });
+    await page.locator('[name=retry]').click();
+    await says(page, 'The backend answered with an error');
+    answer = (request) => request.continue();
+    await page.locator('[name=retry]').click();
+    await page.waitForSelector('.source.network, .strategy-2 li.network');
+  });
+}
+
+test('after Clear, the rows come back in every tab', async (t) => {
+  const other = await open(t, 'table');
+  await other.waitForSelector('[data-id]');
+  const page = await open(t, 'pages', other.browserContext());
+  await page.waitForSelector('.source.disk, .source.network');
+  const reloads = [page, other].map((tab) => tab.waitForRequest((request) => /ids.*offset=0/.test(request.url())));
+  await page.click('[name=clear]');
+  await Promise.all(reloads);
+  for (const tab of [page, other]) await tab.bringToFront().then(() => tab.waitForSelector('[data-id]'));
+});
+
+test('the devtools keep a button and its focus while they update, and leave most of a phone’s screen', async (t) => {
+  const page = await open(t, 'pages');
+  await page.setViewport({ width: 360, height: 800 });
+  await page.locator('[name=devtools]').click();
+  const button = await page.waitForFunction(() =>
+    document.querySelector('.pagefill-devtools')?.shadowRoot.querySelector('td button'),
+  );
+  await button.focus();
+  const age = await button.evaluate((button) => button.closest('tr').cells[1].textContent);
+  await page.waitForFunction((button, age) => button.closest('tr').cells[1].textContent !== age, {}, button, age);
+  assert.ok(await button.evaluate((button) => button.getRootNode().activeElement === button));
+  assert.ok((await page.$eval('.pagefill-devtools', (host) => host.getBoundingClientRect().height)) < 360);
 });

@@ -53,6 +53,34 @@ const TESTS = {
     same(shown, [['post 1'], []]);
   },
 
+  async 'tabs share the refresh of an ID page'(open) {
+    const [a, b] = [await open(), await open()];
+    for (const tab of [a, b]) await tab.run(showPage);
+    await b.run(() => {
+      // This tab waits for the other however slow the machine is.
+      kit.patch(window, 'setTimeout', (set) => (task, delay) => set(task, [50, 450].includes(delay) ? 20_000 : delay));
+      app.backend.add(31);
+      app.backend.take();
+    });
+    await a.run(async () => {
+      app.backend.add(31);
+      window.gate = app.backend.hold('/ids');
+      // The lock is taken before the other tab hears of the invalidation.
+      const post = BroadcastChannel.prototype.postMessage;
+      BroadcastChannel.prototype.postMessage = function (message) {
+        void gate.arrived.then(() => post.call(this, message));
+      };
+      await app.list.invalidate();
+      while (!(await navigator.locks.query()).pending.length);
+      gate.release();
+    });
+    const shown = await b.run(async () => {
+      const snapshot = await kit.until(view, ({ rows }) => rows[0].id === '31');
+      return [kit.ids(snapshot), app.backend.take('/ids')];
+    });
+    same(shown, [[31, 30, 29], []]);
+  },
+
   async 'a tab whose fetch hangs holds nobody up'(open) {
     const hanging = await open();
     await hanging.run(() => app.cache.ready);

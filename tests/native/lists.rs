@@ -10,7 +10,8 @@ use crate::world::{HOUR, START, World, for_seeds};
 /// A world with one tab, and the name of a list to try.
 fn begin(seed: u64) -> (World, &'static str) {
     let mut world = World::new(seed, [0, 1, 7, 20, 45, 130, 300][seed as usize / 10 % 7]);
-    world.options[0] = json!({ "minRefreshInterval": 0 });
+    world.options[0] =
+        json!({ "minRefreshInterval": 0, "readAhead": ([0, 0, 1, 2][seed as usize / 70 % 4]) });
     world.backend.cap = world.random.pick(&[None, None, Some(10), Some(25)]);
     world.open_tab();
     (world, LISTS[seed as usize % LISTS.len()])

@@ -106,7 +106,7 @@ impl Simulation {
         world.options = [
             json!({ "staleTime": STALE_TIME, "maxMemoryBytes": memory, "maxDiskBytes": disk, "retry": random.pick(&[0, 2]) }),
             json!({ "versionField": is_versioned.then_some("version") }),
-            json!({ "staleTime": random.pick(&[0, STALE_TIME]) }),
+            json!({ "staleTime": random.pick(&[0, STALE_TIME]), "readAhead": seed % 3 }),
         ];
         world.sabotage = sabotage;
         let has_clears = lag == 0 && world.random.percent(40);
@@ -352,7 +352,7 @@ impl Simulation {
             }
         }
         self.world.tabs[tab].is_forcing =
-            self.jobs.iter().any(|((its, _), job)| *its == tab && matches!(job, Job::Refresh));
+            self.jobs.iter().any(|((owner, _), job)| *owner == tab && matches!(job, Job::Refresh));
     }
 
     fn check(&mut self) {

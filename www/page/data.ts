@@ -7,7 +7,7 @@ import { Meter } from './network.js';
 const ID_PAGE = { path: 'ids', total: 'total', maxLimit: 500 };
 const PAGING = 'offset={offset}&limit={limit}';
 
-/** With `wholePages`, a cold page may take one round trip. */
+/** With `wholePages`, a page that has not been seen takes one round trip. */
 export function define(cache: Cache, wholePages = false) {
   const features = cache.collection<Feature>('features', {
     items: { url: '/api/features?ids={ids}' },
@@ -21,7 +21,7 @@ export function define(cache: Cache, wholePages = false) {
 }
 
 export const meter = new Meter();
-export const cache = createCache({ name: 'demo', fetch: meter.fetch, retry: 1 });
+export const cache = createCache({ name: 'demo', fetch: meter.fetch, retry: 1, readAhead: 1 });
 export const { features, all } = define(cache);
 
 export const voted = features.list('voted', {

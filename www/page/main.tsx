@@ -1,5 +1,6 @@
-import { useState, useSyncExternalStore } from 'react';
+import { useEffect } from 'react';
 import { createRoot } from 'react-dom/client';
+import { useScreen } from './address.js';
 import { Compare } from './compare.js';
 import { cache } from './data.js';
 import { Dates, Feed, Pages, Table } from './panels.js';
@@ -7,16 +8,12 @@ import { CacheControls, NetworkControls } from './toolbar.js';
 
 const PANELS = { Compare, Pages, Feed, Table, Dates };
 
-const onHashChange = (listener: () => void) => (
-  addEventListener('hashchange', listener),
-  () => removeEventListener('hashchange', listener)
-);
-
 function App() {
-  const hash = useSyncExternalStore(onHashChange, () => location.hash.slice(1));
-  const [name, Panel] = Object.entries(PANELS).find(([name]) => name.toLowerCase() === hash) ?? ['Compare', Compare];
-  // A cleared view stays empty, so the panel is made anew.
-  const [clears, setClears] = useState(0);
+  const screen = useScreen();
+  const [name, Panel] = Object.entries(PANELS).find(([name]) => name.toLowerCase() === screen) ?? ['Compare', Compare];
+  // Compare has a cache and a change stream of its own.
+  const usesCache = Panel !== Compare;
+  useEffect(() => (usesCache ? cache.follow({ url: '/api/changes' }) : undefined), [usesCache]);
   return (
     <>
       <header>
@@ -34,8 +31,8 @@ function App() {
         ))}
       </nav>
       <main>
-        {Panel !== Compare && <CacheControls onCleared={() => setClears(clears + 1)} />}
-        <Panel key={clears} />
+        {usesCache && <CacheControls />}
+        <Panel />
       </main>
       <footer>
         The features of the web platform, from MDN’s{' '}
@@ -46,5 +43,4 @@ function App() {
   );
 }
 
-cache.follow({ url: '/api/changes' });
 createRoot(document.querySelector('#app')!).render(<App />);

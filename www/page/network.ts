@@ -18,16 +18,30 @@ export class Meter {
   readonly fetch = async (request: Request): Promise<Response> => {
     request.headers.set('x-latency', String(network.latency));
     const response = await fetch(request, { signal: AbortSignal.any([request.signal, cut.signal]) });
-    this.bytes += Number(response.headers.get('content-length'));
-    return response;
+    const length = response.headers.get('content-length');
+    this.bytes += Number(length);
+    if (length || !response.body) return response;
+    // The change stream has no length, so it is counted as it comes.
+    const counter = new TransformStream<Uint8Array, Uint8Array>({
+      transform: (chunk, next) => ((this.bytes += chunk.length), next.enqueue(chunk)),
+    });
+    return new Response(response.body.pipeThrough(counter), response);
   };
 
   async json<T>(url: string, init?: RequestInit): Promise<T> {
     const response = await this.fetch(new Request(url, { cache: 'no-store', ...init }));
-    if (!response.ok) throw new Error(`status ${response.status}`);
+    if (!response.ok) throw Object.assign(new Error(`status ${response.status}`), { status: response.status });
     return (await response.json()) as T;
   }
 }
 
 export const kilobytes = (bytes: number): string =>
   `${(bytes / 1000).toLocaleString('en', { maximumFractionDigits: bytes < 1e5 ? 1 : 0 })} KB`;
+
+/** Why a request has failed, in plain words. */
+export function reasonOf(error: unknown): string {
+  const { status, code } = error as { status?: number; code?: string };
+  if (status && status >= 400) return `The backend answered with an error (${status}).`;
+  if (code === 'timeout') return 'The backend took too long.';
+  return !code || code === 'network' || code === 'wasm' ? 'You are offline.' : 'The backend’s answer cannot be read.';
+}

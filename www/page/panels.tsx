@@ -1,30 +1,31 @@
 // One panel for each kind of list.
 
 import { useFeed, usePage, useWindow } from 'pagefill/react';
-import { useState } from 'react';
+import { type UIEvent, useState } from 'react';
 import type { Search } from '../feature.js';
-import { Pager, SearchControls } from './controls.js';
+import { useDays, usePlace } from './address.js';
+import { DayField, Message, Pager, SearchControls } from './controls.js';
 import { all, byYear, voted } from './data.js';
-import { FeatureRow, ROW_HEIGHT, Rows } from './rows.js';
+import { FeatureRow, Notice, ROW_HEIGHT, Rows } from './rows.js';
 
 const SIZE = 12;
+const DAY = 86_400_000;
+const NO_MATCH = 'No feature has that in its name.';
+const PAST_THE_END = 'The list ends before this page.';
 const counted = (total: number | undefined) =>
   total !== undefined && <small>{total.toLocaleString('en')} features</small>;
 
 export function Pages() {
-  const [{ search, page }, go] = useState<{ search: Search; page: number }>({
-    search: { sort: 'votes', q: '' },
-    page: 1,
-  });
-  const snapshot = usePage(all, search, { page, size: SIZE });
+  const [{ page, ...search }, go] = usePlace();
+  const view = usePage(all, search, { page, size: SIZE });
   return (
     <>
       <div className="bar">
-        <SearchControls search={search} onChange={(search) => go({ search, page: 1 })} />
-        <Pager page={page} hasNext={snapshot.hasNextPage} onChange={(page) => go({ search, page })} />
-        {counted(snapshot.total)}
+        <SearchControls search={search} onChange={(search) => go({ ...search, page: 1 })} />
+        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ ...search, page })} />
+        {counted(view.total)}
       </div>
-      <Rows snapshot={snapshot} size={SIZE} />
+      <Rows view={view} size={SIZE} empty={page > 1 ? PAST_THE_END : NO_MATCH} />
     </>
   );
 }
@@ -39,7 +40,7 @@ export function Feed() {
         </button>
         <small>The features voted for most recently. New rows wait, so yours stay put.</small>
       </div>
-      <Rows snapshot={feed} size={SIZE} />
+      <Rows view={feed} size={SIZE} empty="Nobody has voted yet." />
       <div className="bar">
         <button name="more" aria-disabled={!feed.hasNextPage} onClick={() => void feed.fetchNextPage()}>
           {feed.nextPageError ? 'Try again' : feed.isFetchingNextPage ? 'Loading…' : 'See more'}
@@ -50,11 +51,12 @@ export function Feed() {
 }
 
 export function Table() {
-  const [search, setSearch] = useState<Search>({ sort: 'name', q: '' });
+  const [{ sort, q }, go] = usePlace();
+  const search = { sort, q };
   return (
     <>
       <div className="bar">
-        <SearchControls search={search} onChange={setSearch} />
+        <SearchControls search={search} onChange={(search) => go({ ...search, page: 1 })} />
         <small>The whole data set. Drag the scroll bar anywhere.</small>
       </div>
       <Scroller key={JSON.stringify(search)} search={search} />
@@ -62,55 +64,77 @@ export function Table() {
   );
 }
 
+const startAt = (top: number) => Math.max(Math.floor(top / ROW_HEIGHT) - SIZE, 0);
+
 function Scroller({ search }: { search: Search }) {
-  const [top, setTop] = useState(0);
-  const [start, count] = [Math.max(Math.floor(top / ROW_HEIGHT) - SIZE, 0), 3 * SIZE];
-  const { rowAt, total = SIZE } = useWindow(all, search, { start, count });
+  const [start, setStart] = useState(0);
+  const count = 3 * SIZE;
+  const view = useWindow(all, search, { start, count });
+  const { rowAt, total = SIZE, status } = view;
   const positions = Array.from({ length: Math.min(count, total - start) }, (_, index) => start + index);
+  // A position with no row is a skeleton only while one may still come.
+  const isWaiting = status === 'loading' || status === 'filling';
+
+  function onScroll({ currentTarget: scroller }: UIEvent<HTMLElement>) {
+    const next = startAt(scroller.scrollTop);
+    const focused = [...scroller.querySelectorAll('.row')].findIndex((row) => row.contains(document.activeElement));
+    // A row that scrolls out of the window hands the focus to the scroller.
+    if (focused >= 0 && (start + focused < next || start + focused >= next + count))
+      scroller.focus({ preventScroll: true });
+    setStart(next);
+  }
+
   return (
-    <div
-      className="scroller"
-      tabIndex={0}
-      role="region"
-      aria-label="All features"
-      style={{ height: SIZE * ROW_HEIGHT }}
-      onScroll={({ currentTarget }) => setTop(currentTarget.scrollTop)}
-    >
-      <ol className="rows" style={{ height: total * ROW_HEIGHT, paddingTop: start * ROW_HEIGHT }}>
-        {positions.map((position) => (
-          <FeatureRow key={position} row={rowAt(position)} />
-        ))}
-      </ol>
-    </div>
+    <>
+      <Notice view={view} empty={NO_MATCH} />
+      <div
+        className="scroller"
+        tabIndex={0}
+        role="region"
+        aria-label="All features"
+        style={{ height: SIZE * ROW_HEIGHT }}
+        onScroll={onScroll}
+      >
+        <ol className="rows" style={{ height: total * ROW_HEIGHT, paddingTop: start * ROW_HEIGHT }}>
+          {positions.map((position) =>
+            rowAt(position) || isWaiting ? (
+              <FeatureRow key={position} row={rowAt(position)} />
+            ) : (
+              <li key={position} className="row" />
+            ),
+          )}
+        </ol>
+      </div>
+    </>
   );
 }
 
 export function Dates() {
-  const [{ page, ...range }, go] = useState({ from: '2019-06-01', to: '2021-03-01', page: 1 });
-  const snapshot = usePage(byYear, range, { page, size: SIZE });
-  const field = (name: keyof typeof range, label: string) => (
-    <label>
-      {label}
-      <input
-        type="date"
-        name={name}
-        min="1990-01-01"
-        max="2099-12-31"
-        defaultValue={range[name]}
-        required
-        onChange={({ target }) => target.validity.valid && go({ ...range, [name]: target.value, page: 1 })}
-      />
-    </label>
+  const [{ page, ...days }, go] = useDays();
+  const isBackwards = days.first > days.last;
+  // `to` does not count, so it is the day after the last.
+  const range = { from: days.first, to: new Date(Date.parse(days.last) + DAY) };
+  const view = usePage(byYear, range, { page, size: SIZE, enabled: !isBackwards });
+  const field = (name: keyof typeof days, label: string) => (
+    <DayField name={name} label={label} day={days[name]} onChange={(day) => go({ ...days, [name]: day, page: 1 })} />
   );
   return (
     <>
       <div className="bar">
-        {field('from', 'First released from')}
-        {field('to', 'until')}
-        <Pager page={page} hasNext={snapshot.hasNextPage} onChange={(page) => go({ ...range, page })} />
+        {field('first', 'First released from')}
+        {field('last', 'up to and including')}
+        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ ...days, page })} />
         <small>Each year is cached alone, and shared by every range.</small>
       </div>
-      <Rows snapshot={snapshot} size={SIZE} />
+      {isBackwards ? (
+        <Message text="The first day is after the last one, so the range has no days. Change either of them." />
+      ) : (
+        <Rows
+          view={view}
+          size={SIZE}
+          empty={page > 1 ? PAST_THE_END : 'No feature was first released on those days.'}
+        />
+      )}
     </>
   );
 }

@@ -1,12 +1,16 @@
 // Rows. Each is as tall pending as ready, so nothing moves as a page fills in.
 
 import type { Row, Snapshot } from 'pagefill';
-import { memo, useState } from 'react';
+import { memo, useEffect, useState } from 'react';
 import type { Feature } from '../feature.js';
+import { Message } from './controls.js';
 import { vote } from './data.js';
+import { reasonOf } from './network.js';
 
 /** As `--row` in style.css. */
 export const ROW_HEIGHT = 52;
+
+const MESSAGE_TIME = 4000;
 
 const BROWSERS = { chrome: 'Chrome', firefox: 'Firefox', safari: 'Safari' };
 
@@ -19,22 +23,27 @@ function summary({ support, released, description, note }: Feature): string {
 }
 
 function VoteButton({ id, name, votes }: Feature) {
-  const [hasFailed, setFailed] = useState(false);
-  const send = () =>
-    void vote(id).then(
-      () => setFailed(false),
-      () => setFailed(true),
-    );
+  const [failure, setFailure] = useState<{ reason: string }>();
+  useEffect(() => {
+    const timer = failure && setTimeout(setFailure, MESSAGE_TIME, undefined);
+    return () => clearTimeout(timer);
+  }, [failure]);
+  const send = () => (setFailure(undefined), void vote(id).catch((error) => setFailure({ reason: reasonOf(error) })));
   return (
-    <button className="vote" onClick={send} aria-label={`Vote for ${name}, which has ${votes} votes`}>
-      {hasFailed ? 'failed' : '▲'} <span>{votes}</span>
-    </button>
+    <>
+      <small className="failed" role="status">
+        {failure && `Not counted. ${failure.reason}`}
+      </small>
+      <button className="vote" onClick={send} aria-label={`Vote for ${name}, which has ${votes} votes`}>
+        ▲ <span>{votes}</span>
+      </button>
+    </>
   );
 }
 
 /** With no `row`, its ID is not known yet. */
 export const FeatureRow = memo(function FeatureRow({ row }: { row: Row<Feature> | undefined }) {
-  if (row?.state === 'error') return <li className="row failed">Not stored here, and the backend did not answer.</li>;
+  if (row?.state === 'error') return <li className="row failed">This row could not be loaded.</li>;
   if (row?.state !== 'ready') return <li className="row skeleton" aria-label="Loading" />;
   return (
     <li className="row" data-id={row.id}>
@@ -48,19 +57,42 @@ export const FeatureRow = memo(function FeatureRow({ row }: { row: Row<Feature> 
   );
 });
 
+type Watched = Snapshot<Feature> & { refresh: () => unknown; settled: () => unknown };
+
+/** Says why a view has no rows, or old ones. It keeps its height, so that nothing moves. */
+export function Notice({
+  view: { status, error, isFetching, rows, refresh, settled },
+  empty,
+}: {
+  view: Watched;
+  empty: string;
+}) {
+  // After `clear()`, in any tab, a view stays empty until somebody asks for it again.
+  const isIdle = status === 'loading' && !isFetching;
+  useEffect(() => void (isIdle && settled()), [isIdle, settled]);
+
+  const hasItems = rows.some(({ state }) => state === 'ready');
+  const trouble =
+    error && `${reasonOf(error)} ${hasItems ? 'These rows may be out of date.' : 'These rows are not stored here.'}`;
+  return <Message text={trouble ?? (status === 'complete' && !rows.length ? empty : '')} onRetry={error && refresh} />;
+}
+
 /** The rows of a view or, until it has IDs, `size` empty ones. */
-export function Rows({ snapshot: { rows, status, error }, size }: { snapshot: Snapshot<Feature>; size: number }) {
+export function Rows({ view, size, empty }: { view: Watched; size: number; empty: string }) {
+  const { rows, status } = view;
   const shown = status === 'loading' ? Array<undefined>(size).fill(undefined) : rows;
   return (
-    <ol
-      className="rows"
-      aria-busy={status === 'loading' || status === 'filling'}
-      style={{ minHeight: size * ROW_HEIGHT }}
-    >
-      {shown.map((row, index) => (
-        <FeatureRow key={row?.id ?? `slot ${index}`} row={row} />
-      ))}
-      {!shown.length && <li className="row failed">{error?.message ?? 'Nothing matches.'}</li>}
-    </ol>
+    <>
+      <Notice view={view} empty={empty} />
+      <ol
+        className="rows"
+        aria-busy={status === 'loading' || status === 'filling'}
+        style={{ minHeight: size * ROW_HEIGHT }}
+      >
+        {shown.map((row, index) => (
+          <FeatureRow key={row?.id ?? `slot ${index}`} row={row} />
+        ))}
+      </ol>
+    </>
   );
 }

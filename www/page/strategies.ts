@@ -11,56 +11,82 @@ export interface Place extends Search {
   page: number;
 }
 
-/** A row's name, and where it came from. A pending row is `undefined`. */
-export type Shown = ({ name: string; source: string } | undefined)[];
+export interface Shown {
+  /** Each row's name, and where it came from. A pending row is `undefined`. */
+  rows: ({ name: string; source: string } | undefined)[];
+  isFull: boolean;
+  error?: unknown;
+}
 
 export interface Strategy {
   name: string;
   meter: Meter;
-  /** Shows the page, and resolves once it is known to be current. Each call of `show` says whether all rows are there. */
-  visit(place: Place, show: (rows: Shown, isFull: boolean) => void): Promise<void>;
+  /** Shows the page, and goes on doing so until `signal` aborts. */
+  visit(place: Place, signal: AbortSignal, show: (shown: Shown) => void): void;
 }
 
 const named = (items: Feature[], source: string) => items.map(({ name }) => ({ name, source }));
 
-/** Fetches whole pages. With a `cache`, it shows the last copy meanwhile, as TanStack Query and SWR do. */
+const urlOf = ({ sort, q, page }: Place) =>
+  `/api/pages?${new URLSearchParams({ sort, q, offset: String((page - 1) * SIZE), limit: String(SIZE) })}`;
+
+/**
+ * Fetches whole pages. With a `cache`, it shows the last copy meanwhile, as TanStack Query and SWR do, and
+ * then fetches the next page.
+ */
 function wholePages(name: string, cache?: Map<string, Feature[]>): Strategy {
   const meter = new Meter();
-  return {
-    name,
-    meter,
-    async visit({ sort, q, page }, show) {
-      const url = `/api/pages?${new URLSearchParams({ sort, q, offset: String((page - 1) * SIZE), limit: String(SIZE) })}`;
-      const held = cache?.get(url);
-      show(named(held ?? [], 'memory'), !!held);
-      const { items } = await meter.json<{ items: Feature[] }>(url);
-      cache?.set(url, items);
-      show(named(items, held ? 'memory' : 'network'), true);
-    },
-  };
+  const underWay = new Map<string, Promise<Feature[]>>();
+  function load(url: string): Promise<Feature[]> {
+    const request = () =>
+      meter
+        .json<{ items: Feature[] }>(url)
+        .then(({ items }) => (cache?.set(url, items), items))
+        .finally(() => underWay.delete(url));
+    return underWay.get(url) ?? underWay.set(url, request()).get(url)!;
+  }
+  function visit(place: Place, signal: AbortSignal, show: (shown: Shown) => void) {
+    const [held, next] = [cache?.get(urlOf(place)), urlOf({ ...place, page: place.page + 1 })];
+    const meanwhile = { rows: named(held ?? [], 'memory'), isFull: !!held };
+    show(meanwhile);
+    load(urlOf(place)).then(
+      (items) => {
+        show({ rows: named(items, held ? 'memory' : 'network'), isFull: true });
+        if (cache && !cache.has(next) && items.length === SIZE && !signal.aborted) load(next).catch(() => {});
+      },
+      (error: unknown) => show({ ...meanwhile, error }),
+    );
+  }
+  return { name, meter, visit };
 }
 
-function pagefill(): Strategy {
-  const meter = new Meter();
-  // Like the others, it starts empty and checks with the backend on every visit.
-  const { all } = define(
-    createCache({ name: 'compare', fetch: meter.fetch, persist: false, minRefreshInterval: 0, retry: 0 }),
-    true,
-  );
-  return {
-    name: 'pagefill',
-    meter,
-    async visit({ page, ...search }, show) {
-      const view = all.page(search, { page, size: SIZE });
-      const stop = view.subscribe(({ rows, status }) =>
-        show(
-          rows.map((row) => (row.state === 'ready' ? { name: row.item.name, source: row.source } : undefined)),
-          status === 'complete',
-        ),
-      );
-      await view.settled().finally(stop);
-    },
-  };
-}
+const meter = new Meter();
+// Like the others, it starts empty and checks with the backend on every visit.
+const cache = createCache({
+  name: 'compare',
+  fetch: meter.fetch,
+  persist: false,
+  minRefreshInterval: 0,
+  retry: 0,
+  readAhead: 1,
+});
+const { all } = define(cache, true);
 
-export const STRATEGIES = [wholePages('No cache'), wholePages('Page cache', new Map()), pagefill()];
+export const follow = () => cache.follow({ url: '/api/changes' });
+
+const pagefill: Strategy = {
+  name: 'pagefill',
+  meter,
+  visit({ page, ...search }, signal, show) {
+    const stop = all.page(search, { page, size: SIZE }).subscribe(({ rows, status, error }) =>
+      show({
+        rows: rows.map((row) => (row.state === 'ready' ? { name: row.item.name, source: row.source } : undefined)),
+        isFull: status === 'complete',
+        error,
+      }),
+    );
+    signal.addEventListener('abort', stop);
+  },
+};
+
+export const STRATEGIES = [wholePages('No cache'), wholePages('Page cache', new Map()), pagefill];

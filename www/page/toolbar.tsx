@@ -63,7 +63,7 @@ function Warming() {
   );
 }
 
-export function CacheControls({ onCleared }: { onCleared: () => void }) {
+export function CacheControls() {
   const [stats, setStats] = useState(() => cache.stats());
   const [inspects, setInspects] = useState(false);
   useEffect(() => {
@@ -88,7 +88,7 @@ export function CacheControls({ onCleared }: { onCleared: () => void }) {
         ))}
       </dl>
       <Warming />
-      <button name="clear" onClick={() => void cache.clear().finally(onCleared)}>
+      <button name="clear" onClick={() => void cache.clear().catch(console.error)}>
         Clear
       </button>
       <button name="devtools" aria-pressed={inspects} onClick={() => setInspects(!inspects)}>

@@ -75,7 +75,8 @@ impl<J: Json> Items<J> {
         }
         let is_foreign = origin == Origin::OtherTab;
         if target.reach == Reach::Denied {
-            (item.copy, item.read_at) = (None, Tick::MAX);
+            item.copy.take().into_iter().for_each(|_| self.groups[item.collection].holding.remove_copy());
+            item.read_at = Tick::MAX;
             // Tabs that are both refused must not make each other ask for ever.
             if let Some(failure) = item.failure.as_mut().filter(|_| is_foreign) {
                 failure.stamp.lease = tick;
@@ -186,21 +187,21 @@ impl<J: Json> Items<J> {
         self.items[item].revoked_without_version_at > tick
     }
 
-    /// Takes what a write returned. One that may have crossed another change has only the `doubt`:
+    /// Takes what a write returned. One that may have crossed another change is `unsure_since`
     /// the tick at which its write began.
     pub(crate) fn take_result(
         &mut self,
         cx: &mut Context<J>,
         handle: ItemId,
         found: Found<J>,
-        doubt: Option<Tick>,
+        unsure_since: Option<Tick>,
     ) {
-        let stamp = match doubt {
+        let stamp = match unsure_since {
             None => cx.io.fresh_stamp(),
             Some(_) if found.entry.version.is_none() => return,
             Some(began) => cx.io.stamp(began.min(self.revoked_at(handle) - 1)),
         };
-        if !self.offer_found(cx, handle, found, stamp, Served::Memory) && doubt.is_none() {
+        if !self.offer_found(cx, handle, found, stamp, Served::Memory) && unsure_since.is_none() {
             // A later write's result came first, and stands.
             self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
             self.save(cx, handle);

@@ -12,6 +12,8 @@ pub(crate) enum Mode {
     Read,
     /// It only looks at memory, and starts nothing.
     Peek,
+    /// It reads ahead, and so fetches only what could not be shown.
+    Ahead,
 }
 
 /// Where a fresh copy would come from.
@@ -77,6 +79,7 @@ pub(super) fn decide(situation: &Situation) -> Step {
             return Step::Nothing;
         }
         Some(Verdict::Hidden) => {}
+        _ if mode == Mode::Ahead => return Step::Nothing,
         _ if situation.is_forced => {}
         // What is fetched during a write is stale on arrival, so only a read bothers.
         Some(Verdict::Revoked) if !is_being_written || mode == Mode::Read => {}
@@ -127,6 +130,8 @@ mod tests {
             ("no copy, during a write", Situation { is_being_written: true, ..none }, Fetch),
             ("fresh", Situation { disk: Disk::Unread, ..fresh }, Nothing),
             ("fresh, but refreshed", Situation { is_forced: true, ..fresh }, Fetch),
+            ("no copy, reading ahead", Situation { mode: Mode::Ahead, ..none }, Fetch),
+            ("revoked, reading ahead", Situation { mode: Mode::Ahead, ..revoked }, Nothing),
             ("old", old, Fetch),
             ("old, just fetched", Situation { refresh_wait: 9.0, ..old }, RefreshAfter(9.0)),
             (

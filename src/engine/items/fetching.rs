@@ -58,6 +58,9 @@ impl<J: Json> Items<J> {
             item.phase = Phase::Queued;
             item.fetch.queued += 1;
         }
+        if queues && item.copy.is_none() {
+            self.groups[item.collection].holding.note_miss();
+        }
         queues
     }
 
@@ -159,8 +162,27 @@ impl<J: Json> Items<J> {
         }
     }
 
-    /// Takes an item from a whole page.
-    pub(crate) fn take_from_page(
+    /// Takes the items of a page, which has none if it is of IDs. `length` is that of its list, if it says.
+    pub(crate) fn take_page(
+        &mut self,
+        cx: &mut Context<J>,
+        collection: CollectionId,
+        items: Vec<Found<J>>,
+        length: Option<u64>,
+        stamp: Stamp,
+    ) {
+        let is_held = |found: &Found<J>| {
+            self.find(collection, &found.entry.id).is_some_and(|item| self.items[item].copy.is_some())
+        };
+        let (was_all_held, holding) = (items.iter().all(is_held), &mut self.groups[collection].holding);
+        holding.note_length(length.unwrap_or(0));
+        if !items.is_empty() {
+            holding.note_whole_page(was_all_held);
+        }
+        items.into_iter().for_each(|found| self.take_from_page(cx, collection, found, stamp));
+    }
+
+    fn take_from_page(
         &mut self,
         cx: &mut Context<J>,
         collection: CollectionId,

@@ -8,12 +8,14 @@
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
 //! | `edits.rs` | Optimistic edits |
+//! | `holding.rs` | Whether a page's items are likely to be held |
 
 mod changes;
 mod decide;
 mod demand;
 mod edits;
 mod fetching;
+mod holding;
 mod offer;
 mod stored;
 
@@ -24,7 +26,7 @@ pub(crate) use stored::Taken;
 use super::context::Context;
 use super::effect::Served;
 use super::eviction::Weight;
-use super::handles::{Cached, CollectionId, ItemId, ViewId};
+use super::handles::{Cached, CollectionId, Holding, ItemId, ViewId};
 use super::stats::Held;
 use crate::base::{Entry, Failure, Id, Map, Millis, Slab, Stamp, Table, Tick, Version, hash};
 use crate::json::Json;
@@ -139,6 +141,7 @@ struct Group {
     numeric: bool,
     /// The items that wait for a replica to catch up.
     lagging: Vec<ItemId>,
+    holding: holding::Record,
 }
 
 pub(crate) struct Items<J> {
@@ -160,7 +163,7 @@ impl<J: Json> Items<J> {
         self.items = Slab::default();
         for collection in cx.catalog.collections() {
             let group = &mut self.groups[collection];
-            (group.by_id, group.lagging) = Default::default();
+            (group.by_id, group.lagging, group.holding) = Default::default();
         }
     }
 
@@ -215,9 +218,9 @@ impl<J: Json> Items<J> {
         Keys::item(&cx.catalog[item.collection].prefix, &item.id)
     }
 
-    /// Whether memory has a copy of any item of the collection.
-    pub(crate) fn holds_any(&self, collection: CollectionId) -> bool {
-        self.groups[collection].by_id.values().any(|&item| self.items[item].copy.is_some())
+    /// How many items of a page are likely to be held, where its IDs are not known.
+    pub(crate) fn holding(&self, cx: &Context<J>, collection: CollectionId) -> Holding {
+        self.groups[collection].holding.guess(cx.storage.ledger().has_stored(&cx.catalog[collection].name))
     }
 
     pub(crate) fn revoked_at(&self, item: ItemId) -> Tick {
@@ -251,7 +254,10 @@ impl<J: Json> Items<J> {
             item.watchers.swap_remove(place);
         }
         self.has_abandoned |= item.phase == Phase::Fetching;
-        if item.edits.is_empty() {
+        if matches!(item.phase, Phase::Queued | Phase::Fetching) {
+            // The other rows may not want it.
+            self.touch(cx, handle);
+        } else if item.edits.is_empty() {
             cx.eviction.release(Cached::Item(handle));
         } else {
             cx.eviction.review(Cached::Item(handle));
@@ -305,6 +311,7 @@ impl<J: Json> Items<J> {
         let group = &mut self.groups[item.collection];
         group.revoked_at = group.revoked_at.max(item.revoked_at);
         group.by_id.remove(&item.id);
+        item.copy.iter().for_each(|_| group.holding.remove_copy());
         self.items.remove(handle);
     }
 

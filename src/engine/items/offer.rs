@@ -122,7 +122,10 @@ impl<J: Json> Items<J> {
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
         let mut wins = matches!(ruling, Ruling::Wins | Ruling::Outranks);
         match (&mut item.copy, ruling) {
-            (None, _) => item.origin = (served, tick),
+            (None, _) => {
+                item.origin = (served, tick);
+                self.groups[item.collection].holding.add_copy();
+            }
             // What is newer than a good copy is good. An absence has no version of its own.
             (Some(old), Ruling::Outranks) if old.body.is_some() => {
                 new.stamp.lease = new.stamp.lease.max(old.stamp.lease)

@@ -2,14 +2,17 @@
 
 use std::rc::Rc;
 
+use super::LOCK_WAIT;
 use crate::base::{Code, Entry, Error, Millis, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Effect, Event, Timer};
-use crate::engine::handles::{CollectionId, ItemId, Priority};
+use crate::engine::handles::{CollectionId, ItemId, OrderId, Priority};
 use crate::engine::orders::PageRequest;
 use crate::json::Json;
 use crate::source::{Request, Source};
 
+/// How long a reply may take to follow the lock of the tab that has sent it.
+const BROADCAST_WAIT: Millis = 50.0;
 const FIRST_BACKOFF: Millis = 300.0;
 const MAX_BACKOFF: Millis = 30_000.0;
 const MAX_RETRY_AFTER: Millis = 60_000.0;
@@ -49,6 +52,8 @@ pub(crate) struct Failed<J> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
+    /// Another tab may be sending the same.
+    AwaitingTurn,
     Live,
     Backoff,
     /// It waits for as long as the backend has asked.
@@ -68,6 +73,8 @@ pub(super) struct Flight<J> {
     retries: u32,
     /// The 401 that it has had.
     refusal: Option<Error>,
+    /// The lock that it has asked for.
+    lock: Option<u32>,
 }
 
 /// The state of `onUnauthorized`.
@@ -121,6 +128,7 @@ impl<J: Json> Flights<J> {
             state: State::Live,
             retries: 0,
             refusal: None,
+            lock: None,
         });
         self.flights.len() - 1
     }
@@ -134,6 +142,47 @@ impl<J: Json> Flights<J> {
     ) {
         let index = self.add(purpose, request, priority);
         self.attempt(cx, index);
+    }
+
+    /// Sends a request once this tab has the lock with this `name`, or has waited long enough.
+    pub(super) fn send_in_turn(
+        &mut self,
+        cx: &mut Context<J>,
+        purpose: Purpose<J>,
+        request: Request<J>,
+        priority: Priority,
+        name: String,
+    ) {
+        let (index, number) = (self.add(purpose, request, priority), cx.io.next_serial());
+        let flight = &mut self.flights[index];
+        (flight.number, flight.lock, flight.lease, flight.state) =
+            (number, Some(number), cx.io.next_tick(), State::AwaitingTurn);
+        cx.io.effect(Effect::Lock(number, name));
+        cx.io.arm(Timer::Flight(number), LOCK_WAIT);
+    }
+
+    pub(super) fn handle_lock(&mut self, cx: &mut Context<J>, lock: u32, waited: bool) {
+        match self
+            .flights
+            .iter()
+            .position(|flight| flight.number == lock && flight.state == State::AwaitingTurn)
+        {
+            Some(_) if waited => cx.io.arm(Timer::Flight(lock), BROADCAST_WAIT),
+            Some(index) => self.attempt(cx, index),
+            None => {}
+        }
+    }
+
+    /// The request that waits for its turn under this name, and its order.
+    pub(super) fn awaiting_turn(&self, name: &str) -> Option<(usize, OrderId)> {
+        self.flights.iter().enumerate().find_map(|(index, flight)| match &flight.purpose {
+            Purpose::Page(page)
+                if flight.state == State::AwaitingTurn && page.shared_as.as_deref() == Some(name) =>
+            {
+                Some((index, page.order))
+            }
+            _ => None,
+        })
     }
 
     /// Takes a request that has been sent already, and gives its number.
@@ -177,6 +226,7 @@ impl<J: Json> Flights<J> {
     pub(super) fn end(&mut self, cx: &mut Context<J>, index: usize) -> Flight<J> {
         let flight = self.flights.remove(index);
         cx.io.disarm(Timer::Flight(flight.number));
+        flight.lock.into_iter().for_each(|lock| cx.io.effect(Effect::Unlock(lock)));
         flight
     }
 
@@ -239,7 +289,7 @@ impl<J: Json> Flights<J> {
             return Vec::new();
         };
         match self.flights[index].state {
-            State::Backoff | State::RetryAfter => {
+            State::AwaitingTurn | State::Backoff | State::RetryAfter => {
                 self.attempt(cx, index);
                 Vec::new()
             }

@@ -5,6 +5,7 @@
 
 mod flights;
 mod replies;
+mod sharing;
 
 pub(crate) use flights::{Failed, Purpose};
 
@@ -31,9 +32,9 @@ const CHILD_CONCURRENCY: usize = 12;
 enum Lock {
     #[default]
     Free,
-    Awaited,
+    Awaited(u32),
     /// Held, or waited for long enough.
-    Held,
+    Held(u32),
 }
 
 /// The items of one collection that wait to be fetched.
@@ -53,13 +54,14 @@ impl Waiting {
 pub(crate) struct Network<J> {
     waiting: Table<CollectionId, Waiting>,
     flights: flights::Flights<J>,
+    unshared: Vec<sharing::Unshared<J>>,
     has_locks: bool,
 }
 
 impl<J: Json> Network<J> {
     pub(crate) fn new(surroundings: &Surroundings) -> Self {
         let flights = flights::Flights::new(surroundings.can_authorize);
-        Self { waiting: Table::default(), flights, has_locks: surroundings.has_locks }
+        Self { waiting: Table::default(), flights, unshared: Vec::new(), has_locks: surroundings.has_locks }
     }
 
     /// Has an item fetched, unless it is being.
@@ -101,8 +103,12 @@ impl<J: Json> Network<J> {
                 if self.has_room_for_background(cx) { Priority::Background } else { Priority::Visible };
             let room = (self.flights.len() < CHILD_CONCURRENCY).then_some(priority);
             let Some((page, request, priority)) = orders.next_request(cx, room) else { break };
-            self.flights.send(cx, Purpose::Page(page), request, priority);
+            match page.shared_as.clone().filter(|_| self.has_locks && cx.storage.is_working()) {
+                Some(name) => self.flights.send_in_turn(cx, Purpose::Page(page), request, priority, name),
+                None => self.flights.send(cx, Purpose::Page(page), request, priority),
+            }
         }
+        self.broadcast_pages(cx, orders);
         for collection in cx.catalog.collections() {
             while self.has_turn(cx, collection) && self.start_batch(cx, items, collection, Priority::Visible)
             {
@@ -120,11 +126,12 @@ impl<J: Json> Network<J> {
         let shares = self.has_locks && cx.catalog[collection].policy.persist && cx.storage.is_readable();
         let waiting = &mut self.waiting[collection];
         if shares && waiting.lock == Lock::Free && waiting.has_visible() {
-            waiting.lock = Lock::Awaited;
-            cx.io.effect(Effect::Lock(collection, cx.catalog[collection].prefix.clone()));
-            cx.io.arm(Timer::Lock(collection), LOCK_WAIT);
+            let lock = cx.io.next_serial();
+            waiting.lock = Lock::Awaited(lock);
+            cx.io.effect(Effect::Lock(lock, cx.catalog[collection].prefix.clone()));
+            cx.io.arm(Timer::Lock(lock), LOCK_WAIT);
         }
-        waiting.lock != Lock::Awaited
+        !matches!(waiting.lock, Lock::Awaited(_))
     }
 
     /// Starts one request from a queue, if it can.
@@ -223,22 +230,19 @@ impl<J: Json> Network<J> {
     /// Aborts every request, and empties the queues.
     pub(crate) fn clear(&mut self, cx: &mut Context<J>) {
         self.flights.abort(cx, |_| true);
+        self.unshared.clear();
         cx.catalog.collections().for_each(|collection| self.waiting[collection].queues = Default::default());
     }
 
-    /// The lock is this tab's, or has been `waited` for long enough.
-    pub(crate) fn handle_lock(
-        &mut self,
-        cx: &mut Context<J>,
-        items: &mut Items<J>,
-        collection: CollectionId,
-        waited: bool,
-    ) {
-        if self.waiting[collection].lock != Lock::Awaited {
-            return;
-        }
-        self.waiting[collection].lock = Lock::Held;
-        cx.io.disarm(Timer::Lock(collection));
+    /// A lock is this tab's. It has `waited` if another tab had it.
+    pub(crate) fn handle_lock(&mut self, cx: &mut Context<J>, items: &mut Items<J>, lock: u32, waited: bool) {
+        let Some(collection) =
+            cx.catalog.collections().find(|&collection| self.waiting[collection].lock == Lock::Awaited(lock))
+        else {
+            return self.flights.handle_lock(cx, lock, waited);
+        };
+        self.waiting[collection].lock = Lock::Held(lock);
+        cx.io.disarm(Timer::Lock(lock));
         if waited {
             items.reread(cx, collection);
             while let Some(item) = self.dequeue(cx, items, collection, Priority::Visible) {
@@ -254,9 +258,12 @@ impl<J: Json> Network<J> {
             let is_visible = |(purpose, priority): (&Purpose<J>, _)| {
                 purpose.is_for(collection) && priority == Priority::Visible
             };
-            if waiting.lock == Lock::Held && !waiting.has_visible() && !self.flights.iter().any(is_visible) {
+            if let Lock::Held(lock) = waiting.lock
+                && !waiting.has_visible()
+                && !self.flights.iter().any(is_visible)
+            {
                 waiting.lock = Lock::Free;
-                cx.io.effect(Effect::Unlock(collection));
+                cx.io.effect(Effect::Unlock(lock));
             }
         }
     }

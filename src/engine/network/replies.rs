@@ -83,12 +83,10 @@ impl<J: Json> Network<J> {
                 }
                 last_error.into_iter().for_each(|error| cx.io.report(error));
             }
-            (Purpose::Page(PageRequest { order, list, ask, .. }), Answer::Page(page, found)) => {
-                let collection = cx.catalog[list].collection;
-                found.into_iter().for_each(|found| items.take_from_page(cx, collection, found, stamp));
-                if let Err(error) = orders.take_page(cx, order, &ask, page, stamp) {
-                    orders.fail(cx, order, &ask, error.at(url, 0), stamp);
-                }
+            (Purpose::Page(request), Answer::Page(page, found)) => {
+                items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);
+                self.share(&request, &page, stamp.lease);
+                orders.take_page(cx, &request, page, stamp, url);
             }
             (Purpose::Page(page), Answer::Children(queries)) => {
                 orders.take_children(cx, page.order, queries, stamp)

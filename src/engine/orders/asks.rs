@@ -6,7 +6,7 @@ use super::reading::Reading;
 use super::replies::Echo;
 use super::stored::Stored;
 use super::{Order, Orders, Part, Query, RUN_KINDS, Rows};
-use crate::base::{Ask, Error, Failure, Stamp};
+use crate::base::{Ask, Error, Failure, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId, Priority, ViewId};
 use crate::engine::options::ViewKind;
@@ -24,17 +24,27 @@ pub(super) struct Pending {
     /// The page size of the view that wanted it first.
     pub(super) size: u32,
     pub(super) is_started: bool,
+    /// Whether more waits for it than reading ahead.
+    is_awaited: bool,
+    /// Whether it only refreshes, so that another tab's reply will do.
+    is_shareable: bool,
     /// A reply that waits while an earlier position is asked for again.
     pub(super) echo: Option<Box<Echo>>,
 }
 
 impl Pending {
+    /// Where its request starts.
+    fn offset(&self) -> u64 {
+        self.echo.as_ref().map_or(self.ask.offset, |echo| echo.earlier)
+    }
+
     pub(super) fn runs(&self) -> impl Iterator<Item = RunKind> {
         RUN_KINDS.into_iter().filter(|kind| self.parts.contains(&Part::Run(*kind)))
     }
 }
 
 /// What the network needs to know of a request for an order.
+#[derive(Clone)]
 pub(crate) struct PageRequest<J> {
     pub(crate) order: OrderId,
     pub(crate) list: ListId,
@@ -42,6 +52,8 @@ pub(crate) struct PageRequest<J> {
     pub(crate) rows: Rows,
     /// With none, it calls a merge's `over`.
     pub(crate) source: Option<Rc<Source<J>>>,
+    /// The name under which tabs share it, if they may.
+    pub(crate) shared_as: Option<String>,
 }
 
 impl<J> Order<J> {
@@ -60,6 +72,14 @@ impl<J> Order<J> {
         self.pending.iter().position(|pending| pending.ask == *ask)
     }
 
+    /// Whether the same request is under way for another purpose, so that this one must wait.
+    fn is_blocked(&self, pending: &Pending) -> bool {
+        let request = |pending: &Pending| (pending.offset(), pending.ask.limit, pending.rows);
+        let is_same =
+            |other: &Pending| request(other) == request(pending) && other.ask.token == pending.ask.token;
+        self.pending.iter().any(|other| other.is_started && is_same(other))
+    }
+
     /// The priority of the most urgent view that still wants the request, if any does.
     fn priority(&self, pending: &Pending) -> Option<Priority> {
         // A first page also shows how the server pages, which any view may be waiting to know.
@@ -70,7 +90,11 @@ impl<J> Order<J> {
             self.watchers.in_range(pending.ask.offset, if is_probe { u64::MAX } else { pending.ask.end() });
         let waiting =
             in_grid.chain(self.watchers.others()).filter(|watcher| pending.parts.contains(&watcher.part));
-        waiting.map(|watcher| watcher.priority).min()
+        // A feed's view is always there, but waits only for the requests that it has asked for.
+        let has_asked = |view| pending.views.is_empty() || pending.views.contains(&view);
+        waiting
+            .map(|watcher| if has_asked(watcher.view) { watcher.priority } else { Priority::Background })
+            .min()
     }
 }
 
@@ -80,6 +104,10 @@ impl<J: Json> Orders<J> {
         let (order, want) = (&mut self.orders[handle], reading.want);
         let index = order.pending_index(&ask).unwrap_or_else(|| {
             let (parts, views) = Default::default();
+            let is_shareable = reading.out.listing.is_stale
+                && want.check.force == 0
+                && reading.floor == 0
+                && rows == Rows::Ids;
             order.pending.push(Pending {
                 ask,
                 rows,
@@ -87,6 +115,8 @@ impl<J: Json> Orders<J> {
                 views,
                 size: reading.size,
                 is_started: false,
+                is_awaited: false,
+                is_shareable,
                 echo: None,
             });
             // The lists inside a merge or a range may be thousands, so they take turns.
@@ -95,6 +125,7 @@ impl<J: Json> Orders<J> {
             order.pending.len() - 1
         });
         let pending = &mut order.pending[index];
+        pending.is_awaited |= !want.is_ahead;
         if !pending.parts.contains(&part) {
             pending.parts.push(part);
         }
@@ -120,9 +151,16 @@ impl<J: Json> Orders<J> {
                 None => return None,
             };
             let Some(order) = self.orders.get_mut(handle) else { continue };
-            let queued = order.pending.iter().enumerate().filter(|(_, pending)| !pending.is_started);
+            let queued = order
+                .pending
+                .iter()
+                .enumerate()
+                .filter(|(_, pending)| !pending.is_started && !order.is_blocked(pending));
             let mut queued = queued.map(|(index, pending)| (index, order.priority(pending)));
-            let Some(first) = queued.next() else { continue };
+            let Some(first) = queued.next() else {
+                order.blocked += 1;
+                continue;
+            };
             let is_due = |(_, priority): &(usize, Option<Priority>)| *priority != Some(Priority::Background);
             let (index, priority) =
                 Some(first).filter(is_due).or_else(|| queued.find(is_due)).unwrap_or(first);
@@ -138,10 +176,22 @@ impl<J: Json> Orders<J> {
                 continue;
             }
             pending.is_started = true;
+            let is_shareable = pending.is_shareable && pending.echo.is_none();
             let (ask, rows) = (pending.ask.clone(), pending.rows);
-            let offset = pending.echo.as_ref().map_or(ask.offset, |echo| echo.earlier);
+            let offset = pending.offset();
             match self.request(cx, handle, ask.clone(), rows, offset) {
-                Ok((page, request)) => return Some((page, request, priority)),
+                Ok((mut page, request)) => {
+                    let Ask { offset, limit, token, .. } = &ask;
+                    let name = || {
+                        format!(
+                            "{}#{offset}+{limit}#{}",
+                            self.orders[handle].key,
+                            token.as_deref().unwrap_or("")
+                        )
+                    };
+                    page.shared_as = (is_shareable && self.is_stored(cx, handle)).then(name);
+                    return Some((page, request, priority));
+                }
                 Err(error) => {
                     let stamp = cx.io.fresh_stamp();
                     self.fail(cx, handle, &ask, error, stamp);
@@ -170,7 +220,7 @@ impl<J: Json> Orders<J> {
             let request = source.request_page(&Ask { offset, ..ask.clone() }, &params, &bucket)?;
             (Some(source), request)
         };
-        Ok((PageRequest { order: handle, list, ask, rows, source }, request))
+        Ok((PageRequest { order: handle, list, ask, rows, source, shared_as: None }, request))
     }
 
     /// Notes that the head start has asked for the first `limit` rows, for views of these `kinds`.
@@ -200,6 +250,8 @@ impl<J: Json> Orders<J> {
             views: Vec::new(),
             size: limit,
             is_started: true,
+            is_awaited: true,
+            is_shareable: false,
             echo: None,
         });
         self.has_abandoned = true;
@@ -212,6 +264,26 @@ impl<J: Json> Orders<J> {
         order.priority(&order.pending[order.pending_index(ask)?])
     }
 
+    /// Whether more waits for the request than reading ahead.
+    pub(crate) fn is_awaited(&self, order: OrderId, ask: &Ask) -> bool {
+        self.orders[order].pending.iter().any(|pending| pending.ask == *ask && pending.is_awaited)
+    }
+
+    /// Whether nothing has happened to the order since a request began at `lease`.
+    pub(crate) fn is_current(&self, cx: &Context<J>, request: &PageRequest<J>, lease: Tick) -> bool {
+        let is_same =
+            |order: &&Order<J>| request.shared_as.as_ref().is_some_and(|name| name.starts_with(&*order.key));
+        self.orders.get(request.order).filter(is_same).is_some_and(|order| {
+            lease >= order.revoked_at.max(order.pushes.last_at())
+                && !cx.freshness.is_being_written::<J>(self.owner(cx, request.order))
+        })
+    }
+
+    /// A request of the order has ended, so those that it blocked may start.
+    pub(super) fn unblock(&mut self, order: OrderId) {
+        self.asking[0].extend(std::iter::repeat_n(order, std::mem::take(&mut self.orders[order].blocked)));
+    }
+
     /// Takes a request off its order. That ends the refresh that it was part of.
     pub(crate) fn cancel(&mut self, cx: &mut Context<J>, handle: OrderId, ask: &Ask) {
         let order = &mut self.orders[handle];
@@ -221,6 +293,7 @@ impl<J: Json> Orders<J> {
                 order.rest(kind);
             }
         }
+        self.unblock(handle);
         self.touch(cx, handle);
     }
 
@@ -234,9 +307,9 @@ impl<J: Json> Orders<J> {
         error: Error,
         stamp: Stamp,
     ) {
-        let order = &mut self.orders[handle];
-        (order.failure, order.answered_at) =
-            (Some(Failure { error: Some(error.clone()), stamp }), Some(cx.io.now()));
+        let (is_awaited, order) = (self.is_awaited(handle, ask), &mut self.orders[handle]);
+        let failure = if is_awaited { &mut order.failure } else { &mut order.ahead_failure };
+        *failure = Some(Failure { error: Some(error.clone()), stamp });
         self.cancel(cx, handle, ask);
         cx.io.report(error);
     }

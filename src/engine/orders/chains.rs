@@ -4,7 +4,7 @@ use super::reading::{Need, Reading};
 use super::{Orders, Part, Placed, Rows, Watch};
 use crate::base::{Error, Millis, Paging, Tick};
 use crate::engine::context::Context;
-use crate::engine::handles::OrderId;
+use crate::engine::handles::{OrderId, Priority};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::list::Mark;
@@ -66,8 +66,16 @@ impl<J: Json> Orders<J> {
         order: OrderId,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        self.read_chain(cx, reading, order, RunKind::Feed, (0, 0))?;
-        self.show_feed(reading, order, placed);
+        let (start, count) =
+            if reading.want.is_ahead { (reading.want.start, reading.want.count) } else { (0, 0) };
+        self.read_chain(cx, reading, order, RunKind::Feed, (0, start + u64::from(count)))?;
+        let feed = &self.orders[order].feed;
+        match &feed.chain.run {
+            Some(run) if reading.want.is_ahead => {
+                placed.set_run(run, feed.need() + start as usize, count as usize, 0)
+            }
+            _ => self.show_feed(reading, order, placed),
+        }
         Ok(())
     }
 
@@ -87,7 +95,7 @@ impl<J: Json> Orders<J> {
         placed.set_run(run, feed.hidden, feed.depth, 0);
     }
 
-    /// Brings a chain up to date from `start` to `end`, or a feed to its depth. Gives whether it
+    /// Brings a chain up to date from `start` to `end`, or a feed to `end` rows past its depth. Gives whether it
     /// may be shown.
     pub(super) fn read_chain(
         &mut self,
@@ -105,7 +113,7 @@ impl<J: Json> Orders<J> {
         }
         let state = &self.orders[order];
         let end = if is_feed {
-            state.feed.need().max(reading.size as usize)
+            state.feed.need().max(reading.size as usize) + end as usize
         } else {
             end.min(u32::MAX.into()) as usize
         };
@@ -124,7 +132,7 @@ impl<J: Json> Orders<J> {
         if is_loaded && !want.is_peek && (survey.need > Need::Nothing || held < end) {
             is_loaded = self.load_run(cx, order, kind, true);
         }
-        if is_feed && (is_loaded || held >= end) {
+        if is_feed && !want.is_ahead && (is_loaded || held >= end) {
             self.deepen_feed(cx, order, reading.size);
         }
         if is_loaded {
@@ -205,23 +213,34 @@ impl<J: Json> Orders<J> {
         let refreshes = chain.run.is_some() && self.may_fetch(cx, reading, handle, need, survey.fetched_at);
         reading.out.listing.is_stale |= survey.need.is_stale();
         let goes_on = refreshes
-            || ((is_short || chain.walk.is_some()) && self.may_fetch(cx, reading, handle, Need::Fetch, None));
+            || ((is_short || (chain.walk.is_some() && !want.is_ahead))
+                && self.may_fetch(cx, reading, handle, Need::Fetch, None));
 
         let order = &mut self.orders[handle];
         if !goes_on {
-            if !want.is_peek && want.kind != ViewKind::Warm {
+            if !want.is_peek && want.priority == Priority::Visible {
                 order.rest(kind);
             }
-            if kind == RunKind::Feed && reading.out.listing.error.is_some() && order.feed.show_loaded() {
+            if kind == RunKind::Feed
+                && !want.is_ahead
+                && reading.out.listing.error.is_some()
+                && order.feed.show_loaded()
+            {
                 self.touch(cx, handle);
             }
             return Ok(());
         }
         reading.out.listing.wait_for_network(survey.answered_lease.filter(|_| !is_short).unwrap_or(0));
-        let is_asking = order.is_asking(Part::Run(kind));
+        if want.is_ahead && order.chain(kind).walk.is_some() && order.chain(kind).run.is_some() {
+            // A view on the screen is refreshing it.
+            return Ok(());
+        }
+        let asked = order.pending.iter().find(|pending| pending.parts.contains(&Part::Run(kind)));
+        let asked = asked.map(|pending| (pending.ask.clone(), pending.rows));
         let chain = order.chain_mut(kind);
         chain.goal = chain.goal.max(end.min(len));
-        if is_asking {
+        if let Some((ask, rows)) = asked {
+            self.ask(reading, handle, Part::Run(kind), ask, rows);
             return Ok(());
         } else if refreshes {
             chain.walk.get_or_insert_default();
@@ -238,12 +257,15 @@ impl<J: Json> Orders<J> {
     ) -> Result<(), Error> {
         let has_positions = self.shape(cx, handle, Rows::Ids)?.paging.has_positions();
         let chain = self.orders[handle].chain_mut(kind);
-        let is_cold = chain.run.is_none() || chain.walk.is_none();
+        // The pages on the way to a later one are not going to show.
+        let is_wanted = kind == RunKind::Feed
+            || chain.growing().entries().len() as u64 + u64::from(reading.size) > reading.want.start;
+        let is_unknown = (is_wanted || reading.is_composite) && (chain.run.is_none() || chain.walk.is_none());
         // A cursor is good only for the source that gave it.
         let rows = match chain.growing().token.as_deref().filter(|_| !has_positions) {
             Some(token) if Source::<J>::is_whole_token(token) => Rows::Whole,
             Some(_) => Rows::Ids,
-            None => self.choose_rows(cx, reading.want, handle, is_cold),
+            None => self.choose_rows(reading, handle, is_unknown),
         };
         let shape = self.shape(cx, handle, rows)?;
         let is_numbered_listing = reading.want.kind == ViewKind::Listing && shape.paging == Paging::Numbered;

@@ -5,16 +5,18 @@
 //! | `reading.rs` | What a view wants of an order, and whether what is held will do |
 //! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
 //! | `chains.rs` | Reading feeds, and pages of a list that can only be walked |
-//! | `composite.rs` | Reading merges, and ranges of buckets |
+//! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs` | The requests that are wanted |
 //! | `replies.rs` | Taking a page in |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
 
 mod asks;
+mod buckets;
 mod chains;
 mod changes;
 mod composite;
+mod merges;
 mod placed;
 mod ranges;
 mod reading;
@@ -33,9 +35,9 @@ use std::rc::Rc;
 
 use super::context::Context;
 use super::eviction::Weight;
-use super::handles::{Cached, CollectionId, ListId, OrderId, ViewId};
+use super::handles::{Cached, ListId, OrderId, ViewId};
 use super::stats::Held;
-use crate::base::{Error, Failure, Map, Millis, Shape, Slab, Stamp, Table, Tick, hash};
+use crate::base::{Error, Failure, Map, Shape, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Chain, Feed, Grid, Pager};
 use crate::source::Source;
@@ -130,7 +132,7 @@ struct Order<J> {
     feed: Feed,
     grid: Grid,
     /// A merge's sets of params, and when they are from.
-    children: Option<(Rc<Vec<Query<J>>>, Stamp)>,
+    children: Option<(composite::Queries<J>, Stamp)>,
 
     /// Runs with an earlier lease are stale.
     revoked_at: Tick,
@@ -142,9 +144,11 @@ struct Order<J> {
     stored: stored::Stored,
 
     pending: Vec<asks::Pending>,
+    /// How many of those wait for another to end.
+    blocked: usize,
     failure: Option<Failure>,
-    /// When the last request for it was answered or gave up.
-    answered_at: Option<Millis>,
+    /// The same for a request that only read ahead, which no view on the screen may hear of.
+    ahead_failure: Option<Failure>,
     watchers: watchers::Watchers,
 }
 
@@ -192,8 +196,6 @@ pub(crate) struct Orders<J> {
     by_key: Map<Rc<str>, OrderId>,
     /// For each list, the tick at which its orders that are not in memory count as revoked.
     revoked_at: Table<ListId, Tick>,
-    /// For each collection, how many ID pages in a row mostly missed.
-    cold_pages: Table<CollectionId, u32>,
     /// The orders with a request to start, once for each: at once, and as there is room.
     asking: [VecDeque<OrderId>; 2],
     /// The orders with pushes that have not been applied.
@@ -206,8 +208,8 @@ pub(crate) struct Orders<J> {
 
 impl<J: Json> Orders<J> {
     pub(crate) fn new() -> Self {
-        let (orders, by_key, revoked_at, cold_pages, asking, pushed, touched) = Default::default();
-        Self { orders, by_key, revoked_at, cold_pages, asking, pushed, touched, has_abandoned: false }
+        let (orders, by_key, revoked_at, asking, pushed, touched) = Default::default();
+        Self { orders, by_key, revoked_at, asking, pushed, touched, has_abandoned: false }
     }
 
     /// Forgets every order, but not when they were last invalidated.
@@ -267,8 +269,9 @@ impl<J: Json> Orders<J> {
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
             pending: Vec::new(),
+            blocked: 0,
             failure: None,
-            answered_at: None,
+            ahead_failure: None,
             watchers: watchers::Watchers::default(),
         });
         cx.eviction.add(Cached::Order(handle), hash(&key));
@@ -348,11 +351,6 @@ impl<J: Json> Orders<J> {
     /// Whether a request may have lost its last watcher, since this was last asked.
     pub(crate) fn take_abandoned(&mut self) -> bool {
         std::mem::take(&mut self.has_abandoned)
-    }
-
-    /// Notes whether most rows of a page had to be fetched.
-    pub(crate) fn note_page(&mut self, collection: CollectionId, mostly_missed: bool) {
-        self.cold_pages[collection] = if mostly_missed { self.cold_pages[collection] + 1 } else { 0 };
     }
 
     /// Gives `None` for an order that has gone.

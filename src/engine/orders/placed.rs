@@ -1,5 +1,6 @@
 //! The entries that a view shows, each with its position in the list.
 
+use super::composite::Progress;
 use crate::base::Entry;
 use crate::list::{Edition, Run};
 
@@ -10,6 +11,8 @@ pub(crate) struct Placed {
     kept: usize,
     /// The run that they were last taken from, and from which index.
     source: Option<(Edition, usize)>,
+    /// For a list that is made of others.
+    progress: Option<Box<Progress>>,
 }
 
 impl Placed {
@@ -25,9 +28,17 @@ impl Placed {
         self.set(Vec::new());
     }
 
+    pub(super) fn take_progress(&mut self) -> Box<Progress> {
+        self.progress.take().unwrap_or_default()
+    }
+
+    pub(super) fn keep_progress(&mut self, progress: Box<Progress>) {
+        self.progress = Some(progress);
+    }
+
     pub(super) fn set(&mut self, entries: Vec<(u64, Entry)>) {
         let kept = self.entries.iter().zip(&entries).take_while(|(old, new)| old == new).count();
-        *self = Self { entries, kept, source: None };
+        *self = Self { entries, kept, source: None, progress: None };
     }
 
     /// Takes `entries`, the first of which is at the position `start`.

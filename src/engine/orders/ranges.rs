@@ -54,7 +54,6 @@ impl<J: Json> Orders<J> {
         let is_loaded = want.is_peek || self.load_range(cx, reading, order, end);
         let survey = self.survey(cx, reading, order, end);
         let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
-        let is_cold = has_gaps && survey.entries.is_empty();
         placed.set(survey.entries);
 
         let (grid, listing) = (&self.orders[order].grid, &mut reading.out.listing);
@@ -70,7 +69,8 @@ impl<J: Json> Orders<J> {
         }
 
         let spans_shift = survey.has_repeats || (oldest < grid.shifted && grid.shifted <= newest);
-        reading.out.is_torn = oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek;
+        reading.out.is_torn =
+            oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek && !want.is_ahead;
         let is_revoked = reading.out.listing.is_revoked;
         let may_fetch = self.may_fetch(cx, reading, order, need, survey.fetched_at);
         match survey.lacking {
@@ -78,7 +78,7 @@ impl<J: Json> Orders<J> {
             Some(lacking) if may_fetch => {
                 reading.out.listing.wait_for_network(survey.answered_lease);
                 if !want.is_moving {
-                    self.ask_for_range(cx, reading, order, lacking, end, is_cold)?;
+                    self.ask_for_range(cx, reading, order, lacking, end, has_gaps)?;
                 }
             }
             Some(_) => {}
@@ -165,7 +165,7 @@ impl<J: Json> Orders<J> {
         order: OrderId,
         (first, last): (u64, u64),
         end: u64,
-        is_cold: bool,
+        has_gaps: bool,
     ) -> Result<(), Error> {
         let (mut from, mut to) = (first, last);
         if reading.want.kind == ViewKind::Window {
@@ -180,7 +180,7 @@ impl<J: Json> Orders<J> {
             let (ask, rows) = match self.orders[order].find_pending(covers) {
                 Some(pending) => pending,
                 None => {
-                    let rows = self.choose_rows(cx, reading.want, order, is_cold);
+                    let rows = self.choose_rows(reading, order, has_gaps);
                     let (shape, pager) = (self.shape(cx, order, rows)?, &self.orders[order].pager);
                     let widened = pager.ask_at(shape, if at == first { from } else { at }, to, reading.size);
                     (if covers(&widened) { widened } else { pager.ask_at(shape, at, to, reading.size) }, rows)

@@ -1,15 +1,14 @@
 //! One reading of a list for a view: what the view wants, and whether what is held will do.
 
 use super::watchers::{Watch, Watcher};
-use super::{Orders, Part, Placed, Query, Rows};
+use super::{Orders, Part, Placed, Query, Rows, Sources};
 use crate::base::stamp::remaining;
 use crate::base::{Check, Error, Millis, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::freshness::{Evidence, Verdict, judge};
-use crate::engine::handles::{Cached, ListId, OrderId, Priority, ViewId};
+use crate::engine::handles::{Cached, Holding, ListId, OrderId, Priority, ViewId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::store::lists::RunKind;
 
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
 pub(super) const LISTING_SIZE: u32 = 95;
@@ -34,8 +33,9 @@ pub(crate) struct Want {
     pub(crate) is_shown: bool,
     /// Whether it is a window that is still moving, and so asks for nothing.
     pub(crate) is_moving: bool,
-    /// Whether no item of the collection is held anywhere.
-    pub(crate) has_no_items: bool,
+    /// Whether it reads ahead, and so takes any IDs that are held, however stale.
+    pub(crate) is_ahead: bool,
+    pub(crate) holding: Holding,
 }
 
 /// How a view's order stands.
@@ -98,6 +98,8 @@ pub(super) struct Reading<'a> {
     pub(super) size: u32,
     /// Runs with an earlier lease count as revoked, for reasons of the view's or a merge's.
     pub(super) floor: Tick,
+    /// Whether the list is made of others, most of whose rows are not going to show.
+    pub(super) is_composite: bool,
     pub(super) out: Outcome,
 }
 
@@ -135,9 +137,11 @@ impl<J: Json> Orders<J> {
             ViewKind::Listing => (LISTING_SIZE, u64::MAX),
             _ => (want.count.max(1), want.start + u64::from(want.count)),
         };
-        let mut reading = Reading { want, size, floor: want.refetch_before, out: Outcome::default() };
-        let result = if cx.catalog[list].is_composite() {
-            self.read_composite(cx, &mut reading, list, query, end, placed)
+        let is_composite = cx.catalog[list].is_composite();
+        let mut reading =
+            Reading { want, size, floor: want.refetch_before, is_composite, out: Outcome::default() };
+        let result = if is_composite {
+            self.read_composite(cx, &mut reading, (list, query), end, placed)
         } else {
             self.leaf(cx, list, query, None)
                 .and_then(|order| self.read_leaf(cx, &mut reading, order, end, placed))
@@ -198,7 +202,9 @@ impl<J: Json> Orders<J> {
     pub(crate) fn leave(&mut self, cx: &mut Context<J>, watches: &[Watch], is_peek: bool) {
         self.unwatch(cx, watches);
         for watch in watches.iter().filter(|_| !is_peek) {
-            self.orders[watch.order].rest(RunKind::Chain);
+            if let Part::Run(kind) = watch.watcher.part {
+                self.orders[watch.order].rest(kind);
+            }
             self.has_abandoned = true;
         }
     }
@@ -232,6 +238,7 @@ impl<J: Json> Orders<J> {
         *oldest = Some((at.min(stamp.at), lease.min(stamp.lease)));
         let is_refetched = stamp.arrived == 0 && reading.floor > 0 && reading.floor == want.refetch_before;
         match judge(&Evidence { is_shown: true, ..self.evidence(cx, reading, order, stamp) }) {
+            _ if want.is_ahead && !is_refetched && stamp.lease >= want.refetch_before => Need::Nothing,
             _ if is_refetched || stamp.is_forced(&want.check) => Need::Fetch,
             Verdict::Revoked => Need::Replace,
             Verdict::Old => Need::Refresh,
@@ -256,7 +263,7 @@ impl<J: Json> Orders<J> {
             return false;
         }
         let mut last = fetched_at;
-        if let Some(failure) = &order.failure {
+        for failure in order.failure.iter().chain(order.ahead_failure.iter().filter(|_| want.is_ahead)) {
             let since = if want.kind == ViewKind::Window {
                 want.wanted_at.max(want.check.tick)
             } else {
@@ -279,27 +286,20 @@ impl<J: Json> Orders<J> {
         !is_deferred
     }
 
-    /// Whether to ask for IDs or for whole pages. `is_cold` says that no order is held for the rows.
-    pub(super) fn choose_rows(
-        &mut self,
-        cx: &Context<J>,
-        want: &Want,
-        order: OrderId,
-        is_cold: bool,
-    ) -> Rows {
-        let order = &self.orders[order];
-        let Some(sources) = order.sources.as_ref().filter(|sources| sources.pages.is_some()) else {
-            return Rows::Ids;
+    /// Whether to ask for IDs or for whole pages. What somebody waits for takes the fewest round
+    /// trips, and the rest the fewest bytes. `is_unknown` says that no order is held for the rows.
+    pub(super) fn choose_rows(&self, reading: &Reading, order: OrderId, is_unknown: bool) -> Rows {
+        let want = reading.want;
+        let is_awaited = want.priority == Priority::Visible && !reading.is_composite;
+        let takes_whole = match self.orders[order].sources {
+            Some(Sources { ids: None, .. }) => true,
+            Some(Sources { pages: Some(_), .. })
+                if is_unknown && !want.is_ahead && want.kind != ViewKind::Listing =>
+            {
+                want.holding == Holding::Nothing || (want.holding == Holding::Some && is_awaited)
+            }
+            _ => false,
         };
-        if sources.ids.is_none() {
-            return Rows::Whole;
-        } else if !is_cold || want.kind == ViewKind::Listing {
-            return Rows::Ids;
-        }
-        // Every fourth cold page asks for IDs, to see whether they still miss. So does a new sort.
-        let cold_pages = &mut self.cold_pages[cx.catalog[order.list].collection];
-        let goes_on = order.answered_at.is_some() && *cold_pages >= 2;
-        *cold_pages += u32::from(goes_on);
-        if want.has_no_items || (goes_on && !cold_pages.is_multiple_of(4)) { Rows::Whole } else { Rows::Ids }
+        if takes_whole { Rows::Whole } else { Rows::Ids }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use super::asks::Pending;
+use super::asks::{PageRequest, Pending};
 use super::{Order, Orders, Part, Query};
-use crate::base::{Ask, Code, Error, Page, Paging, Stamp};
+use crate::base::{Code, Error, Page, Paging, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::{Cached, OrderId};
 use crate::json::Json;
@@ -21,7 +21,7 @@ pub(super) struct Echo {
 
 /// What any view of a grid may depend on, wherever its rows are.
 #[derive(PartialEq)]
-pub(super) struct Outline {
+pub(super) struct Bounds {
     total: Option<u64>,
     end: Option<u64>,
     is_exact: bool,
@@ -30,10 +30,10 @@ pub(super) struct Outline {
 }
 
 impl<J> Order<J> {
-    pub(super) fn outline(&self) -> Outline {
+    pub(super) fn bounds(&self) -> Bounds {
         let (extent, shifted) = (self.grid.extent, self.grid.shifted);
         let is_doubted = extent.end.is_some() && extent.stamp.lease < self.end_floor();
-        Outline { total: extent.total, end: extent.end, is_exact: extent.exact, is_doubted, shifted }
+        Bounds { total: extent.total, end: extent.end, is_exact: extent.exact, is_doubted, shifted }
     }
 
     /// The earlier position at which the stretch's first ID is held, if that makes it an [`Echo`].
@@ -114,28 +114,29 @@ impl<J: Json> Orders<J> {
     ) {
         let order = &mut self.orders[handle];
         order.pending.clear();
-        (order.children, order.answered_at) = (Some((Rc::new(queries), stamp)), Some(stamp.at));
+        order.children = Some((Rc::new(queries), stamp));
         self.touch(cx, handle);
     }
 
-    /// Takes the reply to `ask`. After an error, the caller has the request [`Orders::fail`].
+    /// Takes the reply to a request for `url`.
     pub(crate) fn take_page(
         &mut self,
         cx: &mut Context<J>,
-        handle: OrderId,
-        ask: &Ask,
+        request: &PageRequest<J>,
         page: Page,
         stamp: Stamp,
-    ) -> Result<(), Error> {
-        let Some(index) = self.orders[handle].pending_index(ask) else { return Ok(()) };
+        url: &str,
+    ) {
+        let (handle, ask) = (request.order, &request.ask);
+        let Some(index) = self.orders[handle].pending_index(ask) else { return };
         let mut pending = self.orders[handle].pending.remove(index);
-        let outline = self.orders[handle].outline();
+        let bounds = self.orders[handle].bounds();
         let result = self.place_page(cx, handle, &mut pending, page, stamp);
 
-        self.orders[handle].answered_at = Some(cx.io.now());
+        self.unblock(handle);
         self.touched.extend(&pending.views);
         let (start, end) = *result.as_ref().unwrap_or(&(0, 0));
-        self.touch_range(cx, handle, start.min(ask.offset), end.max(ask.end()), &outline);
+        self.touch_range(cx, handle, start.min(ask.offset), end.max(ask.end()), &bounds);
         if pending.echo.is_some() {
             pending.is_started = false;
             self.asking[0].push_back(handle);
@@ -143,7 +144,9 @@ impl<J: Json> Orders<J> {
         if pending.echo.is_some() || result.is_err() {
             self.orders[handle].pending.insert(index, pending);
         }
-        result.map(drop)
+        if let Err(error) = result {
+            self.fail(cx, handle, ask, error.at(url, 0), stamp);
+        }
     }
 
     /// Gives the positions that the page covers.
@@ -234,17 +237,17 @@ impl<J: Json> Orders<J> {
     }
 
     /// Has the views read again that a change of the positions from `start` up to `end` concerns.
-    /// The order had the outline `before` it.
+    /// The order had the bounds `before` it.
     pub(super) fn touch_range(
         &mut self,
         cx: &mut Context<J>,
         handle: OrderId,
         start: u64,
         end: u64,
-        before: &Outline,
+        before: &Bounds,
     ) {
         let order = &self.orders[handle];
-        if order.outline() != *before {
+        if order.bounds() != *before {
             return self.touch(cx, handle);
         }
         let past_end = order.watchers.in_range(order.grid.extent.end.unwrap_or(u64::MAX), u64::MAX);

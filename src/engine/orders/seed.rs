@@ -48,7 +48,12 @@ impl<J: Json> Orders<J> {
                 self.put_in_grid(cx, handle, stretch, size as u32, stamp);
             }
         } else if start == 0 && order.chain(kind).run.is_none() && order.stored.is_untouched(kind) {
-            let token = Some(Source::<J>::first_token(next.as_ref(), stretch.entries.last()));
+            let last_score = cx.catalog[list]
+                .score
+                .as_ref()
+                .zip(data.values_at("items").pop())
+                .and_then(|(path, item)| path.value(&item));
+            let token = Some(Source::first_token(next.as_ref(), stretch.entries.last(), last_score));
             // Without a way to go on, it is shown only until the first page has come.
             let can_go_on = ended || paging.has_positions() || (paging == Paging::Token && next.is_some());
             let stamp = Stamp { lease: if can_go_on { stamp.lease } else { 0 }, ..stamp };

@@ -252,7 +252,7 @@ impl<J: Json> Orders<J> {
         records: &[Option<Record<J>>],
         lease: Tick,
     ) -> bool {
-        let outline = self.orders[handle].outline();
+        let bounds = self.orders[handle].bounds();
         let is_readable = self.take_piece(cx, handle, piece, records, lease).is_some();
         let stored = &mut self.orders[handle].stored;
         stored.reads -= 1;
@@ -260,7 +260,7 @@ impl<J: Json> Orders<J> {
         self.apply_own_pushes(cx, handle);
         let (start, end) =
             if let Piece::Block(number) = piece { (number * BLOCK, (number + 1) * BLOCK) } else { (0, 0) };
-        self.touch_range(cx, handle, start, end, &outline);
+        self.touch_range(cx, handle, start, end, &bounds);
         is_readable
     }
 

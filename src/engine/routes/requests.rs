@@ -1,10 +1,10 @@
 //! What happens to requests, beside being answered.
 
 use crate::base::{Code, Error};
+use crate::engine::Engine;
 use crate::engine::network::{Failed, Purpose};
 use crate::engine::options::ViewSpec;
 use crate::engine::orders::{Query, Rows};
-use crate::engine::{CollectionId, Engine};
 use crate::json::Json;
 use crate::source::read_ids;
 use crate::store::{Notice, Reach, Target};
@@ -33,8 +33,8 @@ impl<J: Json> Engine<J> {
     }
 
     /// Answers [`Effect::Lock`](crate::engine::Effect::Lock), saying whether another tab had it.
-    pub fn handle_lock(&mut self, collection: CollectionId, waited: bool) {
-        self.network.handle_lock(&mut self.cx, &mut self.items, collection, waited);
+    pub fn handle_lock(&mut self, lock: u32, waited: bool) {
+        self.network.handle_lock(&mut self.cx, &mut self.items, lock, waited);
     }
 
     /// Tells the owners of requests that have failed for good.
@@ -63,7 +63,9 @@ impl<J: Json> Engine<J> {
             (Purpose::Items { batch, .. }, Code::Http, 403) => {
                 batch.iter().map(|&item| self.items.target(&self.cx, item, Reach::Denied)).collect()
             }
-            (Purpose::Page(page), Code::Http, 403 | 404 | 410) => {
+            (Purpose::Page(page), Code::Http, 403 | 404 | 410)
+                if self.orders.is_awaited(page.order, &page.ask) =>
+            {
                 let owner = self.orders.owner(&self.cx, page.order);
                 vec![Target::new(Reach::Dropped, owner.collection, owner.name, owner.params.unwrap_or(""))]
             }

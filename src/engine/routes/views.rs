@@ -57,7 +57,7 @@ impl<J: Json> Engine<J> {
 
     /// Moves a window, or pre-warming.
     pub fn set_range(&mut self, view: ViewId, start: u64, count: u32) {
-        self.views.set_range(&mut self.cx, view, start, count);
+        self.with_views(|views, below| views.set_range(below, view, start, count));
     }
 
     /// Gives a view of IDs the `ids` of `spec`.
@@ -80,10 +80,16 @@ impl<J: Json> Engine<J> {
         self.views.poll(&mut self.cx, view, is_visible);
     }
 
+    /// Answers [`Effect::ReadAhead`](crate::engine::Effect::ReadAhead).
+    pub fn read_ahead(&mut self, view: ViewId, is_allowed: bool) {
+        self.views.read_ahead(&mut self.cx, view, is_allowed);
+    }
+
     /// Refreshes what is watched and stale, if the options say so.
     pub fn handle_wake(&mut self, wake: Wake) {
         let settings = self.cx.catalog.settings();
         self.handle_resume();
+        self.with_views(|views, below| views.resume_ahead(below));
         if wake == Wake::Online {
             self.network.retry_now(&mut self.cx);
         }

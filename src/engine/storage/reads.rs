@@ -1,4 +1,4 @@
-//! Reading from the disk. Everything wanted in one tick shares a transaction, with the ledger.
+//! Reading from the disk. Everything wanted together shares a transaction, with the ledger.
 
 use std::collections::VecDeque;
 

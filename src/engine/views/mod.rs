@@ -1,8 +1,9 @@
 //! Views: what the app watches. Reads and pre-warming are views too, which end by themselves.
 //!
-//! This file has what the app does with a view. `rows.rs` works out what a view shows, and
-//! `recent.rs` keeps the record of that which the head start reads.
+//! This file has what the app does with a view. `rows.rs` works out what a view shows,
+//! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
+mod ahead;
 mod recent;
 mod rows;
 
@@ -61,8 +62,6 @@ struct View<J> {
     placed: Placed,
     rows: Vec<rows::Row>,
     waits: rows::Waits,
-    /// How many more rows of its newest ID page missed than hit, until all are counted.
-    missed: Option<i32>,
     published: Option<(Status, usize)>,
 
     // What is left to do.
@@ -79,15 +78,62 @@ struct View<J> {
     is_unrecorded: bool,
     /// The jobs that wait for it to settle, and since when.
     waiters: Vec<(Job, Tick)>,
+    ahead: ahead::Ahead,
+    /// The view that it reads ahead of, if it is a hidden one.
+    parent: Option<ViewId>,
 }
 
 impl<J: Json> View<J> {
+    fn new(
+        cx: &mut Context<J>,
+        kind: ViewKind,
+        mode: Mode,
+        collection: CollectionId,
+        subject: Subject<J>,
+    ) -> Self {
+        let tick = cx.io.next_tick();
+        Self {
+            kind,
+            mode,
+            collection,
+            subject,
+            start: 0,
+            count: 0,
+            check: Check { at: cx.io.now(), tick, force: 0 },
+            wanted_at: tick,
+            is_cleared: false,
+            is_moving: false,
+            refetch_before: 0,
+            has_refetched: false,
+            watches: Vec::new(),
+            listing: Listing::default(),
+            placed: Placed::default(),
+            rows: Vec::new(),
+            waits: rows::Waits::default(),
+            published: None,
+            is_dirty: false,
+            must_read_order: true,
+            changes_to_skip: 0,
+            touched_rows: Vec::new(),
+            awaits_page: false,
+            wakes_at: None,
+            is_unrecorded: false,
+            waiters: Vec::new(),
+            ahead: ahead::Ahead::default(),
+            parent: None,
+        }
+    }
+
     fn list(&self) -> Option<(ListId, &Query<J>)> {
         if let Subject::List(list, query) = &self.subject { Some((*list, query)) } else { None }
     }
 
     fn priority(&self) -> Priority {
-        if self.kind == ViewKind::Warm { Priority::Background } else { Priority::Visible }
+        if self.kind == ViewKind::Warm || self.mode == Mode::Ahead {
+            Priority::Background
+        } else {
+            Priority::Visible
+        }
     }
 
     fn poll_interval(&self, cx: &Context<J>) -> Option<Millis> {
@@ -127,11 +173,17 @@ pub(crate) struct Views<J> {
     dirty: Vec<ViewId>,
     /// The hits and misses so far.
     counts: Counts,
+    typing: ahead::Typing,
 }
 
 impl<J: Json> Views<J> {
     pub(crate) fn new() -> Self {
-        Self { views: Slab::default(), dirty: Vec::new(), counts: Counts::default() }
+        Self {
+            views: Slab::default(),
+            dirty: Vec::new(),
+            counts: Counts::default(),
+            typing: ahead::Typing::default(),
+        }
     }
 
     pub(crate) fn counts(&self) -> &Counts {
@@ -149,40 +201,14 @@ impl<J: Json> Views<J> {
             Some((list, query)) => Subject::List(list, Query::new(query)),
             None => Subject::Ids(read_ids(value)?),
         };
-        let tick = cx.io.next_tick();
-        Ok(self.views.insert(View {
-            kind: spec.kind,
-            mode: match spec.read {
-                _ if is_peek => Mode::Peek,
-                Some(true) => Mode::Read,
-                _ => Mode::Watch,
-            },
-            collection: cx.catalog.collection_named(&spec.collection),
-            subject,
-            start: spec.start.unwrap_or(0.0) as u64,
-            count: spec.count.unwrap_or(0.0) as u32,
-            check: Check { at: cx.io.now(), tick, force: 0 },
-            wanted_at: tick,
-            is_cleared: false,
-            is_moving: false,
-            refetch_before: 0,
-            has_refetched: false,
-            watches: Vec::new(),
-            listing: Listing::default(),
-            placed: Placed::default(),
-            rows: Vec::new(),
-            waits: rows::Waits::default(),
-            missed: None,
-            published: None,
-            is_dirty: false,
-            must_read_order: true,
-            changes_to_skip: 0,
-            touched_rows: Vec::new(),
-            awaits_page: false,
-            wakes_at: None,
-            is_unrecorded: false,
-            waiters: Vec::new(),
-        }))
+        let mode = match spec.read {
+            _ if is_peek => Mode::Peek,
+            Some(true) => Mode::Read,
+            _ => Mode::Watch,
+        };
+        let collection = cx.catalog.collection_named(&spec.collection);
+        let (start, count) = (spec.start.unwrap_or(0.0) as u64, spec.count.unwrap_or(0.0) as u32);
+        Ok(self.views.insert(View { start, count, ..View::new(cx, spec.kind, mode, collection, subject) }))
     }
 
     /// Starts to watch what `spec` describes.
@@ -191,6 +217,7 @@ impl<J: Json> Views<J> {
         if let Some(Err(error)) = spec.member("initialData").map(|data| self.seed(below, view, &data)) {
             below.cx.io.report(error);
         }
+        self.note_typing(below.cx, view);
         self.poll(below.cx, view, false);
         self.check(below.cx, view, false);
         Ok(view)
@@ -225,6 +252,7 @@ impl<J: Json> Views<J> {
     }
 
     pub(crate) fn unwatch(&mut self, below: &mut Below<J>, handle: ViewId) {
+        self.stop_ahead(below, handle);
         self.take_changes(below);
         self.record(below.cx, below.orders, handle);
         let view = &mut self.views[handle];
@@ -241,6 +269,11 @@ impl<J: Json> Views<J> {
 
     /// Leaves every view empty, until it is refreshed or subscribed to anew.
     pub(crate) fn clear(&mut self, below: &mut Below<J>) {
+        for handle in self.views.handles() {
+            if self.views.get(handle).is_some() {
+                self.stop_ahead(below, handle);
+            }
+        }
         for handle in self.views.handles() {
             let view = &mut self.views[handle];
             view.empty(below, handle);
@@ -318,8 +351,11 @@ impl<J: Json> Views<J> {
     }
 
     /// Moves a window, or pre-warming.
-    pub(crate) fn set_range(&mut self, cx: &mut Context<J>, handle: ViewId, start: u64, count: u32) {
+    pub(crate) fn set_range(&mut self, below: &mut Below<J>, handle: ViewId, start: u64, count: u32) {
+        self.stop_ahead(below, handle);
+        let cx = &mut *below.cx;
         let view = self.retarget(cx, handle);
+        view.ahead.note_move(view.start, start);
         (view.start, view.count) = (start, count);
         if view.kind == ViewKind::Window && view.listing.is_fetching && !view.listing.is_complete {
             view.is_moving = true;
@@ -332,11 +368,13 @@ impl<J: Json> Views<J> {
     }
 
     pub(crate) fn show_new(&mut self, below: &mut Below<J>, view: ViewId) {
+        self.stop_ahead(below, view);
         let view = self.retarget(below.cx, view);
         below.orders.show_new(below.cx, &view.watches);
     }
 
     pub(crate) fn show_more(&mut self, below: &mut Below<J>, view: ViewId, shown: usize) {
+        self.stop_ahead(below, view);
         let view = self.retarget(below.cx, view);
         below.orders.show_more(below.cx, &view.watches, view.count as usize, shown);
     }
@@ -375,7 +413,9 @@ impl<J: Json> Views<J> {
         while !self.dirty.is_empty() {
             for view in std::mem::take(&mut self.dirty) {
                 if self.views.get(view).is_some_and(|view| view.is_dirty) {
-                    patches.extend(self.evaluate(below, view));
+                    let patch = self.evaluate(below, view);
+                    patches.extend(patch.filter(|_| self.views[view].parent.is_none()));
+                    self.advance_ahead(below, view);
                 }
             }
         }

@@ -12,7 +12,7 @@ use crate::store::{Keys, MAX_RECENT_ROWS, RecentView};
 impl<J: Json> View<J> {
     /// Notes that what it shows is not in the record.
     pub(super) fn mark_unrecorded(&mut self, cx: &mut Context<J>) {
-        let is_on_screen = self.mode != Mode::Peek
+        let is_on_screen = self.mode == Mode::Watch
             && matches!(self.kind, ViewKind::Page | ViewKind::Window | ViewKind::Feed);
         self.is_unrecorded |= is_on_screen && cx.storage.expect_recent(&mut cx.io);
     }

@@ -91,7 +91,7 @@ impl<J: Json> Views<J> {
         }
         let view = &mut self.views[handle];
         view.is_dirty = false;
-        view.report_hits(below, &before, &self.counts);
+        view.report_hits(below.cx, &before, &self.counts);
         view.end_settled_jobs(below);
 
         let (status, len) = (view.status(), view.rows.len());
@@ -108,7 +108,6 @@ impl<J: Json> Views<J> {
 
 impl<J: Json> View<J> {
     fn want(&self, below: &Below<J>, handle: ViewId) -> Want {
-        let is_stored = below.cx.storage.ledger().has_stored(&below.cx.catalog[self.collection].name);
         Want {
             view: handle,
             kind: self.kind,
@@ -122,7 +121,8 @@ impl<J: Json> View<J> {
             is_new: self.published.is_none(),
             is_shown: self.listing.is_complete && self.wanted_at <= self.check.tick,
             is_moving: self.is_moving,
-            has_no_items: !is_stored && !below.items.holds_any(self.collection),
+            is_ahead: self.mode == Mode::Ahead,
+            holding: below.items.holding(below.cx, self.collection),
         }
     }
 
@@ -215,9 +215,6 @@ impl<J: Json> View<J> {
                 item
             });
             let row = item.and_then(|item| moved.remove(&item)).unwrap_or_else(|| {
-                if self.kind != ViewKind::Ids && self.mode != Mode::Peek {
-                    self.missed.get_or_insert(0);
-                }
                 let began_revoked_at = item.map_or(0, |item| below.items.revoked_at(item));
                 let published = Published::default();
                 Row {
@@ -368,18 +365,12 @@ impl<J: Json> View<J> {
             Served::Disk => &mut counts.disk_hits,
             Served::Network => &mut counts.misses,
         } += 1.0;
-        if let Some(missed) = &mut self.missed {
-            *missed += if served == Served::Network { 1 } else { -1 };
-        }
         if served != Served::Network {
             below.items.count_hit(below.cx, item);
         }
     }
 
-    fn report_hits(&mut self, Below { cx, orders, .. }: &mut Below<J>, before: &Counts, after: &Counts) {
-        if let Some(missed) = self.missed.take_if(|_| !self.waits.any(Wait::Disk)) {
-            orders.note_page(self.collection, missed > 0);
-        }
+    fn report_hits(&self, cx: &mut Context<J>, before: &Counts, after: &Counts) {
         for (level, count) in [
             (Level::Memory, after.memory_hits - before.memory_hits),
             (Level::Disk, after.disk_hits - before.disk_hits),
@@ -394,9 +385,21 @@ impl<J: Json> View<J> {
         }
     }
 
+    pub(super) fn has_waiting_rows(&self) -> bool {
+        self.waits.any(Wait::Disk) || self.waits.any(Wait::Network)
+    }
+
+    /// Whether it shows all that it is to show, fresh or not.
+    pub(super) fn is_complete(&self) -> bool {
+        let is_pending = |row: &Row| row.published.state == RowState::Pending;
+        self.listing.is_complete
+            && !self.listing.wants_more
+            && !(self.has_waiting_rows() && self.rows.iter().rev().any(is_pending))
+    }
+
     /// Ends the jobs of `settled()` whose wait is over.
     fn end_settled_jobs(&mut self, below: &mut Below<J>) {
-        let has_waiting_rows = self.waits.any(Wait::Disk) || self.waits.any(Wait::Network);
+        let has_waiting_rows = self.has_waiting_rows();
         let mut answered = self.listing.answered_lease.unwrap_or(Tick::MAX);
         let since = match self.waiters.first() {
             Some(&(_, since)) => since,

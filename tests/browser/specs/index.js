@@ -1,6 +1,7 @@
 import './mocha.js';
 import { cleanUp } from '../kit.js';
 import './accounts.js';
+import './ahead.js';
 import './budgets.js';
 import './changes.js';
 import './endings.js';

@@ -48,3 +48,11 @@ test('a merged feed goes on from its initialData', async () => {
     .feed({}, { size: 2, initialData: { items, total: 30 } });
   same(ids(await feed.fetchNextPage()), range(30, 27));
 });
+
+test('a feed goes on from the score of the last row of its initialData', async () => {
+  const source = { url: '/ids?scores=1&after={lastScore}&limit={limit}', path: 'rows' };
+  const { list } = setup({ list: { ids: source, scoreField: 'score', staleTime: Infinity } });
+  const items = [30, 29].map((id) => ({ id, score: id }));
+  const feed = list.feed({}, { size: 2, initialData: { items, next: true } });
+  same(ids(await feed.fetchNextPage()), range(30, 27));
+});

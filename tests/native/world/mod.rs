@@ -10,7 +10,7 @@ mod tab;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pagefill::base::{Code, Error};
-use pagefill::engine::{CollectionId, Effect, Engine, Missed, Surroundings, Timer, ViewId};
+use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer, ViewId};
 use pagefill::source::{Reply, Request};
 use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
 use serde_json::{Value, json};
@@ -69,7 +69,7 @@ pub(crate) enum Input {
     Read(u32, Result<Vec<Option<Record<Native>>>, Error>),
     Commit(Result<Outcome, Error>),
     Timer(Timer, u64),
-    Lock(CollectionId, bool),
+    Lock(u32, bool),
     Message(String),
     /// A note of the test's own, which comes after all messages sent before it.
     Note(u64),
@@ -105,8 +105,8 @@ pub(crate) struct World {
     missed_owners: Vec<usize>,
     events: BTreeMap<(u64, u64), (usize, Event)>,
     disk_free: u64,
-    /// The tabs that want the collection's lock, its holder first.
-    lock: VecDeque<(usize, CollectionId)>,
+    /// For each lock, the tabs that want it, its holder first.
+    locks: BTreeMap<String, VecDeque<(usize, u32)>>,
     serial: u64,
     traces: bool,
 }
@@ -134,7 +134,7 @@ impl World {
             missed_owners: Vec::new(),
             events: BTreeMap::new(),
             disk_free: 0,
-            lock: VecDeque::new(),
+            locks: BTreeMap::new(),
             serial: 0,
             traces: std::env::var("TRACE").is_ok(),
         }
@@ -189,13 +189,13 @@ impl World {
         self.trace(tab, || "dies".into());
         self.tabs[tab].is_alive = false;
         self.tabs[tab].views.clear();
-        self.unlock(tab);
+        self.unlock(tab, None);
     }
 
     pub(crate) fn freeze(&mut self, tab: usize) {
         self.trace(tab, || "freezes".into());
         self.tabs[tab].held.get_or_insert_default();
-        self.unlock(tab);
+        self.unlock(tab, None);
     }
 
     /// Resumes a tab, which may have `missed` the other tabs' messages.
@@ -311,13 +311,14 @@ impl World {
                     None => _ = self.tabs[tab].timers.remove(&timer),
                 }
             }
-            Effect::Lock(collection, _) => {
-                self.lock.push_back((tab, collection));
-                if self.lock.len() == 1 {
-                    self.schedule(self.now, tab, Event::Input(Input::Lock(collection, false)));
+            Effect::Lock(lock, name) => {
+                let line = self.locks.entry(name).or_default();
+                line.push_back((tab, lock));
+                if line.len() == 1 {
+                    self.schedule(self.now, tab, Event::Input(Input::Lock(lock, false)));
                 }
             }
-            Effect::Unlock(_) => self.unlock(tab),
+            Effect::Unlock(lock) => self.unlock(tab, Some(lock)),
             Effect::Broadcast(message) => self.tell_others(tab, || Input::Message(message.clone())),
             Effect::Missed(missed) => {
                 self.trace(tab, || format!("missed {missed:?}"));
@@ -330,6 +331,7 @@ impl World {
                 }
             }
             Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),
+            Effect::ReadAhead(view) => self.act(tab, |engine| engine.read_ahead(view, true)),
             Effect::Done(job, error) => self.tabs[tab].done.push((job, error)),
             Effect::Report(error) => {
                 self.trace(tab, || format!("reports {error:?}"));
@@ -340,11 +342,17 @@ impl World {
         }
     }
 
-    fn unlock(&mut self, tab: usize) {
-        let held = self.lock.front().is_some_and(|(holder, _)| *holder == tab);
-        self.lock.retain(|(its, _)| *its != tab);
-        if let Some(&(next, collection)) = self.lock.front().filter(|_| held) {
-            self.schedule(self.now, next, Event::Input(Input::Lock(collection, true)));
+    /// Releases one of the tab's locks, or all.
+    fn unlock(&mut self, tab: usize, lock: Option<u32>) {
+        let goes = |&(owner, number): &(usize, u32)| owner == tab && lock.is_none_or(|lock| lock == number);
+        let mut heirs = Vec::new();
+        for line in self.locks.values_mut() {
+            let was_held = line.front().is_some_and(goes);
+            line.retain(|wish| !goes(wish));
+            heirs.extend(line.front().copied().filter(|_| was_held));
+        }
+        for (next, number) in heirs {
+            self.schedule(self.now, next, Event::Input(Input::Lock(number, true)));
         }
     }
 
@@ -500,7 +508,7 @@ impl World {
                 self.act(tab, |engine| engine.handle_timer(timer));
             }
             Input::Timer(..) => {}
-            Input::Lock(collection, waited) => self.act(tab, |engine| engine.handle_lock(collection, waited)),
+            Input::Lock(lock, waited) => self.act(tab, |engine| engine.handle_lock(lock, waited)),
             Input::Message(message) => self.act(tab, |engine| engine.handle_message(&message)),
             Input::Note(_) if self.now <= self.tabs[tab].behind_until => {}
             Input::Note(note) => self.tabs[tab].notes.push(note),

@@ -1,0 +1,165 @@
+//! Reading a range of time from the buckets that it touches, one after another.
+
+use super::composite::{Child, Progress};
+use super::reading::{LISTING_SIZE, Reading};
+use super::{Orders, Query, Rows};
+use crate::base::{Entry, Error, Millis, Paging};
+use crate::engine::context::Context;
+use crate::engine::handles::{ListId, OrderId};
+use crate::json::Json;
+use crate::list::bucket::Unit;
+use crate::list::{MAX_IDS, Run};
+
+/// A range with no `to` reaches this far past now, since the server's clock may be ahead.
+const CLOCK_SKEW: Millis = 60_000.0;
+
+/// The part of the range that falls in one bucket.
+#[derive(Clone, Copy)]
+struct Span {
+    low: Millis,
+    high: Millis,
+    descending: bool,
+}
+
+impl Span {
+    fn has(self, entry: &Entry) -> bool {
+        entry.score >= Some(self.low) && entry.score < Some(self.high)
+    }
+
+    /// Whether the list has the entry before the span.
+    fn follows(self, entry: &Entry) -> bool {
+        if self.descending { entry.score >= Some(self.high) } else { entry.score < Some(self.low) }
+    }
+}
+
+impl<J: Json> Orders<J> {
+    pub(super) fn read_buckets(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        (list, query): (ListId, &Query<J>),
+        unit: Unit,
+        need: usize,
+        progress: &mut Progress,
+    ) -> Result<(), Error> {
+        let from = query
+            .value
+            .number_at("from")
+            .ok_or_else(|| Error::config(&["a bucketed list needs the param `from`"]))?;
+        let (to, now, descending) = (query.value.number_at("to"), cx.io.now(), cx.catalog[list].descending);
+        let (first, count) = unit.range(from, to.unwrap_or(now + 1.0))?;
+        let number_at =
+            |index: usize| if descending { first + count - 1 - index as i64 } else { first + index as i64 };
+        let (count, to) = (count as usize, to.unwrap_or(now + CLOCK_SKEW));
+        progress.rebase(count as i64);
+        let newest = progress.children.get(if descending { 0 } else { count.saturating_sub(1) });
+        let held = newest.map_or(&[][..], |child| self.known(&child.progress).entries);
+        if query.value.member("to").is_none()
+            && [held.first(), held.last()].into_iter().flatten().any(|entry| entry.score > Some(now))
+        {
+            // An entry from the future comes into the range as time passes.
+            progress.start_anew();
+        }
+
+        let (mut index, mut empties) = (0, 0);
+        while index < count {
+            let number = number_at(index);
+            if index == progress.children.len() {
+                progress.children.push(Child::default());
+            }
+            let child = &mut progress.children[index];
+            // A bucket's edition is its own, so it shows that the handle still stands for it.
+            let is_same = child.is_spent && self.known(&child.progress).edition == child.edition.as_ref();
+            let order = child
+                .progress
+                .leaf
+                .filter(|_| is_same)
+                .map_or_else(|| self.leaf(cx, list, query, Some(number)), Ok)?;
+            self.read_child(cx, reading, order, child.used.max(1), &mut child.progress)?;
+            if self.has_changed(child) && (child.used > 0 || child.is_spent) {
+                progress.start_anew();
+                (index, empties) = (0, 0);
+                continue;
+            }
+            if !child.is_spent {
+                let span = Span {
+                    low: from.max(unit.start(number)),
+                    high: to.min(unit.start(number + 1)),
+                    descending,
+                };
+                self.take_from_bucket(cx, reading, (order, span), child, &mut progress.run, need)?;
+            }
+            (index, empties) = (
+                index + 1,
+                if child.used == 0 && child.is_spent {
+                    empties + 1
+                } else if child.is_spent {
+                    0
+                } else {
+                    empties
+                },
+            );
+            let is_last_begun = !child.is_spent
+                || progress.children.get(index).is_none_or(|next| next.used == 0 && !next.is_spent);
+            let (is_spent, has_enough) =
+                (progress.children[index - 1].is_spent, progress.run.entries().len() >= need);
+            if !is_spent || (has_enough && is_last_begun) {
+                // The longer a stretch of empty buckets, the more of the next are asked for at once.
+                // So too where all of them are needed.
+                let at_once = if has_enough {
+                    0
+                } else if need > MAX_IDS {
+                    index
+                } else {
+                    empties / 4
+                };
+                for later in (index..count).take(at_once) {
+                    let order = self.find_or_add(cx, list, query, Some(number_at(later)));
+                    self.read_child(cx, reading, order, 1, &mut Progress::default())?;
+                }
+                progress.run.ended = is_spent && index == count;
+                return Ok(());
+            }
+        }
+        progress.run.ended = true;
+        Ok(())
+    }
+
+    /// Adds a bucket's next entries to `run`, until that has `need`, and asks for more if they run out.
+    fn take_from_bucket(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        (order, span): (OrderId, Span),
+        child: &mut Child,
+        run: &mut Run,
+        need: usize,
+    ) -> Result<(), Error> {
+        let known = self.known(&child.progress);
+        let is_after = |entry: &Entry| !span.has(entry) && !span.follows(entry);
+        let has_passed = known.entries.last().is_some_and(is_after);
+        let mut rest = known.entries[child.used..].iter().peekable();
+        while let Some(entry) = rest.next_if(|entry| {
+            !(has_passed && is_after(entry)) && (run.entries().len() < need || !span.has(entry))
+        }) {
+            if span.has(entry) {
+                run.append(std::slice::from_ref(entry));
+            }
+            child.used += 1;
+        }
+        child.is_spent = rest.peek().map_or(known.ended, |entry| is_after(entry));
+        let is_early = known.entries.last().is_some_and(|last| span.follows(last));
+        let lacking =
+            if child.is_spent { usize::from(has_passed) } else { need.saturating_sub(run.entries().len()) };
+
+        // The entries before the range are passed over in ever larger pages.
+        let (size, shape) = (reading.size, self.shape(cx, order, Rows::Ids)?);
+        if is_early && shape.paging != Paging::Numbered {
+            reading.size = size.max(shape.max_limit.unwrap_or(LISTING_SIZE).min(4 * child.used as u32));
+        }
+        let result =
+            self.read_child(cx, reading, order, child.used.saturating_add(lacking), &mut child.progress);
+        reading.size = size;
+        result
+    }
+}

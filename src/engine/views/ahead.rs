@@ -1,0 +1,155 @@
+//! Reading ahead. Once a view is complete and has rested, it opens a hidden view for each page that
+//! is likely to be wanted next. Those fetch only what is not held, tell nobody, and close when done.
+
+use super::{Below, Subject, View, Views};
+use crate::base::{Millis, Table};
+use crate::engine::context::Context;
+use crate::engine::effect::Timer;
+use crate::engine::handles::{ListId, ViewId};
+use crate::engine::items::Mode;
+use crate::engine::options::ViewKind;
+use crate::json::Json;
+
+/// How long a complete view rests before it reads ahead.
+const REST: Millis = 100.0;
+/// Views of one list whose params change faster than this are taken for a search being typed.
+const TYPING_GAP: Millis = 300.0;
+/// The rest while somebody types, and after an invalidation, since more are likely to follow.
+const LONG_REST: Millis = 600.0;
+
+#[derive(Default)]
+enum Stage {
+    /// Its view is not complete, or the page is hidden.
+    #[default]
+    Waiting,
+    Resting,
+    /// With the hidden views that are still open.
+    Reading(Vec<ViewId>),
+}
+
+/// The reading ahead of one view.
+#[derive(Default)]
+pub(super) struct Ahead {
+    stage: Stage,
+    rests_long: bool,
+    /// Whether its order has been seen without an invalidation. One that opens on a stale order need not wait.
+    was_valid: bool,
+    /// Whether a window last moved towards the start of its list.
+    goes_back: bool,
+}
+
+impl Ahead {
+    pub(super) fn note_move(&mut self, from: u64, to: u64) {
+        self.goes_back = if from == to { self.goes_back } else { to < from };
+    }
+}
+
+/// For each list, the params of its last view, and when that opened.
+#[derive(Default)]
+pub(super) struct Typing(Table<ListId, (String, Millis)>);
+
+impl<J: Json> View<J> {
+    fn pages_ahead(&self, cx: &Context<J>) -> u32 {
+        let is_on_screen = matches!(self.kind, ViewKind::Page | ViewKind::Window | ViewKind::Feed)
+            && self.mode == Mode::Watch;
+        self.list()
+            .filter(|_| is_on_screen && self.count > 0)
+            .map_or(0, |(list, _)| cx.catalog[list].policy.read_ahead)
+    }
+
+    /// Where the pages start that are likely next. A feed's count from its last row.
+    fn next_starts(&self, pages: u32) -> Vec<u64> {
+        let (size, steps) = (u64::from(self.count), 0..u64::from(pages));
+        if self.ahead.goes_back {
+            let before = steps.map(|step| step * size).take_while(|distance| *distance < self.start);
+            return before.map(|distance| (self.start - distance).saturating_sub(size)).collect();
+        }
+        let (first, rows_above) =
+            if self.kind == ViewKind::Feed { (0, self.rows.len() as u64) } else { (self.start + size, 0) };
+        let is_in_list = |start: &u64| {
+            *start == first || self.listing.total.is_none_or(|total| rows_above + start < total)
+        };
+        steps
+            .map(|step| first + step * size)
+            .take_while(|start| self.listing.has_next && is_in_list(start))
+            .collect()
+    }
+}
+
+impl<J: Json> Views<J> {
+    /// A view has been opened by the app.
+    pub(super) fn note_typing(&mut self, cx: &Context<J>, view: ViewId) {
+        let view = &mut self.views[view];
+        if let Some((list, query)) = view.list().filter(|_| view.pages_ahead(cx) > 0) {
+            let (params, at) = std::mem::replace(&mut self.typing.0[list], (query.key().into(), cx.io.now()));
+            view.ahead.rests_long = params != query.key() && cx.io.now() - at < TYPING_GAP;
+        }
+    }
+
+    /// Moves a view's reading ahead on, now that the view has been brought up to date.
+    pub(super) fn advance_ahead(&mut self, below: &mut Below<J>, handle: ViewId) {
+        let view = &mut self.views[handle];
+        view.ahead.was_valid |= view.listing.is_complete && !view.listing.is_revoked;
+        if let Some(parent) = view.parent {
+            if view.listing.waits == 0 && !view.has_waiting_rows() {
+                self.close_ahead(below, parent, handle);
+            }
+        } else if view.pages_ahead(below.cx) == 0 {
+        } else if view.listing.is_revoked && view.ahead.was_valid {
+            self.stop_ahead(below, handle);
+            self.views[handle].ahead.rests_long = true;
+        } else if matches!(view.ahead.stage, Stage::Waiting)
+            && view.is_complete()
+            && view.listing.error.is_none()
+        {
+            view.ahead.stage = Stage::Resting;
+            below.cx.io.arm(Timer::Ahead(handle), if view.ahead.rests_long { LONG_REST } else { REST });
+        }
+    }
+
+    /// The view has rested. It reads ahead if the page allows that, and else waits to be woken.
+    pub(crate) fn read_ahead(&mut self, cx: &mut Context<J>, handle: ViewId, is_allowed: bool) {
+        let Some(view) = self.views.get_mut(handle).filter(|view| matches!(view.ahead.stage, Stage::Resting))
+        else {
+            return;
+        };
+        (view.ahead.stage, view.ahead.rests_long) = (Stage::Waiting, false);
+        let Some((list, query)) = view.list().filter(|_| is_allowed) else { return };
+        let (query, kind, collection, count) = (query.clone(), view.kind, view.collection, view.count);
+        // A window's range is read like a page: it does not move.
+        let kind = if kind == ViewKind::Window { ViewKind::Page } else { kind };
+        let mut hidden = Vec::new();
+        for start in view.next_starts(view.pages_ahead(cx)) {
+            let view = View::new(cx, kind, Mode::Ahead, collection, Subject::List(list, query.clone()));
+            let view = self.views.insert(View { start, count, parent: Some(handle), ..view });
+            self.mark_dirty(view);
+            hidden.push(view);
+        }
+        self.views[handle].ahead.stage = Stage::Reading(hidden);
+    }
+
+    /// The page is visible or online again.
+    pub(crate) fn resume_ahead(&mut self, below: &mut Below<J>) {
+        for view in self.views.handles() {
+            if self.views.get(view).is_some_and(|view| view.parent.is_none()) {
+                self.advance_ahead(below, view);
+            }
+        }
+    }
+
+    fn close_ahead(&mut self, below: &mut Below<J>, parent: ViewId, hidden: ViewId) {
+        if let Stage::Reading(open) = &mut self.views[parent].ahead.stage {
+            open.retain(|view| *view != hidden);
+        }
+        self.unwatch(below, hidden);
+    }
+
+    /// Ends a view's reading ahead, until the view is complete again.
+    pub(super) fn stop_ahead(&mut self, below: &mut Below<J>, handle: ViewId) {
+        match std::mem::take(&mut self.views[handle].ahead.stage) {
+            Stage::Waiting => {}
+            Stage::Resting => below.cx.io.disarm(Timer::Ahead(handle)),
+            Stage::Reading(hidden) => hidden.into_iter().for_each(|view| self.unwatch(below, view)),
+        }
+    }
+}
