@@ -521,7 +521,8 @@ fn the_promises_hold_under_every_fault() {
 #[test]
 fn seeds_with_rare_races_pass() {
     let (late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs) = (61467, 62214, 83780);
-    for seed in [late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs] {
+    let refresh_answered_by_a_batch = 7766;
+    for seed in [late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs, refresh_answered_by_a_batch] {
         simulate(seed, None);
     }
 }

@@ -75,7 +75,9 @@ impl<J: Json> Items<J> {
         let item = &mut self.items[handle];
         let (collection, check) = (&cx.catalog[item.collection], row.check);
         let revoked_at = if row.mode == Mode::Read { row.began_revoked_at } else { item.revoked_at };
-        let is_forced = item.copy.as_ref().is_some_and(|copy| copy.stamp.is_forced(&check));
+        // A reply since the refresh began has answered it, even if the disk's copy was better.
+        let is_forced = item.copy.as_ref().is_some_and(|copy| copy.stamp.is_forced(&check))
+            && item.fetch.answered_lease() < check.force;
         if is_forced {
             item.lift();
         }

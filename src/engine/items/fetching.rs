@@ -37,6 +37,10 @@ impl Fetch {
         self.answered_at
     }
 
+    pub(super) fn answered_lease(&self) -> Tick {
+        self.answered_lease
+    }
+
     pub(super) fn forget_lag(&mut self) {
         self.lags = 0;
     }
