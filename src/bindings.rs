@@ -141,6 +141,16 @@ impl Core {
         self.0.engine().next_page(view.into(), shown);
     }
 
+    #[wasm_bindgen(js_name = previousPage)]
+    pub fn previous_page(&self, view: u32) {
+        self.0.engine().previous_page(view.into());
+    }
+
+    #[wasm_bindgen(js_name = setLive)]
+    pub fn set_live(&self, view: u32, is_live: bool) {
+        self.0.engine().set_live(view.into(), is_live);
+    }
+
     pub fn set(&self, collection: &str, items: JsValue) -> Result<(), JsValue> {
         self.0.engine().set(collection, &Js(items)).map_err(|error| self.thrown(&error))
     }

@@ -53,6 +53,11 @@ const anything: Rule = [() => true, ''];
 const amount: Rule = [(value) => typeof value === 'number' && value >= 0, 'a number from 0'];
 const token: Rule = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(value), 'an HTTP token'];
 const statuses: Rule = [(value) => Array.isArray(value) && value.every(Number.isInteger), 'an array of statuses'];
+const key: Rule = [
+  (value) => [value].flat().length && [value].flat().every((path) => typeof path === 'string'),
+  'a path, or an array of paths',
+];
+const id: Rule = [isId, 'a string or an exact integer'];
 const test = shape({ path: text, equals: anything }, 'path');
 const locator = either(text, shape({ header: token }, 'header'));
 const between = (least: number, most: number): Rule => [
@@ -93,7 +98,7 @@ const source = (rules: Rules) =>
           'an array of them',
         ]),
         omitsEmpty: flag,
-        idField: text,
+        idField: key,
         unwrap: text,
         ...rules,
       },
@@ -105,6 +110,10 @@ const listSource = source({
   total: locator,
   next: locator,
   hasMore: text,
+  previous: locator,
+  hasPrevious: text,
+  meta: text,
+  entryMeta: text,
   keepOrigin: flag,
   firstPage: whole(0),
   maxLimit: whole(1),
@@ -143,7 +152,8 @@ export const collectionOptions = shape({
     missing: test,
     missingStatus: statuses,
   }),
-  idField: name,
+  idField: [(value, where) => value && key[0](value, where), key[1]],
+  changesWith: object,
   versionField: name,
   parse: callable,
   replicaLag: amount,
@@ -163,9 +173,13 @@ export const listOptions = shape({
   ...freshness,
 });
 
-const initialData = shape({ items: array, total: whole(0), next: anything, updatedAt: amount }, 'items');
+const initialData = shape(
+  { items: array, total: whole(0), next: anything, updatedAt: amount, meta: anything, entryMeta: array },
+  'items',
+);
 export const viewOptions = shape({ initialData });
-export const feedOptions = shape({ size: rows(1), initialData });
+export const newRows = oneOf('hold', 'show');
+export const feedOptions = shape({ size: rows(1), around: id, maxRows: whole(1), newRows, initialData });
 export const pageOptions = shape({ page: whole(1), size: rows(1), initialData });
 export const windowOptions = shape({ start: whole(0), count: rows(0), initialData }, 'start', 'count');
 export const prefetchOptions = shape({
@@ -176,7 +190,7 @@ export const prefetchOptions = shape({
 });
 export const addOptions = shape({ reveal: flag });
 export const followOptions = shape({ url: name }, 'url');
-export const relation = shape({ from: object, by: name }, 'from');
+export const relation = shape({ from: object, by: name, many: flag }, 'from');
 const write = { useResult: flag, lists: array };
 export const writeOptions = {
   insert: shape(write),
@@ -189,7 +203,7 @@ export function checkIds(ids: unknown): Id[] {
   check(ids, 'ids', array);
   const copy = [...(ids as unknown[])];
   if (copy.length > 250_000) refuse('there are more than 250,000 IDs', 'limit');
-  for (const id of copy) check(id, 'an ID', [isId, 'a string or an exact integer']);
+  for (const one of copy) check(one, 'an ID', id);
   return copy as Id[];
 }
 

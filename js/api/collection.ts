@@ -8,6 +8,14 @@ import type { Collection, CollectionOptions, ListOptions, Params, ViewOptions } 
 import { makeView } from './view.js';
 import { runWrite } from './writes.js';
 
+/** The state behind each collection that the app holds. */
+const owners = new WeakMap<object, Owner>();
+
+function ownerOf(runtime: Runtime, handle: object, where: string): Owner {
+  const owner = owners.get(handle);
+  return owner?.runtime === runtime ? owner : refuse(`${where} must be a collection of this cache`);
+}
+
 /** Defines a collection, and makes the handle that the app holds. */
 export function defineCollection(
   runtime: Runtime,
@@ -18,11 +26,15 @@ export function defineCollection(
   check(options, `collection("${name}")`, rules.collectionOptions);
   let { items } = options;
   if (typeof items === 'object' && typeof items.url === 'function') items = { ...items, url: items.url({}) };
+  const changesWith =
+    options.changesWith &&
+    ownerOf(runtime, options.changesWith, `collection("${name}").changesWith`).definition.collection;
+  if (changesWith === name) refuse(`collection("${name}").changesWith must be another collection`);
   const definition = runtime.define({
     collection: name,
     list: undefined,
     options: { ...options },
-    engineOptions: copyArgument(() => ({ ...options, items }), `collection("${name}")`),
+    engineOptions: copyArgument(() => ({ ...options, items, changesWith }), `collection("${name}")`),
   });
   return makeCollection({ runtime, definition, includes: [] });
 }
@@ -48,10 +60,9 @@ function makeCollection(owner: Owner): Collection<unknown> {
       check(relations, 'include', rules.object);
       const includes = Object.entries(relations).map(([name, relation]) => {
         check(relation, `include.${name}`, rules.relation);
-        const from = runtime.catalog.handles.get(relation.from);
-        return from && !from.list
-          ? { name, from, by: relation.by }
-          : refuse(`include.${name}.from must be a collection of this cache`);
+        if (relation.many && !relation.by)
+          refuse(`include.${name} has \`many\`, so it needs \`by\`: the path of its IDs`);
+        return { ...relation, name, from: ownerOf(runtime, relation.from, `include.${name}.from`) };
       });
       return makeCollection({ ...owner, includes: [...owner.includes, ...includes] });
     },
@@ -74,6 +85,6 @@ function makeCollection(owner: Owner): Collection<unknown> {
     remove: (ids, write, options) => runWrite(owner, 'remove', ids, write, options),
     insert: (write, options) => runWrite(owner, 'insert', [], write, options),
   };
-  runtime.catalog.handles.set(handle, definition);
+  owners.set(handle, owner);
   return handle;
 }

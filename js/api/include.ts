@@ -1,5 +1,5 @@
 import type { Core } from '../../build/core.js';
-import { valueAt } from '../base/json.js';
+import { idAt, valueAt } from '../base/json.js';
 import type { Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
 import { isId, sameArray } from '../base/values.js';
@@ -26,25 +26,27 @@ type Relation = Owner['includes'][number] & {
   rows: Map<string, AnyRow>;
 };
 
-/** The ID of what a row includes, as the backend spelt it. */
-function keyOf(row: ReadyRow<unknown>, by: string | undefined, { definition }: Owner): Id | undefined {
-  const key = valueAt(row.item, by ?? definition.options.idField ?? 'id');
-  return isId(key) && (by || String(key) === row.id) ? key : by ? undefined : row.id;
+type Found = AnyRow | AnyRow[] | undefined;
+
+/** The IDs of what a row includes, as the backend spelt them. */
+function keysOf(row: ReadyRow<unknown>, { by, many }: Relation, { definition }: Owner): Id[] {
+  if (by) return [valueAt(row.item, by)].flat(many ? 1 : 0).filter(isId);
+  const own = idAt(row.item, definition.options.idField);
+  return [String(own) === row.id ? (own as Id) : row.id];
 }
 
 /** What a view includes: for each relation, a view of the IDs that its ready rows name. */
 export class Includes {
   readonly #relations: Relation[];
   /** For a plain row: the last row made of it, and what that included. */
-  readonly #made = new WeakMap<AnyRow, [AnyRow, (AnyRow | undefined)[]]>();
+  readonly #made = new WeakMap<AnyRow, [AnyRow, Found[]]>();
 
   constructor(
     private readonly owner: Owner,
     makeView: (owner: Owner, spec: Spec) => RelationView,
   ) {
     this.#relations = owner.includes.map((include) => {
-      const related = { runtime: owner.runtime, definition: include.from, includes: [] };
-      const view = makeView(related, { kind: 'ids', collection: include.from.collection, ids: [] });
+      const view = makeView(include.from, { kind: 'ids', collection: include.from.definition.collection, ids: [] });
       return { ...include, view, rows: new Map() };
     });
   }
@@ -68,8 +70,8 @@ export class Includes {
       for (const relation of this.#relations) {
         const keys =
           hasChanged &&
-          rows.slots.map(({ row }) => (row?.state === 'ready' ? keyOf(row, relation.by, this.owner) : undefined));
-        const ids = keys && [...new Set(keys)].filter(isId);
+          rows.slots.flatMap(({ row }) => (row?.state === 'ready' ? keysOf(row, relation, this.owner) : []));
+        const ids = keys && [...new Set(keys)];
         if (ids && !sameArray(ids, relation.view.spec.ids)) {
           relation.view.retarget({ ids });
         }
@@ -86,14 +88,18 @@ export class Includes {
   /** Adds `included` to a ready row. Until a relation's view has an ID, that row is pending. */
   readonly withIncluded = (row: AnyRow): AnyRow => {
     if (row.state !== 'ready') return row;
-    const found = this.#relations.map(({ by, rows, snapshot }) => {
-      const id = keyOf(row, by, this.owner)?.toString();
-      if (id === undefined) return undefined;
-      if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id))
-        rows.set(id, { id, state: 'pending' });
-      return rows.get(id);
-    });
     const [last, lastFound] = this.#made.get(row) ?? [];
+    const found = this.#relations.map((relation, index): Found => {
+      const { rows, snapshot } = relation;
+      const related = keysOf(row, relation, this.owner).flatMap((key) => {
+        const id = String(key);
+        if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id))
+          rows.set(id, { id, state: 'pending' });
+        return rows.get(id) ?? [];
+      });
+      const before = lastFound?.[index] as AnyRow[] | undefined;
+      return relation.many ? (before && sameArray(related, before) ? before : related) : related[0];
+    });
     if (last && sameArray(found, lastFound)) return last;
     const made = {
       ...row,

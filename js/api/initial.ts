@@ -1,7 +1,7 @@
 // Items that the app gives, as far as they are handled with no engine: on a server, and before the
 // engine has loaded.
 
-import { valueAt } from '../base/json.js';
+import { idAt } from '../base/json.js';
 import { type Cell, Rows } from '../base/rows.js';
 import type { Definition, Spec } from '../base/spec.js';
 import { isId, show } from '../base/values.js';
@@ -24,8 +24,10 @@ export function mayShow({ items }: InitialData, runtime: Runtime): boolean {
 
 /** The ID of a raw item that the app gave. */
 export function idOf(item: unknown, { options: { idField = 'id' } }: Definition): string {
-  const id = valueAt(item, idField);
-  return isId(id) ? String(id) : refuse(`an item needs a string or an exact integer at "${idField}"; got ${show(id)}`);
+  const id = idAt(item, idField);
+  return isId(id)
+    ? String(id)
+    : refuse(`an item needs a string or an exact integer at "${String(idField)}"; got ${show(id)}`);
 }
 
 /** Its JSON. */
@@ -38,7 +40,11 @@ function textOf(item: unknown, id: string): string {
 }
 
 /** The rows of a view of `spec` that has nothing but `data`. */
-export function initialRows({ items, total, next }: InitialData, spec: Spec, definition: Definition): Rows {
+export function initialRows(
+  { items, total, next, meta, entryMeta }: InitialData,
+  spec: Spec,
+  definition: Definition,
+): Rows {
   const { start = 0, count = 0 } = spec;
   const texts = new Map<string, string>();
   for (const item of items) {
@@ -51,5 +57,10 @@ export function initialRows({ items, total, next }: InitialData, spec: Spec, def
   const cells = ids
     .slice(0, spec.ids || spec.kind === 'feed' ? undefined : count)
     .map((id): Cell | string => (texts.has(id) ? [id, texts.get(id)!] : id));
-  return Rows.of(cells, start, 'memory', spec.ids ? { total: ids.length } : { total, hasNext });
+  if (spec.ids) return Rows.of(cells, start, 'memory', { total: ids.length });
+  if (entryMeta && entryMeta.length !== items.length) refuse('initialData.entryMeta must have a value for each item');
+  const jsonOf = (value: unknown) => (value == null ? undefined : textOf(value, 'meta'));
+  const rows = Rows.of(cells, start, 'memory', { total, hasNext, meta: jsonOf(meta) });
+  rows.slots.forEach((slot, index) => (slot.meta = jsonOf(entryMeta?.[index])));
+  return rows;
 }

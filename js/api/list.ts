@@ -9,6 +9,9 @@ import type { Owner } from './runtime.js';
 
 const PAGE_SIZE = 20;
 
+/** How many feeds that go both ways have been made. */
+let places = 0;
+
 /** Checks the options of a list, and gives them as the engine takes them. */
 function prepare(
   { runtime, definition }: Owner,
@@ -71,11 +74,11 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
     },
     feed(params, options = {}) {
       check(options, 'feed', rules.feedOptions);
-      return makeView(
-        owner,
-        spec('feed', params, 0, options.size ?? PAGE_SIZE),
-        options.initialData,
-      ) as FeedView<unknown>;
+      const { size = PAGE_SIZE, around, maxRows, newRows } = options;
+      if (maxRows! < size) refuse(`feed.maxRows must be at least its size, ${size}`);
+      const place = (around ?? maxRows) === undefined ? undefined : ++places;
+      const feed = { ...spec('feed', params, 0, size), around, maxRows, place, live: newRows === 'show' };
+      return makeView(owner, feed, options.initialData) as FeedView<unknown>;
     },
     window(params, options) {
       check(options, 'window', rules.windowOptions);

@@ -52,17 +52,20 @@ export function makeSnapshot(
     missing: keep(missing, last?.missing),
     total: status.total ?? (kind === 'window' && !status.listed ? last?.total : undefined),
     hasNextPage: status.hasNext,
-    hasPreviousPage: start > 0,
+    hasPreviousPage: start > 0 || status.hasPrevious,
     isStale,
     isFetching: status.fetching || isFetchingIncluded,
     error,
+    meta: source.meta,
   };
   if (kind === 'feed') {
-    const { wantsMore, newCount } = status;
+    const { wantsMore, wantsPrevious, newCount } = status;
     Object.assign(snapshot, {
       newCount,
       isFetchingNextPage: wantsMore && !source.error,
       nextPageError: wantsMore ? source.error : undefined,
+      isFetchingPreviousPage: wantsPrevious && !source.error,
+      previousPageError: wantsPrevious ? source.error : undefined,
     } satisfies Partial<FeedSnapshot<unknown>>);
   } else if (kind === 'window') {
     let rowAt = (last as WindowSnapshot<unknown> | undefined)?.rowAt;

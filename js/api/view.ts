@@ -1,5 +1,5 @@
 import type { Spec } from '../base/spec.js';
-import { check, callable, windowOptions } from './check.js';
+import { check, callable, newRows, windowOptions } from './check.js';
 import type { FeedView, InitialData, Snapshot, View, WindowView } from '../types/index.js';
 import type { Owner } from './runtime.js';
 import { Watch } from './watch.js';
@@ -40,20 +40,31 @@ export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined
   };
 
   if (spec.kind === 'feed') {
-    let next: Promise<AnySnapshot> | undefined;
+    /** Calls in one tick mean one page, even where memory could give each of them its own. */
+    const onceInTick = (load: () => Promise<AnySnapshot>) => {
+      let loading: Promise<AnySnapshot> | undefined;
+      return () => {
+        // A subscriber that has seen a page arrive means the one after.
+        if (loading && !isDelivering) return loading;
+        void Promise.resolve().then(() => (loading = undefined));
+        return (loading = load());
+      };
+    };
     Object.assign(view, {
-      fetchNextPage() {
-        // Calls in one tick mean one page, even where memory could give each of them its own.
-        // But a subscriber that has seen a page arrive means the one after.
-        if (next && !isDelivering) return next;
-        void Promise.resolve().then(() => (next = undefined));
+      fetchNextPage: onceInTick(() => {
         const { rows, hasNextPage } = watch.current();
-        return (next = watch.settle((core, view) => core.nextPage(view, hasNextPage ? rows.length : 0)));
-      },
+        return watch.settle((core, view) => core.nextPage(view, hasNextPage ? rows.length : 0));
+      }),
+      fetchPreviousPage: onceInTick(() => watch.settle((core, view) => core.previousPage(view))),
       showNew() {
         watch.hold();
         watch.tell((core, view) => core.showNew(view));
         watch.release();
+      },
+      setNewRows(mode: unknown) {
+        check(mode, 'the argument of setNewRows', newRows);
+        const live = (watch.spec.live = mode === 'show');
+        watch.tell((core, view) => core.setLive(view, live));
       },
     } satisfies Record<Exclude<keyof FeedView<unknown>, keyof View<unknown>>, unknown>);
   } else if (spec.kind === 'window') {

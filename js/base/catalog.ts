@@ -4,7 +4,7 @@ import type { Definition } from './spec.js';
 export class Catalog {
   /** In the order in which an engine must be told of them. */
   readonly definitions = new Map<string, Definition>();
-  /** The definitions behind the collections and lists that the app holds. */
+  /** The definitions behind the lists that the app holds. */
   readonly handles = new WeakMap<object, Definition>();
 
   /** Adds a definition, or gives the one of that name its options. */

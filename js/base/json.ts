@@ -1,3 +1,5 @@
+import { isId } from './values.js';
+
 /** A string, or a number, in JSON text. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
@@ -30,4 +32,11 @@ export function valueAt(root: unknown, path: string): unknown {
     else key += '.';
   }
   return key ? undefined : value;
+}
+
+/** The ID of an item. That of several fields is the JSON text of their values. */
+export function idAt(item: unknown, idField: string | readonly string[] = 'id'): unknown {
+  if (typeof idField === 'string') return valueAt(item, idField);
+  const values = idField.map((path) => valueAt(item, path));
+  return values.every(isId) ? JSON.stringify(values) : undefined;
 }

@@ -22,6 +22,8 @@ export interface Slot {
   cell: Cell | undefined;
   edits: Edit[] | undefined;
   error: PagefillError | undefined;
+  /** What the list says of it, as JSON. */
+  meta: string | undefined;
   /** Made when a snapshot first needs it. */
   row: Row<unknown> | undefined;
 }
@@ -36,6 +38,9 @@ const UNKNOWN: Status = {
   reading: true,
   newCount: 0,
   wantsMore: false,
+  hasPrevious: false,
+  wantsPrevious: false,
+  meta: undefined,
 };
 
 export const isPending = (slot: Slot): boolean => slot.state === 'pending';
@@ -62,6 +67,8 @@ export class Rows {
   slots: Slot[] = [];
   status = UNKNOWN;
   error: PagefillError | undefined;
+  /** What the list says of itself. It is the same value for as long as its JSON is. */
+  meta: unknown;
   /** How many patches and patched rows there have been since `make`. */
   changes = 0;
   /** The `parse` that its rows were made with. */
@@ -85,6 +92,7 @@ export class Rows {
 
   patch(length: number, status: Status, error?: PagefillError): void {
     if (length < this.slots.length) this.#offer(this.slots.splice(length));
+    if (status.meta !== this.status.meta) this.meta = status.meta && JSON.parse(status.meta);
     this.status = status;
     if (!sameError(error, this.error)) this.error = error;
     this.changes++;
@@ -100,18 +108,20 @@ export class Rows {
     cell: Cell | string,
     edits?: Edit[],
     error?: PagefillError,
+    meta?: string,
   ): void {
     const old = this.slots[index];
     if (old?.row) this.#replaced.set(old.id, old);
     const item = typeof cell === 'string' ? undefined : cell;
     const id = item ? item[0] : (cell as string);
-    this.slots[index] = { id, position, state, stale, source, cell: item, edits, error, row: undefined };
+    this.slots[index] = { id, position, state, stale, source, cell: item, edits, error, meta, row: undefined };
     this.changes++;
   }
 
   /** Takes the place of `earlier`, whose rows and items keep their identity where they can. */
   succeed(earlier: Rows): void {
     this.#parse = earlier.#parse;
+    if (this.status.meta === earlier.status.meta) this.meta = earlier.meta;
     this.#offer(earlier.slots);
     this.changes++;
   }
@@ -123,9 +133,9 @@ export class Rows {
   /** Marks the items as stale. With an `error`, that shows in the place of all that has not come. */
   doubt(error?: PagefillError, stale = true): void {
     this.patch(this.slots.length, { ...this.status, fetching: !error && this.status.fetching }, error ?? this.error);
-    this.slots.forEach(({ id, position, state, source, cell, edits }, index) => {
-      if (cell && stale) this.row(index, position, state, true, source, cell, edits);
-      if (error && state === 'pending') this.row(index, position, 'failed', false, source, id, undefined, error);
+    this.slots.forEach(({ id, position, state, source, cell, edits, meta }, index) => {
+      if (cell && stale) this.row(index, position, state, true, source, cell, edits, undefined, meta);
+      if (error && state === 'pending') this.row(index, position, 'failed', false, source, id, undefined, error, meta);
     });
   }
 
@@ -141,6 +151,9 @@ export class Rows {
       const { id, cell, edits, stale } = slot;
       const old = this.#replaced.get(id);
       const was = old?.row;
+      const hasSameMeta = old?.meta === slot.meta;
+      const base = slot.meta ? { id, meta: hasSameMeta ? was?.meta : (JSON.parse(slot.meta) as unknown) } : { id };
+      const kept = hasSameMeta ? was : undefined;
       const isSame = cell && was?.state === 'ready' && old!.cell![1] === cell[1] && sameArray(old!.edits, edits);
       let item = isSame ? was.item : cell && itemOf(cell, parse);
       // An edit may change what it is given, so it gets a copy of its own.
@@ -155,11 +168,11 @@ export class Rows {
           }
         }
         const source = was?.state === 'ready' ? was.source : slot.source;
-        slot.row = isSame && was.stale === stale ? was : { id, state: 'ready', item, stale, source };
+        slot.row = (isSame && was.stale === stale && kept) || { ...base, state: 'ready', item, stale, source };
       } else if (error) {
-        slot.row = was?.state === 'error' && sameError(was.error, error) ? was : { id, state: 'error', error };
+        slot.row = kept?.state === 'error' && sameError(kept.error, error) ? kept : { ...base, state: 'error', error };
       } else {
-        slot.row = was?.state === 'pending' ? was : { id, state: 'pending' };
+        slot.row = kept?.state === 'pending' ? kept : { ...base, state: 'pending' };
       }
     }
     this.#replaced.clear();

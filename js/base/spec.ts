@@ -10,7 +10,7 @@ export interface Definition {
   readonly list: string | undefined;
   options: CollectionOptions<unknown> & ListOptions<Params>;
   /** The options as the engine takes them. */
-  engineOptions: CollectionOptions<unknown> & Omit<ListOptions<Params>, 'merge'>;
+  engineOptions: Omit<CollectionOptions<unknown>, 'changesWith'> & Omit<ListOptions<Params>, 'merge'>;
   /** The list that a merge is made of. */
   merged?: Definition | undefined;
 }
@@ -29,6 +29,7 @@ export interface Query {
 /** Which rows a view has. */
 export interface Spec extends ViewSpec {
   ids?: Id[];
+  around?: Id | undefined;
   query?: Query;
 }
 

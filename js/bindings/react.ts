@@ -19,7 +19,7 @@ import type {
   InitialData,
   List,
   PageOptions,
-  View,
+  PageView,
   ViewOptions,
   WindowOptions,
   WindowView,
@@ -64,12 +64,23 @@ function useMade<V>(
   return useMemo(() => make(initialFor(data, key, owners)), [owner, key]);
 }
 
+/** Calls `apply` when `values` are no longer those that `view` was made with or last given. */
+function useChange(view: object, values: unknown[], apply: () => void): void {
+  const key = keyOf(values);
+  // An effect also runs again when Suspense or Activity shows the component, which changes nothing.
+  const applied = useMemo(() => ({ key }), [view]);
+  useBrowserLayoutEffect(() => {
+    if (applied.key !== key) apply();
+    applied.key = key;
+  }, [applied, key]);
+}
+
 /** A numbered page of a list. Params compare by value. */
-export function usePage<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function usePage<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params?: NoInfer<P>,
   options: PageOptions & HookOptions = {},
-): Result<View<T, Extra>> {
+): Result<PageView<T, Extra, Meta, EntryMeta>> {
   const { enabled, keepPreviousData, ...rest } = options;
   const view = useMade(list, [params, rest.page, rest.size], rest.initialData, (initialData) =>
     list.page(params, { ...rest, initialData }),
@@ -78,34 +89,30 @@ export function usePage<T, P, Extra>(
 }
 
 /** A "see more" list. Params compare by value. */
-export function useFeed<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function useFeed<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params?: NoInfer<P>,
   options: FeedOptions & HookOptions = {},
-): Result<FeedView<T, Extra>> {
+): Result<FeedView<T, Extra, Meta, EntryMeta>> {
   const { enabled, keepPreviousData, ...rest } = options;
-  const view = useMade(list, [params, rest.size], rest.initialData, (initialData) =>
+  const view = useMade(list, [params, rest.size, rest.around, rest.maxRows], rest.initialData, (initialData) =>
     list.feed(params, { ...rest, initialData }),
   );
+  useChange(view, [rest.newRows], () => view.setNewRows(rest.newRows ?? 'hold'));
   return useView(view, { enabled, keepPreviousData });
 }
 
 /** A range of a list, for virtual scrolling. Move it through `start` and `count`, or `setRange`. */
-export function useWindow<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function useWindow<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params: NoInfer<P> | undefined,
   options: WindowOptions & HookOptions,
-): Result<WindowView<T, Extra>> {
+): Result<WindowView<T, Extra, Meta, EntryMeta>> {
   const { enabled, keepPreviousData, ...rest } = options;
   const view = useMade(list, [params], rest.initialData, (initialData) =>
     list.window(params, { ...rest, initialData }),
   );
-  // An effect also runs again when Suspense or Activity shows the component, which moves nothing.
-  const applied = useMemo(() => ({ start: rest.start, count: rest.count }), [view]);
-  useBrowserLayoutEffect(() => {
-    if (applied.start !== rest.start || applied.count !== rest.count) view.setRange(rest.start, rest.count);
-    Object.assign(applied, { start: rest.start, count: rest.count });
-  }, [view, applied, rest.start, rest.count]);
+  useChange(view, [rest.start, rest.count], () => view.setRange(rest.start, rest.count));
   return useView(view, { enabled, keepPreviousData });
 }
 

@@ -27,8 +27,8 @@ import type {
   InitialData,
   List,
   PageOptions,
+  PageView,
   Snapshot,
-  View,
   ViewOptions,
   WindowOptions,
   WindowView,
@@ -38,7 +38,7 @@ export type { HookOptions, ItemResult, Result } from './hooks.js';
 
 /** A snapshot with its view's methods, as one ref for each member, so that it can be destructured. */
 export type Refs<R> = { readonly [K in keyof R]: K extends Method ? R[K] : ComputedRef<R[K]> };
-type Method = 'settled' | 'refresh' | 'fetchNextPage' | 'showNew' | 'setRange';
+type Method = 'settled' | 'refresh' | 'fetchNextPage' | 'fetchPreviousPage' | 'setNewRows' | 'showNew' | 'setRange';
 
 function toRefs<R extends object>(result: ComputedRef<R>, view?: ComputedRef<object>): Refs<R> {
   // A method reads no ref, so an effect that calls one does not come to depend on the snapshot.
@@ -107,11 +107,11 @@ export function useView<V extends AnyView>(
 }
 
 /** A numbered page of a list. Params and options may be refs or getters, and compare by value. */
-export function usePage<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function usePage<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params?: MaybeRefOrGetter<NoInfer<P>>,
   options: MaybeRefOrGetter<PageOptions & HookOptions> = {},
-): Refs<Result<View<T, Extra>>> {
+): Refs<Result<PageView<T, Extra, Meta, EntryMeta>>> {
   return useView(
     useMade(
       options,
@@ -123,27 +123,29 @@ export function usePage<T, P, Extra>(
 }
 
 /** A "see more" list. Params and options may be refs or getters, and compare by value. */
-export function useFeed<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function useFeed<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params?: MaybeRefOrGetter<NoInfer<P>>,
   options: MaybeRefOrGetter<FeedOptions & HookOptions> = {},
-): Refs<Result<FeedView<T, Extra>>> {
-  return useView(
-    useMade(
-      options,
-      ({ size }) => [toValue(params), size],
-      (rest) => list.feed(toValue(params), rest),
-    ),
+): Refs<Result<FeedView<T, Extra, Meta, EntryMeta>>> {
+  const view = useMade(
     options,
+    ({ size, around, maxRows }) => [toValue(params), size, around, maxRows],
+    (rest) => list.feed(toValue(params), rest),
   );
+  watch(
+    () => toValue(options).newRows,
+    (mode = 'hold') => view.value.setNewRows(mode),
+  );
+  return useView(view, options);
 }
 
 /** A range of a list, for virtual scrolling. Move it through `start` and `count`, or `setRange`. */
-export function useWindow<T, P, Extra>(
-  list: List<T, P, Extra>,
+export function useWindow<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
   params: MaybeRefOrGetter<NoInfer<P> | undefined>,
   options: MaybeRefOrGetter<WindowOptions & HookOptions>,
-): Refs<Result<WindowView<T, Extra>>> {
+): Refs<Result<WindowView<T, Extra, Meta, EntryMeta>>> {
   const view = useMade(
     options,
     () => [toValue(params)],

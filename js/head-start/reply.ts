@@ -1,6 +1,6 @@
 // Reads a reply that is plainly good. Any other gives `undefined`, and is left to the engine.
 
-import { valueAt } from '../base/json.js';
+import { idAt, valueAt } from '../base/json.js';
 import type { Definition } from '../base/spec.js';
 import type { Answer } from '../base/transport.js';
 import { isId, isObject } from '../base/values.js';
@@ -22,15 +22,23 @@ export interface Entry {
 /** The entries at `path`, each with an ID of its own. */
 function readEntries(answer: Answer, source: Described, path: string | undefined, collection: Definition) {
   const { body, response, wide = {} } = answer;
-  const { idField = 'id', versionField } = collection.options;
+  const { idField, versionField } = collection.options;
   const isPlain =
     (response?.status ?? 200) === 200 &&
     !Object.keys(wide).length &&
-    !(source.ok ?? source.hasMore ?? source.unwrap ?? source.missing);
+    !(
+      source.ok ??
+      source.hasMore ??
+      source.unwrap ??
+      source.missing ??
+      source.meta ??
+      source.entryMeta ??
+      source.previous
+    );
   const rows = path ? valueAt(body, path) : body;
   if (!isPlain || !Array.isArray(rows)) return undefined;
   const entries = rows.map((row: unknown) => ({
-    id: (isObject(row) ? valueAt(row, source.idField ?? idField) : row) as Id,
+    id: (isObject(row) ? idAt(row, source.idField ?? idField) : row) as Id,
     version: isObject(row) && versionField ? valueAt(row, versionField) : undefined,
     row,
   }));
@@ -53,6 +61,7 @@ export function readPage(answer: Answer, plan: PagePlan, count: number, list: De
   const { paging, limit, isSized, whole } = plan;
   const isEnvelope = typeof plan.source === 'function' && isObject(body);
   const ofFunction = isEnvelope ? { path: whole ? 'items' : 'ids', total: 'total' } : {};
+  if (isEnvelope && (body.meta ?? body.entryMeta)) return undefined;
   const source: Described = typeof plan.source === 'object' ? plan.source : ofFunction;
   const next = source.next ?? (isEnvelope && 'next' in body ? 'next' : undefined);
   const entries = readEntries(answer, source, source.path, collection);

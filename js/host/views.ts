@@ -126,10 +126,11 @@ export class Views {
     cell: Cell | string,
     edits?: Edit[],
     error?: PagefillError,
+    meta?: string,
   ): void {
     const shown = this.shown?.size && typeof cell !== 'string' && this.shown.get(cell[1]);
     // The engine's handle takes on what `parse` has made of the same item.
     if (shown && shown[0] === cell[0]) this.shown!.delete(Object.assign(cell, shown)[1]);
-    this.target?.row(index, position, state, stale, source, cell, edits, error);
+    this.target?.row(index, position, state, stale, source, cell, edits, error, meta);
   }
 }

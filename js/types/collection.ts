@@ -7,8 +7,10 @@ import type { Row, View, ViewOptions } from './views.js';
 export interface CollectionOptions<T> extends Freshness {
   /** The source of items by ID. Optional where every list has `pages`. */
   items?: HttpItemSource | ItemFunction;
-  /** The path of an item's ID: `'id'` by default. */
-  idField?: string;
+  /** The path of an item's ID: `'id'` by default. With several, the ID is the JSON text of their values. */
+  idField?: string | readonly string[];
+  /** A collection whose items are the same things, such as their summaries. A change of either reaches both. */
+  changesWith?: Relation['from'];
   /** The path of a number or timestamp that grows with each edit. */
   versionField?: string;
   /** How long a matching version in an ID page keeps a copy fresh: for ever by default. */
@@ -33,12 +35,22 @@ export interface Relation<U = unknown> {
   from: { readonly name: string; get(id: Id): Promise<U | undefined> };
   /** The path of its ID in the item. By default, it has the item's own ID. */
   by?: string;
+  /** Whether there is an array of IDs at `by`. */
+  many?: boolean;
 }
+
+type RelatedRow<R> = R extends { from: Collection<infer U, infer Extra> }
+  ? Row<U, Extra>
+  : R extends Relation<infer U>
+    ? Row<U>
+    : never;
 
 /** What `include` adds to a ready row. */
 export interface Included<R> {
-  /** Each relation's own row, or `undefined` if there is none. */
-  readonly included: { readonly [K in keyof R]: (R[K] extends Relation<infer U> ? Row<U> : never) | undefined };
+  /** Each relation's own row, or `undefined` if there is none. With `many`, an array of rows. */
+  readonly included: {
+    readonly [K in keyof R]: R[K] extends { many: true } ? readonly RelatedRow<R[K]>[] : RelatedRow<R[K]> | undefined;
+  };
 }
 
 /** The items of one kind, each cached once. */
@@ -46,7 +58,10 @@ export interface Collection<T, Extra = unknown> {
   /** The name that it was defined with. */
   readonly name: string;
   /** Defines a list. Defining it again replaces its options, and keeps its data. */
-  list<P extends object = Params>(name: string, options: ListOptions<P>): List<T, P, Extra>;
+  list<P extends object = Params, Meta = unknown, EntryMeta = unknown>(
+    name: string,
+    options: ListOptions<P>,
+  ): List<T, P, Extra, Meta, EntryMeta>;
   /** A fresh copy, fetched if need be; `undefined` for an unknown ID. */
   get(id: Id): Promise<T | undefined>;
   /** The same for many, in the order asked. */

@@ -1,6 +1,6 @@
 import type { Freshness } from './freshness.js';
 import type { Entry, HttpListSource, Id, IdFunction, PageFunction } from './sources.js';
-import type { FeedOptions, FeedView, PageOptions, View, WindowOptions, WindowView } from './views.js';
+import type { FeedOptions, FeedView, PageOptions, PageView, WindowOptions, WindowView } from './views.js';
 
 /** A list's params: JSON values or dates. The order of the keys does not matter. */
 export type Params = Record<string, unknown>;
@@ -60,14 +60,14 @@ export interface PrefetchOptions {
   onProgress?: (progress: Progress) => void;
 }
 
-/** The orders of a collection's items: one for each set of params. */
-export interface List<T, P = Params, Extra = unknown> extends AnyList {
+/** The orders of a collection's items: one for each set of params. The metas are what its source says beside IDs. */
+export interface List<T, P = Params, Extra = unknown, Meta = unknown, EntryMeta = unknown> extends AnyList {
   /** A numbered page. On a cursor list, page N walks the IDs before it. */
-  page(params?: P, options?: PageOptions): View<T, Extra>;
+  page(params?: P, options?: PageOptions): PageView<T, Extra, Meta, EntryMeta>;
   /** A "see more" list. Its depth outlives the view. */
-  feed(params?: P, options?: FeedOptions): FeedView<T, Extra>;
+  feed(params?: P, options?: FeedOptions): FeedView<T, Extra, Meta, EntryMeta>;
   /** A range that can be moved, for virtual scrolling. */
-  window(params: P | undefined, options: WindowOptions): WindowView<T, Extra>;
+  window(params: P | undefined, options: WindowOptions): WindowView<T, Extra, Meta, EntryMeta>;
   /** Resolves to all the list's IDs, and fetches no item. */
   ids(params?: P): Promise<string[]>;
   /** Warms the first pages, behind visible work. */

@@ -30,7 +30,7 @@ export interface HttpSource<P> {
   /** Whether the backend leaves an empty array out, so that nothing at `path` means no rows. */
   omitsEmpty?: boolean;
   /** Overrides the collection's `idField`. */
-  idField?: string;
+  idField?: string | readonly string[];
 }
 
 /** How to fetch items by ID over HTTP: with `{ids}` in batches, or with `{id}` one by one. */
@@ -61,6 +61,14 @@ export interface HttpListSource<P> extends HttpSource<P> {
   next?: Locator;
   /** The path of a flag that says whether there is a next page. It overrules `next`. */
   hasMore?: string;
+  /** Where the cursor or URL of the page before stands. `Link` is understood. */
+  previous?: Locator;
+  /** The path of a flag that says whether there is a page before. It overrules `previous`. */
+  hasPrevious?: string;
+  /** The path of what the reply says of the whole list, such as facets: up to 256 KiB of JSON. */
+  meta?: string;
+  /** The path, in each row, of what the list says of it, such as a highlight: up to 16 KiB of JSON. */
+  entryMeta?: string;
   /** Asks for a `next` URL on the origin of `url`, for a backend behind a proxy that names another. */
   keepOrigin?: boolean;
   /** The number of the first page: 1 by default. */
@@ -90,6 +98,14 @@ export interface PageRequest<P> {
   lastId: Id | undefined;
   /** The last score of the page before. */
   lastScore: string | number | undefined;
+  /** For a feed that opens in the middle: the ID to give the rows around. */
+  aroundId?: Id;
+  /** For the page before: the `previous` of the page after it, as it was returned. */
+  previousCursor?: unknown;
+  /** For the page before: the first ID of the page after it. */
+  firstId?: Id;
+  /** For the page before: the first score of the page after it. */
+  firstScore?: string | number;
   /** For a bucketed list: the bucket's name, such as `2026-01`. */
   bucket?: string;
   /** When the bucket starts, in ISO 8601. */
@@ -105,6 +121,12 @@ export interface PageExtent {
   total?: number | null | undefined;
   /** The next page's cursor, or `null` at the end. */
   next?: unknown;
+  /** The cursor of the page before, or `null` at the start. */
+  previous?: unknown;
+  /** What there is to say of the whole list, such as facets. */
+  meta?: unknown;
+  /** What there is to say of each row, in the rows' order. */
+  entryMeta?: readonly unknown[] | undefined;
 }
 
 type Answer<Rows, Key extends string> = Rows | (Record<Key, Rows> & PageExtent);

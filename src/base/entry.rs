@@ -8,6 +8,9 @@ use super::fields::{Reader, Writer};
 /// An item's ID. The number 7 and the string "7" are the same one.
 pub type Id = Rc<str>;
 
+/// What a list says beside its IDs, as JSON text. The engine never parses it.
+pub type Meta = Rc<str>;
+
 /// One ID in a list.
 #[derive(Clone, Default, PartialEq, Debug)]
 pub struct Entry {
@@ -19,12 +22,14 @@ pub struct Entry {
     pub version: Option<Version>,
     /// Its place in a sorted list.
     pub score: Option<f64>,
+    /// What the list says of it, such as a highlight.
+    pub meta: Option<Meta>,
 }
 
 impl Entry {
     /// An entry that is a bare ID.
     pub fn new(id: &str, numeric: bool) -> Self {
-        Self { id: id.into(), numeric, version: None, score: None }
+        Self { id: id.into(), numeric, ..Self::default() }
     }
 
     /// Whether this comes before `other` in a sorted list. Ties go by ID, as in Redis.
@@ -35,7 +40,8 @@ impl Entry {
 
     /// About its size in JSON.
     pub fn bytes(&self) -> usize {
-        self.id.len() + 3 + Version::stored(&self.version).len() + self.score.map_or(0, |_| 14)
+        let meta = self.meta.as_deref().map_or(0, str::len);
+        self.id.len() + 3 + Version::stored(&self.version).len() + self.score.map_or(0, |_| 14) + meta
     }
 
     /// Writes its four fields.
@@ -51,6 +57,19 @@ impl Entry {
             numeric: from.number()? == 1,
             version: Version::restore(&from.text()?),
             score: from.maybe()?.map(f64::from_bits),
+            meta: None,
         })
+    }
+
+    /// Writes it at the end of a line, with a fifth field if it has a meta.
+    pub fn write_last(&self, out: &mut Writer) {
+        self.write(out);
+        out.last(self.meta.as_deref());
+    }
+
+    /// The inverse of [`Entry::write_last`].
+    pub fn read_last(from: &mut Reader) -> Option<Self> {
+        let entry = Self::read(from)?;
+        Some(Self { meta: from.last()?.map(Into::into), ..entry })
     }
 }

@@ -33,6 +33,14 @@ impl Writer {
         }
     }
 
+    /// Adds a text field at the end of a line, unless it is `None`.
+    pub fn last(&mut self, text: Option<&str>) -> &mut Self {
+        match text {
+            Some(text) => self.text(text),
+            None => self,
+        }
+    }
+
     /// Ends the line.
     pub fn end(&mut self) {
         self.0.push('\n');
@@ -73,6 +81,11 @@ impl Reader<'_> {
         let (number, len) = leading_digits(self.0)?;
         self.0 = after(self.0, len).strip_prefix('\t')?;
         Some((len > 0).then_some(number))
+    }
+
+    /// The next field, unless the line has ended.
+    pub fn last(&mut self) -> Option<Option<String>> {
+        if self.has_field() { self.text().map(Some) } else { Some(None) }
     }
 
     /// Whether the line has another field.

@@ -11,10 +11,10 @@ pub mod time;
 pub mod version;
 mod warnings;
 
-pub use entry::{Entry, Id};
+pub use entry::{Entry, Id, Meta};
 pub use error::{Code, Error};
 pub use hash::hash;
-pub use page::{Ask, Page, Paging, Shape, Token};
+pub use page::{Ask, Page, Paging, Shape, Side, Token};
 pub use slab::{Slab, Table};
 pub use stamp::{Check, Failure, Millis, Stamp, Tick};
 pub use version::Version;

@@ -2,10 +2,43 @@
 
 use std::rc::Rc;
 
-use super::Entry;
+use super::{Entry, Meta};
 
 /// Where a list goes on. Only the source that made it can read it.
 pub type Token = Rc<str>;
+
+/// One of the two directions of a list. It indexes the pairs that have a value for each.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub enum Side {
+    /// Towards the list's start.
+    Before,
+    /// Towards its end.
+    After,
+}
+
+impl Side {
+    /// Both, in the list's order.
+    pub const BOTH: [Self; 2] = [Self::Before, Self::After];
+
+    /// The other one.
+    pub fn opposite(self) -> Self {
+        if self == Self::Before { Self::After } else { Self::Before }
+    }
+}
+
+impl<T> std::ops::Index<Side> for [T; 2] {
+    type Output = T;
+
+    fn index(&self, side: Side) -> &T {
+        &self[side as usize]
+    }
+}
+
+impl<T> std::ops::IndexMut<Side> for [T; 2] {
+    fn index_mut(&mut self, side: Side) -> &mut T {
+        &mut self[side as usize]
+    }
+}
 
 /// How a source is paged.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -74,4 +107,10 @@ pub struct Page {
     pub more: Option<bool>,
     /// Where to go on.
     pub token: Option<Token>,
+    /// Whether the backend says that there are rows before these, if it says.
+    pub more_before: Option<bool>,
+    /// Where to go back.
+    pub token_before: Option<Token>,
+    /// What it says of the whole list, such as facets.
+    pub meta: Option<Meta>,
 }

@@ -12,9 +12,19 @@ pub struct Warnings(Rc<RefCell<(Set<String>, Vec<Error>)>>);
 impl Warnings {
     /// Adds a `bad-response` with this message, unless there has been one about `subject`.
     pub fn once(&self, subject: &str, message: impl FnOnce() -> String) {
+        self.error_once(subject, || Error::bad(&[&message()]));
+    }
+
+    /// Whether there has been one about `subject`.
+    pub fn has_had(&self, subject: &str) -> bool {
+        self.0.borrow().0.contains(subject)
+    }
+
+    /// Adds any error, unless there has been one about `subject`.
+    pub fn error_once(&self, subject: &str, error: impl FnOnce() -> Error) {
         let (subjects, waiting) = &mut *self.0.borrow_mut();
         if subjects.insert(subject.into()) {
-            waiting.push(Error::bad(&[&message()]));
+            waiting.push(error());
         }
     }
 

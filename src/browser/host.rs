@@ -74,6 +74,7 @@ extern "C" {
         cell: &JsValue,
         edits: &JsValue,
         error: &JsValue,
+        meta: Option<&str>,
     );
 }
 
@@ -110,6 +111,7 @@ impl Host {
                 cell,
                 &edits,
                 converted(&mut error, &row.error, |error| self.error(error.as_ref())),
+                row.meta.as_deref(),
             );
         }
     }

@@ -10,8 +10,8 @@ use crate::base::{Error, Millis, Paging, Warnings};
 use crate::json::Json;
 use crate::list::bucket::Unit;
 use crate::source::path::Path;
-use crate::source::{Fields, Source};
-use crate::store::Keys;
+use crate::source::{Fields, Key, Source};
+use crate::store::{Keys, Reach, Target};
 
 const MIB: f64 = 1024.0 * 1024.0;
 
@@ -76,6 +76,8 @@ pub(crate) struct Collection<J> {
     pub(crate) fields: Fields,
     pub(crate) replica_lag: Millis,
     pub(crate) trust_version_for: Millis,
+    /// The collection whose items are the same things as its own.
+    pub(crate) changes_with: Option<CollectionId>,
 }
 
 /// A list's options.
@@ -158,9 +160,47 @@ impl<J: Json> Catalog<J> {
         (0..self.lists.len() as u32).map(ListId::from)
     }
 
+    pub(crate) fn find_collection(&self, name: &str) -> Option<CollectionId> {
+        self.collections().find(|&collection| self[collection].name == name)
+    }
+
+    /// The other collections that `changesWith` ties to this one, however indirectly.
+    pub(crate) fn partners(&self, collection: CollectionId) -> Vec<CollectionId> {
+        let mut group = vec![collection];
+        let is_tied = |a: CollectionId, b: CollectionId| {
+            self[a].changes_with == Some(b) || self[b].changes_with == Some(a)
+        };
+        while let Some(next) = self
+            .collections()
+            .find(|next| group.iter().any(|known| is_tied(*known, *next)) && !group.contains(next))
+        {
+            group.push(next);
+        }
+        group.split_off(1)
+    }
+
+    /// Whether a version of an item of one says anything of the other's.
+    pub(crate) fn share_versions(&self, a: CollectionId, b: CollectionId) -> bool {
+        let field = |collection: CollectionId| self[collection].fields.version.as_ref().map(|path| &path.0);
+        field(a).is_some() && field(a) == field(b)
+    }
+
+    /// What `target` means for the partners of its collection. A refusal may be of one alone.
+    pub(crate) fn mirror(&self, target: &Target) -> Vec<Target> {
+        let is_shared = matches!(target.reach, Reach::Item | Reach::Gone | Reach::Items);
+        let Some(own) = self.find_collection(&target.collection).filter(|_| is_shared) else {
+            return Vec::new();
+        };
+        let mirrored = |partner: CollectionId| {
+            let version = if self.share_versions(own, partner) { &target.detail } else { "" };
+            Target::new(target.reach, &self[partner].name, &target.name, version)
+        };
+        self.partners(own).into_iter().map(mirrored).collect()
+    }
+
     /// The collection with this name, which is added if need be.
     pub(crate) fn collection_named(&mut self, name: &str) -> CollectionId {
-        self.collections().find(|&collection| self[collection].name == name).unwrap_or_else(|| {
+        self.find_collection(name).unwrap_or_else(|| {
             let collection = self.collection(name, self.settings.policy, &CollectionOptions::default(), None);
             self.collections.push(collection);
             CollectionId::from(self.collections.len() as u32 - 1)
@@ -177,7 +217,9 @@ impl<J: Json> Catalog<J> {
 
     /// Where the ID, version and score stand in a list's rows.
     pub(crate) fn list_fields(&self, list: ListId) -> Fields {
-        Fields { score: self[list].score.clone(), ..self.collection_of(list).fields.clone() }
+        let source = ["ids", "pages"].into_iter().find_map(|key| self[list].sources.member(key));
+        let entry_meta = source.and_then(|source| source.text_at("entryMeta")).map(Path);
+        Fields { score: self[list].score.clone(), entry_meta, ..self.collection_of(list).fields.clone() }
     }
 
     fn collection(
@@ -185,21 +227,26 @@ impl<J: Json> Catalog<J> {
         name: &str,
         policy: Policy,
         options: &CollectionOptions,
-        items: Option<J>,
+        given: Option<&J>,
     ) -> Collection<J> {
+        let partner = given.and_then(|given| given.text_at("changesWith"));
         Collection {
             name: name.into(),
             prefix: self.keys.collection::<J>(name),
             policy,
-            source: items.map(|source| Rc::new(Source::new(&source, None))),
+            source: given
+                .and_then(|given| given.member("items"))
+                .map(|source| Rc::new(Source::new(&source, None))),
             fields: Fields {
-                id: Path::new(options.id_field.as_deref().unwrap_or("id")),
+                id: given.and_then(Key::of).unwrap_or_default(),
                 version: options.version_field.as_deref().map(Path::new),
                 score: None,
+                entry_meta: None,
                 warnings: self.warnings.clone(),
             },
             replica_lag: options.replica_lag.unwrap_or(0.0),
             trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
+            changes_with: partner.and_then(|name| self.find_collection(&name)),
         }
     }
 
@@ -208,7 +255,7 @@ impl<J: Json> Catalog<J> {
         let policy = self.settings.policy.with(&options.decode()?);
         let handle = self.collection_named(name);
         self.collections[u32::from(handle) as usize] =
-            self.collection(name, policy, &options.decode()?, options.member("items"));
+            self.collection(name, policy, &options.decode()?, Some(options));
         Ok(handle)
     }
 

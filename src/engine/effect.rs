@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
 use super::handles::{CollectionId, Job, ViewId};
-use crate::base::{Error, Id, Millis};
+use crate::base::{Error, Id, Meta, Millis};
 use crate::source::Request;
 use crate::store::Commit;
 
@@ -181,6 +181,8 @@ pub struct RowPatch<J> {
     pub handle: Option<J>,
     /// The optimistic edits to apply to it, in order.
     pub edits: Vec<J>,
+    /// What the list says of it.
+    pub meta: Option<Meta>,
     /// Why it could not be fetched or refreshed.
     pub error: Option<Error>,
 }
@@ -208,6 +210,13 @@ pub struct Status {
     pub new_count: u32,
     /// Whether a feed has been asked for more rows than it has.
     pub wants_more: bool,
+    /// Whether a feed has rows before its own.
+    pub has_previous: bool,
+    /// Whether it has been asked for those.
+    pub wants_previous: bool,
+    /// What the list says of itself, as JSON.
+    #[tsify(type = "string | undefined")]
+    pub meta: Option<Meta>,
 }
 
 /// What has changed in a view.

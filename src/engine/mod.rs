@@ -97,7 +97,14 @@ impl<J: Json> Engine<J> {
 
     /// Takes what has changed in the views.
     pub fn poll_patches(&mut self) -> Vec<Patch<J>> {
-        self.with_views(Views::poll_patches)
+        let mut patches = Vec::new();
+        loop {
+            self.announce_newer_versions();
+            patches.append(&mut self.with_views(Views::poll_patches));
+            if !self.items.has_newer_versions() {
+                return patches;
+            }
+        }
     }
 
     /// Starts the reads, requests and transactions that are wanted, and aborts those that are not.

@@ -82,8 +82,6 @@ pub(crate) struct CacheOptions {
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CollectionOptions {
     #[tsify(optional)]
-    pub(crate) id_field: Option<String>,
-    #[tsify(optional)]
     pub(crate) version_field: Option<String>,
     #[tsify(optional)]
     pub(crate) replica_lag: Option<Millis>,
@@ -121,7 +119,7 @@ pub(crate) enum ViewKind {
     Listing,
 }
 
-/// A view. Beside these it has `ids` or a `query`, and perhaps `initialData`.
+/// A view. Beside these it has `ids` or a `query`, and perhaps `around` and `initialData`.
 #[derive(Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ViewSpec {
@@ -136,4 +134,12 @@ pub(crate) struct ViewSpec {
     /// Whether it is `get` or `getMany`, which take no stale copy.
     #[tsify(optional)]
     pub(crate) read: Option<bool>,
+    /// For a feed that goes both ways: a number under which its place outlasts the view.
+    #[tsify(optional)]
+    pub(crate) place: Option<u32>,
+    #[tsify(optional)]
+    pub(crate) max_rows: Option<f64>,
+    /// Whether a feed shows its new rows without `showNew()`.
+    #[tsify(optional)]
+    pub(crate) live: Option<bool>,
 }

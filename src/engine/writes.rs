@@ -106,14 +106,21 @@ impl Writes {
     ) -> Result<(Job, Vec<Notice>), Error> {
         let text = |value: &J, key| value.text_at(key).unwrap_or_default();
         let list = |list: J| Target::new(Reach::Lists, &text(&list, "collection"), &text(&list, "name"), "");
+        let collection = cx.catalog.collection_named(&text(spec, "collection"));
         let write = Write {
             ids: read_ids(spec)?.into_iter().map(|entry| entry.id).collect(),
             number: cx.storage.when_durable(&mut cx.io, OnFailure::GoOn),
             name: cx.io.next_random(),
-            collection: cx.catalog.collection_named(&text(spec, "collection")),
+            collection,
             lists: match spec.member("lists") {
                 Some(lists) => lists.values().into_iter().map(list).collect(),
-                None => vec![Target::new(Reach::Lists, &text(spec, "collection"), "", "")],
+                None => cx
+                    .catalog
+                    .partners(collection)
+                    .into_iter()
+                    .chain([collection])
+                    .map(|its| Target::new(Reach::Lists, &cx.catalog[its].name, "", ""))
+                    .collect(),
             },
             removes: spec.flag_at("remove") == Some(true),
             began: 0,

@@ -5,7 +5,7 @@ use super::{Chain, Push, Run};
 use crate::base::Entry;
 
 /// How many pages a refresh reads, at least, in search of a row that the reader has.
-const SEARCH_PAGES: usize = 5;
+pub(super) const SEARCH_PAGES: usize = 5;
 
 /// A chain, and the reader's place in it.
 #[derive(Default)]

@@ -94,9 +94,16 @@ impl Pager {
         ask
     }
 
+    /// Whether the list ends with a page of `count` rows by token, of which the backend does not say.
+    pub fn is_last(&mut self, shape: Shape, ask: &Ask, count: u32) -> bool {
+        let could_be_cap = count > 0 && count >= self.longest;
+        self.longest = self.longest.max(count);
+        if shape.sized { count < ask.limit && !(could_be_cap && count >= LEAST_CAP) } else { !could_be_cap }
+    }
+
     /// Places `page` in the list. Gives `None` if it cannot be placed, having learnt to ask better.
     pub fn place(&mut self, shape: Shape, ask: &Ask, page: Page) -> Option<Stretch> {
-        let Page { mut entries, mut holes, is_refusal, total, more, token } = page;
+        let Page { mut entries, mut holes, is_refusal, total, more, token, .. } = page;
         let numbered = shape.paging == Paging::Numbered;
         let (mut offset, mut limit) = (ask.offset, ask.limit);
         if numbered && more != Some(true) && total.is_some_and(|total| offset >= total) && offset > 0 {

@@ -8,9 +8,9 @@ use super::{MAX_IDS, Pager, Push, Stretch};
 use crate::base::{Ask, Entry, Error, Id, Paging, Set, Shape, Stamp, Token};
 
 /// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
-const MAX_REPEATS: u32 = 3;
+pub(super) const MAX_REPEATS: u32 = 3;
 /// A backend that filters after paging may send empty pages, but not this many in a row.
-const MAX_EMPTY_PAGES: u32 = 100;
+pub(super) const MAX_EMPTY_PAGES: u32 = 100;
 
 /// Says where the entries before `end`, and after the mark before, are from.
 #[derive(Clone, Copy)]

@@ -20,6 +20,15 @@ pub enum Batch<J> {
     Failed(Error),
 }
 
+/// `{id}`, or a value of a composite ID: `{id.0}`, `{id.1}` and so on.
+fn id_part<J: Json>(id: &Value, name: &str) -> Result<Value, Error> {
+    match name.strip_prefix("id.").and_then(|index| J::parse(&id.texts[0])?.get(index)) {
+        Some(part) => Ok(Value::of(&part)),
+        None if name == "id" => Ok(id.clone()),
+        None => param::<J>(None, name),
+    }
+}
+
 impl<J: Json> Source<J> {
     /// The most IDs that one request can carry.
     pub fn max_batch(&self) -> usize {
@@ -62,7 +71,7 @@ impl<J: Json> Source<J> {
         if let Some(function) = &self.function {
             return Ok(Request::Call { function: function.clone(), argument: json, params: None });
         }
-        if !self.uses("id") && !self.uses("ids") {
+        if !self.is_single() && !self.uses("ids") {
             return Err(Error::config(&["the source of items needs {ids} or {id}: ", self.url.source()]));
         }
         let lookup = |name: &str, place: Place, around: &str| match name {
@@ -72,9 +81,9 @@ impl<J: Json> Source<J> {
                 texts: vec![self.spell(&values, place, around)?],
                 spelt: true,
             }),
-            "id" => Ok(values[0].clone()),
+
             "count" => Ok(Value::number::<J>(ids.len() as u64)),
-            _ => param::<J>(None, name),
+            _ => id_part::<J>(&values[0], name),
         };
         self.http(&lookup).map(Request::Http)
     }
@@ -100,18 +109,18 @@ impl<J: Json> Source<J> {
         };
         let mut spelt = Vec::new();
         for (index, id) in ids.iter().enumerate() {
-            if id.texts[0].bytes().any(is_syntax) {
-                let advice = ": choose another `each` and `join`, or send the IDs in a JSON body";
-                return Err(Error::config(&[
-                    "this spelling of {ids} cannot carry the ID ",
-                    &id.json,
-                    advice,
-                ]));
-            }
             let lookup = |name: &str, _: Place, _: &str| match name {
-                "id" => Ok(id.clone()),
                 "i" => Ok(Value::number::<J>(index as u64)),
-                _ => param::<J>(None, name),
+                _ => id_part::<J>(id, name).and_then(|part| {
+                    let advice = ": choose another `each` and `join`, or send the IDs in a JSON body";
+                    let refusal =
+                        || Error::config(&["this spelling of {ids} cannot carry the ID ", &id.json, advice]);
+                    if part.texts.iter().any(|text| text.bytes().any(is_syntax)) {
+                        Err(refusal())
+                    } else {
+                        Ok(part)
+                    }
+                }),
             };
             spelt.push(self.each.fill(place, &lookup)?.unwrap_or_default());
         }

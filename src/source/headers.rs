@@ -1,5 +1,6 @@
 //! Totals and next pages in response headers.
 
+use crate::base::Side;
 use crate::base::fields::digits;
 
 /// The total in a plain count, or in a `Content-Range` such as `0-24/357`.
@@ -7,8 +8,10 @@ pub fn total(value: &str) -> Option<u64> {
     digits(value.split_once('/').map_or(value, |(_, total)| total).trim_ascii())
 }
 
-/// The target of the `next` relation in a `Link` header (RFC 8288).
-pub fn next_link(mut value: &str) -> Option<&str> {
+/// The target of the `next` or the `prev` relation in a `Link` header (RFC 8288).
+pub fn link(mut value: &str, side: Side) -> Option<&str> {
+    let names: &[&str] = if side == Side::After { &["next"] } else { &["prev", "previous"] };
+    let is_wanted = |name: &str| names.iter().any(|wanted| name.eq_ignore_ascii_case(wanted));
     loop {
         let target;
         (target, value) = value.split_once('<')?.1.split_once('>')?;
@@ -22,7 +25,7 @@ pub fn next_link(mut value: &str) -> Option<&str> {
                 relations.get_or_insert(argument);
             }
         }
-        if relations.unwrap_or("").split_ascii_whitespace().any(|name| name.eq_ignore_ascii_case("next")) {
+        if relations.unwrap_or("").split_ascii_whitespace().any(is_wanted) {
             return Some(target.trim_ascii());
         }
     }
@@ -56,7 +59,7 @@ mod tests {
             ("</a>; rel=next; rel=prev", Some("/a")),
             ("<page2>; rel=\"next\"", Some("page2")),
         ] {
-            assert_eq!(next_link(header), next, "{header}");
+            assert_eq!(link(header, Side::After), next, "{header}");
         }
     }
 

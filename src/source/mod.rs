@@ -1,18 +1,25 @@
 //! Sources: how to ask a backend, and how to read what it answers.
 
 mod batch;
+mod edges;
 pub mod headers;
+mod key;
+mod meta;
 mod page;
 pub mod path;
 mod reply;
 mod request;
 pub mod template;
+mod token;
 
 pub use batch::Batch;
+pub use key::Key;
+pub use meta::read_given_meta;
 pub use reply::{Fields, Found, Reply, read_id, read_ids};
 pub use request::{Http, Request};
+pub use token::Way;
 
-use crate::base::{Error, Paging, Shape};
+use crate::base::{Error, Paging, Shape, Side};
 use crate::json::{Json, Kind};
 use path::{Path, Test};
 use template::Template;
@@ -24,6 +31,10 @@ enum Locator {
 }
 
 impl Locator {
+    fn is_link(&self) -> bool {
+        matches!(self, Self::Header(name) if name.eq_ignore_ascii_case("link"))
+    }
+
     fn new<J: Json>(option: J) -> Self {
         match option.text_at("header") {
             Some(name) => Self::Header(name),
@@ -42,11 +53,15 @@ pub struct Source<J> {
     path: Path,
     ok: Vec<Test>,
     omits_empty: bool,
-    has_more: Option<Path>,
+    /// `hasPrevious` and `hasMore`.
+    flags: [Option<Path>; 2],
     keep_origin: bool,
-    id_field: Option<Path>,
+    id_field: Option<Key>,
     total: Option<Locator>,
-    next: Option<Locator>,
+    /// `previous` and `next`.
+    cursors: [Option<Locator>; 2],
+    meta: Option<Path>,
+    entry_meta: Option<Path>,
     first_page: u64,
     max_limit: Option<u32>,
     end_status: Vec<J>,
@@ -84,11 +99,13 @@ impl<J: Json> Source<J> {
                     .collect()
             }),
             omits_empty: options.flag_at("omitsEmpty") == Some(true),
-            has_more: path("hasMore"),
+            flags: ["hasPrevious", "hasMore"].map(path),
             keep_origin: options.flag_at("keepOrigin") == Some(true),
-            id_field: path("idField"),
+            id_field: Key::of(options),
             total: options.member("total").map(Locator::new),
-            next: options.member("next").map(Locator::new),
+            cursors: ["previous", "next"].map(|key| options.member(key).map(Locator::new)),
+            meta: path("meta"),
+            entry_meta: path("entryMeta"),
             first_page: number("firstPage", 1.0) as u64,
             max_limit: options.number_at("maxLimit").map(|limit| limit as u32),
             end_status: options.values_at("endStatus"),
@@ -122,23 +139,21 @@ impl<J: Json> Source<J> {
 
     /// Whether each item takes a request of its own.
     fn is_single(&self) -> bool {
-        self.uses("id") && !self.uses("ids")
-    }
-
-    /// Whether `next` is a URL to follow.
-    fn follows_urls(&self) -> bool {
-        self.next.is_some() && !page::PLACES.iter().any(|name| self.uses(name))
+        self.names.iter().any(|name| name == "id" || name.starts_with("id.")) && !self.uses("ids")
     }
 
     /// How this source is paged. `declared` is the list's `paging`, which is for functions.
     pub fn shape(&self, declared: Paging) -> Result<Shape, Error> {
         let paging = if self.function.is_some() {
             declared
-        } else if self.uses("cursor") && self.next.is_none() {
+        } else if self.uses("cursor") && self.cursors[Side::After].is_none() {
             return Err(Error::config(&[
                 "a source with {cursor} needs `next`, to find the cursor in a reply",
             ]));
-        } else if self.uses("cursor") || self.uses("lastId") || self.uses("lastScore") || self.follows_urls()
+        } else if self.uses("cursor")
+            || self.uses("lastId")
+            || self.uses("lastScore")
+            || self.follows_urls(Side::After)
         {
             Paging::Token
         } else if self.uses("offset") {

@@ -1,86 +1,29 @@
 //! Asking for a page of a list.
 
+use super::edges::Arrival;
 use super::path::Path;
 use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
+use super::token::{Resume, Way};
 use super::{Fields, Found, Locator, Reply, Request, Source, headers, lists_status};
-use crate::base::fields::{Reader, Writer};
-use crate::base::{Ask, Entry, Error, Page, Token};
+use crate::base::{Ask, Entry, Error, Page, Side, Token};
 use crate::json::{Json, Kind, MAX_SAFE};
 
-const MAX_CURSOR_BYTES: usize = 64 * 1024;
 /// The placeholders that say where a page starts.
-pub(super) const PLACES: [&str; 5] = ["cursor", "lastId", "lastScore", "offset", "page"];
-
-/// The content of a [`Token`].
-#[derive(Default)]
-struct Resume {
-    /// Whether whole pages gave it. Their cursors and URLs are not those of ID pages.
-    whole: bool,
-    /// The URL that a relative `next` URL is relative to.
-    base: String,
-    /// `{cursor}`, `{lastId}` and `{lastScore}`.
-    values: [Value; 3],
-}
-
-impl Resume {
-    fn token(&self) -> Token {
-        let mut out = Writer::default();
-        out.number(self.whole.into()).text(&self.base).end();
-        for value in &self.values {
-            out.text(&value.json);
-            for text in &value.texts {
-                out.text(text);
-            }
-            out.end();
-        }
-        out.0.into()
-    }
-
-    fn read(token: &str) -> Option<Self> {
-        let from = &mut Reader(token);
-        let mut resume = Self { whole: from.number()? == 1, base: from.text()?, ..Self::default() };
-        for value in &mut resume.values {
-            from.next_line();
-            value.json = from.text()?;
-            while from.has_field() {
-                value.texts.push(from.text()?);
-            }
-        }
-        Some(resume)
-    }
-}
-
-/// A cursor or score as the reply spelt it, with its wide integers as numbers again.
-fn exact<J: Json>(value: &J, reply: &Reply<J>) -> Value {
-    let mut exact = Value::of(value);
-    for digits in reply.wide.as_ref().map_or_else(Vec::new, J::keys) {
-        if exact.texts.contains(&digits) || value.kind() == Kind::Object {
-            exact.json = unquote(&exact.json, &digits);
-        }
-    }
-    exact
-}
-
-/// Takes the quotes off each string in `json` that is just `digits`.
-fn unquote(json: &str, digits: &str) -> String {
-    let quoted = ["\"", digits, "\""].concat();
-    let (mut out, mut rest) = (String::new(), json.chars());
-    loop {
-        if let Some(following) = rest.as_str().strip_prefix(quoted.as_str()) {
-            out.push_str(digits);
-            rest = following.chars();
-        }
-        let Some(char) = rest.next() else { return out };
-        out.push(char);
-    }
-}
+const PLACES: [&str; 5] = ["cursor", "lastId", "lastScore", "offset", "page"];
+/// Those that only a feed that goes both ways fills in. In other requests, a param of that name stands.
+const BOTH_WAYS: [&str; 5] = ["aroundId", "firstId", "firstScore", "previousCursor", "previousLimit"];
 
 impl<J: Json> Source<J> {
     /// Whether `token` came from a source of whole pages.
     pub fn is_whole_token(token: &str) -> bool {
         token.starts_with('1')
+    }
+
+    /// Whether `token` goes from a bare ID, so that either of a list's sources can take it.
+    pub fn is_bare_token(token: &str) -> bool {
+        Resume::read(token).is_some_and(|Resume { values: [cursor, ..], .. }| cursor.json.is_empty())
     }
 
     /// The token that goes on after `initialData`, from its `next` and its last row.
@@ -95,6 +38,7 @@ impl<J: Json> Source<J> {
     pub fn check_params(&self, params: &J, has_buckets: bool) -> Result<(), Error> {
         let is_filled = |name: &str| {
             PLACES.contains(&name)
+                || BOTH_WAYS.contains(&name)
                 || name == "limit"
                 || (has_buckets && matches!(name, "bucket" | "bucketStart" | "bucketEnd"))
         };
@@ -126,16 +70,17 @@ impl<J: Json> Source<J> {
         params: &J,
         bucket: &[(&str, String)],
     ) -> Result<Request<J>, Error> {
-        let Resume { base, values: [cursor, last_id, last_score], .. } =
+        let Resume { base, way, values: place, .. } =
             ask.token.as_deref().and_then(Resume::read).unwrap_or_default();
-        let next = cursor.texts.first().filter(|_| self.follows_urls()).map(|next| (next.clone(), base));
-        let mut values = vec![
-            ("offset", Value::number::<J>(ask.offset)),
-            ("limit", Value::number::<J>(ask.limit.into())),
-            ("cursor", cursor),
-            ("lastId", last_id),
-            ("lastScore", last_score),
-        ];
+        let follows_urls = way.side().is_some_and(|side| self.follows_urls(side));
+        let next = place[0].texts.first().filter(|_| follows_urls).map(|next| (next.clone(), base));
+        let mut values = vec![("offset", Value::number::<J>(ask.offset))];
+        let has_own_limit = way == Way::Backward && self.uses("previousLimit");
+        values.push((
+            if has_own_limit { "previousLimit" } else { "limit" },
+            Value::number::<J>(ask.limit.into()),
+        ));
+        values.extend(way.names().into_iter().zip(place));
         for (name, text) in bucket {
             values.push((name, Value::scalar::<J>(text, false)));
         }
@@ -150,6 +95,8 @@ impl<J: Json> Source<J> {
         values.push(("page", Value::number::<J>(ask.offset / u64::from(ask.limit.max(1)) + self.first_page)));
         let lookup = |name: &str, _: Place, _: &str| match values.iter().find(|(key, _)| *key == name) {
             Some((_, value)) => Ok(value.clone()),
+            None if PLACES.contains(&name) || name == "limit" => Ok(Value::default()),
+            None if BOTH_WAYS.contains(&name) => Ok(param(Some(params), name).unwrap_or_default()),
             None => param(Some(params), name),
         };
         let mut http = self.http(&lookup)?;
@@ -177,13 +124,16 @@ impl<J: Json> Source<J> {
         };
         if is_refusal || (reply.status == 204 && reply.body.is_none()) {
             let total = self.read_total(None, reply)?;
-            return Ok((Page { more: Some(false), total, is_refusal, ..Page::default() }, items));
+            return Ok((
+                Page { more: Some(false), more_before: Some(false), total, is_refusal, ..Page::default() },
+                items,
+            ));
         }
         let body = self.open(reply)?;
         let mut page = Page { total: self.read_total(Some(&body), reply)?, ..Page::default() };
         let returned_object = self.function.is_some() && body.kind() != Kind::Array;
         let path = if returned_object { &Path::new(if whole { "items" } else { "ids" }) } else { &self.path };
-        let mut resume = Resume { whole, ..Resume::default() };
+
         let is_empty =
             page.total.is_some_and(|total| total == 0 || (total <= ask.offset && ask.token.is_none()));
         let sent = self.locate(path, &body, is_empty, reply)?;
@@ -216,18 +166,15 @@ impl<J: Json> Source<J> {
             }
             page.entries.push(entry);
         }
-        if let (Some(last), Some((_, row))) = (page.entries.last(), rows.last()) {
-            resume.values[1] = Value::scalar::<J>(&last.id, last.numeric);
-            if let Some(score) = fields.score.as_ref().and_then(|path| path.value(row)) {
-                resume.values[2] = exact(&score, reply);
-            }
-        }
-
-        (page.more, resume.values[0]) = self.read_next(ask, &body, reply)?;
-        if self.follows_urls() && page.more == Some(true) {
-            resume.base.clone_from(&reply.url);
-        }
-        page.token = Some(resume.token());
+        page.meta = self.read_meta(&body, &rows, &mut page)?;
+        let asked = ask.token.as_deref().and_then(Resume::read).unwrap_or_default();
+        let (arrival, edge) = (Arrival { reply, body: &body, fields, asked, whole }, |index: usize| {
+            page.entries.get(index).zip(rows.get(index).map(|(_, row)| row))
+        });
+        let before = self.read_edge(Side::Before, edge(0), &arrival)?;
+        let after = self.read_edge(Side::After, edge(rows.len().saturating_sub(1)), &arrival)?;
+        (page.more_before, page.token_before) = (before.0, Some(before.1));
+        (page.more, page.token) = (after.0, Some(after.1));
         self.warn_of_hidden_headers(fields, ask, &page, reply);
         Ok((page, items))
     }
@@ -245,52 +192,6 @@ impl<J: Json> Source<J> {
         }
     }
 
-    /// Whether the reply says that there is more, if it says, and its cursor or URL.
-    fn read_next(&self, ask: &Ask, body: &J, reply: &Reply<J>) -> Result<(Option<bool>, Value), Error> {
-        let flag = match self.has_more.as_ref().map(|path| (path, path.value(body).map(|flag| flag.plain())))
-        {
-            None => None,
-            Some((_, Some(flag))) if matches!(&*flag, "true" | "1" | "false" | "0") => {
-                Some(flag == "true" || flag == "1")
-            }
-            Some((_, None)) if self.omits_empty => Some(false),
-            Some((path, _)) => {
-                return Err(reply.unreadable(&["`hasMore` finds no true or false at \"", &path.0, "\""]));
-            }
-        };
-        let had_cursor =
-            ask.token.as_deref().and_then(Resume::read).is_some_and(|at| !at.values[0].json.is_empty());
-        let is_link = matches!(&self.next, Some(Locator::Header(name)) if name.eq_ignore_ascii_case("link"));
-        let needs_cursor = self.follows_urls() || self.uses("cursor");
-        let next = match &self.next {
-            // A header that other origins may not read is silence, not the end.
-            Some(Locator::Header(name)) if reply.header(name).is_none() && !needs_cursor => {
-                return Ok((flag, Value::default()));
-            }
-            Some(Locator::Header(name)) if is_link => {
-                reply.header(name).and_then(headers::next_link).map(J::from_text)
-            }
-            Some(Locator::Header(name)) => reply.header(name).map(J::from_text),
-            Some(Locator::Body(path)) => path.value(body),
-            None if self.function.is_some() && (had_cursor || body.get("next").is_some()) => {
-                body.member("next")
-            }
-            None => return Ok((flag, Value::default())),
-        };
-        let cursor = next.map(|next| exact(&next, reply)).unwrap_or_default();
-        let has_cursor = !matches!(cursor.json.as_str(), "" | "\"\"" | "false" | "{}" | "[]");
-        let more = flag.unwrap_or(has_cursor);
-        if cursor.json.len() > MAX_CURSOR_BYTES + 2 {
-            Err(Error::limit(&["a cursor is longer than 64 KiB"]))
-        } else if more && needs_cursor && !has_cursor {
-            Err(reply.unreadable(&["`hasMore` says that there is more, but `next` finds nothing"]))
-        } else if more && self.follows_urls() && !is_link && !cursor.json.contains(['/', '?']) {
-            Err(Error::config(&["`next` is ", &cursor.json, ", no URL, and the source has no {cursor}"]))
-        } else {
-            Ok((Some(more), cursor))
-        }
-    }
-
     /// Across origins, a header that is hidden looks like one that is absent.
     fn warn_of_hidden_headers(&self, fields: &Fields, ask: &Ask, page: &Page, reply: &Reply<J>) {
         let sent = (page.entries.len() + page.holes.len()) as u64;
@@ -298,7 +199,7 @@ impl<J: Json> Source<J> {
         // Once a header has led to a later page, it is known to be readable.
         let has_led_here = ask.token.is_some();
         let may_go_on = !is_short && !has_led_here && page.total != Some(ask.offset + sent);
-        for (locator, matters) in [(&self.total, !is_short), (&self.next, may_go_on)] {
+        for (locator, matters) in [(&self.total, !is_short), (&self.cursors[Side::After], may_go_on)] {
             if let Some(Locator::Header(name)) = locator
                 && matters
                 && reply.is_cross_origin

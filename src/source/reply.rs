@@ -1,7 +1,8 @@
 //! What all replies share: the envelope, and the ID, version and score of a row.
 
-use super::Source;
+use super::meta::entry_meta;
 use super::path::Path;
+use super::{Key, Source};
 use crate::base::fields::span;
 use crate::base::{Code, Entry, Error, Millis, Set, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
@@ -84,11 +85,13 @@ impl<J: Json> Reply<J> {
 #[derive(Clone, Default)]
 pub struct Fields {
     /// `idField`.
-    pub id: Path,
+    pub id: Key,
     /// `versionField`.
     pub version: Option<Path>,
     /// `scoreField`.
     pub score: Option<Path>,
+    /// `entryMeta`, for an entry that is pushed.
+    pub entry_meta: Option<Path>,
     /// Where to say what is odd about a reply.
     pub warnings: Warnings,
 }
@@ -106,12 +109,11 @@ impl Fields {
     /// Reads a bare ID, or an object that has one.
     pub fn entry<J: Json>(&self, row: &J) -> Result<Entry, Error> {
         if row.kind() != Kind::Object {
-            return read_id(row);
+            return self.id.read_bare(row);
         }
-        let id = self.id.value(row);
-        let id =
-            id.ok_or_else(|| Error::bad(&["a row has no ID at \"", &self.id.0, "\": ", &row.excerpt()]))?;
-        self.describe(read_id(&id)?, row)
+        let entry = self.id.find(row).map_err(|path| lack_of_id(path, row))??;
+        let meta = entry_meta(self.entry_meta.as_ref().and_then(|path| path.value(row)))?;
+        self.describe(Entry { meta, ..entry }, row)
     }
 
     /// Adds the version and score of `row` to `entry`.
@@ -149,6 +151,10 @@ impl Fields {
         }
         found(self.entry(item)?, item)
     }
+}
+
+fn lack_of_id<J: Json>(path: &Path, row: &J) -> Error {
+    Error::bad(&["a row has no ID at \"", &path.0, "\": ", &row.excerpt()])
 }
 
 pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> {
@@ -273,14 +279,12 @@ impl<J: Json> Source<J> {
         item: &J,
         reply: &Reply<J>,
     ) -> Result<Entry, Error> {
-        let path = self.id_field.as_ref().unwrap_or(&fields.id);
-        let mut entry = match (path.value(item).or_else(|| path.value(row)), key) {
-            _ if row.kind() != Kind::Object => read_id(row)?,
-            (Some(id), _) => read_id(&id)?,
-            (None, Some(key)) => read_id(&J::from_text(key))?,
-            (None, None) => {
-                return Err(Error::bad(&["a row has no ID at \"", &path.0, "\": ", &row.excerpt()]));
-            }
+        let id = self.id_field.as_ref().unwrap_or(&fields.id);
+        let mut entry = match (id.find(item).or_else(|_| id.find(row)), key) {
+            _ if row.kind() != Kind::Object => id.read_bare(row)?,
+            (Ok(entry), _) => entry?,
+            (Err(_), Some(key)) => read_id(&J::from_text(key))?,
+            (Err(path), None) => return Err(lack_of_id(path, row)),
         };
         entry.numeric |= reply.was_number(&entry.id);
         let entry = if self.unwrap.is_some() { fields.describe(entry, row)? } else { entry };

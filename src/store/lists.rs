@@ -1,8 +1,8 @@
 //! The bodies of list records: a grid's blocks, and a run's head and chunks.
 
 use crate::base::fields::{Reader, Writer};
-use crate::base::{Entry, Stamp, Tick, hash};
-use crate::list::{BLOCK, Block, Extent, Grid, MAX_IDS, Mark, Run, Slot};
+use crate::base::{Entry, Meta, Side, Stamp, Tick, Token, hash};
+use crate::list::{BLOCK, Block, Extent, Grid, MAX_IDS, Mark, Run, Segment, Slot, Span, Spans};
 
 /// Entries in a chunk of a run. The first chunk is part of the head record.
 pub const CHUNK: usize = 256;
@@ -27,6 +27,8 @@ pub enum Piece {
     Head(RunKind),
     /// All the chunks after the head.
     Chunks(RunKind),
+    /// The spans.
+    Spans,
 }
 
 /// The key of a block of the order whose keys start with `order`.
@@ -37,6 +39,31 @@ pub fn block_key(order: &str, number: u64) -> String {
 /// The key of a run's head, which is chunk 0, or of a later chunk.
 pub fn chunk_key(order: &str, kind: RunKind, number: usize) -> String {
     format!("{order}#{}{number}", if kind == RunKind::Feed { 'f' } else { 'c' })
+}
+
+/// The key of the record of an order's spans.
+pub fn spans_key(order: &str) -> String {
+    format!("{order}#s0")
+}
+
+/// A list's `meta`, and the stamp of the reply that had it.
+pub type ListMeta = (Meta, Stamp);
+
+/// `body` with the list's meta, as a line that starts with `m`, before all others.
+pub fn with_meta(body: String, meta: Option<&ListMeta>) -> String {
+    let Some((text, stamp)) = meta else { return body };
+    let mut out = Writer::default();
+    out.text("m").number(stamp.at as u64).text(text).end();
+    out.0 + &body
+}
+
+/// The inverse of [`with_meta`].
+pub fn split_meta(body: &str) -> Option<(&str, Option<ListMeta>)> {
+    let Some(line) = body.strip_prefix("m\t") else { return Some((body, None)) };
+    let from = &mut Reader(line);
+    let (at, text) = (from.number()? as f64, from.text()?);
+    from.next_line();
+    Some((from.0, Some((text.into(), Stamp { at, ..Stamp::default() }))))
 }
 
 /// A stamp is stored as its time, and whether it was revoked at `floor`.
@@ -61,7 +88,7 @@ pub fn write_block(block: &Block, extent: &Extent, floor: Tick) -> String {
         let Some(slot) = slot else { continue };
         write_stamp(out.number(index as u64), &slot.stamp, floor);
         if let Some(entry) = &slot.entry {
-            entry.write(&mut out);
+            entry.write_last(&mut out);
         }
         out.end();
     }
@@ -78,7 +105,7 @@ pub fn read_block(body: &str, grid: &mut Grid, number: u64, lease: Tick) -> Opti
         let (index, stamp) = (from.number().filter(|&index| index < BLOCK)?, read_stamp(from, lease)?);
         slots.push((
             index,
-            Slot { stamp, entry: if from.has_field() { Some(Entry::read(from)?) } else { None } },
+            Slot { stamp, entry: if from.has_field() { Some(Entry::read_last(from)?) } else { None } },
         ));
     }
     for (index, slot) in slots {
@@ -94,7 +121,7 @@ pub fn read_block(body: &str, grid: &mut Grid, number: u64, lease: Tick) -> Opti
 pub fn write_chunk(run: &Run, number: usize) -> String {
     let mut out = Writer::default();
     for entry in run.entries().iter().skip(number * CHUNK).take(CHUNK) {
-        entry.write(&mut out);
+        entry.write_last(&mut out);
         out.end();
     }
     out.0
@@ -104,7 +131,7 @@ pub fn write_chunk(run: &Run, number: usize) -> String {
 pub fn read_chunk(body: &str, run: &mut Run) -> Option<()> {
     let from = &mut Reader(body);
     while from.next_line() {
-        run.append(&[Entry::read(from)?]);
+        run.append(&[Entry::read_last(from)?]);
     }
     Some(())
 }
@@ -161,7 +188,7 @@ pub fn read_head(body: &str, lease: Tick) -> Option<(Run, Outline)> {
     };
     let mut run = Run::default();
     (run.total, run.ended, run.offset) = (read_position(from)?, from.number()? == 1, read_position(from)??);
-    run.token = Some(from.text()?).filter(|token| !token.is_empty()).map(Into::into);
+    run.token = read_token(from)?;
     let mut outline =
         Outline { hidden: count(from)?, depth: count(from)?, len: count(from)?, digests: Vec::new() };
     from.next_line();
@@ -177,4 +204,50 @@ pub fn read_head(body: &str, lease: Tick) -> Option<(Run, Outline)> {
     let whole =
         run.saved == outline.len.min(CHUNK) && outline.digests.len() == outline.len.saturating_sub(1) / CHUNK;
     (whole && !run.marks.is_empty() && outline.hidden <= outline.len).then_some((run, outline))
+}
+
+/// The body of the record of spans: a line with the total, and then one for each span (`s`), each
+/// of its segments (`g`) and each of their entries (`e`).
+pub fn write_spans(spans: &Spans, floor: Tick) -> String {
+    let mut out = Writer::default();
+    out.maybe(spans.total).end();
+    for span in &spans.all {
+        out.text("s").number(span.ends[Side::Before].into()).number(span.ends[Side::After].into()).end();
+        for Segment { entries, origin, tokens: [before, after], stamp } in &span.segments {
+            write_stamp(out.text("g"), stamp, floor);
+            [origin, before, after]
+                .into_iter()
+                .for_each(|token| _ = out.text(token.as_deref().unwrap_or("")));
+            out.end();
+            for entry in entries {
+                entry.write_last(out.text("e"));
+                out.end();
+            }
+        }
+    }
+    out.0
+}
+
+fn read_token(from: &mut Reader) -> Option<Option<Token>> {
+    from.text().map(|token| (!token.is_empty()).then(|| token.into()))
+}
+
+/// The inverse of [`write_spans`]. Good stamps get `lease`.
+pub fn read_spans(body: &str, lease: Tick) -> Option<Spans> {
+    let from = &mut Reader(body);
+    let mut spans = Spans { total: read_position(from)?, all: Vec::new() };
+    while from.next_line() {
+        match from.text()?.as_str() {
+            "s" => spans.all.push(Span::new(Vec::new(), [from.number()? == 1, from.number()? == 1])),
+            "g" => spans.all.last_mut()?.segments.push(Segment {
+                stamp: read_stamp(from, lease)?,
+                origin: read_token(from)?,
+                tokens: [read_token(from)?, read_token(from)?],
+                entries: Vec::new(),
+            }),
+            "e" => spans.all.last_mut()?.segments.last_mut()?.entries.push(Entry::read_last(from)?),
+            _ => return None,
+        }
+    }
+    spans.all.iter().all(|span| !span.segments.is_empty()).then_some(spans)
 }

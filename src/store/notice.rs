@@ -158,6 +158,19 @@ impl Notice {
         }
     }
 
+    /// The same notice about each of the targets that `others` gives for its own.
+    pub fn retargeted(&self, others: impl Fn(&Target) -> Vec<Target>) -> Vec<Self> {
+        match self {
+            Self::Stale(target) => others(target).into_iter().map(Self::Stale).collect(),
+            Self::Lift(target) => others(target).into_iter().map(Self::Lift).collect(),
+            Self::Hold(intent) => others(&intent.target)
+                .into_iter()
+                .map(|target| Self::Hold(Intent { target, ..intent.clone() }))
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// Writes one line.
     pub(super) fn write(&self, out: &mut Writer) {
         match self {
@@ -171,6 +184,7 @@ impl Notice {
                 target.write(out.text("a"));
                 push.entry.write(out);
                 out.number(push.delete.into()).number(push.reveal.into()).number(push.descending.into());
+                out.last(push.entry.meta.as_deref());
             }
             Self::Position(url, id) => _ = out.text("p").text(url).text(id),
             Self::Stored(collection) => _ = out.text("c").text(collection),
@@ -192,6 +206,7 @@ impl Notice {
                 let (target, entry) = (Target::read(from)?, Entry::read(from)?);
                 let [delete, reveal, descending] =
                     [from.number()?, from.number()?, from.number()?].map(|flag| flag == 1);
+                let entry = Entry { meta: from.last()?.map(Into::into), ..entry };
                 Self::Push(target, Push { entry, delete, reveal, descending })
             }
             b"p" => Self::Position(from.text()?, from.text()?),

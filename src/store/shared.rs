@@ -26,9 +26,10 @@ impl SharedPage {
     pub fn write(&self) -> String {
         let (mut out, page) = (Writer::default(), &self.page);
         out.text(TAG).number(self.birth).number(self.epoch).text(&self.name).number(self.seq);
-        out.maybe(page.total).maybe(page.more.map(u64::from)).text(page.token.as_deref().unwrap_or("")).end();
+        out.maybe(page.total).maybe(page.more.map(u64::from)).text(page.token.as_deref().unwrap_or(""));
+        out.last(page.meta.as_deref()).end();
         for entry in &page.entries {
-            entry.write(&mut out);
+            entry.write_last(&mut out);
             out.end();
         }
         out.0
@@ -42,8 +43,9 @@ impl SharedPage {
         let (total, more, token) = (from.maybe()?, from.maybe()?.map(|more| more == 1), from.text()?);
         let mut page =
             Page { total, more, token: (!token.is_empty()).then(|| token.into()), ..Page::default() };
+        page.meta = from.last()?.map(Into::into);
         while from.next_line() {
-            page.entries.push(Entry::read(from)?);
+            page.entries.push(Entry::read_last(from)?);
         }
         Some(Self { name, birth, epoch, seq, page })
     }

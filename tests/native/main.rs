@@ -5,6 +5,7 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod both_ways;
 mod cases;
 mod lists;
 mod outages;

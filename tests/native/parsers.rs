@@ -126,7 +126,7 @@ fn a_path_finds_any_key() {
 fn headers_give_their_total_and_their_next_link() {
     for_seeds(20_000, |seed| {
         let random = &mut Random::new(seed);
-        _ = (headers::total(&noise(random)), headers::next_link(&noise(random)));
+        _ = (headers::total(&noise(random)), headers::link(&noise(random), pagefill::base::Side::After));
         let total = random.below(1 << 53);
         assert_eq!(
             headers::total(&format!("{}{total} ", random.pick(&["", " ", "0-24/", "items 0-9/", "*/"]))),
@@ -136,8 +136,8 @@ fn headers_give_their_total_and_their_next_link() {
             (noise(random).replace(['"', '\\'], ""), noise(random).replace(['>', ' ', '\t', '\n'], ""));
         let relation = random.pick(&["rel=next", "rel=\"next\"", "REL = \"last Next\""]);
         let link = format!("</a,b>; title=\"{title}\"; rel=prev, <{target}> ; {relation}");
-        assert_eq!(headers::next_link(&link), Some(&*target), "{link}");
-        _ = headers::next_link(&damage(random, &link));
+        assert_eq!(headers::link(&link, pagefill::base::Side::After), Some(&*target), "{link}");
+        _ = headers::link(&damage(random, &link), pagefill::base::Side::After);
     });
 }
 

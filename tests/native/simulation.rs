@@ -10,12 +10,14 @@ use pagefill::json::Json;
 use pagefill::store::Head;
 use serde_json::{Value, json};
 
-use crate::world::backend::LISTS;
+use crate::world::backend::{LISTS, TWO_WAY_LISTS};
 use crate::world::{
     Backend, Faults, HOUR, Native, START, Sabotage, Versions, World, assert_caught, for_seeds,
 };
 
 const POSTS: u64 = 14;
+/// Seeds from here on also have feeds that go both ways, optimistic inserts and patches.
+const FIRST_SCREENS_SEED: u64 = 1_000_000;
 const STALE_TIME: u64 = 600_000;
 
 /// What a tab has been promised.
@@ -84,6 +86,8 @@ struct Simulation {
     upsets: u64,
     /// Whether there has been a `reset`, which forgets versions.
     has_reset: bool,
+    /// Whether it also does what chat and admin screens do.
+    has_screens: bool,
 }
 
 impl Simulation {
@@ -126,6 +130,7 @@ impl Simulation {
             removed: Vec::new(),
             upsets: 0,
             has_reset: false,
+            has_screens: seed >= FIRST_SCREENS_SEED,
         }
     }
 
@@ -143,7 +148,15 @@ impl Simulation {
 
     fn watch(&mut self, tab: usize) {
         let (ids, random) = ([self.some_id(), self.some_id(), self.some_id()], &mut self.world.random);
+        let is_two_way = self.has_screens && random.percent(50);
         let spec = match random.pick(&["ids", "ids", "page", "page", "window", "feed"]) {
+            _ if is_two_way => {
+                let list = random.pick(&TWO_WAY_LISTS);
+                let around = (list != "no-anchor" && random.percent(70)).then(|| 1 + random.below(POSTS));
+                let (place, max_rows, live) =
+                    (random.below(1 << 30), random.pick(&[4, 8, 100]), random.percent(30));
+                json!({ "kind": "feed", "list": list, "count": 4, "place": place, "around": around, "maxRows": max_rows, "live": live })
+            }
             "ids" => json!({ "kind": "ids", "ids": ids }),
             kind => {
                 json!({ "kind": kind, "list": random.pick(&LISTS), "start": if kind == "feed" { 0 } else { 4 * random.below(3) }, "count": 4 })
@@ -209,6 +222,9 @@ impl Simulation {
             .map(|(view, _)| *view)
             .collect();
         let view = (!views.is_empty()).then(|| self.world.random.pick(&views));
+        if let Some(view) = view.filter(|_| self.has_screens && self.world.random.percent(20)) {
+            return self.act_as_screen(tab, view);
+        }
         match (self.world.random.below(100), view) {
             (0..14, _) if views.len() < 4 => self.watch(tab),
             (0..20, Some(view)) => self.world.unwatch(tab, view),
@@ -272,6 +288,18 @@ impl Simulation {
                 let job = self.world.act(tab, |engine| engine.flush());
                 self.jobs.insert((tab, job), Job::Wait);
             }
+        }
+    }
+
+    fn act_as_screen(&mut self, tab: usize, view: ViewId) {
+        let (is_feed, choice) =
+            (self.world.shown(tab, view).spec["kind"] == "feed", self.world.random.below(10));
+        self.world.trace(tab, || format!("screen action {choice} on {view:?}"));
+        match choice {
+            0..3 if is_feed => self.world.act(tab, |engine| engine.previous_page(view)),
+            3..6 if is_feed => self.world.act(tab, |engine| engine.next_page(view, 0)),
+            6 if is_feed => self.world.act(tab, |engine| engine.set_live(view, true)),
+            _ => {}
         }
     }
 
@@ -473,9 +501,24 @@ impl Simulation {
                 });
             }
             self.run_until(u64::MAX);
+            views.iter().for_each(|&(tab, view)| self.assert_unbroken(tab, view));
         }
         for (tab, view) in views {
             self.assert_matches(tab, view);
+        }
+    }
+
+    /// A feed that goes both ways shows neighbours only, and knows where the list ends.
+    fn assert_unbroken(&self, tab: usize, view: ViewId) {
+        let (shown, order) = (self.world.shown(tab, view), self.world.backend.order());
+        let (ids, place) =
+            (shown.ids(), format!("tab {tab}, view {view:?}, {}: {shown} of {order:?}", shown.spec));
+        if let Some(most) = shown.spec["maxRows"].as_u64() {
+            let start = order.iter().position(|id| Some(id) == ids.first()).unwrap_or(0);
+            assert!(order[start..].starts_with(&ids) && ids.len() as u64 <= most, "{place}");
+            assert!(ids.len() >= order.len().min(4) || shown.status.new_count > 0, "{place}");
+            assert!(shown.status.has_next || start + ids.len() == order.len(), "{place}");
+            assert!(shown.status.has_previous || start == shown.status.new_count as usize, "{place}");
         }
     }
 
@@ -516,6 +559,11 @@ fn simulate(seed: u64, sabotage: Option<Sabotage>) {
 #[test]
 fn the_promises_hold_under_every_fault() {
     for_seeds(1000, |seed| simulate(seed, None));
+}
+
+#[test]
+fn they_hold_on_chat_and_admin_screens() {
+    for_seeds(1000, |seed| simulate(FIRST_SCREENS_SEED + seed, None));
 }
 
 #[test]

@@ -50,7 +50,7 @@ impl<J: Json> Items<J> {
         handle: ItemId,
         row: &RowFacts,
     ) -> (Showing<J>, Step) {
-        let has_new_version = row.mode != Mode::Peek && self.items[handle].announce(row.version);
+        let has_new_version = row.mode != Mode::Peek && self.hear_of_versions(cx, handle, row.version);
         let (situation, error) = self.situation(cx, handle, row);
         let step = decide(&situation);
         let item = &self.items[handle];
@@ -66,6 +66,21 @@ impl<J: Json> Items<J> {
         }
         let is_idle = matches!(step, Step::Nothing | Step::RefreshAfter(_));
         (showing, if is_idle && is_comparing { Step::AwaitDisk } else { step })
+    }
+
+    /// Takes in the version that is `listed`, and those of the item's partners. Gives whether one is news.
+    fn hear_of_versions(&mut self, cx: &mut Context<J>, handle: ItemId, listed: &Option<Version>) -> bool {
+        if cx.catalog[self.items[handle].collection].fields.version.is_none() && listed.is_none() {
+            return false;
+        }
+        let (of_partners, item) = (self.partners_version(cx, handle), &mut self.items[handle]);
+        let is_news = item.announce(&of_partners);
+        let (before, has_told) = (item.highest_version(), item.is_revoked());
+        let is_listed_news = item.announce(listed);
+        if is_listed_news {
+            self.note_version(cx, handle, before, has_told);
+        }
+        is_news || is_listed_news
     }
 
     /// The situation, and the error of the request that has failed, if one has.

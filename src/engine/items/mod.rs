@@ -8,6 +8,7 @@
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
 //! | `edits.rs` | Optimistic edits |
+//! | `partners.rs` | `changesWith` |
 //! | `holding.rs` | Whether a page's items are likely to be held |
 
 mod changes;
@@ -17,6 +18,7 @@ mod edits;
 mod fetching;
 mod holding;
 mod offer;
+mod partners;
 mod stored;
 
 pub(crate) use decide::{Mode, Step};
@@ -103,6 +105,11 @@ impl<J> Item<J> {
         self.copy.as_ref().is_some_and(|copy| Version::below(&copy.version, &self.announced))
     }
 
+    fn highest_version(&self) -> Option<Version> {
+        let held = self.copy.as_ref().and_then(|copy| copy.version.clone());
+        if held > self.announced { held } else { self.announced.clone() }
+    }
+
     fn is_revoked(&self) -> bool {
         self.copy.as_ref().is_some_and(|copy| copy.stamp.lease < self.revoked_at) || self.is_behind()
     }
@@ -151,11 +158,19 @@ pub(crate) struct Items<J> {
     touched: Vec<(ViewId, u32)>,
     /// Whether some item that is being fetched has lost a watcher.
     has_abandoned: bool,
+    /// The items whose partners are yet to hear of their new version.
+    newer_versions: Vec<Target>,
 }
 
 impl<J: Json> Items<J> {
     pub(crate) fn new() -> Self {
-        Self { items: Slab::default(), groups: Table::default(), touched: Vec::new(), has_abandoned: false }
+        Self {
+            items: Slab::default(),
+            groups: Table::default(),
+            touched: Vec::new(),
+            has_abandoned: false,
+            newer_versions: Vec::new(),
+        }
     }
 
     /// Forgets every item, but not when they were last invalidated.

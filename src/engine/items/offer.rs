@@ -120,6 +120,7 @@ impl<J: Json> Items<J> {
         let (tick, now, item) = (cx.io.next_tick(), cx.io.now(), &mut self.items[handle]);
         let ruling =
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
+        let (before, has_told) = (item.highest_version(), item.is_revoked());
         let mut wins = matches!(ruling, Ruling::Wins | Ruling::Outranks);
         match (&mut item.copy, ruling) {
             (None, _) => {
@@ -157,6 +158,7 @@ impl<J: Json> Items<J> {
                 self.save(cx, handle);
             }
         }
+        self.note_version(cx, handle, before, has_told || served == Served::Disk);
         self.touch(cx, handle);
         ruling != Ruling::Lags
     }

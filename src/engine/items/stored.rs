@@ -103,6 +103,7 @@ impl<J: Json> Items<J> {
         has_app_copy: bool,
     ) -> Option<Taken> {
         let mut head = cx.storage.head_of(record, self.owner(cx, handle))?;
+        self.judge_by_partner(cx, handle, &mut head);
         let item = &mut self.items[handle];
         let stamp = Stamp { at: head.at, lease: if head.stale { 0 } else { lease }, arrived: 0 };
         if lease < cx.freshness.reset_at() {

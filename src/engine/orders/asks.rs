@@ -74,7 +74,11 @@ impl<J> Order<J> {
 
     /// Whether the same request is under way for another purpose, so that this one must wait.
     fn is_blocked(&self, pending: &Pending) -> bool {
-        let request = |pending: &Pending| (pending.offset(), pending.ask.limit, pending.rows);
+        // Spans do not count positions, and no request by token depends on one.
+        let has_spans = self.pending.iter().any(|pending| pending.parts.contains(&Part::Spans));
+        let request = |pending: &Pending| {
+            (if has_spans { 0 } else { pending.offset() }, pending.ask.limit, pending.rows)
+        };
         let is_same =
             |other: &Pending| request(other) == request(pending) && other.ask.token == pending.ask.token;
         self.pending.iter().any(|other| other.is_started && is_same(other))
@@ -107,7 +111,8 @@ impl<J: Json> Orders<J> {
             let is_shareable = reading.out.listing.is_stale
                 && want.check.force == 0
                 && reading.floor == 0
-                && rows == Rows::Ids;
+                && rows == Rows::Ids
+                && part != Part::Spans;
             order.pending.push(Pending {
                 ask,
                 rows,

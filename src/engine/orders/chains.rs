@@ -2,7 +2,7 @@
 
 use super::reading::{Need, Reading};
 use super::{Orders, Part, Placed, Rows, Watch};
-use crate::base::{Error, Millis, Paging, Tick};
+use crate::base::{Error, Millis, Paging, Side, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{OrderId, Priority};
 use crate::engine::options::ViewKind;
@@ -69,6 +69,7 @@ impl<J: Json> Orders<J> {
         let (start, count) =
             if reading.want.is_ahead { (reading.want.start, reading.want.count) } else { (0, 0) };
         self.read_chain(cx, reading, order, RunKind::Feed, (0, start + u64::from(count)))?;
+        self.keep_live(cx, reading, order);
         let feed = &self.orders[order].feed;
         match &feed.chain.run {
             Some(run) if reading.want.is_ahead => {
@@ -77,6 +78,17 @@ impl<J: Json> Orders<J> {
             _ => self.show_feed(reading, order, placed),
         }
         Ok(())
+    }
+
+    /// A live feed shows its new rows as soon as it has them.
+    pub(super) fn keep_live(&mut self, cx: &mut Context<J>, reading: &Reading, order: OrderId) {
+        let feed = &mut self.orders[order].feed;
+        if reading.want.is_live && !reading.want.is_peek && feed.new_count() > 0 {
+            feed.show_new();
+            self.deepen_feed(cx, order, reading.size);
+            self.save_run(cx, order, RunKind::Feed);
+            self.touch(cx, order);
+        }
     }
 
     pub(super) fn show_feed(&self, reading: &mut Reading, order: OrderId, placed: &mut Placed) {
@@ -289,7 +301,7 @@ impl<J: Json> Orders<J> {
 
     /// Shows the new rows of the feed that a view `watches`.
     pub(crate) fn show_new(&mut self, cx: &mut Context<J>, watches: &[Watch]) {
-        if let Some(watch) = watches.first() {
+        if let Some(watch) = watches.first().filter(|_| !self.show_new_in_place(cx, watches)) {
             self.orders[watch.order].feed.show_new();
             self.feed_moved(cx, watches);
         }
@@ -297,7 +309,9 @@ impl<J: Json> Orders<J> {
 
     /// Has that feed show `size` more rows. The app has `shown` rows, which may be `initialData` alone.
     pub(crate) fn show_more(&mut self, cx: &mut Context<J>, watches: &[Watch], size: usize, shown: usize) {
-        let Some(watch) = watches.first() else { return };
+        let Some(watch) = watches.first().filter(|_| !self.widen(cx, watches, Side::After, size)) else {
+            return;
+        };
         let feed = &mut self.orders[watch.order].feed;
         if feed.has_next() {
             feed.more = feed.more.max(size);

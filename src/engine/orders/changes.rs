@@ -11,12 +11,13 @@ use crate::store::{Notice, Origin, Reach, Target};
 
 /// No time in seconds is this large, and no time in milliseconds since 1974 is this small.
 const LEAST_MILLIS: f64 = 1e11;
-const PUSHED_PARTS: [Part; 3] = [Part::Run(RunKind::Chain), Part::Run(RunKind::Feed), Part::Grid];
+const PUSHED_PARTS: [Part; 4] =
+    [Part::Run(RunKind::Chain), Part::Run(RunKind::Feed), Part::Grid, Part::Spans];
 
 #[derive(Default)]
 pub(super) struct Pushes {
     /// For each of [`PUSHED_PARTS`], this tab's pushes that wait for it to be read.
-    own: [Vec<Push>; 3],
+    own: [Vec<Push>; PUSHED_PARTS.len()],
     /// Other tabs' pushes. Those have stored them, so only what is in memory takes them.
     foreign: Vec<Push>,
     /// Those that replies still to come may predate.
@@ -45,6 +46,7 @@ impl<J> Order<J> {
     fn apply_pushes(&mut self, part: Part, pushes: &[Push]) {
         match (part, &mut self.chain.run) {
             (Part::Grid, _) => self.grid.push(pushes),
+            (Part::Spans, _) => pushes.iter().for_each(|push| self.readers.push(push)),
             (Part::Run(RunKind::Feed), _) => pushes.iter().for_each(|push| self.feed.push(push)),
             (_, Some(run)) => pushes.iter().for_each(|push| _ = run.push(push)),
             (_, None) => {}
@@ -93,6 +95,7 @@ impl<J: Json> Orders<J> {
             if target.reach == Reach::Dropped {
                 RUN_KINDS.into_iter().for_each(|kind| order.drop_run(kind));
                 order.grid.empty();
+                (order.readers, order.meta) = Default::default();
                 (order.children, order.denied_at) = (None, tick);
                 // Tabs that are both refused must not make each other ask for ever.
                 if let Some(failure) = order.failure.as_mut().filter(|_| origin == Origin::OtherTab) {
@@ -183,7 +186,11 @@ impl<J: Json> Orders<J> {
         let order = &mut self.orders[handle];
         let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
         order.pushes.last_at = cx.io.next_tick();
-        if order.pending.is_empty() && order.chain.walk.is_none() && order.feed.chain.walk.is_none() {
+        if order.pending.is_empty()
+            && order.chain.walk.is_none()
+            && order.feed.chain.walk.is_none()
+            && !order.readers.is_walking()
+        {
             order.pushes.since_requests.clear();
         } else {
             order.pushes.since_requests.push((order.pushes.last_at, push.clone()));
@@ -213,6 +220,7 @@ impl<J: Json> Orders<J> {
         for (index, part) in PUSHED_PARTS.into_iter().enumerate() {
             let is_loaded = match part {
                 Part::Run(kind) => self.load_run(cx, handle, kind, true),
+                Part::Spans => self.load_spans(cx, handle),
                 _ => {
                     self.load_block(cx, handle, 0)
                         && self.orders[handle]
@@ -228,6 +236,7 @@ impl<J: Json> Orders<J> {
                 order.apply_pushes(part, &pushes);
             }
         }
+        self.orders[handle].stored.change_spans();
         RUN_KINDS.into_iter().for_each(|kind| self.save_run(cx, handle, kind));
         self.touch(cx, handle);
     }

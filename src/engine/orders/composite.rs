@@ -80,6 +80,7 @@ impl<J: Json> Orders<J> {
                 above = self.orders[order].feed.need() as u64;
             } else {
                 self.read_composite_feed(cx, reading, list, order, &mut progress)?;
+                self.keep_live(cx, reading, order);
                 self.show_feed(reading, order, placed);
                 placed.keep_progress(progress);
                 return Ok(());

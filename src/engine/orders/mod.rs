@@ -5,6 +5,7 @@
 //! | `reading.rs` | What a view wants of an order, and whether what is held will do |
 //! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
 //! | `chains.rs` | Reading feeds, and pages of a list that can only be walked |
+//! | `spans.rs` | Reading feeds that go both ways |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs` | The requests that are wanted |
 //! | `replies.rs` | Taking a page in |
@@ -22,12 +23,14 @@ mod ranges;
 mod reading;
 mod replies;
 mod seed;
+mod spans;
 mod stored;
 mod watchers;
 
 pub(crate) use asks::PageRequest;
 pub(crate) use placed::Placed;
 pub(crate) use reading::{Listing, Want};
+pub(crate) use spans::BothWays;
 pub(crate) use watchers::Watch;
 
 use std::collections::VecDeque;
@@ -41,7 +44,7 @@ use crate::base::{Error, Failure, Map, Shape, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Chain, Feed, Grid, Pager};
 use crate::source::Source;
-use crate::store::lists::RunKind;
+use crate::store::lists::{ListMeta, RunKind};
 use crate::store::{Keys, Owner};
 
 /// How many blocks that no view reads an order keeps in memory.
@@ -83,6 +86,7 @@ impl<J: Json> Query<J> {
 enum Part {
     Run(RunKind),
     Grid,
+    Spans,
     /// A merge's sets of params.
     Children,
 }
@@ -131,6 +135,8 @@ struct Order<J> {
     chain: Chain,
     feed: Feed,
     grid: Grid,
+    readers: spans::Readers,
+    meta: Option<ListMeta>,
     /// A merge's sets of params, and when they are from.
     children: Option<(composite::Queries<J>, Stamp)>,
 
@@ -164,7 +170,16 @@ impl<J> Order<J> {
     fn holds_ids(&self) -> bool {
         self.chain.run.is_some()
             || self.feed.chain.run.is_some()
+            || !self.readers.spans.all.is_empty()
             || self.grid.blocks.iter().any(|block| !block.slots.is_empty())
+    }
+
+    /// The newest meta wins. Of two from the disk, that is the later one.
+    fn offer_meta(&mut self, (text, stamp): ListMeta) {
+        let rank = |stamp: &Stamp| (stamp.arrived > 0, stamp.lease, stamp.at);
+        if self.meta.as_ref().is_none_or(|(_, held)| rank(held) <= rank(&stamp)) {
+            self.meta = Some((text, stamp));
+        }
     }
 
     /// Runs with an earlier lease say nothing of where the list ends.
@@ -262,6 +277,8 @@ impl<J: Json> Orders<J> {
             chain: Chain::default(),
             feed: Feed::default(),
             grid: Grid::default(),
+            readers: spans::Readers::default(),
+            meta: None,
             children: None,
             revoked_at: self.revoked_at[list],
             end_doubted_at: 0,
@@ -364,8 +381,13 @@ impl<J: Json> Orders<J> {
             || is_unsaved;
         let has_content = order.holds_ids() || order.children.is_some();
         let children = order.children.as_ref().map_or(0, |(queries, _)| queries.len() * CHILD_BYTES);
-        let bytes =
-            order.key.len() + order.chain.bytes() + order.feed.chain.bytes() + order.grid.bytes() + children;
+        let bytes = order.key.len()
+            + order.chain.bytes()
+            + order.feed.chain.bytes()
+            + order.grid.bytes()
+            + order.readers.spans.bytes()
+            + order.meta.as_ref().map_or(0, |(text, _)| text.len())
+            + children;
         Some(Weight { bytes: if has_content { bytes } else { 0 }, is_in_use, has_content })
     }
 
@@ -379,8 +401,12 @@ impl<J: Json> Orders<J> {
         let describe = |handle| {
             let order = &self.orders[handle];
             let run = order.chain.run.as_ref().or(order.feed.chain.run.as_ref());
-            let stamp =
-                run.and_then(|run| run.marks.first()).map_or(order.grid.extent.stamp, |mark| mark.stamp);
+            let of_spans = order.readers.spans.all.last().map(|span| span.segments[0].stamp);
+            let stamp = run
+                .and_then(|run| run.marks.first())
+                .map(|mark| mark.stamp)
+                .or(of_spans)
+                .unwrap_or(order.grid.extent.stamp);
             (stamp.at > 0.0).then(|| Held {
                 at: stamp.at,
                 stale: stamp.lease < order.revoked_at,

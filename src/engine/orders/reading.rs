@@ -1,9 +1,9 @@
 //! One reading of a list for a view: what the view wants, and whether what is held will do.
 
 use super::watchers::{Watch, Watcher};
-use super::{Orders, Part, Placed, Query, Rows, Sources};
+use super::{BothWays, Orders, Part, Placed, Query, Rows, Sources};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Millis, Stamp, Tick};
+use crate::base::{Check, Error, Meta, Millis, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::freshness::{Evidence, Verdict, judge};
 use crate::engine::handles::{Cached, Holding, ListId, OrderId, Priority, ViewId};
@@ -36,6 +36,9 @@ pub(crate) struct Want {
     /// Whether it reads ahead, and so takes any IDs that are held, however stale.
     pub(crate) is_ahead: bool,
     pub(crate) holding: Holding,
+    /// Whether it is a feed that shows its new rows at once.
+    pub(crate) is_live: bool,
+    pub(crate) both_ways: Option<BothWays>,
 }
 
 /// How a view's order stands.
@@ -60,6 +63,9 @@ pub(crate) struct Listing {
     pub(crate) error: Option<Error>,
     pub(crate) new_count: u32,
     pub(crate) wants_more: bool,
+    pub(crate) has_previous: bool,
+    pub(crate) wants_previous: bool,
+    pub(crate) meta: Option<Meta>,
 }
 
 impl Listing {
@@ -140,7 +146,11 @@ impl<J: Json> Orders<J> {
         let is_composite = cx.catalog[list].is_composite();
         let mut reading =
             Reading { want, size, floor: want.refetch_before, is_composite, out: Outcome::default() };
-        let result = if is_composite {
+        let result = if is_composite && want.both_ways.is_some() {
+            Err(Error::config(&[
+                "a feed over a merge or buckets takes no `around` or `maxRows`: use `window()`",
+            ]))
+        } else if is_composite {
             self.read_composite(cx, &mut reading, (list, query), end, placed)
         } else {
             self.leaf(cx, list, query, None)
@@ -164,13 +174,20 @@ impl<J: Json> Orders<J> {
         end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        match reading.want.kind {
-            ViewKind::Feed => self.read_feed(cx, reading, order, placed),
-            ViewKind::Page | ViewKind::Window if self.shape(cx, order, Rows::Ids)?.paging.has_positions() => {
+        match (reading.want.kind, &reading.want.both_ways) {
+            (_, Some(both)) => self.read_spans(cx, reading, (order, both), placed),
+            (ViewKind::Feed, _) => self.read_feed(cx, reading, order, placed),
+            (ViewKind::Page | ViewKind::Window, _)
+                if self.shape(cx, order, Rows::Ids)?.paging.has_positions() =>
+            {
                 self.read_grid(cx, reading, order, end, placed)
             }
             _ => self.read_walked(cx, reading, order, end, placed),
-        }
+        }?;
+        let shows = reading.out.listing.is_complete || !placed.entries().is_empty();
+        reading.out.listing.meta =
+            self.orders[order].meta.as_ref().filter(|_| shows).map(|(text, _)| text.clone());
+        Ok(())
     }
 
     pub(super) fn watch(
@@ -202,8 +219,10 @@ impl<J: Json> Orders<J> {
     pub(crate) fn leave(&mut self, cx: &mut Context<J>, watches: &[Watch], is_peek: bool) {
         self.unwatch(cx, watches);
         for watch in watches.iter().filter(|_| !is_peek) {
-            if let Part::Run(kind) = watch.watcher.part {
-                self.orders[watch.order].rest(kind);
+            match watch.watcher.part {
+                Part::Run(kind) => self.orders[watch.order].rest(kind),
+                Part::Spans => self.orders[watch.order].readers.leave(watch.watcher.view),
+                _ => {}
             }
             self.has_abandoned = true;
         }

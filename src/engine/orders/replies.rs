@@ -165,7 +165,21 @@ impl<J: Json> Orders<J> {
             }
             _ => error,
         };
-        let (order, ask) = (&mut self.orders[handle], pending.ask.clone());
+        let (ask, is_denied) = (pending.ask.clone(), stamp.lease <= self.orders[handle].denied_at);
+        if let Some(meta) = page.meta.take().filter(|_| !is_denied) {
+            if self.orders[handle].meta.as_ref().is_none_or(|(held, _)| *held != meta) {
+                self.touch(cx, handle);
+            }
+            self.orders[handle].offer_meta((meta, stamp));
+        }
+        if pending.parts.contains(&Part::Spans) && !is_denied {
+            self.take_step(handle, (shape, &ask, pending.size), page.clone(), stamp).map_err(blame_paging)?;
+            self.save(cx, handle);
+        }
+        if pending.parts == [Part::Spans] {
+            return Ok((0, 0));
+        }
+        let order = &mut self.orders[handle];
         let list = &cx.catalog[order.list];
         if let Some((unit, number)) = list.bucket.zip(order.bucket) {
             page.entries

@@ -8,7 +8,7 @@ use crate::engine::handles::ListId;
 use crate::engine::options::ViewKind;
 use crate::json::{Json, Kind};
 use crate::list::Stretch;
-use crate::source::Source;
+use crate::source::{Source, read_given_meta};
 use crate::store::lists::RunKind;
 
 impl<J: Json> Orders<J> {
@@ -18,12 +18,13 @@ impl<J: Json> Orders<J> {
         cx: &mut Context<J>,
         (list, query): (ListId, &Query<J>),
         view_kind: ViewKind,
-        entries: Vec<Entry>,
+        mut entries: Vec<Entry>,
         data: &J,
     ) -> Result<(), Error> {
         if cx.catalog[list].is_composite() {
             return Ok(());
         }
+        let meta = read_given_meta(data, &mut entries, &[])?;
         let [start, size] = ["start", "count"].map(|key| data.number_at(key).unwrap_or(0.0) as u64);
         let (len, total, next) =
             (entries.len() as u64, data.number_at("total").map(|total| total as u64), data.get("next"));
@@ -42,6 +43,7 @@ impl<J: Json> Orders<J> {
         let stamp = Stamp { at, lease: if is_doubted { 0 } else { cx.io.next_tick() }, arrived: 0 };
 
         let order = &mut self.orders[handle];
+        meta.into_iter().for_each(|meta| order.offer_meta((meta, Stamp { lease: 0, ..stamp })));
         let kind = if view_kind == ViewKind::Feed { RunKind::Feed } else { RunKind::Chain };
         if kind == RunKind::Chain && paging.has_positions() {
             if order.grid.get(start).is_none() {

@@ -7,7 +7,7 @@ use crate::engine::handles::{Cached, OrderId};
 use crate::engine::storage::Wanted;
 use crate::json::Json;
 use crate::list::BLOCK;
-use crate::store::lists::{self, CHUNK, Outline, Piece, RunKind, block_key, chunk_key};
+use crate::store::lists::{self, CHUNK, Outline, Piece, RunKind, block_key, chunk_key, spans_key};
 use crate::store::{Head, Put, Record};
 
 /// How much of a run's records has been read.
@@ -32,6 +32,8 @@ struct StoredRun {
 #[derive(Default)]
 pub(super) struct Stored {
     runs: [StoredRun; 2],
+    spans: Load,
+    have_spans_changed: bool,
     /// How many reads are under way.
     reads: u32,
     /// Whether some records were taken for absent because the disk did not answer.
@@ -55,6 +57,10 @@ impl Stored {
 
     pub(super) fn change(&mut self, kind: RunKind) {
         self.runs[kind as usize].has_changed = true;
+    }
+
+    pub(super) fn change_spans(&mut self) {
+        self.have_spans_changed = true;
     }
 
     pub(super) fn is_reading(&self) -> bool {
@@ -149,7 +155,10 @@ impl<J> Order<J> {
         run.saved = len;
         // The rows above a gap are not stored, so those below it are stale after a reload.
         let revoked_at = if is_feed && feed.ahead.is_some() { Tick::MAX } else { self.revoked_at };
-        bodies.push((chunk_key(&self.key, kind, 0), lists::write_head(run, outline, revoked_at)));
+        bodies.push((
+            chunk_key(&self.key, kind, 0),
+            lists::with_meta(lists::write_head(run, outline, revoked_at), self.meta.as_ref()),
+        ));
     }
 }
 
@@ -181,6 +190,7 @@ impl<J: Json> Orders<J> {
             let keys = match piece {
                 Piece::Block(number) => vec![block_key(key, number)],
                 Piece::Head(kind) => vec![chunk_key(key, kind, 0)],
+                Piece::Spans => vec![spans_key(key)],
                 Piece::Chunks(kind) => (1..=stored.runs[kind as usize].outline.digests.len())
                     .map(|number| chunk_key(key, kind, number))
                     .collect(),
@@ -201,6 +211,16 @@ impl<J: Json> Orders<J> {
         } else {
             !self.load(cx, order, Piece::Block(number))
         }
+    }
+
+    /// Has the spans read, and gives whether they have been.
+    pub(super) fn load_spans(&mut self, cx: &mut Context<J>, order: OrderId) -> bool {
+        let load = &mut self.orders[order].stored.spans;
+        if *load == Load::Nothing {
+            *load = Load::Reading;
+            return !self.load(cx, order, Piece::Spans);
+        }
+        *load == Load::All
     }
 
     /// Has the head of a run read, or `all` of it, and gives whether it has been.
@@ -233,6 +253,9 @@ impl<J: Json> Orders<J> {
             return;
         }
         order.stored.is_unread = false;
+        if order.readers.spans.all.is_empty() {
+            order.stored.spans = Load::Nothing;
+        }
         for block in order.grid.blocks.iter_mut().filter(|block| block.slots.is_empty()) {
             (block.requested, block.loaded) = (false, false);
         }
@@ -283,6 +306,7 @@ impl<J: Json> Orders<J> {
                 order.grid.block(number).loaded = true;
                 false
             }
+            Piece::Spans => std::mem::replace(&mut order.stored.spans, Load::All) == Load::All,
             Piece::Head(kind) | Piece::Chunks(kind) => {
                 std::mem::replace(&mut order.stored.runs[kind as usize].load, Load::All) == Load::All
             }
@@ -290,14 +314,16 @@ impl<J: Json> Orders<J> {
         if was_dropped || order.denied_at > cx.storage.durable_tick(cx.io.tick()) {
             return Some(());
         }
+        if let Piece::Chunks(kind) = piece {
+            return order.take_chunks(kind, records.iter().map(|record| record.as_ref()?.body.text()));
+        }
+        let (body, lease) = first?;
+        let (body, meta) = lists::split_meta(&body)?;
+        meta.into_iter().for_each(|meta| order.offer_meta(meta));
         match piece {
-            Piece::Block(number) => {
-                first.and_then(|(body, lease)| lists::read_block(&body, &mut order.grid, number, lease))
-            }
-            Piece::Head(kind) => first.and_then(|(body, lease)| order.take_head(kind, &body, lease)),
-            Piece::Chunks(kind) => {
-                order.take_chunks(kind, records.iter().map(|record| record.as_ref()?.body.text()))
-            }
+            Piece::Block(number) => lists::read_block(body, &mut order.grid, number, lease),
+            Piece::Head(kind) | Piece::Chunks(kind) => order.take_head(kind, body, lease),
+            Piece::Spans => lists::read_spans(body, lease).map(|spans| order.readers.spans = spans),
         }
     }
 
@@ -320,10 +346,18 @@ impl<J: Json> Orders<J> {
             block.dirty = false;
             bodies.push((
                 block_key(&order.key, block.number),
-                lists::write_block(block, &order.grid.extent, order.revoked_at),
+                lists::with_meta(
+                    lists::write_block(block, &order.grid.extent, order.revoked_at),
+                    order.meta.as_ref(),
+                ),
             ));
         }
         RUN_KINDS.into_iter().for_each(|kind| order.write_run(kind, &mut bodies));
+        let spans = &order.readers.spans;
+        if std::mem::take(&mut order.stored.have_spans_changed) && !spans.all.is_empty() {
+            let body = lists::with_meta(lists::write_spans(spans, order.revoked_at), order.meta.as_ref());
+            bodies.push((spans_key(&order.key), body));
+        }
         if order.stored.predates_ledger {
             bodies.clear();
         }

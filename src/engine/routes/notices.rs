@@ -15,7 +15,29 @@ impl<J: Json> Engine<J> {
 
     pub(super) fn announce_from(&mut self, notices: Vec<Notice>, origin: Origin) {
         if !notices.is_empty() {
+            let notices = self.with_mirrors(notices);
             let tick = self.take_notices(&notices, origin);
+            self.cx.storage.queue_notices(notices, tick);
+        }
+    }
+
+    /// Adds, after each notice, what it means for the collections that change with its own. Another
+    /// tab's have that already, unless it has not defined them.
+    fn with_mirrors(&self, notices: Vec<Notice>) -> Vec<Notice> {
+        let mirrored = |notice: Notice| {
+            let mirrors = notice.retargeted(|target| self.cx.catalog.mirror(target));
+            std::iter::once(notice).chain(mirrors)
+        };
+        notices.into_iter().flat_map(mirrored).collect()
+    }
+
+    /// Tells the partners of the items that have turned out to have a newer version.
+    pub(in crate::engine) fn announce_newer_versions(&mut self) {
+        let newer = self.items.take_newer_versions();
+        let notices: Vec<_> =
+            newer.iter().flat_map(|target| self.cx.catalog.mirror(target)).map(Notice::Stale).collect();
+        if !notices.is_empty() {
+            let tick = self.take_notices(&notices, Origin::Here);
             self.cx.storage.queue_notices(notices, tick);
         }
     }
@@ -74,7 +96,7 @@ impl<J: Json> Engine<J> {
             self.cx.io.effect(Effect::Cleared);
         }
         if !heard.notices.is_empty() {
-            let tick = self.take_notices(&heard.notices, Origin::OtherTab);
+            let tick = self.take_notices(&self.with_mirrors(heard.notices), Origin::OtherTab);
             if !heard.unwritten.is_empty() {
                 self.cx.storage.queue_notices(heard.unwritten, tick);
             }
@@ -97,7 +119,9 @@ impl<J: Json> Engine<J> {
         if news.is_first {
             self.orders.revoke_mentioned(&mut self.cx, tick);
         }
-        news.revoked.iter().for_each(|target| self.revoke(target, tick, Origin::OtherTab));
+        let mirrors: Vec<Target> =
+            news.revoked.iter().flat_map(|target| self.cx.catalog.mirror(target)).collect();
+        news.revoked.iter().chain(&mirrors).for_each(|target| self.revoke(target, tick, Origin::OtherTab));
         for write in news.ended_writes {
             if self.cx.freshness.is_under_way(write) && !self.writes.has(write) {
                 self.release(write);

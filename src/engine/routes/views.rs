@@ -75,6 +75,16 @@ impl<J: Json> Engine<J> {
         self.with_views(|views, below| views.show_more(below, view, shown));
     }
 
+    /// Loads a feed's previous page.
+    pub fn previous_page(&mut self, view: ViewId) {
+        self.with_views(|views, below| views.show_previous(below, view));
+    }
+
+    /// Says whether a feed shows its new rows at once.
+    pub fn set_live(&mut self, view: ViewId, is_live: bool) {
+        self.views.set_live(view, is_live);
+    }
+
     /// Answers [`Effect::Poll`](crate::engine::Effect::Poll).
     pub fn poll(&mut self, view: ViewId, is_visible: bool) {
         self.views.poll(&mut self.cx, view, is_visible);

@@ -118,10 +118,16 @@ impl<J: Json> Views<J> {
         let (query, kind, collection, count) = (query.clone(), view.kind, view.collection, view.count);
         // A window's range is read like a page: it does not move.
         let kind = if kind == ViewKind::Window { ViewKind::Page } else { kind };
-        let mut hidden = Vec::new();
+        let (mut hidden, both_ways) = (Vec::new(), view.both_ways.clone());
         for start in view.next_starts(view.pages_ahead(cx)) {
             let view = View::new(cx, kind, Mode::Ahead, collection, Subject::List(list, query.clone()));
-            let view = self.views.insert(View { start, count, parent: Some(handle), ..view });
+            let view = self.views.insert(View {
+                start,
+                count,
+                parent: Some(handle),
+                both_ways: both_ways.clone(),
+                ..view
+            });
             self.mark_dirty(view);
             hidden.push(view);
         }

@@ -13,11 +13,11 @@ use super::handles::{CollectionId, Job, ListId, Priority, ViewId};
 use super::items::{Items, Mode};
 use super::network::Network;
 use super::options::{ViewKind, ViewSpec};
-use super::orders::{Listing, Orders, Placed, Query, Watch};
+use super::orders::{BothWays, Listing, Orders, Placed, Query, Watch};
 use super::stats::Counts;
-use crate::base::{Check, Entry, Error, Millis, Slab, Tick};
+use crate::base::{Check, Entry, Error, Millis, Side, Slab, Tick};
 use crate::json::Json;
-use crate::source::read_ids;
+use crate::source::{read_id, read_ids};
 
 /// How long a window waits for its range to rest, after it left one that had not loaded.
 const MOVE_DELAY: Millis = 40.0;
@@ -44,6 +44,9 @@ struct View<J> {
     subject: Subject<J>,
     start: u64,
     count: u32,
+    /// Whether it is a feed that shows its new rows at once.
+    is_live: bool,
+    both_ways: Option<BothWays>,
     check: Check,
     /// The tick at which it came to want its newest rows.
     wanted_at: Tick,
@@ -99,6 +102,8 @@ impl<J: Json> View<J> {
             subject,
             start: 0,
             count: 0,
+            is_live: false,
+            both_ways: None,
             check: Check { at: cx.io.now(), tick, force: 0 },
             wanted_at: tick,
             is_cleared: false,
@@ -208,7 +213,17 @@ impl<J: Json> Views<J> {
         };
         let collection = cx.catalog.collection_named(&spec.collection);
         let (start, count) = (spec.start.unwrap_or(0.0) as u64, spec.count.unwrap_or(0.0) as u32);
-        Ok(self.views.insert(View { start, count, ..View::new(cx, spec.kind, mode, collection, subject) }))
+        let anchor = value.member("around").map(|id| read_id(&id)).transpose()?;
+        let max_rows = spec.max_rows.map_or(usize::MAX, |rows| rows as usize);
+        let (is_live, both_ways) =
+            (spec.live == Some(true), spec.place.map(|key| BothWays { key, anchor, max_rows }));
+        Ok(self.views.insert(View {
+            start,
+            count,
+            is_live,
+            both_ways,
+            ..View::new(cx, spec.kind, mode, collection, subject)
+        }))
     }
 
     /// Starts to watch what `spec` describes.
@@ -240,7 +255,9 @@ impl<J: Json> Views<J> {
             entries.push(found.entry.clone());
             items.seed(cx, view.collection, found, data.number_at("updatedAt"));
         }
-        view.list().map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
+        view.list()
+            .filter(|_| view.both_ways.is_none())
+            .map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
     }
 
     /// What a view of `spec` would show from memory. Starts nothing.
@@ -377,6 +394,16 @@ impl<J: Json> Views<J> {
         self.stop_ahead(below, view);
         let view = self.retarget(below.cx, view);
         below.orders.show_more(below.cx, &view.watches, view.count as usize, shown);
+    }
+
+    pub(crate) fn show_previous(&mut self, below: &mut Below<J>, view: ViewId) {
+        let view = self.retarget(below.cx, view);
+        below.orders.widen(below.cx, &view.watches, Side::Before, view.count as usize);
+    }
+
+    pub(crate) fn set_live(&mut self, view: ViewId, is_live: bool) {
+        (self.views[view].is_live, self.views[view].must_read_order) = (is_live, true);
+        self.mark_dirty(view);
     }
 
     /// Starts a job that ends when the view has nothing in flight, or when all that it has in

@@ -28,7 +28,14 @@ impl<J: Json> View<J> {
         let is_unbroken =
             entries.last().is_none_or(|(position, _)| position + 1 == self.start + entries.len() as u64);
         let is_whole = listing.is_complete && !self.must_read_order && is_unbroken;
-        if !is_whole || (!is_feed && entries.len() > most) || (starts_anew && listing.new_count > 0) {
+        // The record has no room for metas, or for a place.
+        let has_meta = listing.meta.is_some() || entries.iter().any(|(_, entry)| entry.meta.is_some());
+        if !is_whole
+            || has_meta
+            || self.both_ways.is_some()
+            || (!is_feed && entries.len() > most)
+            || (starts_anew && listing.new_count > 0)
+        {
             return None;
         }
         Some(RecentView {

@@ -123,6 +123,8 @@ impl<J: Json> View<J> {
             is_moving: self.is_moving,
             is_ahead: self.mode == Mode::Ahead,
             holding: below.items.holding(below.cx, self.collection),
+            is_live: self.is_live,
+            both_ways: self.both_ways.clone(),
         }
     }
 
@@ -271,6 +273,7 @@ impl<J: Json> View<J> {
             index,
             position: *position,
             id: entry.id.clone(),
+            meta: entry.meta.clone(),
             state,
             stale: is_stale,
             served: row.served.unwrap_or_default(),
@@ -433,6 +436,9 @@ impl<J: Json> View<J> {
             error: listing.error.clone(),
             new_count: listing.new_count,
             wants_more: listing.wants_more,
+            has_previous: listing.has_previous,
+            wants_previous: listing.wants_previous,
+            meta: listing.meta.clone(),
         }
     }
 }

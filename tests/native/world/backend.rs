@@ -60,6 +60,36 @@ impl Backend {
         json!({ "id": id, "version": post.version, "score": post.score, "asked": asked })
     }
 
+    /// A page around, before or after a post or a cursor.
+    fn serve_both_ways(&self, ids: &[u64], query: &HashMap<&str, &str>) -> Value {
+        let key = |id: u64| (self.post(id).score, id.to_string());
+        let mark = |name| {
+            query.get(name).map(|text| match text.split_once('-') {
+                Some((score, id)) => (score.parse().unwrap(), id.to_string()),
+                None => key(text.parse().unwrap()),
+            })
+        };
+        let limit = query["limit"].parse::<usize>().unwrap().min(self.cap.unwrap_or(usize::MAX));
+        let above = |mark: (u64, String)| ids.partition_point(|&id| key(id) > mark);
+        let range = match (mark("around"), mark("before"), mark("after")) {
+            (Some(mark), ..) => {
+                above(mark.clone()).saturating_sub(limit / 2)..above(mark) + limit - limit / 2
+            }
+            (_, Some(mark), _) => above(mark.clone()).saturating_sub(limit)..above(mark),
+            (_, _, Some(mark)) => {
+                let start = ids.partition_point(|&id| key(id) >= mark);
+                start..start + limit
+            }
+            _ => 0..limit,
+        };
+        let page = &ids[range.start..range.end.min(ids.len())];
+        let cursor = |id: &u64| format!("{}-{id}", self.post(*id).score);
+        let [previous, next] =
+            [page.first().filter(|_| range.start > 0), page.last().filter(|_| range.end < ids.len())];
+        let rows: Value = page.iter().map(|&id| json!({ "id": id, "score": self.post(id).score })).collect();
+        json!({ "rows": rows, "previous": previous.map(cursor), "next": next.map(cursor) })
+    }
+
     pub(crate) fn serve(&self, url: &str, now: u64, asked: u64) -> Value {
         let (path, query) = url.split_once('?').unwrap_or((url, ""));
         let query: HashMap<_, _> = query.split('&').filter_map(|pair| pair.split_once('=')).collect();
@@ -79,6 +109,9 @@ impl Backend {
             range.contains(&self.post(id).score) && number("user").is_none_or(|its| its == user(id))
         });
         let total = ids.len();
+        if path == "/both-ways" {
+            return self.serve_both_ways(&ids, &query);
+        }
         let cursor = query.get("cursor").map(|cursor| cursor.split_once('-').unwrap());
         let after = cursor.map(|(score, id)| (score.parse().unwrap(), id.to_string()));
         if let Some(after) = after.or(number("score").map(|score| (score, query["last"].into()))) {
@@ -107,7 +140,23 @@ impl Backend {
 pub(crate) const LISTS: [&str; 10] =
     ["offset", "bare", "numbered", "cursor", "link", "last", "whole", "both", "buckets", "merge"];
 
+/// Those that can go both ways: by ID with and without `{aroundId}`, and by cursor with and without.
+pub(crate) const TWO_WAY_LISTS: [&str; 4] = ["around", "pair", "cursors", "no-anchor"];
+
+fn two_way_options(name: &str) -> Value {
+    let by_cursor = matches!(name, "cursors" | "no-anchor");
+    let around = if matches!(name, "around" | "cursors") { "around={aroundId}&" } else { "" };
+    let place =
+        if by_cursor { "before={previousCursor}&after={cursor}" } else { "before={firstId}&after={lastId}" };
+    let url = format!("/both-ways?{around}{place}&limit={{limit}}&list={name}");
+    let [previous, next] = ["previous", "next"].map(|path| by_cursor.then_some(path));
+    json!({ "ids": { "url": url, "path": "rows", "previous": previous, "next": next }, "scoreField": "score" })
+}
+
 pub(crate) fn list_options(name: &str) -> Value {
+    if TWO_WAY_LISTS.contains(&name) {
+        return two_way_options(name);
+    }
     let (url, total, next) = match name {
         "offset" | "both" => ("/ids?offset={offset}&limit={limit}", true, None),
         "bare" => ("/ids?offset={offset}&limit={limit}", false, None),

@@ -174,7 +174,7 @@ impl World {
         engine
             .define_collection("posts", &with(json!({ "items": { "url": "/items?ids={ids}" } }), collection))
             .unwrap();
-        for name in ["user"].iter().chain(&backend::LISTS) {
+        for name in ["user"].iter().chain(&backend::LISTS).chain(&backend::TWO_WAY_LISTS) {
             engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2])).unwrap();
         }
         self.tabs.push(Tab::new(engine, self.scope));

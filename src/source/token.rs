@@ -1,0 +1,95 @@
+//! The content of a [`Token`]: which way a request goes, and from where.
+
+use super::template::Value;
+use crate::base::fields::{Reader, Writer};
+use crate::base::{Entry, Side, Token};
+use crate::json::Json;
+
+/// Which way a request goes from its cursor or row.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Way {
+    /// To the rows after it, or from the head.
+    #[default]
+    Forward,
+    /// To the rows before it.
+    Backward,
+    /// To the rows on both sides, and itself.
+    Around,
+}
+
+impl Way {
+    /// The way of the request with this token.
+    pub fn of(token: Option<&str>) -> Self {
+        token.and_then(Resume::read).map_or(Self::Forward, |resume| resume.way)
+    }
+
+    /// The one side that it goes to, if there is one.
+    pub fn side(self) -> Option<Side> {
+        match self {
+            Self::Forward => Some(Side::After),
+            Self::Backward => Some(Side::Before),
+            Self::Around => None,
+        }
+    }
+
+    /// The names of the placeholders for its cursor, its ID and its score.
+    pub(super) fn names(self) -> [&'static str; 3] {
+        match self {
+            Self::Forward => ["cursor", "lastId", "lastScore"],
+            Self::Backward => ["previousCursor", "firstId", "firstScore"],
+            Self::Around => ["", "aroundId", ""],
+        }
+    }
+
+    /// The token that goes this way from a row of which only the ID is known.
+    pub(super) fn token_at<J: Json>(self, row: &Entry) -> Token {
+        let values = [Value::default(), Value::scalar::<J>(&row.id, row.numeric), Value::default()];
+        Resume { way: self, values, ..Resume::default() }.token()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Resume {
+    /// Whether whole pages gave it. Their cursors and URLs are not those of ID pages.
+    pub(super) whole: bool,
+    /// The URL that a relative URL in the cursor's place is relative to.
+    pub(super) base: String,
+    pub(super) way: Way,
+    /// The cursor, the ID and the score.
+    pub(super) values: [Value; 3],
+}
+
+impl Resume {
+    pub(super) fn token(&self) -> Token {
+        let mut out = Writer::default();
+        out.number(self.whole.into()).text(&self.base);
+        if self.way != Way::Forward {
+            out.number(self.way as u64);
+        }
+        out.end();
+        for value in &self.values {
+            out.text(&value.json);
+            for text in &value.texts {
+                out.text(text);
+            }
+            out.end();
+        }
+        out.0.into()
+    }
+
+    pub(super) fn read(token: &str) -> Option<Self> {
+        let from = &mut Reader(token);
+        let mut resume = Self { whole: from.number()? == 1, base: from.text()?, ..Self::default() };
+        if from.has_field() {
+            resume.way = *[Way::Forward, Way::Backward, Way::Around].get(from.number()? as usize)?;
+        }
+        for value in &mut resume.values {
+            from.next_line();
+            value.json = from.text()?;
+            while from.has_field() {
+                value.texts.push(from.text()?);
+            }
+        }
+        Some(resume)
+    }
+}
