@@ -14,6 +14,7 @@ const FILES = {
   slim: 'js/slim.ts',
   react: 'js/bindings/react.ts',
   vue: 'js/bindings/vue.ts',
+  tanstack: 'js/bindings/tanstack.ts',
   devtools: 'js/devtools/index.ts',
 };
 const DECLARATIONS = ['index.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];

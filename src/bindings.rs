@@ -8,8 +8,9 @@ use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
 use crate::browser::{Driver, Host, Js, Views, http, to_js};
-use crate::engine::Engine;
+use crate::engine::{Engine, Outcome, Usage};
 use crate::json::Json;
+use crate::source::read_ids;
 
 /// Far smaller in the download than the standard allocator.
 #[global_allocator]
@@ -174,8 +175,24 @@ impl Core {
     }
 
     #[wasm_bindgen(js_name = endWrite)]
-    pub fn end_write(&self, write: u32, succeeded: bool, result: JsValue, use_result: bool) -> u32 {
-        self.0.engine().end_write(write, succeeded.then_some(Js(result)), use_result)
+    pub fn end_write(&self, write: u32, outcome: JsValue) -> Result<u32, JsValue> {
+        let outcome = Js(outcome);
+        let usage = match outcome.text_at("usage").as_deref() {
+            Some("store") => Usage::Store,
+            Some("merge") => Usage::Merge,
+            _ => Usage::Ignore,
+        };
+        let removed = outcome
+            .member("ids")
+            .map(|_| read_ids(&outcome))
+            .transpose()
+            .map_err(|error| self.thrown(&error))?;
+        let (result, kept_error) = (outcome.get("result"), outcome.get("keptError"));
+        Ok(self.0.engine().end_write(write, Outcome { result, usage, removed, kept_error }))
+    }
+
+    pub fn discard(&self, key: &str) {
+        self.0.engine().discard(key);
     }
 
     pub fn flush(&self) -> u32 {

@@ -45,6 +45,8 @@ pub trait Json: Clone + 'static {
     fn parse(json: &str) -> Option<Self>;
     /// This value's JSON text, as a string value.
     fn encode(&self) -> Option<Self>;
+    /// For a string of an object's JSON: that object, with the members of `fields` in the place of its own.
+    fn merged(&self, fields: &Self) -> Option<Self>;
     /// A string's length in UTF-8.
     fn byte_len(&self) -> u32;
     /// Whether two strings are equal.

@@ -57,7 +57,7 @@ const key: Rule = [
   (value) => [value].flat().length && [value].flat().every((path) => typeof path === 'string'),
   'a path, or an array of paths',
 ];
-const id: Rule = [isId, 'a string or an exact integer'];
+export const id: Rule = [isId, 'a string or an exact integer'];
 const test = shape({ path: text, equals: anything }, 'path');
 const locator = either(text, shape({ header: token }, 'header'));
 const between = (least: number, most: number): Rule => [
@@ -182,20 +182,23 @@ export const newRows = oneOf('hold', 'show');
 export const feedOptions = shape({ size: rows(1), around: id, maxRows: whole(1), newRows, initialData });
 export const pageOptions = shape({ page: whole(1), size: rows(1), initialData });
 export const windowOptions = shape({ start: whole(0), count: rows(0), initialData }, 'start', 'count');
+const walking = { size: rows(1), signal: object };
+export const iterateOptions = shape({ ...walking, fresh: flag });
+export const idsOptions = shape({ ...walking, fresh: flag, onProgress: callable });
 export const prefetchOptions = shape({
   pages: either(whole(1), [(value) => value === 'all', '"all"']),
-  size: rows(1),
-  signal: object,
+  startPage: whole(1),
+  ...walking,
   onProgress: callable,
 });
 export const addOptions = shape({ reveal: flag });
-export const followOptions = shape({ url: name }, 'url');
+export const followOptions = shape({ url: name, onStatus: callable }, 'url');
 export const relation = shape({ from: object, by: name, many: flag }, 'from');
-const write = { useResult: flag, lists: array };
+const write = { useResult: either(oneOf(true, false, 'merge'), callable), lists: array };
 export const writeOptions = {
-  insert: shape(write),
-  update: shape({ ...write, optimistic: callable }),
-  remove: shape({ ...write, optimistic: flag }),
+  insert: shape({ ...write, optimistic: object, into: array, matchBy: name, keepOnError: flag }),
+  update: shape({ ...write, optimistic: callable, serial: flag }),
+  remove: shape({ ...write, optimistic: flag, serial: flag, removed: callable }),
 };
 
 /** A copy of `ids`, which must be an array of IDs. */

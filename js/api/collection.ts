@@ -1,3 +1,4 @@
+import { INSPECT, type Linked } from '../base/inspect.js';
 import * as rules from './check.js';
 import { check, checkIds, copyArgument, refuse } from './check.js';
 import { idOf } from './initial.js';
@@ -8,11 +9,8 @@ import type { Collection, CollectionOptions, ListOptions, Params, ViewOptions } 
 import { makeView } from './view.js';
 import { runWrite } from './writes.js';
 
-/** The state behind each collection that the app holds. */
-const owners = new WeakMap<object, Owner>();
-
 function ownerOf(runtime: Runtime, handle: object, where: string): Owner {
-  const owner = owners.get(handle);
+  const owner = (handle as { [INSPECT]?: Owner })[INSPECT];
   return owner?.runtime === runtime ? owner : refuse(`${where} must be a collection of this cache`);
 }
 
@@ -74,6 +72,16 @@ function makeCollection(owner: Owner): Collection<unknown> {
       session?.noteChange();
       session?.tell(({ core }) => core.set(collection, copies));
     },
+    async patch(id, fields) {
+      check(id, 'an ID', rules.id);
+      check(fields, 'the fields of patch', rules.object);
+      const changes = [{ op: 'patch', collection, id, fields: copyArgument(() => fields, 'the fields of patch') }];
+      await runtime.change((host) => host.change(changes));
+    },
+    discard(key) {
+      check(key, "a row's key", rules.name);
+      runtime.session?.tell(({ core }) => core.discard(key));
+    },
     async invalidate(ids) {
       const changes =
         ids === undefined
@@ -85,6 +93,5 @@ function makeCollection(owner: Owner): Collection<unknown> {
     remove: (ids, write, options) => runWrite(owner, 'remove', ids, write, options),
     insert: (write, options) => runWrite(owner, 'insert', [], write, options),
   };
-  owners.set(handle, owner);
-  return handle;
+  return Object.defineProperty(handle, INSPECT, { value: owner satisfies Linked });
 }

@@ -94,7 +94,7 @@ export class Includes {
       const related = keysOf(row, relation, this.owner).flatMap((key) => {
         const id = String(key);
         if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id))
-          rows.set(id, { id, state: 'pending' });
+          rows.set(id, { id, key: id, state: 'pending' });
         return rows.get(id) ?? [];
       });
       const before = lastFound?.[index] as AnyRow[] | undefined;

@@ -2,12 +2,13 @@ import type { Definition, Spec } from '../base/spec.js';
 import * as rules from './check.js';
 import { check, copyArgument, refuse } from './check.js';
 import { makeQuery } from './query.js';
-import { read } from './read.js';
+import { openRead, read } from './read.js';
 import type { FeedView, List, ListOptions, Params, WindowView } from '../types/index.js';
 import { makeView } from './view.js';
 import type { Owner } from './runtime.js';
 
 const PAGE_SIZE = 20;
+const SWEEP_SIZE = 100;
 
 /** How many feeds that go both ways have been made. */
 let places = 0;
@@ -88,15 +89,32 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
         options.initialData,
       ) as WindowView<unknown>;
     },
-    ids: async (params) => read(owner, spec('listing', params), (reads, read) => reads.ids(read)),
+    async ids(params, options = {}) {
+      check(options, 'ids', rules.idsOptions);
+      const { size, fresh, signal, onProgress } = options;
+      return read(
+        owner,
+        { ...spec('listing', params, 0, size), fresh },
+        (reads, read) => reads.ids(read, onProgress),
+        signal,
+      );
+    },
+    async *iterate(params, options = {}) {
+      check(options, 'iterate', rules.iterateOptions);
+      const { size = SWEEP_SIZE, fresh, signal } = options;
+      const { run, close } = openRead(owner, { ...spec('sweep', params, 0, size), fresh, read: true }, signal);
+      try {
+        yield* await run((reads, read) => reads.iterate(read));
+      } finally {
+        close();
+      }
+    },
     async prefetch(params, options = {}) {
       check(options, 'prefetch', rules.prefetchOptions);
-      await read(
-        owner,
-        spec('warm', params, 0, options.size ?? PAGE_SIZE),
-        (reads, read) => reads.prefetch(read, options),
-        options.signal,
-      );
+      const { startPage, size = PAGE_SIZE } = options;
+      // With `startPage`, somebody is about to look at it, so it loads as that page would.
+      const warm = startPage ? spec('page', params, (startPage - 1) * size, size) : spec('warm', params, 0, size);
+      await read(owner, { ...warm, warms: true }, (reads, read) => reads.prefetch(read, options), options.signal);
     },
     async add(params, entry, options = {}) {
       check(options, 'add', rules.addOptions);

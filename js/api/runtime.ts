@@ -3,9 +3,9 @@ import { Catalog } from '../base/catalog.js';
 import { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
 import type { Shared } from '../base/scope.js';
-import type { Definition } from '../base/spec.js';
+import type { Definition, WriteSpec } from '../base/spec.js';
 import type { Host } from '../host/index.js';
-import type { CacheOptions } from '../types/index.js';
+import type { CacheOptions, FollowOptions } from '../types/index.js';
 import { type EngineChunk, Loader } from './loader.js';
 import { Notifier } from './notifier.js';
 import { makeQuery } from './query.js';
@@ -33,7 +33,10 @@ const isBrowser = () => 'document' in globalThis || ('importScripts' in globalTh
 export class Runtime implements Shared {
   readonly catalog = new Catalog();
   readonly notifier = new Notifier();
-  readonly streams = new Set<{ url: string }>();
+  readonly streams = new Set<FollowOptions>();
+  /** The writes that the backend has yet to answer, each with a promise of that. */
+  readonly writes = new Map<WriteSpec, Promise<void>>();
+  readonly onWrite = new Set<(collection: string) => void>();
   readonly Error = PagefillError;
   readonly makeQuery = makeQuery;
   readonly database: Database | undefined;

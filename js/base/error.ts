@@ -12,10 +12,18 @@ export class PagefillError extends Error {
   /** The URL that was asked for, if any. */
   declare readonly url: string | undefined;
 
-  constructor(code: ErrorCode, message: string, details: { status?: number; url?: string; cause?: unknown } = {}) {
+  /** The JSON of the reply that failed, or else its text. Of a reply above 65,536 characters, the start of its text. */
+  declare readonly body: unknown;
+
+  constructor(
+    code: ErrorCode,
+    message: string,
+    details: { status?: number; url?: string; cause?: unknown; body?: unknown } = {},
+  ) {
     super(message, details.cause === undefined ? undefined : { cause: details.cause });
     this.code = code;
     this.status = details.status;
     this.url = details.url;
+    this.body = details.body;
   }
 }

@@ -1,5 +1,19 @@
-// The one door from a cache to `pagefill/devtools`. It is no public API.
+// The one door from a cache to `pagefill/devtools`, and from a collection to `pagefill/tanstack`.
+// It is no public API.
+
+import type { Notifying } from './scope.js';
 
 export type { Held, Inspection } from '../../build/core.js';
 
 export const INSPECT = Symbol.for('pagefill.inspect');
+
+/** What a collection has behind that door. */
+export interface Linked {
+  runtime: {
+    readonly session: unknown;
+    readonly notifier: Notifying;
+    /** Each hears the collection's name when a write of it has ended. */
+    readonly onWrite: Set<(collection: string) => void>;
+    change(command: (host: { change(changes: object[]): Promise<void> }) => Promise<void>): Promise<void>;
+  };
+}

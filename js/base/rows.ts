@@ -1,5 +1,5 @@
 import type { RowState, Served, Status } from '../../build/core.js';
-import type { Row } from '../types/index.js';
+import type { Row, RowBase } from '../types/index.js';
 import { PagefillError } from './error.js';
 import { sameArray, show } from './values.js';
 
@@ -24,6 +24,10 @@ export interface Slot {
   error: PagefillError | undefined;
   /** What the list says of it, as JSON. */
   meta: string | undefined;
+  /** The app's own item, for an optimistic insert with no copy yet. */
+  draft?: object | undefined;
+  /** What writes add to the row. */
+  marks?: Pick<RowBase, 'key' | 'saving' | 'saveError'>;
   /** Made when a snapshot first needs it. */
   row: Row<unknown> | undefined;
 }
@@ -40,8 +44,11 @@ const UNKNOWN: Status = {
   wantsMore: false,
   hasPrevious: false,
   wantsPrevious: false,
+  loaded: 0,
   meta: undefined,
 };
+
+const ROW_MARKS = ['key', 'meta', 'saving', 'saveError'] as const;
 
 export const isPending = (slot: Slot): boolean => slot.state === 'pending';
 
@@ -148,18 +155,25 @@ export class Rows {
     }
     for (const slot of this.slots) {
       if (slot.row || slot.state === 'missing' || slot.state === 'removed') continue;
-      const { id, cell, edits, stale } = slot;
+      const { id, cell, draft, edits, stale } = slot;
       const old = this.#replaced.get(id);
       const was = old?.row;
-      const hasSameMeta = old?.meta === slot.meta;
-      const base = slot.meta ? { id, meta: hasSameMeta ? was?.meta : (JSON.parse(slot.meta) as unknown) } : { id };
-      const kept = hasSameMeta ? was : undefined;
-      const isSame = cell && was?.state === 'ready' && old!.cell![1] === cell[1] && sameArray(old!.edits, edits);
-      let item = isSame ? was.item : cell && itemOf(cell, parse);
+
+      const base = {
+        id,
+        key: id,
+        ...slot.marks,
+        ...(slot.meta && { meta: old?.meta === slot.meta ? was?.meta : (JSON.parse(slot.meta) as unknown) }),
+      };
+      const kept = ROW_MARKS.every((mark) => was?.[mark] === base[mark]) ? was : undefined;
+      const isSame =
+        was?.state === 'ready' &&
+        (draft ? was.item === draft : cell && old!.cell?.[1] === cell[1] && sameArray(old!.edits, edits));
+      let item = isSame ? was.item : cell ? itemOf(cell, parse) : draft;
       // An edit may change what it is given, so it gets a copy of its own.
       if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
       const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
-      if (cell && !cell[4]) {
+      if (cell ? !cell[4] : draft) {
         for (const edit of (!isSame && edits) || []) {
           try {
             item = edit(item) ?? item;

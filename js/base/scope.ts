@@ -2,7 +2,7 @@
 // has state or identity, such as `PagefillError`, so that it can be one file of its own.
 
 import type { Counts, Missed } from '../../build/core.js';
-import type { CacheEvent, CacheOptions, ListOptions, Params, Snapshot } from '../types/index.js';
+import type { CacheEvent, CacheOptions, FollowOptions, ListOptions, Params, Snapshot } from '../types/index.js';
 import type { Catalog } from './catalog.js';
 import type { Database } from './database.js';
 import type { PagefillError } from './error.js';
@@ -28,7 +28,7 @@ export interface Shared {
   readonly catalog: Catalog;
   readonly notifier: Notifying;
   /** The calls of `follow` that have not been stopped. */
-  readonly streams: ReadonlySet<{ url: string }>;
+  readonly streams: ReadonlySet<FollowOptions>;
   /** The counts of the scopes that it has left. */
   counts: Counts | undefined;
   readonly Error: typeof PagefillError;

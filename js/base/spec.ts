@@ -1,7 +1,7 @@
 // How the API describes collections, lists and views to the head start and to the engine.
 
 import type { ViewSpec } from '../../build/core.js';
-import type { CollectionOptions, Id, ListOptions, Params } from '../types/index.js';
+import type { CollectionOptions, Id, InsertOptions, ListOptions, Params } from '../types/index.js';
 import type { Answer } from './transport.js';
 
 /** A collection or a list. There is one for each name, whose options a redefinition replaces. */
@@ -48,11 +48,14 @@ export interface EarlyRequest {
 }
 
 /** A call of `insert`, `update` or `remove`. */
-export interface WriteSpec {
+export interface WriteSpec extends Omit<InsertOptions<unknown, unknown>, 'optimistic'> {
   kind: 'insert' | 'update' | 'remove';
   collection: string;
   ids: Id[];
   optimistic?: unknown;
-  useResult?: boolean;
-  lists: { collection: string; name: string }[] | undefined;
+  serial?: boolean;
+  removed?: (result: unknown) => readonly Id[];
 }
+
+/** What the app's write has returned, or thrown. */
+export type WriteOutcome = { result: unknown } | { error: unknown };

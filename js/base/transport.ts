@@ -14,6 +14,8 @@ export interface Answer {
   status?: number;
   url?: string;
   body?: unknown;
+  /** The body as it came. */
+  text?: string;
   /** What came in the place of JSON. */
   excerpt?: string;
   wide?: Record<string, true>;
@@ -87,7 +89,7 @@ export async function fetchAnswer(send: () => Promise<Response>, url: string): P
     return { failure: `${response ? 'the reply broke off' : 'the request failed'}: ${show(thrown)}`, thrown };
   }
   if (bytes > MAX_REPLY_BYTES) return { code: 'limit', failure: 'the reply is larger than 64 MiB' };
-  const answer: Answer = { response, url: response.url || url, wide: {}, retryAfter: retryAfterOf(response) };
+  const answer: Answer = { response, text, url: response.url || url, wide: {}, retryAfter: retryAfterOf(response) };
   try {
     answer.body = parseExact(text, answer.wide);
   } catch (error) {

@@ -6,11 +6,14 @@ import {
   type HookOptions,
   initialFor,
   type ItemResult,
+  isUnready,
   itemResult,
   keyOf,
   type Result,
   resultOf,
 } from './hooks.js';
+import { findWaiting, noteThrow, waitFor } from './suspense.js';
+import { IDLE, trackWrite, type WriteResult, type WriteState } from './write.js';
 import type {
   Collection,
   FeedOptions,
@@ -20,12 +23,21 @@ import type {
   List,
   PageOptions,
   PageView,
+  Snapshot,
+  View,
   ViewOptions,
   WindowOptions,
   WindowView,
 } from '../types/index.js';
 
 export type { HookOptions, ItemResult, Result } from './hooks.js';
+export type { WriteResult } from './write.js';
+
+/** What the list hooks that suspend take. */
+export interface SuspenseOptions {
+  /** How long to suspend: until the IDs are known, as by default, or until their rows are in too. */
+  until?: 'ids' | 'complete' | undefined;
+}
 
 const idle = () => () => {};
 const nothing = () => undefined;
@@ -38,7 +50,7 @@ export function useView<V extends AnyView>(
   { enabled = true, keepPreviousData = false }: HookOptions = {},
 ): Result<V> {
   const snapshot = useSyncExternalStore(enabled ? view.subscribe : idle, view.getSnapshot, view.getServerSnapshot);
-  const isLoading = snapshot.status === 'loading';
+  const isLoading = isUnready(snapshot, keepPreviousData);
   const [shown] = useState<{ view?: AnyView }>({});
   useEffect(() => {
     if (!isLoading) shown.view = view;
@@ -117,15 +129,107 @@ export function useWindow<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
 }
 
 /** One item. With no ID yet, it stays `pending`. */
-export function useItem<T>(
-  collection: Collection<T>,
+export function useItem<T, Extra = unknown>(
+  collection: Collection<T, Extra>,
   id: Id | null | undefined,
   options: ViewOptions & HookOptions = {},
-): ItemResult<T> {
-  const { enabled, keepPreviousData, ...rest } = options;
-  const view = useMade(collection, [id], rest.initialData, (initialData) =>
-    collection.byIds(id == null ? [] : [id], { ...rest, initialData }),
-  );
-  const result = useView(view, { enabled, keepPreviousData });
+): ItemResult<T, Extra> {
+  const result = useItems(collection, id == null ? [] : [id], options);
   return useMemo(() => itemResult(result, id), [result, id]);
+}
+
+/** The items with these IDs, which compare by value. */
+export function useItems<T, Extra = unknown>(
+  collection: Collection<T, Extra>,
+  ids: readonly Id[],
+  options: ViewOptions & HookOptions = {},
+): Result<View<T, Extra>> {
+  const { enabled, keepPreviousData, ...rest } = options;
+  const view = useMade(collection, [ids], rest.initialData, (initialData) =>
+    collection.byIds(ids, { ...rest, initialData }),
+  );
+  return useView(view, { enabled, keepPreviousData });
+}
+
+/** Like `useMade` and `useView`, but it suspends `until` the view is that far, or throws why it will not be. */
+function useSuspended<V extends AnyView>(
+  owner: object,
+  inputs: unknown[],
+  { until = 'ids', initialData }: SuspenseOptions & ViewOptions,
+  make: (data?: InitialData) => V,
+): [V, Result<V>] {
+  if (until !== 'ids' && until !== 'complete') throw new TypeError("pagefill: `until` must be 'ids' or 'complete'");
+  const key = keyOf([inputs, until]);
+  const view = useMade(
+    owner,
+    [inputs, until],
+    initialData,
+    (data) => (findWaiting(owner, key)?.view as V | undefined) ?? make(data),
+  );
+  const result = useView(view);
+  const [shown] = useState<{ view?: AnyView }>({});
+  useEffect(() => {
+    shown.view = view;
+    findWaiting(owner, key)?.release();
+  }, [shown, view, owner, key]);
+
+  // Rows that come later, as a feed's next page does, fill in.
+  const waitsFor = shown.view === view ? undefined : until === 'complete' && until;
+  const { status, rows, items, error } = result as Snapshot<unknown>;
+  if (status === 'error' && !(waitsFor ? items : rows).length) throw (noteThrow(owner, key), error!);
+  if (!isUnready(result as Snapshot<unknown>, waitsFor)) return [view, result];
+  // React then leaves the nearest Suspense boundary to the browser.
+  if (typeof document === 'undefined')
+    throw new Error('pagefill: on a server, a hook that suspends needs `initialData`');
+  // eslint-disable-next-line @typescript-eslint/only-throw-error -- React 18 has no `use`
+  throw waitFor(owner, key, view, (snapshot) => !isUnready(snapshot, waitsFor));
+}
+
+/** Like `usePage`, but it suspends until the page's IDs are known. */
+export function useSuspensePage<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
+  params?: NoInfer<P>,
+  { until, ...rest }: PageOptions & SuspenseOptions = {},
+): Result<PageView<T, Extra, Meta, EntryMeta>> {
+  const inputs = ['page', params, rest.page, rest.size];
+  return useSuspended(list, inputs, { ...rest, until }, (initialData) =>
+    list.page(params, { ...rest, initialData }),
+  )[1];
+}
+
+/** Like `useFeed`, but it suspends until the first IDs are known. */
+export function useSuspenseFeed<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
+  list: List<T, P, Extra, Meta, EntryMeta>,
+  params?: NoInfer<P>,
+  { until, ...rest }: FeedOptions & SuspenseOptions = {},
+): Result<FeedView<T, Extra, Meta, EntryMeta>> {
+  const inputs = ['feed', params, rest.size, rest.around, rest.maxRows];
+  const [view, result] = useSuspended(list, inputs, { ...rest, until }, (initialData) =>
+    list.feed(params, { ...rest, initialData }),
+  );
+  useChange(view, [rest.newRows], () => view.setNewRows(rest.newRows ?? 'hold'));
+  return result;
+}
+
+/** Like `useItem`, but it suspends until the item is here, or known to be missing. */
+export function useSuspenseItem<T, Extra = unknown>(
+  collection: Collection<T, Extra>,
+  id: Id,
+  options: ViewOptions = {},
+): ItemResult<T, Extra> {
+  const [, result] = useSuspended(collection, [id], { ...options, until: 'complete' }, (initialData) =>
+    collection.item(id, { ...options, initialData }),
+  );
+  return useMemo(() => itemResult(result, id), [result, id]);
+}
+
+/** Gives a write, or any other function, the state that its button needs. */
+export function useWrite<Args extends unknown[], R>(
+  write: (...args: Args) => PromiseLike<R> | R,
+): WriteResult<Args, R> {
+  const [state, setState] = useState<WriteState<R>>(IDLE);
+  const [latest] = useState({ write });
+  useBrowserLayoutEffect(() => void (latest.write = write));
+  const [methods] = useState(() => trackWrite((...args: Args) => latest.write(...args), setState));
+  return useMemo(() => ({ ...state, ...methods }), [state, methods]);
 }

@@ -14,11 +14,13 @@ import {
   type HookOptions,
   initialFor,
   type ItemResult,
+  isUnready,
   itemResult,
   keyOf,
   type Result,
   resultOf,
 } from './hooks.js';
+import { IDLE, trackWrite, type WriteResult, type WriteState } from './write.js';
 import type {
   Collection,
   FeedOptions,
@@ -29,16 +31,27 @@ import type {
   PageOptions,
   PageView,
   Snapshot,
+  View,
   ViewOptions,
   WindowOptions,
   WindowView,
 } from '../types/index.js';
 
 export type { HookOptions, ItemResult, Result } from './hooks.js';
+export type { WriteResult } from './write.js';
 
 /** A snapshot with its view's methods, as one ref for each member, so that it can be destructured. */
 export type Refs<R> = { readonly [K in keyof R]: K extends Method ? R[K] : ComputedRef<R[K]> };
-type Method = 'settled' | 'refresh' | 'fetchNextPage' | 'fetchPreviousPage' | 'setNewRows' | 'showNew' | 'setRange';
+type Method =
+  | 'settled'
+  | 'refresh'
+  | 'fetchNextPage'
+  | 'fetchPreviousPage'
+  | 'setNewRows'
+  | 'showNew'
+  | 'setRange'
+  | 'run'
+  | 'reset';
 
 function toRefs<R extends object>(result: ComputedRef<R>, view?: ComputedRef<object>): Refs<R> {
   // A method reads no ref, so an effect that calls one does not come to depend on the snapshot.
@@ -71,7 +84,9 @@ function useResult(view: ComputedRef<AnyView>, options: MaybeRefOrGetter<HookOpt
     );
   };
   const snapshot = follow(view) as ComputedRef<Snapshot<unknown>>;
-  const shown = computed<AnyView | undefined>((last) => (snapshot.value.status === 'loading' ? last : view.value));
+  const shown = computed<AnyView | undefined>((last) =>
+    isUnready(snapshot.value, toValue(options).keepPreviousData) ? last : view.value,
+  );
   const previous = follow(
     computed(() => (shown.value !== view.value && toValue(options).keepPreviousData ? shown.value : undefined)),
   );
@@ -158,15 +173,40 @@ export function useWindow<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
 }
 
 /** One item. With no ID yet, it stays `pending`. */
-export function useItem<T>(
-  collection: Collection<T>,
+export function useItem<T, Extra = unknown>(
+  collection: Collection<T, Extra>,
   id: MaybeRefOrGetter<Id | null | undefined>,
   options: MaybeRefOrGetter<ViewOptions & HookOptions> = {},
-): Refs<ItemResult<T>> {
+): Refs<ItemResult<T, Extra>> {
   const ids = () => [toValue(id)].filter((one) => one != null);
-  const result = useResult(
-    useMade(options, ids, (rest) => collection.byIds(ids(), rest)),
+  const view = useMade(options, ids, (rest) => collection.byIds(ids(), rest));
+  const result = useResult(view, options) as ComputedRef<Result<View<T, Extra>>>;
+  return toRefs(
+    computed(() => itemResult(result.value, toValue(id))),
+    view,
+  );
+}
+
+/** The items with these IDs, which may be a ref or a getter, and compare by value. */
+export function useItems<T, Extra = unknown>(
+  collection: Collection<T, Extra>,
+  ids: MaybeRefOrGetter<readonly Id[]>,
+  options: MaybeRefOrGetter<ViewOptions & HookOptions> = {},
+): Refs<Result<View<T, Extra>>> {
+  return useView(
+    useMade(
+      options,
+      () => [toValue(ids)],
+      (rest) => collection.byIds(toValue(ids), rest),
+    ),
     options,
   );
-  return toRefs(computed(() => itemResult(result.value as Snapshot<T>, toValue(id))));
+}
+
+/** Gives a write, or any other function, the state that its button needs. */
+export function useWrite<Args extends unknown[], R>(
+  write: (...args: Args) => PromiseLike<R> | R,
+): Refs<WriteResult<Args, R>> {
+  const state = shallowRef<WriteState<R>>(IDLE);
+  return { ...toRefs(computed(() => state.value)), ...trackWrite(write, (next) => (state.value = next)) };
 }

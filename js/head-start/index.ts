@@ -59,7 +59,7 @@ export class HeadStart {
   /** Calls `present` with a view's rows as they come. Resolves to whether it has shown them all. */
   async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
     // A read wants a fresh copy, pre-warming has nothing to show, and only the engine knows places.
-    if (spec.read || spec.place || spec.kind === 'warm' || spec.kind === 'listing') return spec.kind === 'warm';
+    if (spec.read || spec.place || spec.warms || spec.kind === 'listing') return spec.kind === 'warm';
     const { options, database, catalog } = this.#scope.shared;
     const collection = catalog.find(spec.collection)!;
     const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;

@@ -1,7 +1,7 @@
 import type { Shared } from '../base/scope.js';
 import { isObject, show } from '../base/values.js';
 
-const OPS = ['put', 'invalidate', 'delete', 'list-add', 'list-delete', 'list-invalidate', 'reset'];
+const OPS = ['put', 'patch', 'invalidate', 'delete', 'list-add', 'list-delete', 'list-invalidate', 'reset'];
 
 /** Changes as the engine takes them. One that is malformed is reported, and left out. */
 export function prepareChanges(changes: unknown[], { catalog, notifier, makeQuery, Error }: Shared): object[] {

@@ -10,6 +10,17 @@ import { holdLock } from './locks.js';
 import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
 
+const MAX_BODY_LENGTH = 65_536;
+
+/** What an error carries of a reply. */
+function bodyOf(text = ''): unknown {
+  try {
+    return parseExact(text.length > MAX_BODY_LENGTH ? '' : text);
+  } catch {
+    return text.slice(0, MAX_BODY_LENGTH) || undefined;
+  }
+}
+
 export class Effects {
   readonly jobs = new Map<number, (error?: PagefillError) => void>();
   private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
@@ -149,8 +160,8 @@ export class Effects {
     notifier.later(() => notifier.emit(event));
   }
 
-  error({ code, message, status, url }: Fault, cause: unknown): PagefillError {
-    const details = { status: status || undefined, url: url || undefined, cause };
+  error({ code, message, status, url }: Fault, cause: unknown, text?: string): PagefillError {
+    const details = { status: status || undefined, url: url || undefined, cause, body: bodyOf(text) };
     return new this.runner.shared.Error(code, url ? `${message.trim()} (${url.slice(0, 200)})` : message, details);
   }
 }

@@ -7,6 +7,8 @@ import { EventParser, type ServerEvent } from './event-stream.js';
 import { prepareChanges } from './changes.js';
 import type { Runner } from './runner.js';
 import { lead } from './leader.js';
+import { StatusRelay } from './stream-status.js';
+import type { FollowOptions } from '../types/index.js';
 
 /** The wait before a new connection, unless the server names another. */
 const DEFAULT_WAIT = 1000;
@@ -29,7 +31,9 @@ interface Ending {
  * it. The last event's ID is stored with its changes, so any tab can go on from there.
  */
 export class Follower {
+  private readonly url: string;
   private running: AbortController | undefined;
+  private status: StatusRelay | undefined;
   /** Ends the wait before the next connection. */
   private hurry: (() => void) | undefined;
   /** The last event's ID: `''` if the stream gave none, and `undefined` before its first connection. */
@@ -42,13 +46,15 @@ export class Follower {
 
   constructor(
     private readonly runner: Runner,
-    private readonly url: string,
+    private readonly stream: FollowOptions,
   ) {
+    this.url = stream.url;
     this.start();
   }
 
   private start(): void {
     const { signal } = (this.running = new AbortController());
+    this.status = new StatusRelay(this.runner.scope, this.stream);
     const run = (leading: AbortSignal) => void this.run(leading).catch(() => signal.aborted || this.stop());
     if (this.runner.shared.database) lead(this.runner.scope.key + this.url, signal, run);
     else queueMicrotask(() => run(signal));
@@ -56,7 +62,8 @@ export class Follower {
 
   stop(): void {
     this.running?.abort();
-    this.running = undefined;
+    this.status?.close();
+    this.running = this.status = undefined;
   }
 
   hear(event: PageEvent): void {
@@ -67,6 +74,7 @@ export class Follower {
 
   private async run(signal: AbortSignal): Promise<void> {
     const { runner } = this;
+    this.status?.set('connecting', signal);
     await new Promise((resolve) => runner.run(() => resolve(runner.job(runner.core.catchUp()))));
     if (signal.aborted) return;
     this.position = runner.core.position(this.url) ?? this.position;
@@ -75,6 +83,7 @@ export class Follower {
     while ((await this.wait(backoff, signal), !signal.aborted)) {
       const [began, before] = [Date.now(), this.position];
       const ending = await this.connect(signal);
+      this.status?.set(ending ? 'connecting' : 'closed', signal);
       if (!ending) return void (this.hasEnded = true);
       const { error, wait = this.retry ?? 0 } = ending;
       if (signal.aborted) return;
@@ -128,6 +137,7 @@ export class Follower {
       const open = () => {
         // Only now that later changes will be heard of can the missed ones be made up for.
         if (!isStream) apply(position === undefined || position ? [] : [{ op: 'reset' }], position ?? '');
+        if (!isStream) this.status?.set('open', signal);
         isStream = true;
       };
       if (/event-stream/i.test(type)) open();

@@ -5,7 +5,7 @@ import type { PagefillError } from '../base/error.js';
 import type { Cell } from '../base/rows.js';
 import type { Scope, Shared } from '../base/scope.js';
 import type { Definition, EarlyRequest } from '../base/spec.js';
-import type { Stats } from '../types/index.js';
+import type { FollowOptions, Stats } from '../types/index.js';
 import { prepareChanges } from './changes.js';
 import { Effects } from './effects.js';
 import { Follower } from './follower.js';
@@ -45,7 +45,7 @@ export class Host implements Runner {
   readonly views = new Views(this, () => this.follow(true));
   readonly writes = new Writes(this);
   private readonly effects = new Effects(this, () => (this.follow(false), this.scope.cleared()));
-  private readonly followers = new Map<object, Follower>();
+  private readonly followers = new Map<FollowOptions, Follower>();
   /** After `clear()`, streams must not fill the cache again until something is watched anew. */
   private isFollowing = false;
   private state: 'running' | 'retiring' | 'ended' = 'running';
@@ -160,12 +160,12 @@ export class Host implements Runner {
   follow(isFollowing?: boolean): void {
     if (isFollowing === this.isFollowing) return;
     this.isFollowing = (isFollowing ?? this.isFollowing) && this.state === 'running';
-    const streams = this.isFollowing ? this.shared.streams : new Set<{ url: string }>();
+    const streams = this.isFollowing ? this.shared.streams : new Set<FollowOptions>();
     for (const [stream, follower] of this.followers) {
-      if (!streams.has(stream as { url: string }) && this.followers.delete(stream)) follower.stop();
+      if (!streams.has(stream) && this.followers.delete(stream)) follower.stop();
     }
     for (const stream of streams)
-      if (!this.followers.has(stream)) this.followers.set(stream, new Follower(this, stream.url));
+      if (!this.followers.has(stream)) this.followers.set(stream, new Follower(this, stream));
   }
 
   private hear(event: PageEvent): void {

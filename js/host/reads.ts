@@ -2,25 +2,45 @@
 
 import type { Viewer } from '../base/scope.js';
 import type { Spec } from '../base/spec.js';
-import type { PrefetchOptions, Snapshot } from '../types/index.js';
+import type { PrefetchOptions, Progress, Snapshot } from '../types/index.js';
 
 /** A held view. Its `settle` rejects if the scope has gone meanwhile. */
 export interface Read {
-  viewer: Viewer & { retarget(change: Partial<Spec>): void };
+  viewer: Viewer & { retarget(change: Partial<Spec>): void; onChange: (() => void) | undefined };
   settle: () => Promise<Snapshot<unknown>>;
 }
 
+function unlessFailed(snapshot: Snapshot<unknown>): Snapshot<unknown> {
+  if (snapshot.status === 'error') throw snapshot.rows.find((row) => row.state === 'error')?.error ?? snapshot.error!;
+  return snapshot;
+}
+
 export async function items({ viewer, settle }: Read): Promise<unknown[]> {
-  const { rows, status, error } = await settle();
-  if (status === 'error') throw rows.find((row) => row.state === 'error')?.error ?? error!;
+  const { rows } = unlessFailed(await settle());
   const found = new Map(rows.map((row) => [row.id, row.state === 'ready' ? row.item : undefined]));
   return viewer.spec.ids!.map((id) => found.get(String(id)));
 }
 
-export async function ids({ settle }: Read): Promise<string[]> {
-  const { rows, status, error } = await settle();
-  if (status === 'error') throw error!;
+export async function ids({ viewer, settle }: Read, onProgress?: (progress: Progress) => void): Promise<string[]> {
+  let [pages, items] = [0, 0];
+  viewer.onChange = () => {
+    const { loaded, total } = viewer.rowsToPatch().status;
+    if (loaded !== items) onProgress?.({ pages: ++pages, items: (items = loaded), total });
+  };
+  const { rows, error } = unlessFailed(await settle());
+  // A refresh that has failed leaves the old order.
+  if (error && viewer.spec.fresh) throw error;
   return rows.map((row) => row.id);
+}
+
+export async function* iterate({ viewer, settle }: Read): AsyncGenerator<unknown[], void, undefined> {
+  for (;;) {
+    const { items, hasNextPage, error } = unlessFailed(await settle());
+    if (error && viewer.spec.fresh) throw error;
+    if (items.length) yield [...items];
+    if (!hasNextPage) return;
+    viewer.retarget({ start: viewer.spec.start! + viewer.spec.count! });
+  }
 }
 
 export async function prefetch(
@@ -34,6 +54,6 @@ export async function prefetch(
     onProgress?.({ pages: page, items: (items += rows.length), total });
     signal?.throwIfAborted();
     if (page === pages || !hasNextPage) return;
-    viewer.retarget({ start: page * viewer.spec.count! });
+    viewer.retarget({ start: viewer.spec.start! + viewer.spec.count! });
   }
 }

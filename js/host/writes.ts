@@ -1,5 +1,21 @@
-import type { WriteSpec } from '../base/spec.js';
+import type { PagefillError } from '../base/error.js';
+import type { Query, WriteOutcome, WriteSpec } from '../base/spec.js';
+import { isId, plainCopy, show } from '../base/values.js';
 import type { Runner } from './runner.js';
+
+/** A list that a write names. With no `query`, it means all its orders. */
+interface Named {
+  collection: string;
+  name: string | undefined;
+  query?: Query;
+  at?: unknown;
+}
+
+/** An optimistic insert's item, which gets its temporary ID when it is first shown. */
+export interface Draft {
+  item: Record<string, unknown>;
+  idField: unknown;
+}
 
 /** The app's writes that an engine has seen begin. */
 export class Writes {
@@ -8,26 +24,78 @@ export class Writes {
 
   constructor(private readonly runner: Runner) {}
 
+  private refuse(message: string, cause?: unknown): PagefillError {
+    return new this.runner.shared.Error('config', message, { cause });
+  }
+
+  private named(spec: WriteSpec, option: 'lists' | 'into'): Named[] | undefined {
+    const { catalog, makeQuery } = this.runner.shared;
+    return spec[option]?.map((given): Named => {
+      const isBare = catalog.handles.has(given);
+      const { list, params, at, ...rest } = (isBare ? { list: given } : Object(given)) as Record<string, object>;
+      const definition = catalog.handles.get(list!);
+      if (!definition || Object.keys(rest).length || ![undefined, 'start', 'end'].includes(at as never))
+        throw this.refuse(`${spec.kind}.${option} must hold lists of this cache, each bare or as { list, params }`);
+      const query = params || option === 'into' ? makeQuery(definition.options, params, true) : undefined;
+      return { collection: definition.collection, name: definition.list, query, at };
+    });
+  }
+
   /** Resolves when the app may write. */
   begin(spec: WriteSpec): Promise<void> {
-    const number = this.runner.core.beginWrite({ ...spec, remove: spec.kind === 'remove' });
+    const { kind, collection, ids, optimistic, matchBy, keepOnError, useResult } = spec;
+    const into = this.named(spec, 'into');
+    const options = { collection, ids, useResult, matchBy, into, lists: this.named(spec, 'lists') ?? into };
+    const isDraft = kind === 'insert' && !!optimistic;
+    if (isDraft && !into?.length) throw this.refuse('an optimistic insert needs `into`: the lists to show it in');
+    if (!isDraft && (matchBy || keepOnError)) throw this.refuse('`matchBy` and `keepOnError` need `optimistic`');
+    if (into?.some((list) => list.collection !== collection))
+      throw this.refuse(`insert.into must hold lists of ${collection}`);
+    const { idField = 'id' } = this.runner.shared.catalog.find(collection)!.options;
+    const draft = isDraft && {
+      optimistic: plainCopy(optimistic),
+      shown: { item: { ...optimistic }, idField } satisfies Draft,
+    };
+    const number = this.runner.core.beginWrite({ ...options, optimistic, ...draft, remove: kind === 'remove' });
     this.numbers.set(spec, number);
     return this.runner.job(number);
   }
 
-  /** Ends a write, which has an `outcome` if it succeeded. One that another engine began only invalidates. */
-  async end(spec: WriteSpec, outcome: { result?: unknown } | undefined): Promise<void> {
+  /** An outcome as `Core.endWrite` takes it. What cannot be read is reported, and only invalidates. */
+  private read({ kind, useResult, removed, keepOnError }: WriteSpec, outcome: WriteOutcome): object {
+    if ('error' in outcome) return keepOnError ? { keptError: outcome.error } : {};
+    try {
+      const result = plainCopy(typeof useResult === 'function' ? useResult(outcome.result) : outcome.result);
+      const ids = removed && plainCopy<unknown>(removed(outcome.result));
+      if (removed && !(Array.isArray(ids) && ids.every(isId)))
+        throw new TypeError(`\`removed\` must return an array of IDs; got ${show(ids)}`);
+      return { result, ids, usage: useResult === 'merge' ? 'merge' : useResult ? 'store' : 'ignore' };
+    } catch (cause) {
+      const { notifier } = this.runner.shared;
+      if (useResult || removed)
+        notifier.later(() =>
+          notifier.report(this.refuse(`the result of ${kind} cannot be read: ${show(cause)}`, cause)),
+        );
+      return removed ? {} : { result: undefined };
+    }
+  }
+
+  /** Ends a write. One that another engine began only invalidates. */
+  async end(spec: WriteSpec, outcome: WriteOutcome): Promise<void> {
     const { core } = this.runner;
-    const { collection, ids, lists = [{ collection, name: undefined }], useResult = false } = spec;
+    const { collection, ids } = spec;
     const number = this.numbers.get(spec);
     const invalidations = () => [
-      ...lists.map(({ collection, name }) => ({ op: 'list-invalidate', collection, list: name })),
+      ...(this.named(spec, 'lists') ?? [{ collection } as Named]).map(({ collection, name, query }) => ({
+        op: 'list-invalidate',
+        collection,
+        list: name,
+        query,
+      })),
       ...ids.map((id) => ({ op: 'invalidate', collection, id })),
     ];
     await this.runner.job(
-      number === undefined
-        ? core.apply(invalidations(), false)
-        : core.endWrite(number, !!outcome, outcome?.result, useResult),
+      number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, this.read(spec, outcome)),
     );
     if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle?.();
   }

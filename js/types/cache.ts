@@ -65,11 +65,23 @@ export type CacheEvent =
 /** One line of a backend's log. */
 export type Change =
   | { op: 'put'; collection: string; item: unknown }
+  | { op: 'patch'; collection: string; id: Id; fields: object }
   | { op: 'invalidate' | 'delete'; collection: string; id: Id; version?: string | number }
   | { op: 'list-add'; collection: string; list: string; params?: object; entry: Entry; reveal?: boolean }
   | { op: 'list-delete'; collection: string; list: string; params?: object; id: Id }
   | { op: 'list-invalidate'; collection: string; list?: string; params?: object }
   | { op: 'reset'; collection?: string };
+
+/** How a change stream stands. It is `connecting` again after it has broken off. */
+export type StreamStatus = 'connecting' | 'open' | 'closed';
+
+/** The options of `follow`. */
+export interface FollowOptions {
+  /** The URL of the server-sent events. */
+  url: string;
+  /** Hears each change of the stream's status, whichever tab has the connection. */
+  onStatus?: ((status: StreamStatus) => void) | undefined;
+}
 
 /** A cache: memory over IndexedDB. */
 export interface Cache {
@@ -86,7 +98,7 @@ export interface Cache {
   /** Takes changes from the backend's log. A malformed one is reported, and loses no other. */
   apply(changes: readonly Change[]): Promise<void>;
   /** Takes changes from server-sent events. Returns the function that stops. */
-  follow(options: { url: string }): () => void;
+  follow(options: FollowOptions): () => void;
   /** Waits for the writes to disk. */
   flush(): Promise<void>;
   /** Erases this scope, in every tab. Views stay empty until refreshed or subscribed anew. */

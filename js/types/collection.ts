@@ -21,12 +21,33 @@ export interface CollectionOptions<T> extends Freshness {
   replicaLag?: number;
 }
 
-/** What every write takes. */
-export interface WriteOptions {
-  /** Stores what the write returns, an item or an array of them, instead of refetching. */
-  useResult?: boolean;
+/** A list under some params. */
+export interface ListWithParams {
+  list: AnyList;
+  params?: object | undefined;
+}
+
+/** What every write takes. `R` is what it returns. */
+export interface WriteOptions<R = unknown> {
+  /**
+   * Stores what the write returns, an item or an array of them, instead of refetching. A function
+   * finds those in an envelope. `'merge'` is for a reply that has only some fields.
+   */
+  useResult?: boolean | 'merge' | ((result: R) => unknown);
   /** The lists to mark stale: all of the collection's by default, none with `[]`. */
-  lists?: readonly AnyList[];
+  lists?: readonly (AnyList | ListWithParams)[];
+}
+
+/** The options of `insert`. */
+export interface InsertOptions<T, R = unknown> extends WriteOptions<R> {
+  /** The item to show at once, as `parse` would give it. It needs no ID. */
+  optimistic?: unknown extends T ? object : Partial<T>;
+  /** The lists that get it: at its score, or else `at` their start or end. They are the default of `lists`. */
+  into?: readonly (ListWithParams & { at?: 'start' | 'end' })[];
+  /** The path of a field that the real item has too, such as an ID that the client has made up. */
+  matchBy?: string;
+  /** If the write fails, keeps the row with `saveError`, until `discard` or an insert that matches it. */
+  keepOnError?: boolean;
 }
 
 /** Where a part or a related item comes from. */
@@ -74,20 +95,24 @@ export interface Collection<T, Extra = unknown> {
   include<R extends Record<string, Relation>>(relations: R): Collection<T, Extra & Included<R>>;
   /** Stores raw items that the app already has. */
   set(items: readonly unknown[]): void;
+  /** Merges raw top-level fields into the copy that is held. With none held, it invalidates. */
+  patch(id: Id, fields: object): Promise<void>;
   /** Marks these items stale, or all of them, durably. What is watched is refreshed. */
   invalidate(ids?: Id | readonly Id[]): Promise<void>;
-  /** Invalidates, calls `write`, and invalidates again. `optimistic` shows at once. */
+  /** Invalidates, calls `write`, and invalidates again. `optimistic` shows at once. With `serial`, it waits for earlier writes of these IDs. */
   update<R>(
     ids: Id | readonly Id[],
     write: () => PromiseLike<R> | R,
-    options?: WriteOptions & { optimistic?: (item: T) => T },
+    options?: WriteOptions<R> & { optimistic?: (item: T) => T; serial?: boolean },
   ): Promise<R>;
-  /** Like `update`, for a write that deletes. With `optimistic`, the rows go at once. */
+  /** Like `update`, for a write that deletes. With `optimistic`, the rows go at once. `removed` says which really went. */
   remove<R>(
     ids: Id | readonly Id[],
     write: () => PromiseLike<R> | R,
-    options?: WriteOptions & { optimistic?: boolean },
+    options?: WriteOptions<R> & { optimistic?: boolean; serial?: boolean; removed?: (result: R) => readonly Id[] },
   ): Promise<R>;
   /** Like `update`, for a write that creates. */
-  insert<R>(write: () => PromiseLike<R> | R, options?: WriteOptions): Promise<R>;
+  insert<R>(write: () => PromiseLike<R> | R, options?: InsertOptions<T, R>): Promise<R>;
+  /** Takes out the row of an insert that has failed, by its `key`. */
+  discard(key: string): void;
 }

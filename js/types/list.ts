@@ -40,7 +40,7 @@ export interface ListOptions<P> extends Freshness {
   merge?: { list: AnyList; over: (params: P) => PromiseLike<readonly object[]> | readonly object[] };
 }
 
-/** How far pre-warming has got. */
+/** How far pre-warming or `ids` has got. */
 export interface Progress {
   pages: number;
   items: number;
@@ -48,10 +48,28 @@ export interface Progress {
   total: number | undefined;
 }
 
+/** The options of `iterate`. */
+export interface IterateOptions {
+  /** Rows in a request: 100 by default. */
+  size?: number;
+  /** Gives no order from before the call. */
+  fresh?: boolean;
+  /** Cancels it, with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** The options of `ids`. */
+export interface IdsOptions extends IterateOptions {
+  /** Called after each page. */
+  onProgress?: (progress: Progress) => void;
+}
+
 /** The options of pre-warming. */
 export interface PrefetchOptions {
   /** How many pages to warm: 1 by default. */
   pages?: number | 'all';
+  /** The page to start at, from 1. It then loads as a view of that page would, not behind the screen. */
+  startPage?: number;
   /** Rows in a page: 20 by default. */
   size?: number;
   /** Cancels it. The promise then rejects with the signal's reason. */
@@ -69,7 +87,9 @@ export interface List<T, P = Params, Extra = unknown, Meta = unknown, EntryMeta 
   /** A range that can be moved, for virtual scrolling. */
   window(params: P | undefined, options: WindowOptions): WindowView<T, Extra, Meta, EntryMeta>;
   /** Resolves to all the list's IDs, and fetches no item. */
-  ids(params?: P): Promise<string[]>;
+  ids(params?: P, options?: IdsOptions): Promise<string[]>;
+  /** Gives every item once, a page at a time. */
+  iterate(params?: P, options?: IterateOptions): AsyncGenerator<T[], void, undefined>;
   /** Warms the first pages, behind visible work. */
   prefetch(params?: P, options?: PrefetchOptions): Promise<void>;
   /** Pushes an entry into a cached list: by score, else on top. `reveal` skips `showNew()`. */

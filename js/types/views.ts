@@ -4,6 +4,12 @@ import type { Id } from './sources.js';
 /** What every row has. */
 export interface RowBase<EntryMeta = unknown> {
   readonly id: string;
+  /** For React's and Vue's `key`: the ID or, for a row that an optimistic insert has brought, its temporary one. */
+  readonly key: string;
+  /** Set while an optimistic insert or edit of it is under way. */
+  readonly saving?: boolean;
+  /** What its insert threw, where that has `keepOnError`. */
+  readonly saveError?: unknown;
   /** What the list says of this row, through `entryMeta`. */
   readonly meta?: EntryMeta;
 }

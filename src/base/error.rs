@@ -39,6 +39,9 @@ pub struct Fault {
     /// What was thrown.
     #[serde(skip)]
     pub cause: Option<Rc<dyn Any>>,
+    /// The text of the reply that failed.
+    #[serde(skip)]
+    pub body: Option<Rc<dyn Any>>,
 }
 
 /// A shared [`Fault`]. Two errors are equal if they are the same failure.
@@ -48,7 +51,14 @@ pub struct Error(Rc<Fault>);
 impl Error {
     /// An error whose message is `parts`, joined.
     pub fn new(code: Code, parts: &[&str]) -> Self {
-        Self(Rc::new(Fault { code, message: parts.concat(), status: 0, url: String::new(), cause: None }))
+        Self(Rc::new(Fault {
+            code,
+            message: parts.concat(),
+            status: 0,
+            url: String::new(),
+            cause: None,
+            body: None,
+        }))
     }
 
     /// A [`Code::Config`] error.
@@ -77,6 +87,12 @@ impl Error {
     /// Adds what was thrown.
     pub fn caused_by(mut self, cause: Rc<dyn Any>) -> Self {
         Rc::make_mut(&mut self.0).cause = Some(cause);
+        self
+    }
+
+    /// Adds the text of the reply, if there was one.
+    pub fn with_body(mut self, body: Option<impl Any>) -> Self {
+        Rc::make_mut(&mut self.0).body = body.map(|body| Rc::new(body) as Rc<dyn Any>);
         self
     }
 

@@ -49,6 +49,16 @@ impl Version {
         version.as_ref().map_or("", |version| &version.0)
     }
 
+    /// Whether it is the whole number after `earlier`, so that no version can lie between them.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let whole = |version: &Self| {
+            let (length, number) = version.0.split_at_checked(1)?;
+            (usize::from(length.as_bytes()[0].wrapping_sub(b'A')) == number.len())
+                .then(|| digits(number).unwrap_or(0))
+        };
+        whole(self).zip(whole(earlier)).is_some_and(|(own, earlier)| own.checked_sub(1) == Some(earlier))
+    }
+
     /// Whether both versions are known, and `a` is the lower.
     pub fn below(a: &Option<Self>, b: &Option<Self>) -> bool {
         a.is_some() && a < b

@@ -5,7 +5,7 @@ use wasm_bindgen::prelude::*;
 
 use super::Js;
 use crate::base::Error;
-use crate::engine::{Patch, RowState};
+use crate::engine::{Patch, RowState, Writing};
 
 #[wasm_bindgen]
 extern "C" {
@@ -59,7 +59,7 @@ extern "C" {
     pub(super) fn event(this: &Host, event: JsValue);
 
     #[wasm_bindgen(method, js_name = error)]
-    fn new_error(this: &Host, fault: JsValue, cause: JsValue) -> JsValue;
+    fn new_error(this: &Host, fault: JsValue, cause: JsValue, body: JsValue) -> JsValue;
     #[wasm_bindgen(method)]
     fn patch(this: &Views, view: Option<u32>, len: u32, status: JsValue, error: JsValue);
     /// A row of the last patch.
@@ -76,15 +76,22 @@ extern "C" {
         error: &JsValue,
         meta: Option<&str>,
     );
+    /// What writes do to the last row.
+    #[wasm_bindgen(method)]
+    fn writing(this: &Views, index: u32, key: Option<&str>, saving: bool, item: &JsValue, error: &JsValue);
 }
 
 impl Host {
     /// The `PagefillError` for `error`, or `undefined`.
     pub fn error(&self, error: Option<&Error>) -> JsValue {
         let Some(error) = error else { return JsValue::UNDEFINED };
-        let cause = error.cause.as_ref().and_then(|cause| cause.downcast_ref::<Js>());
-        let cause = cause.map_or(JsValue::UNDEFINED, |cause| cause.0.clone());
-        self.new_error(to_js(&**error), cause)
+        let [cause, body] = [&error.cause, &error.body].map(|value| {
+            value
+                .as_ref()
+                .and_then(|value| value.downcast_ref::<Js>())
+                .map_or(JsValue::UNDEFINED, |value| value.0.clone())
+        });
+        self.new_error(to_js(&**error), cause, body)
     }
 
     /// Hands over what has changed in a view or, with none, what a peek has found.
@@ -113,6 +120,11 @@ impl Host {
                 converted(&mut error, &row.error, |error| self.error(error.as_ref())),
                 row.meta.as_deref(),
             );
+            if let Some(Writing { key, is_saving, item, error }) = row.writing.as_deref() {
+                let [item, error] = [item, error]
+                    .map(|value| value.as_ref().map_or(JsValue::UNDEFINED, |value| value.0.clone()));
+                views.writing(row.index, key.as_deref(), *is_saving, &item, &error);
+            }
         }
     }
 }

@@ -45,6 +45,7 @@ pub fn reply(answer: &Js) -> Result<Reply<Js>, Error> {
     let mut reply = Reply {
         url: answer.text_at("url").unwrap_or_default(),
         excerpt: answer.text_at("excerpt").unwrap_or_default(),
+        text: answer.member("text"),
         wide: answer.member("wide"),
         retry_after: answer.number_at("retryAfter"),
         thrown,

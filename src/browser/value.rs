@@ -88,6 +88,13 @@ impl Json for Js {
         JSON::stringify(&self.0).ok().map(JsValue::from).filter(JsValue::is_string).map(Self)
     }
 
+    fn merged(&self, fields: &Self) -> Option<Self> {
+        // With no prototype, `__proto__` is a key like any other. A field that is `undefined` is no JSON.
+        let [own, fields] = [self, &fields.encode()?].map(|text| parse_value(&text.0).ok().map(Object::from));
+        let merged = Object::assign(&Object::create(&JsValue::NULL.into()), &own?);
+        Some(Self(Object::assign(&merged, &fields?).into()))
+    }
+
     fn byte_len(&self) -> u32 {
         ENCODER.with(|encoder| encoder.encode(&self.0).length())
     }

@@ -219,7 +219,13 @@ impl<J: Json> Catalog<J> {
     pub(crate) fn list_fields(&self, list: ListId) -> Fields {
         let source = ["ids", "pages"].into_iter().find_map(|key| self[list].sources.member(key));
         let entry_meta = source.and_then(|source| source.text_at("entryMeta")).map(Path);
-        Fields { score: self[list].score.clone(), entry_meta, ..self.collection_of(list).fields.clone() }
+        let owner = format!("list \"{}\"", self[list].name);
+        Fields {
+            owner,
+            score: self[list].score.clone(),
+            entry_meta,
+            ..self.collection_of(list).fields.clone()
+        }
     }
 
     fn collection(
@@ -238,6 +244,7 @@ impl<J: Json> Catalog<J> {
                 .and_then(|given| given.member("items"))
                 .map(|source| Rc::new(Source::new(&source, None))),
             fields: Fields {
+                owner: format!("collection \"{name}\""),
                 id: given.and_then(Key::of).unwrap_or_default(),
                 version: options.version_field.as_deref().map(Path::new),
                 score: None,

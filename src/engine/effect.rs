@@ -162,6 +162,19 @@ pub enum RowState {
     Removed,
 }
 
+/// What this tab's writes do to a row, beside editing it.
+#[derive(Clone)]
+pub struct Writing<J> {
+    /// The temporary ID that it had, if an optimistic insert has brought it.
+    pub key: Option<Id>,
+    /// Whether an optimistic insert or edit of it is under way.
+    pub is_saving: bool,
+    /// The app's own item, which shows while there is no copy.
+    pub item: Option<J>,
+    /// Why its insert has failed.
+    pub error: Option<J>,
+}
+
 /// A row that is new or has changed.
 #[derive(Clone)]
 pub struct RowPatch<J> {
@@ -181,6 +194,8 @@ pub struct RowPatch<J> {
     pub handle: Option<J>,
     /// The optimistic edits to apply to it, in order.
     pub edits: Vec<J>,
+    /// What writes do to it, if anything.
+    pub writing: Option<Box<Writing<J>>>,
     /// What the list says of it.
     pub meta: Option<Meta>,
     /// Why it could not be fetched or refreshed.
@@ -214,6 +229,8 @@ pub struct Status {
     pub has_previous: bool,
     /// Whether it has been asked for those.
     pub wants_previous: bool,
+    /// How many IDs a listing has so far.
+    pub loaded: u32,
     /// What the list says of itself, as JSON.
     #[tsify(type = "string | undefined")]
     pub meta: Option<Meta>,

@@ -35,10 +35,11 @@ mod storage;
 mod views;
 mod writes;
 
-pub use effect::{Effect, Event, Level, Missed, Patch, RowPatch, RowState, Served, Status, Timer};
+pub use effect::{Effect, Event, Level, Missed, Patch, RowPatch, RowState, Served, Status, Timer, Writing};
 pub use handles::{CollectionId, Job, ViewId};
 pub use options::{Surroundings, Wake};
 pub use stats::{Counts, Held, Inspection, Stats};
+pub use writes::{Outcome, Usage};
 
 use crate::base::{Error, Millis};
 use crate::json::Json;
@@ -55,7 +56,7 @@ pub struct Engine<J> {
     items: items::Items<J>,
     orders: orders::Orders<J>,
     network: network::Network<J>,
-    writes: writes::Writes,
+    writes: writes::Writes<J>,
     views: Views<J>,
 }
 
@@ -68,7 +69,7 @@ impl<J: Json> Engine<J> {
             items: items::Items::new(),
             orders: orders::Orders::new(),
             network: network::Network::new(&surroundings),
-            writes: writes::Writes::default(),
+            writes: writes::Writes::new(),
             views: Views::new(),
         };
         let cx = &mut engine.cx;
@@ -100,8 +101,9 @@ impl<J: Json> Engine<J> {
         let mut patches = Vec::new();
         loop {
             self.announce_newer_versions();
+            self.match_drafts();
             patches.append(&mut self.with_views(Views::poll_patches));
-            if !self.items.has_newer_versions() {
+            if !self.retire_drafts() && !self.items.has_newer_versions() {
                 return patches;
             }
         }

@@ -117,6 +117,15 @@ pub(crate) enum ViewKind {
     Warm,
     /// All of a list, without the items.
     Listing,
+    /// All of a list with its items, a page at a time.
+    Sweep,
+}
+
+impl ViewKind {
+    /// Whether it is a list on the screen.
+    pub(crate) fn is_on_screen(self) -> bool {
+        matches!(self, Self::Page | Self::Window | Self::Feed)
+    }
 }
 
 /// A view. Beside these it has `ids` or a `query`, and perhaps `around` and `initialData`.
@@ -142,4 +151,10 @@ pub(crate) struct ViewSpec {
     /// Whether a feed shows its new rows without `showNew()`.
     #[tsify(optional)]
     pub(crate) live: Option<bool>,
+    /// Whether only an order from after now will do.
+    #[tsify(optional)]
+    pub(crate) fresh: Option<bool>,
+    /// Whether it warms rows that a view is about to show.
+    #[tsify(optional)]
+    pub(crate) warms: Option<bool>,
 }

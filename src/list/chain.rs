@@ -46,7 +46,7 @@ impl Chain {
             let run = self.growing();
             let total = run.total;
             // An entry that belongs on top is on top already, unless this is the first page.
-            if push.delete || push.entry.score.is_some() || ask.offset == 0 {
+            if push.delete || push.entry.score.is_some() || push.is_last || ask.offset == 0 {
                 run.push(push);
             }
             if ask.offset > 0 {

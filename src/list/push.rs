@@ -13,12 +13,14 @@ pub struct Push {
     pub reveal: bool,
     /// Whether the list's scores fall.
     pub descending: bool,
+    /// Whether an entry with no score goes last, and not on top.
+    pub is_last: bool,
 }
 
 impl Push {
-    /// Whether the pushed entry belongs before `other`: by score, or else on top.
+    /// Whether the pushed entry belongs before `other`: by score, or else by `is_last`.
     pub fn precedes(&self, other: &Entry) -> bool {
-        self.entry.score.is_none() || self.entry.precedes(other, self.descending)
+        if self.entry.score.is_none() { !self.is_last } else { self.entry.precedes(other, self.descending) }
     }
 
     /// Applies this to `entries`, which start at the head of a list and perhaps reach its end.

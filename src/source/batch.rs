@@ -83,6 +83,8 @@ impl<J: Json> Source<J> {
             }),
 
             "count" => Ok(Value::number::<J>(ids.len() as u64)),
+            // Beside {ids}, it is GraphQL's `node{id}`.
+            "id" if self.max_batch() > 1 => param::<J>(None, name),
             _ => id_part::<J>(&values[0], name),
         };
         self.http(&lookup).map(Request::Http)
@@ -134,6 +136,20 @@ impl<J: Json> Source<J> {
         asked: &[Entry],
         reply: &Reply<J>,
     ) -> Result<Vec<Batch<J>>, Error> {
+        let explain = |error| self.explain(error, &fields.owner, reply.body.as_ref());
+        let mut answers = self.read_batch(fields, asked, reply).map_err(explain)?;
+        // Failures in a row are mostly one and the same.
+        let mut last: Option<(Error, Error)> = None;
+        for answer in &mut answers {
+            if let Batch::Failed(error) = answer {
+                last.take_if(|(plain, _)| plain != error);
+                *error = last.get_or_insert_with(|| (error.clone(), explain(error.clone()))).1.clone();
+            }
+        }
+        Ok(answers)
+    }
+
+    fn read_batch(&self, fields: &Fields, asked: &[Entry], reply: &Reply<J>) -> Result<Vec<Batch<J>>, Error> {
         let none_found = match &self.missing_status {
             Some(statuses) => lists_status(statuses, reply.status),
             None => self.is_single() && matches!(reply.status, 404 | 410),

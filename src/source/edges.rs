@@ -3,7 +3,7 @@
 use super::path::Path;
 use super::template::Value;
 use super::token::{Resume, Way};
-use super::{Fields, Locator, Reply, Source, headers};
+use super::{Fields, Locator, Reply, Source, advice, headers};
 use crate::base::{Entry, Error, Paging, Shape, Side, Token};
 use crate::json::{Json, Kind};
 
@@ -158,6 +158,16 @@ impl<J: Json> Source<J> {
         }
     }
 
+    /// A reply may leave out its last cursor. But one that has it elsewhere must not end the list.
+    fn misplaced_cursor(&self, side: Side, Arrival { body, asked, .. }: &Arrival<J>) -> Option<String> {
+        let Some(Locator::Body(path)) = &self.cursors[side] else { return None };
+        // A path that has led to this page is right.
+        let is_doubtful = side == Side::After && asked.values[0].json.is_empty() && !self.path.0.is_empty();
+        let advice = (is_doubtful && path.find(*body).is_none())
+            .then(|| advice::for_cursor("next", *body, &["next", "endcursor"]));
+        advice.filter(|advice| !advice.is_empty())
+    }
+
     /// Whether the reply says that there is more on this side, if it says, and its cursor or URL.
     fn read_more(&self, side: Side, arrival: &Arrival<J>) -> Result<(Option<bool>, Value), Error> {
         let flag = self.read_flag(side, arrival)?;
@@ -170,9 +180,22 @@ impl<J: Json> Source<J> {
         if cursor.json.len() > MAX_CURSOR_BYTES + 2 {
             Err(Error::limit(&["a cursor is longer than 64 KiB"]))
         } else if more && self.needs_cursor(side) && !has_cursor {
-            let parts =
-                ["`", FLAG_OPTIONS[side], "` says that there is more, but `", option, "` finds nothing"];
+            let parts = [
+                "`",
+                FLAG_OPTIONS[side],
+                "` says that there is more, but `",
+                option,
+                "` finds nothing",
+                &advice::for_cursor(option, arrival.body, &[&option[..4], ["start", "end"][side], "cursor"]),
+            ];
             Err(arrival.reply.unreadable(&parts))
+        } else if let Some(advice) = self.misplaced_cursor(side, arrival).filter(|_| flag.is_none()) {
+            Err(arrival.reply.unreadable(&[
+                "`",
+                option,
+                "` finds nothing, though the list seems to go on",
+                &advice,
+            ]))
         } else if more && self.follows_urls(side) && !is_url {
             let placeholder = way_to(side).names()[0];
             Err(Error::config(&[

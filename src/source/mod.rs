@@ -1,5 +1,6 @@
 //! Sources: how to ask a backend, and how to read what it answers.
 
+mod advice;
 mod batch;
 mod edges;
 pub mod headers;

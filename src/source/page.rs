@@ -6,7 +6,7 @@ use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::token::{Resume, Way};
-use super::{Fields, Found, Locator, Reply, Request, Source, headers, lists_status};
+use super::{Fields, Found, Locator, Reply, Request, Source, advice, headers, lists_status};
 use crate::base::{Ask, Entry, Error, Page, Side, Token};
 use crate::json::{Json, Kind, MAX_SAFE};
 
@@ -112,6 +112,17 @@ impl<J: Json> Source<J> {
         ask: &Ask,
         reply: &Reply<J>,
     ) -> Result<(Page, Vec<Found<J>>), Error> {
+        self.read_rows(fields, whole, ask, reply)
+            .map_err(|error| self.explain(error, &fields.owner, reply.body.as_ref()))
+    }
+
+    fn read_rows(
+        &self,
+        fields: &Fields,
+        whole: bool,
+        ask: &Ask,
+        reply: &Reply<J>,
+    ) -> Result<(Page, Vec<Found<J>>), Error> {
         let mut items = Vec::new();
         // A later page that is not found is past the end. Only the head says that the list is gone,
         // or that the request is wrong.
@@ -150,7 +161,9 @@ impl<J: Json> Source<J> {
         for (key, row) in &rows {
             let item = if whole { self.unwrapped(row)? } else { row.clone() };
             // A key alone is no proof of a row: `{ "error": {…} }` has one too.
-            let key = key.as_deref().filter(|_| rows.len() > 1 || !path.0.is_empty());
+            let key = key
+                .as_deref()
+                .filter(|_| (rows.len() > 1 && body.get("data").is_none()) || !path.0.is_empty());
             let entry = self.row_entry(fields, key, row, &item, reply)?;
             if let (Some(path), None) = (&fields.score, entry.score) {
                 return Err(reply.unreadable(&[
@@ -176,6 +189,7 @@ impl<J: Json> Source<J> {
         (page.more_before, page.token_before) = (before.0, Some(before.1));
         (page.more, page.token) = (after.0, Some(after.1));
         self.warn_of_hidden_headers(fields, ask, &page, reply);
+        self.warn_of_lost_total(fields, ask, &page, &body);
         Ok((page, items))
     }
 
@@ -189,6 +203,26 @@ impl<J: Json> Source<J> {
         match total.as_deref().and_then(headers::total) {
             Some(total) if total > MAX_SAFE as u64 => Err(Error::limit(&["the total is above 2^53 - 1"])),
             total => Ok(total),
+        }
+    }
+
+    /// A list can do without its total, so a wrong path to it is only reported.
+    fn warn_of_lost_total(&self, fields: &Fields, ask: &Ask, page: &Page, body: &J) {
+        let is_first = ask.offset == 0 && ask.token.is_none() && !page.entries.is_empty();
+        if let Some(Locator::Body(path)) = &self.total
+            && is_first
+            && page.total.is_none()
+            && let advice = advice::for_total(body)
+            && !advice.is_empty()
+        {
+            fields.warnings.once(&format!("total {}", fields.owner), || {
+                format!(
+                    "{}: `total` finds no count at \"{}\"{advice}; got {}",
+                    fields.owner,
+                    path.0,
+                    body.excerpt()
+                )
+            });
         }
     }
 

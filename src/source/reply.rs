@@ -2,7 +2,7 @@
 
 use super::meta::entry_meta;
 use super::path::Path;
-use super::{Key, Source};
+use super::{Key, Source, advice};
 use crate::base::fields::span;
 use crate::base::{Code, Entry, Error, Millis, Set, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
@@ -18,6 +18,8 @@ pub struct Reply<J> {
     pub url: String,
     /// The parsed body, if it was JSON.
     pub body: Option<J>,
+    /// The body as it came, for an error to carry.
+    pub text: Option<J>,
     /// The start of a body that was no JSON.
     pub excerpt: String,
     /// An object whose keys are the integers that were turned into strings to keep them exact.
@@ -41,6 +43,7 @@ impl<J: Json> Reply<J> {
             url,
             body,
             excerpt,
+            text: None,
             wide: None,
             headers,
             retry_after: None,
@@ -84,6 +87,8 @@ impl<J: Json> Reply<J> {
 /// Where a row's ID, version and score stand.
 #[derive(Clone, Default)]
 pub struct Fields {
+    /// The list or collection, as messages name it.
+    pub owner: String,
     /// `idField`.
     pub id: Key,
     /// `versionField`.
@@ -117,14 +122,17 @@ impl Fields {
     }
 
     /// Adds the version and score of `row` to `entry`.
-    pub(super) fn describe<J: Json>(&self, mut entry: Entry, row: &J) -> Result<Entry, Error> {
-        if let Some(version) = self.version.as_ref().and_then(|path| path.value(row)) {
-            entry.version = self.read_version(&version);
-        }
+    pub fn describe<J: Json>(&self, mut entry: Entry, row: &J) -> Result<Entry, Error> {
+        entry.version = self.version_of(row).or(entry.version);
         if let Some(score) = self.score.as_ref().and_then(|path| path.value(row)) {
             entry.score = Some(read_score(&score)?);
         }
         Ok(entry)
+    }
+
+    /// The version of `row`, if it has one.
+    pub fn version_of<J: Json>(&self, row: &J) -> Option<Version> {
+        self.read_version(&self.version.as_ref()?.value(row)?)
     }
 
     /// Reads a version: a number or a timestamp. Any other is as good as none.
@@ -154,7 +162,14 @@ impl Fields {
 }
 
 fn lack_of_id<J: Json>(path: &Path, row: &J) -> Error {
-    Error::bad(&["a row has no ID at \"", &path.0, "\": ", &row.excerpt()])
+    Error::bad(&[
+        "a row has no ID at \"",
+        &path.0,
+        "\": ",
+        &row.excerpt(),
+        "; check `idField`",
+        &advice::for_id(row),
+    ])
 }
 
 pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> {
@@ -242,9 +257,9 @@ impl<J: Json> Source<J> {
         if rows.is_some() || ((is_empty || self.omits_empty) && body.kind() == Kind::Object) {
             return Ok(rows);
         }
-        let advice =
+        let hint =
             if self.function.is_some() { "" } else { " (if that means no rows, set `omitsEmpty: true`)" };
-        Err(reply.unreadable(&["the reply has nothing at \"", &path.0, "\"", advice]))
+        Err(reply.unreadable(&["the reply has nothing at \"", &path.0, "\"", hint]))
     }
 
     /// The rows of an array, or of a map by ID with their keys. A map's extra members, such as a

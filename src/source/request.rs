@@ -77,7 +77,14 @@ pub(super) fn param<J: Json>(params: Option<&J>, name: &str) -> Result<Value, Er
     match params.and_then(|params| Path::new(name).find(params)) {
         Some(value) => Ok(Value::of(&value)),
         None => {
-            Err(Error::config(&["the source has the placeholder {", name, "}, but there is no such param"]))
+            let hint =
+                format!("; to send it as text, as in a GraphQL query, write {{{{{name}}}}} or {{ {name} }}");
+            Err(Error::config(&[
+                "the source has the placeholder {",
+                name,
+                "}, but there is no such param",
+                &hint,
+            ]))
         }
     }
 }

@@ -130,6 +130,9 @@ pub struct Intent {
     pub target: Target,
 }
 
+/// In the place of a push's `descending`: it has no score, and goes last.
+const LAST: u64 = 2;
+
 /// One change to a scope's ledger.
 #[derive(Clone, PartialEq, Debug)]
 pub enum Notice {
@@ -183,7 +186,8 @@ impl Notice {
             Self::Push(target, push) => {
                 target.write(out.text("a"));
                 push.entry.write(out);
-                out.number(push.delete.into()).number(push.reveal.into()).number(push.descending.into());
+                let order = if push.is_last { LAST } else { push.descending.into() };
+                out.number(push.delete.into()).number(push.reveal.into()).number(order);
                 out.last(push.entry.meta.as_deref());
             }
             Self::Position(url, id) => _ = out.text("p").text(url).text(id),
@@ -204,10 +208,12 @@ impl Notice {
             b"r" => Self::Release(from.number()?),
             b"a" => {
                 let (target, entry) = (Target::read(from)?, Entry::read(from)?);
-                let [delete, reveal, descending] =
-                    [from.number()?, from.number()?, from.number()?].map(|flag| flag == 1);
+                let (delete, reveal, order) = (from.number()? == 1, from.number()? == 1, from.number()?);
                 let entry = Entry { meta: from.last()?.map(Into::into), ..entry };
-                Self::Push(target, Push { entry, delete, reveal, descending })
+                Self::Push(
+                    target,
+                    Push { entry, delete, reveal, descending: order == 1, is_last: order == LAST },
+                )
             }
             b"p" => Self::Position(from.text()?, from.text()?),
             b"c" => Self::Stored(from.text()?),

@@ -1,6 +1,7 @@
 //! Promise 7, by simulation: storage or the network breaks at a random moment, and stays broken.
 
 use pagefill::engine::ViewId;
+use pagefill::engine::{Outcome, Usage};
 use serde_json::json;
 
 use crate::world::backend::LISTS;
@@ -51,7 +52,7 @@ fn break_storage(seed: u64, sabotage: Option<Sabotage>) {
     for (tab, write) in writes {
         let has_gone_out = world.tabs[tab].done.iter().any(|(job, error)| *job == write && error.is_none());
         assert!(has_gone_out, "promise 7: write {write} of tab {tab} still waits");
-        world.act(tab, |engine| engine.end_write(write, None, false));
+        world.act(tab, |engine| engine.end_write(write, Outcome::of(None, Usage::Ignore)));
     }
     world.settle();
     for (tab, its) in world.tabs.iter().enumerate() {

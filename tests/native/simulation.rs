@@ -5,7 +5,7 @@
 use pagefill::engine::ViewId;
 use std::collections::{BTreeMap, HashMap};
 
-use pagefill::engine::{Missed, RowState, Wake};
+use pagefill::engine::{Missed, Outcome, RowState, Usage, Wake};
 use pagefill::json::Json;
 use pagefill::store::Head;
 use serde_json::{Value, json};
@@ -88,6 +88,7 @@ struct Simulation {
     has_reset: bool,
     /// Whether it also does what chat and admin screens do.
     has_screens: bool,
+    next_post: u64,
 }
 
 impl Simulation {
@@ -130,6 +131,7 @@ impl Simulation {
             removed: Vec::new(),
             upsets: 0,
             has_reset: false,
+            next_post: POSTS + 1,
             has_screens: seed >= FIRST_SCREENS_SEED,
         }
     }
@@ -299,8 +301,38 @@ impl Simulation {
             0..3 if is_feed => self.world.act(tab, |engine| engine.previous_page(view)),
             3..6 if is_feed => self.world.act(tab, |engine| engine.next_page(view, 0)),
             6 if is_feed => self.world.act(tab, |engine| engine.set_live(view, true)),
+            7 | 8 => self.begin_insert(tab, view),
+            9 => self.patch_from_outside(tab),
             _ => {}
         }
+    }
+
+    /// Inserts a new post, optimistically, into the list that the view shows.
+    fn begin_insert(&mut self, tab: usize, view: ViewId) {
+        let (shown, id) = (self.world.shown(tab, view).spec.clone(), self.next_post);
+        if !shown["list"].is_string() || shown["list"] == "merge" {
+            return;
+        }
+        self.next_post += 1;
+        let (item, random) = (json!({ "mark": id, "score": START - HOUR }), &mut self.world.random);
+        let into = json!([{ "name": shown["list"], "query": shown["query"] }]);
+        let spec = json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "into": into, "matchBy": random.percent(70).then_some("mark") });
+        self.world.trace(tab, || format!("begins {spec}"));
+        let number = self.world.act(tab, |engine| engine.begin_write(&spec.into())).unwrap();
+        self.jobs.insert((tab, number), Job::Write(id, false, self.world.step, self.upsets));
+    }
+
+    /// Someone else changes a post, and a tab hears only the fields that have changed.
+    fn patch_from_outside(&mut self, tab: usize) {
+        let id = self.some_id();
+        if self.world.backend.post(id).deleted || self.removed.contains(&id) {
+            return;
+        }
+        self.change_backend(id, false);
+        let post = self.world.backend.post(id);
+        let change = json!({ "op": "patch", "collection": "posts", "id": id, "fields": { "version": post.version, "score": post.score } });
+        self.log.push(Some(json!([change, { "op": "list-invalidate", "collection": "posts" }])));
+        self.apply(tab, self.log.len() - 1, floor(id, post.version));
     }
 
     fn send_write(&mut self, write: Write) {
@@ -314,8 +346,12 @@ impl Simulation {
         let (tab, id) = (write.tab, write.id);
         let Some((result, promise)) = write.result.clone() else {
             let mut fails = self.world.random.percent(self.world.faults.failed_replies);
-            let commits = !fails || self.world.random.percent(50);
-            if commits {
+            let is_insert = id > POSTS;
+            let commits = !fails || is_insert || self.world.random.percent(50);
+            if is_insert {
+                self.world.backend.write(id, Some(START - HOUR), self.world.now);
+            }
+            if commits && !is_insert {
                 self.removed.extend(write.removes.then_some(id));
                 fails |= self.change_backend(id, write.removes) && !write.removes;
             }
@@ -338,10 +374,19 @@ impl Simulation {
         };
         if self.world.tabs[tab].is_awake() {
             let use_result = !write.removes && self.world.random.percent(50);
+            let mut usage = if use_result { Usage::Store } else { Usage::Ignore };
+            // An insert may answer with no item, and an update with only some fields.
+            let is_terse = self.has_screens && self.world.random.percent(30);
+            let result = result.map(|item| {
+                if is_terse && id > POSTS && !use_result && self.lag == 0 { json!("ok") } else { item }
+            });
+            if is_terse && use_result && id <= POSTS {
+                usage = Usage::Merge;
+            }
             self.world.trace(tab, || format!("ends write {}: {result:?}, used: {use_result}", write.number));
-            let job = self
-                .world
-                .act(tab, |engine| engine.end_write(write.number, result.map(Native::from), use_result));
+            let job = self.world.act(tab, |engine| {
+                engine.end_write(write.number, Outcome::of(result.map(Native::from), usage))
+            });
             self.jobs.insert((tab, job), Job::Promise(promise, None));
         } else if self.world.tabs[tab].is_alive {
             self.send_write(write);
@@ -415,6 +460,7 @@ impl Simulation {
                     now.insert(id, version);
                 }
                 self.seen.insert((tab, *view), now);
+                shown.assert_no_double();
                 for row in shown.rows.iter().filter(|row| row.state == RowState::Missing) {
                     let was_deleted =
                         self.world.backend.posts[&row.id.parse().unwrap()].iter().any(|post| post.deleted);
@@ -426,6 +472,10 @@ impl Simulation {
 
     fn check_disk(&self) {
         let (disk, mut bytes) = (self.world.disk.0.borrow(), 0);
+        for record in disk.values() {
+            let text = format!("{} {:?}", record.key, record.body.text());
+            assert!(!text.contains("draft"), "a temporary ID is stored: {text}");
+        }
         for record in disk.values().filter(|record| record.rank > 0) {
             bytes += u64::from(Head::read(&record.head).unwrap().bytes);
             let asked = Native::parse(&record.body.text().unwrap()).and_then(|item| item.0["asked"].as_u64());
@@ -526,7 +576,7 @@ impl Simulation {
         let (shown, backend) = (self.world.shown(tab, view), &self.world.backend);
         let place = format!("tab {tab}, view {view:?}, {}: {shown}", shown.spec);
         assert!(shown.status.listed && !shown.status.fetching && shown.status.error.is_none(), "{place}");
-        if let Some(start) = shown.spec["start"].as_u64() {
+        if let Some(start) = shown.spec["start"].as_u64().or(shown.spec["place"].as_u64().map(|_| 0)) {
             let count = if shown.spec["kind"] == "feed" { shown.rows.len().max(4) } else { 4 };
             assert_eq!(
                 shown.ids(),

@@ -1,14 +1,15 @@
 //! What a row shows of its item now, and what must happen next for it.
 
 use super::decide::{Disk, Mode, Situation, Step, Supply, decide};
-use super::{Item, Items, Phase};
+use super::{Item, Items, Phase, is_temporary};
 use crate::base::stamp::remaining;
 use crate::base::{Check, Error, Millis, Tick, Version};
 use crate::engine::context::Context;
-use crate::engine::effect::{RowState, Served};
+use crate::engine::effect::{RowState, Served, Writing};
 use crate::engine::freshness::{Evidence, Verdict, judge};
-use crate::engine::handles::ItemId;
+use crate::engine::handles::{ItemId, Job};
 use crate::json::Json;
+use crate::store::Presence;
 
 /// What a view knows of one row.
 pub(crate) struct RowFacts<'a> {
@@ -34,11 +35,32 @@ pub(crate) struct Showing<J> {
     pub(crate) body: Option<(J, u32)>,
     /// The optimistic edits to apply to it, each with the number of its write.
     pub(crate) edits: Vec<(J, u32)>,
+    pub(crate) writing: Option<Box<Writing<J>>>,
+    /// The write whose draft it shows, or 0.
+    pub(crate) draft: Job,
+    /// Whether it is deleted, or being deleted, so that its list is shorter than the backend has said.
+    pub(crate) is_gone: bool,
 }
 
 impl<J> Default for Showing<J> {
     fn default() -> Self {
-        Self { state: RowState::Pending, is_stale: false, error: None, body: None, edits: Vec::new() }
+        Self {
+            state: RowState::Pending,
+            is_stale: false,
+            error: None,
+            body: None,
+            edits: Vec::new(),
+            writing: None,
+            draft: 0,
+            is_gone: false,
+        }
+    }
+}
+
+impl<J> Showing<J> {
+    pub(super) fn writing(&mut self) -> &mut Writing<J> {
+        self.writing
+            .get_or_insert_with(|| Box::new(Writing { key: None, is_saving: false, item: None, error: None }))
     }
 }
 
@@ -50,11 +72,19 @@ impl<J: Json> Items<J> {
         handle: ItemId,
         row: &RowFacts,
     ) -> (Showing<J>, Step) {
+        if is_temporary(&self.items[handle].id) {
+            let mut showing = Showing::default();
+            self.show_draft(handle, &mut showing);
+            return (showing, Step::Nothing);
+        }
         let has_new_version = row.mode != Mode::Peek && self.hear_of_versions(cx, handle, row.version);
         let (situation, error) = self.situation(cx, handle, row);
         let step = decide(&situation);
         let item = &self.items[handle];
-        let showing = item.showing(&situation, step, error);
+        let mut showing = item.showing(&situation, step, error);
+        if row.mode != Mode::Read {
+            self.show_draft(handle, &mut showing);
+        }
         let is_comparing = item.phase == Phase::Comparing && showing.state != RowState::Failed;
 
         if has_new_version && item.is_behind() {
@@ -190,11 +220,14 @@ impl<J: Json> Item<J> {
             is_stale: is_revoked || verdict == Some(Verdict::Old) || situation.is_being_written,
             error,
             body: self.body().filter(|_| may_show).map(|body| (body.handle.clone(), body.revision)),
-            edits: Vec::new(),
+            ..Showing::default()
         };
         if mode != Mode::Read {
             self.edits.show(&mut showing);
         }
+        let is_deleted = self.copy.as_ref().is_some_and(|copy| copy.presence == Presence::Deleted);
+        showing.is_gone =
+            showing.state == RowState::Removed || (showing.state == RowState::Missing && is_deleted);
         showing
     }
 }

@@ -41,6 +41,9 @@ impl<J: Json> Edits<J> {
 
     pub(super) fn show(&self, showing: &mut Showing<J>) {
         for edit in &self.edits {
+            if edit.until.is_none() && edit.function.is_some() {
+                showing.writing().is_saving = true;
+            }
             match (&edit.function, &self.base) {
                 (None, _) => showing.state = RowState::Removed,
                 (Some(function), Some(base)) if showing.body.is_some() => {

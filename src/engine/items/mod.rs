@@ -7,22 +7,26 @@
 //! | `fetching.rs` | An item's way through a batch |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
-//! | `edits.rs` | Optimistic edits |
+//! | `edits.rs`, `drafts.rs` | Optimistic edits; optimistic inserts |
+//! | `patches.rs` | Merging some fields into a copy |
 //! | `partners.rs` | `changesWith` |
 //! | `holding.rs` | Whether a page's items are likely to be held |
 
 mod changes;
 mod decide;
 mod demand;
+mod drafts;
 mod edits;
 mod fetching;
 mod holding;
 mod offer;
 mod partners;
+mod patches;
 mod stored;
 
 pub(crate) use decide::{Mode, Step};
 pub(crate) use demand::{RowFacts, Showing};
+pub(crate) use drafts::{Destination, Draft, Stage, is_temporary, temporary_id};
 pub(crate) use stored::Taken;
 
 use super::context::Context;
@@ -83,6 +87,7 @@ struct Item<J> {
     /// A version that is known to exist.
     announced: Option<Version>,
     edits: edits::Edits<J>,
+    inherited: Option<Box<drafts::Inherited<J>>>,
 
     phase: Phase,
     fetch: fetching::Fetch,
@@ -160,6 +165,8 @@ pub(crate) struct Items<J> {
     has_abandoned: bool,
     /// The items whose partners are yet to hear of their new version.
     newer_versions: Vec<Target>,
+    drafts: Vec<Draft<J>>,
+    have_drafts_changed: bool,
 }
 
 impl<J: Json> Items<J> {
@@ -170,12 +177,14 @@ impl<J: Json> Items<J> {
             touched: Vec::new(),
             has_abandoned: false,
             newer_versions: Vec::new(),
+            drafts: Vec::new(),
+            have_drafts_changed: false,
         }
     }
 
     /// Forgets every item, but not when they were last invalidated.
     pub(crate) fn clear(&mut self, cx: &Context<J>) {
-        self.items = Slab::default();
+        (self.items, self.drafts) = Default::default();
         for collection in cx.catalog.collections() {
             let group = &mut self.groups[collection];
             (group.by_id, group.lagging, group.holding) = Default::default();
@@ -206,6 +215,7 @@ impl<J: Json> Items<J> {
             revoked_without_version_at: revoked_at,
             announced: None,
             edits: edits::Edits::default(),
+            inherited: None,
             phase: Phase::Idle,
             fetch: fetching::Fetch::default(),
             failure: None,

@@ -154,6 +154,8 @@ impl<J: Json> Items<J> {
                 item.edits.offer_base(&new.body);
             }
             (item.copy, item.failure) = (Some(new), None);
+            item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
+            self.match_draft(cx, handle);
             if served != Served::Disk {
                 self.save(cx, handle);
             }

@@ -51,7 +51,9 @@ impl<J: Json> Network<J> {
         let (index, flight) = self.flights.live(number)?;
         let (status, retry_after) =
             result.as_ref().map_or((0, None), |reply| (reply.status, reply.retry_after));
-        let answer = match result.and_then(|reply| read(cx, &flight.purpose, &reply)) {
+        let answer = match result
+            .and_then(|reply| read(cx, &flight.purpose, &reply).map_err(|error| error.with_body(reply.text)))
+        {
             Ok(answer) => answer,
             Err(error) => {
                 return self.flights.attempt_failed(

@@ -34,9 +34,16 @@ impl<J: Json> Orders<J> {
         end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        let start = reading.want.start;
+        let start = reading.want.first();
         let may_show = self.read_chain(cx, reading, handle, RunKind::Chain, (start, end))?;
         let (order, listing) = (&self.orders[handle], &mut reading.out.listing);
+        listing.loaded = order
+            .chain
+            .walk
+            .as_ref()
+            .or(order.chain.run.as_ref())
+            .filter(|_| reading.want.kind == ViewKind::Listing)
+            .map_or(0, |run| run.entries().len() as u32);
         let Some(run) = order.chain.run.as_ref().filter(|_| may_show) else {
             placed.clear();
             return Ok(());
@@ -280,7 +287,9 @@ impl<J: Json> Orders<J> {
             None => self.choose_rows(reading, handle, is_unknown),
         };
         let shape = self.shape(cx, handle, rows)?;
-        let is_numbered_listing = reading.want.kind == ViewKind::Listing && shape.paging == Paging::Numbered;
+        let is_numbered_listing = reading.want.kind == ViewKind::Listing
+            && reading.want.count == 0
+            && shape.paging == Paging::Numbered;
         let size = if is_numbered_listing { NUMBERED_LISTING_SIZE } else { reading.size };
         let order = &mut self.orders[handle];
         let chain = if kind == RunKind::Feed { &mut order.feed.chain } else { &mut order.chain };

@@ -76,7 +76,9 @@ impl<J: Json> Orders<J> {
 
     fn in_memory(&self, cx: &Context<J>, target: &Target) -> Vec<OrderId> {
         let mut orders = self.orders.handles();
-        orders.retain(|&order| target.covers::<J>(self.owner(cx, order)));
+        orders.retain(|&order| {
+            self.orders[order].query.private.is_none() && target.covers::<J>(self.owner(cx, order))
+        });
         orders
     }
 
@@ -141,8 +143,6 @@ impl<J: Json> Orders<J> {
                 &options.name,
                 " merges, not into the merge",
             ]));
-        } else if options.score.is_some() && push.entry.score.is_none() && !push.delete {
-            return Err(Error::bad(&["the entry ", &push.entry.id, " has no score"]));
         }
         let target =
             Target::new(Reach::Order, &cx.catalog.collection_of(list).name, &options.name, &query.key);

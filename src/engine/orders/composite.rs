@@ -86,7 +86,7 @@ impl<J: Json> Orders<J> {
                 return Ok(());
             }
         }
-        let (start, need) = (above + want.start, (above + end.min(MAX_IDS as u64 + 1)) as usize);
+        let (start, need) = (above + want.first(), (above + end.min(MAX_IDS as u64 + 1)) as usize);
         if need + (reading.size as usize) < progress.run.entries().len() {
             // A window has moved back, and need not keep the later entries fresh.
             *progress = Progress::default();
@@ -97,6 +97,7 @@ impl<J: Json> Orders<J> {
         if len > MAX_IDS {
             return Err(Error::limit(&["the list has more than 2,000,000 IDs"]));
         }
+        listing.loaded = if want.kind == ViewKind::Listing { len as u32 } else { 0 };
         listing.is_complete = run.ended || len >= need;
         listing.total = run.ended.then_some(len as u64);
         listing.has_next = len > need || (listing.is_complete && !run.ended);

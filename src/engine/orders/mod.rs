@@ -60,11 +60,17 @@ pub(crate) struct Query<J> {
     key: Rc<str>,
     /// Has `params`; `idsUrl` and `pagesUrl` where those are functions; `from` and `to` as times.
     value: J,
+    /// Numbers an order that one view has to itself. That is not stored, and no invalidation reaches it.
+    private: Option<u32>,
 }
 
 impl<J: Json> Query<J> {
     pub(crate) fn new(value: J) -> Self {
-        Self { key: value.text_at("key").unwrap_or_default().into(), value }
+        Self { key: value.text_at("key").unwrap_or_default().into(), value, private: None }
+    }
+
+    pub(crate) fn private(value: J, number: u32) -> Self {
+        Self { private: Some(number), ..Self::new(value) }
     }
 
     pub(crate) fn key(&self) -> &str {
@@ -144,6 +150,8 @@ struct Order<J> {
     revoked_at: Tick,
     /// An end that was seen with an earlier lease says nothing of the length.
     end_doubted_at: Tick,
+    /// The leases of what was last fetched for a view that was about to open.
+    warmed: std::ops::Range<Tick>,
     /// When the backend last refused it, so that its records may not be shown.
     denied_at: Tick,
     pushes: changes::Pushes,
@@ -260,6 +268,7 @@ impl<J: Json> Orders<J> {
             (Some(_), None) => key.extend(query.range()),
             (None, _) => {}
         }
+        key.extend(query.private.map(|number| format!("#{number}")));
         if let Some(&handle) = self.by_key.get(key.as_str()) {
             if self.orders[handle].sources.is_none() {
                 self.orders[handle].query = query.clone();
@@ -282,6 +291,7 @@ impl<J: Json> Orders<J> {
             children: None,
             revoked_at: self.revoked_at[list],
             end_doubted_at: 0,
+            warmed: 0..0,
             denied_at: 0,
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
@@ -379,7 +389,7 @@ impl<J: Json> Orders<J> {
             || !order.pending.is_empty()
             || order.stored.is_reading()
             || is_unsaved;
-        let has_content = order.holds_ids() || order.children.is_some();
+        let has_content = order.query.private.is_none() && (order.holds_ids() || order.children.is_some());
         let children = order.children.as_ref().map_or(0, |(queries, _)| queries.len() * CHILD_BYTES);
         let bytes = order.key.len()
             + order.chain.bytes()

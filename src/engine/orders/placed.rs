@@ -36,7 +36,12 @@ impl Placed {
         self.progress = Some(progress);
     }
 
-    pub(super) fn set(&mut self, entries: Vec<(u64, Entry)>) {
+    /// The view has shown something else meanwhile.
+    pub(crate) fn forget_kept(&mut self) {
+        self.kept = 0;
+    }
+
+    pub(crate) fn set(&mut self, entries: Vec<(u64, Entry)>) {
         let kept = self.entries.iter().zip(&entries).take_while(|(old, new)| old == new).count();
         *self = Self { entries, kept, source: None, progress: None };
     }

@@ -13,6 +13,9 @@ use crate::json::Json;
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
 pub(super) const LISTING_SIZE: u32 = 95;
 
+/// For how long an order that was warmed for a view is not checked again.
+const WARM_TIME: Millis = 5000.0;
+
 /// What a view wants of a list.
 pub(crate) struct Want {
     pub(crate) view: ViewId,
@@ -39,6 +42,8 @@ pub(crate) struct Want {
     /// Whether it is a feed that shows its new rows at once.
     pub(crate) is_live: bool,
     pub(crate) both_ways: Option<BothWays>,
+    /// Whether it warms rows that a view is about to show.
+    pub(crate) warms: bool,
 }
 
 /// How a view's order stands.
@@ -63,9 +68,18 @@ pub(crate) struct Listing {
     pub(crate) error: Option<Error>,
     pub(crate) new_count: u32,
     pub(crate) wants_more: bool,
+    /// How many IDs a listing has so far.
+    pub(crate) loaded: u32,
     pub(crate) has_previous: bool,
     pub(crate) wants_previous: bool,
     pub(crate) meta: Option<Meta>,
+}
+
+impl Want {
+    /// The position of the first entry that it takes. A sweep looks through them all.
+    pub(super) fn first(&self) -> u64 {
+        if self.kind == ViewKind::Sweep { 0 } else { self.start }
+    }
 }
 
 impl Listing {
@@ -140,7 +154,7 @@ impl<J: Json> Orders<J> {
     ) -> Outcome {
         self.unwatch(cx, old);
         let (size, end) = match want.kind {
-            ViewKind::Listing => (LISTING_SIZE, u64::MAX),
+            ViewKind::Listing => (if want.count > 0 { want.count } else { LISTING_SIZE }, u64::MAX),
             _ => (want.count.max(1), want.start + u64::from(want.count)),
         };
         let is_composite = cx.catalog[list].is_composite();
@@ -203,6 +217,9 @@ impl<J: Json> Orders<J> {
             cx.storage.note_hit(&order.key);
         }
         order.end_doubted_at = order.end_doubted_at.max(want.check.force);
+        if want.warms {
+            order.warmed = want.check.tick..cx.io.tick() + 1;
+        }
         let watcher = Watcher { view: want.view, priority: want.priority, part, start, end };
         order.watchers.add(watcher);
         reading.out.watches.push(Watch { order: handle, watcher });
@@ -233,11 +250,13 @@ impl<J: Json> Orders<J> {
         let list = &cx.catalog[order.list];
         let has_ended =
             list.bucket.zip(order.bucket).is_some_and(|(unit, number)| stamp.at >= unit.start(number + 1));
+        let stale_time = if has_ended { list.bucket_stale_time } else { list.policy.stale_time };
+        let is_warm = stamp.arrived > 0 && order.warmed.contains(&stamp.lease);
         Evidence {
             stamp,
             check: reading.want.check,
             now: cx.io.now(),
-            stale_time: if has_ended { list.bucket_stale_time } else { list.policy.stale_time },
+            stale_time: if is_warm { stale_time.max(WARM_TIME) } else { stale_time },
             max_age: list.policy.max_age,
             revoked_at: order.revoked_at.max(reading.floor),
             is_shown: reading.want.is_shown,

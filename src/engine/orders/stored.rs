@@ -167,7 +167,10 @@ impl<J: Json> Orders<J> {
     pub(super) fn is_stored(&self, cx: &Context<J>, order: OrderId) -> bool {
         let order = &self.orders[order];
         let list = &cx.catalog[order.list];
-        list.policy.persist && list.merge.is_none() && list.bucket.is_some() == order.bucket.is_some()
+        list.policy.persist
+            && order.query.private.is_none()
+            && list.merge.is_none()
+            && list.bucket.is_some() == order.bucket.is_some()
     }
 
     /// Whether what a view with these watches shows may go to the disk.

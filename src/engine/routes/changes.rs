@@ -1,13 +1,15 @@
-//! What the app changes: writes, items that it has, and the backend's log.
+//! What the app changes with no write: items that it has, and the backend's log.
 
 use crate::base::{Error, Version};
+use crate::engine::handles::ListId;
+use crate::engine::items::is_temporary;
 use crate::engine::orders::Query;
 use crate::engine::storage::OnFailure;
 use crate::engine::{Engine, Job};
-use crate::json::Json;
+use crate::json::{Json, Kind};
 use crate::list::Push;
 use crate::source::read_id;
-use crate::store::{Notice, Origin, Reach, Target};
+use crate::store::{Notice, Reach, Target};
 
 fn member<J: Json>(change: &J, key: &str) -> Result<J, Error> {
     change.member(key).ok_or_else(|| Error::bad(&["it has no `", key, "`: ", &change.excerpt()]))
@@ -18,28 +20,6 @@ impl<J: Json> Engine<J> {
     /// the disk has failed.
     pub fn catch_up(&mut self) -> Job {
         self.cx.storage.when_durable(&mut self.cx.io, OnFailure::GoOn)
-    }
-
-    /// Begins a write. `spec` has `collection` and `ids`, and may have `remove`, `optimistic` and
-    /// `lists`, as `{ collection, name }`. Gives the write's number, which is also that of the
-    /// job after which the app may write.
-    pub fn begin_write(&mut self, spec: &J) -> Result<Job, Error> {
-        let (write, notices) = self.writes.begin(&mut self.cx, &mut self.items, spec)?;
-        self.announce_from(notices, Origin::WriteBeginning);
-        self.writes.began(write, self.cx.io.tick());
-        Ok(write)
-    }
-
-    /// Ends a write. `result` is what it returned, or `None` if it failed. Gives the job that
-    /// ends when the second invalidation is durable.
-    pub fn end_write(&mut self, write: Job, result: Option<J>, use_result: bool) -> Job {
-        if let Some((rounds, ending)) =
-            self.writes.end(&mut self.cx, &mut self.items, write, result, use_result)
-        {
-            rounds.into_iter().for_each(|notices| self.announce(notices));
-            self.writes.finish(&mut self.cx, &mut self.items, ending);
-        }
-        self.catch_up()
     }
 
     /// Stores items that the app has. If one is unreadable, none is stored.
@@ -79,6 +59,7 @@ impl<J: Json> Engine<J> {
         let notices = match op.as_str() {
             "put" => return self.put(&name, &member(change, "item")?),
             "list-add" | "list-delete" => return self.push(&name, change, op == "list-delete"),
+            "patch" => return self.patch(&name, change),
             "reset" => stale(Reach::Reset, "", ""),
             "position" => vec![Notice::Position(text("url"), text("id"))],
             "invalidate-all" => stale(Reach::Items, "", ""),
@@ -119,6 +100,22 @@ impl<J: Json> Engine<J> {
         Ok(())
     }
 
+    fn patch(&mut self, name: &str, change: &J) -> Result<(), Error> {
+        let (id, fields) = (read_id(&member(change, "id")?)?.id, member(change, "fields")?);
+        if fields.kind() != Kind::Object {
+            return Err(Error::bad(&["its `fields` must be an object: ", &change.excerpt()]));
+        }
+        let collection = self.cx.catalog.collection_named(name);
+        let (item, version) = (
+            self.items.find_or_add(&mut self.cx, collection, &id),
+            self.cx.catalog[collection].fields.version_of(&fields),
+        );
+        let was_up_to_date = self.items.is_up_to_date(&self.cx, item);
+        self.announce(vec![Notice::Stale(Target::new(Reach::Item, name, &id, Version::stored(&version)))]);
+        self.items.patch(&mut self.cx, item, &fields, was_up_to_date);
+        Ok(())
+    }
+
     fn push(&mut self, collection: &str, change: &J, delete: bool) -> Result<(), Error> {
         let (cx, name) = (&mut self.cx, change.text_at("list").unwrap_or_default());
         let list = cx
@@ -130,15 +127,28 @@ impl<J: Json> Engine<J> {
         } else {
             cx.catalog.list_fields(list).entry(&member(change, "entry")?)?
         };
+        if cx.catalog[list].score.is_some() && entry.score.is_none() && !delete {
+            return Err(Error::bad(&["the entry ", &entry.id, " has no score"]));
+        }
         let push = Push {
             entry,
             delete,
             reveal: change.flag_at("reveal") == Some(true),
             descending: cx.catalog[list].descending,
+            is_last: false,
         };
+        self.push_into(list, member(change, "query")?, push)
+    }
+
+    /// [`Orders::apply_pushes`](crate::engine::orders::Orders::apply_pushes) must follow.
+    pub(super) fn push_into(&mut self, list: ListId, query: J, push: Push) -> Result<(), Error> {
+        if is_temporary(&push.entry.id) {
+            return Err(Error::config(&["a temporary ID cannot be pushed"]));
+        }
+        let (collection, cx) = (self.cx.catalog.collection_of(list).name.clone(), &mut self.cx);
         let tick = cx.io.next_tick();
-        let notice = self.orders.push(cx, list, &Query::new(member(change, "query")?), push, tick)?;
-        self.views.record_anew(cx, collection);
+        let notice = self.orders.push(cx, list, &Query::new(query), push, tick)?;
+        self.views.record_anew(cx, &collection);
         cx.storage.queue_notices(vec![notice], tick);
         Ok(())
     }

@@ -7,3 +7,4 @@ mod memory;
 mod notices;
 mod requests;
 mod views;
+mod writes;

@@ -2,6 +2,7 @@
 
 use crate::base::Tick;
 use crate::engine::handles::ItemId;
+use crate::engine::items::is_temporary;
 use crate::engine::storage::OnFailure;
 use crate::engine::{Effect, Engine, Job};
 use crate::json::Json;
@@ -13,7 +14,8 @@ impl<J: Json> Engine<J> {
         self.announce_from(notices, Origin::Here);
     }
 
-    pub(super) fn announce_from(&mut self, notices: Vec<Notice>, origin: Origin) {
+    pub(super) fn announce_from(&mut self, mut notices: Vec<Notice>, origin: Origin) {
+        notices.retain(|notice| !matches!(notice, Notice::Stale(target) | Notice::Lift(target) if is_temporary(&target.name)));
         if !notices.is_empty() {
             let notices = self.with_mirrors(notices);
             let tick = self.take_notices(&notices, origin);

@@ -50,8 +50,7 @@ pub(super) struct Typing(Table<ListId, (String, Millis)>);
 
 impl<J: Json> View<J> {
     fn pages_ahead(&self, cx: &Context<J>) -> u32 {
-        let is_on_screen = matches!(self.kind, ViewKind::Page | ViewKind::Window | ViewKind::Feed)
-            && self.mode == Mode::Watch;
+        let is_on_screen = self.kind.is_on_screen() && self.mode == Mode::Watch;
         self.list()
             .filter(|_| is_on_screen && self.count > 0)
             .map_or(0, |(list, _)| cx.catalog[list].policy.read_ahead)

@@ -1,9 +1,10 @@
 //! Views: what the app watches. Reads and pre-warming are views too, which end by themselves.
 //!
-//! This file has what the app does with a view. `rows.rs` works out what a view shows,
+//! This file has what the app does with a view. `rows.rs` and `overlay.rs` work out what it shows,
 //! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
 mod ahead;
+mod overlay;
 mod recent;
 mod rows;
 
@@ -47,6 +48,8 @@ struct View<J> {
     /// Whether it is a feed that shows its new rows at once.
     is_live: bool,
     both_ways: Option<BothWays>,
+    /// Whether it warms rows that a view is about to show.
+    warms: bool,
     check: Check,
     /// The tick at which it came to want its newest rows.
     wanted_at: Tick,
@@ -63,6 +66,11 @@ struct View<J> {
     watches: Vec<Watch>,
     listing: Listing,
     placed: Placed,
+    /// What it shows in the place of that, if anything.
+    overlay: Option<Placed>,
+    sweep: overlay::Sweep,
+    /// How many of its rows are deleted, or being deleted.
+    gone: u64,
     rows: Vec<rows::Row>,
     waits: rows::Waits,
     published: Option<(Status, usize)>,
@@ -104,6 +112,7 @@ impl<J: Json> View<J> {
             count: 0,
             is_live: false,
             both_ways: None,
+            warms: false,
             check: Check { at: cx.io.now(), tick, force: 0 },
             wanted_at: tick,
             is_cleared: false,
@@ -113,6 +122,9 @@ impl<J: Json> View<J> {
             watches: Vec::new(),
             listing: Listing::default(),
             placed: Placed::default(),
+            overlay: None,
+            sweep: overlay::Sweep::default(),
+            gone: 0,
             rows: Vec::new(),
             waits: rows::Waits::default(),
             published: None,
@@ -203,6 +215,9 @@ impl<J: Json> Views<J> {
         let spec: ViewSpec = value.decode()?;
         let list = spec.list.and_then(|list| cx.catalog.list_named(&spec.collection, &list));
         let subject = match list.zip(value.member("query")) {
+            Some((list, query)) if spec.kind == ViewKind::Sweep => {
+                Subject::List(list, Query::private(query, cx.io.next_serial()))
+            }
             Some((list, query)) => Subject::List(list, Query::new(query)),
             None => Subject::Ids(read_ids(value)?),
         };
@@ -217,12 +232,16 @@ impl<J: Json> Views<J> {
         let max_rows = spec.max_rows.map_or(usize::MAX, |rows| rows as usize);
         let (is_live, both_ways) =
             (spec.live == Some(true), spec.place.map(|key| BothWays { key, anchor, max_rows }));
+        let view = View::new(cx, spec.kind, mode, collection, subject);
+        let refetch_before = if spec.fresh == Some(true) { cx.io.next_tick() } else { 0 };
         Ok(self.views.insert(View {
             start,
             count,
             is_live,
             both_ways,
-            ..View::new(cx, spec.kind, mode, collection, subject)
+            refetch_before,
+            warms: spec.warms == Some(true),
+            ..view
         }))
     }
 
@@ -234,7 +253,8 @@ impl<J: Json> Views<J> {
         }
         self.note_typing(below.cx, view);
         self.poll(below.cx, view, false);
-        self.check(below.cx, view, false);
+        let is_forced = self.views[view].refetch_before > 0 && self.views[view].kind == ViewKind::Listing;
+        self.check(below.cx, view, is_forced);
         Ok(view)
     }
 
@@ -373,6 +393,9 @@ impl<J: Json> Views<J> {
         let cx = &mut *below.cx;
         let view = self.retarget(cx, handle);
         view.ahead.note_move(view.start, start);
+        if view.kind == ViewKind::Sweep {
+            view.sweep_on();
+        }
         (view.start, view.count) = (start, count);
         if view.kind == ViewKind::Window && view.listing.is_fetching && !view.listing.is_complete {
             view.is_moving = true;
@@ -417,6 +440,12 @@ impl<J: Json> Views<J> {
 
     /// Marks the views and rows whose orders and items have changed.
     pub(crate) fn take_changes(&mut self, below: &mut Below<J>) {
+        for handle in if below.items.take_changed_drafts() { self.views.handles() } else { Vec::new() } {
+            if self.views[handle].overlay.is_some() || self.views[handle].drafts(below.items).next().is_some()
+            {
+                self.touch(handle);
+            }
+        }
         for handle in below.orders.take_touched() {
             let Some(view) = self.views.get_mut(handle) else { continue };
             view.changes_to_skip = view.changes_to_skip.saturating_sub(1);

@@ -12,8 +12,7 @@ use crate::store::{Keys, MAX_RECENT_ROWS, RecentView};
 impl<J: Json> View<J> {
     /// Notes that what it shows is not in the record.
     pub(super) fn mark_unrecorded(&mut self, cx: &mut Context<J>) {
-        let is_on_screen = self.mode == Mode::Watch
-            && matches!(self.kind, ViewKind::Page | ViewKind::Window | ViewKind::Feed);
+        let is_on_screen = self.mode == Mode::Watch && self.kind.is_on_screen();
         self.is_unrecorded |= is_on_screen && cx.storage.expect_recent(&mut cx.io);
     }
 
@@ -32,6 +31,7 @@ impl<J: Json> View<J> {
         let has_meta = listing.meta.is_some() || entries.iter().any(|(_, entry)| entry.meta.is_some());
         if !is_whole
             || has_meta
+            || self.overlay.is_some()
             || self.both_ways.is_some()
             || (!is_feed && entries.len() > most)
             || (starts_anew && listing.new_count > 0)

@@ -6,7 +6,7 @@ use crate::base::{Check, Error, Map, Millis, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Status};
 use crate::engine::handles::{ItemId, Priority, ViewId};
-use crate::engine::items::{Mode, RowFacts, Showing, Step};
+use crate::engine::items::{Mode, RowFacts, Showing, Stage, Step};
 use crate::engine::options::ViewKind;
 use crate::engine::orders::{Listing, Want};
 use crate::engine::stats::Counts;
@@ -46,6 +46,9 @@ struct Published {
     revision: u32,
     /// The sum of the numbers of the writes whose edits apply.
     edits: u32,
+    /// Whether it has a key of its own, is saving, shows the app's item, and has failed to save.
+    writing: [bool; 4],
+    is_gone: bool,
     error: Option<Error>,
 }
 
@@ -64,6 +67,8 @@ pub(super) struct Row {
     is_new_here: bool,
     /// Set once it has counted as a hit or a miss.
     served: Option<Served>,
+    /// The tick at which it came into the view.
+    came_at: Tick,
 }
 
 impl Row {
@@ -123,7 +128,11 @@ impl<J: Json> View<J> {
             is_moving: self.is_moving,
             is_ahead: self.mode == Mode::Ahead,
             holding: below.items.holding(below.cx, self.collection),
-            is_live: self.is_live,
+            is_live: self.is_live
+                || self
+                    .drafts(below.items)
+                    .any(|draft| draft.real.is_some() || matches!(draft.stage, Stage::Saved(_))),
+            warms: self.warms,
             both_ways: self.both_ways.clone(),
         }
     }
@@ -147,12 +156,14 @@ impl<J: Json> View<J> {
                 outcome.listing
             }
         };
-        self.take_listing(below.cx, listing);
+        let before = std::mem::replace(&mut self.listing, listing);
+        self.lay_over(below.items);
+        self.follow_listing(below.cx, &before);
         self.replace_rows(below, handle);
     }
 
-    fn take_listing(&mut self, cx: &mut Context<J>, listing: Listing) {
-        let kept = self.placed.kept();
+    fn follow_listing(&mut self, cx: &mut Context<J>, before: &Listing) {
+        let (kept, listing) = (self.shown().kept(), self.listing.clone());
         // What the rows' own freshness depends on.
         let standing = |listing: &Listing| {
             let is_being_refreshed = listing.is_stale && listing.waits > 0;
@@ -166,19 +177,16 @@ impl<J: Json> View<J> {
             )
         };
         let page_came = listing.waits == 0 && std::mem::take(&mut self.awaits_page);
-        if page_came || standing(&self.listing) != standing(&listing) {
+        if page_came || standing(before) != standing(&listing) {
             self.touched_rows.extend(0..kept as u32);
         }
         let extent = |listing: &Listing| {
             (listing.is_complete, listing.total, listing.has_next, listing.new_count, listing.oldest)
         };
-        if kept < self.rows.len().max(self.placed.entries().len())
-            || extent(&self.listing) != extent(&listing)
-        {
+        if kept < self.rows.len().max(self.shown().entries().len()) || extent(before) != extent(&listing) {
             self.mark_unrecorded(cx);
         }
         self.changes_to_skip = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
-        self.listing = listing;
     }
 
     /// Takes the rows from `keep` on out.
@@ -186,6 +194,7 @@ impl<J: Json> View<J> {
         let rows = self.rows.split_off(keep);
         for row in &rows {
             self.waits.change(Some(row.wait), None);
+            self.gone -= u64::from(row.published.is_gone);
             row.item.into_iter().for_each(|item| below.items.unwatch(below.cx, item, handle));
         }
         rows
@@ -195,15 +204,16 @@ impl<J: Json> View<J> {
     pub(super) fn empty(&mut self, below: &mut Below<J>, handle: ViewId) {
         below.orders.leave(below.cx, &std::mem::take(&mut self.watches), self.mode == Mode::Peek);
         self.placed.clear();
+        self.overlay = None;
         self.drop_rows(below, handle, 0);
     }
 
     /// Makes the rows follow the entries. One that has only moved keeps its state.
     fn replace_rows(&mut self, below: &mut Below<J>, handle: ViewId) {
-        let old = self.drop_rows(below, handle, self.placed.kept());
+        let old = self.drop_rows(below, handle, self.shown().kept());
         let mut moved: Map<ItemId, Row> = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
         let checked = (below.cx.io.now(), self.wanted_at.max(self.check.tick));
-        for (_, entry) in &self.placed.entries()[self.rows.len()..] {
+        for (_, entry) in &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..] {
             let index = self.rows.len() as u32;
             let item = (self.kind != ViewKind::Listing).then(|| {
                 let item = below.items.find_or_add(below.cx, self.collection, &entry.id);
@@ -227,9 +237,11 @@ impl<J: Json> View<J> {
                     published,
                     is_new_here: true,
                     served: None,
+                    came_at: below.cx.io.tick(),
                 }
             });
             self.waits.change(None, Some(row.wait));
+            self.gone += u64::from(row.published.is_gone);
             self.rows.push(Row { is_new_here: true, ..row });
             self.touched_rows.push(index);
         }
@@ -247,28 +259,38 @@ impl<J: Json> View<J> {
         // A read's answer stands.
         let is_answered =
             self.mode == Mode::Read && row.published.state != RowState::Pending && !row.is_new_here;
-        let (showing, wait) = match row.item {
+        let came_at = row.came_at;
+        let (mut showing, wait) = match row.item {
             _ if is_answered => return None,
             Some(item) => self.demand(below, handle, index as usize, item),
             None => (Showing::default(), Wait::Nothing),
         };
         self.count_row(below, index as usize, showing.state, wait, counts);
 
+        if showing.state == RowState::Pending && self.may_double_a_draft(below.items, came_at) {
+            showing.state = RowState::Removed;
+        }
         let row = &mut self.rows[index as usize];
         self.waits.change(Some(std::mem::replace(&mut row.wait, wait)), Some(wait));
-        let Showing { state, is_stale, error, body, edits } = showing;
+        let Showing { state, is_stale, error, body, edits, writing, draft, is_gone } = showing;
+        self.gone = self.gone + u64::from(is_gone) - u64::from(row.published.is_gone);
         let published = Published {
             state,
             is_stale,
             revision: body.as_ref().map_or(0, |(_, revision)| *revision),
-            edits: edits.iter().fold(0, |sum, (_, write)| write.wrapping_add(sum)),
+            edits: edits.iter().fold(draft, |sum, (_, write)| write.wrapping_add(sum)),
+            writing: writing.as_ref().map_or([false; 4], |its| {
+                [its.key.is_some(), its.is_saving, its.item.is_some(), its.error.is_some()]
+            }),
+            is_gone,
             error: error.clone(),
         };
         if !std::mem::take(&mut row.is_new_here) && row.published == published {
             return None;
         }
         row.published = published;
-        let (position, entry) = &self.placed.entries()[index as usize];
+        let (served, (position, entry)) =
+            (row.served.unwrap_or_default(), &self.shown().entries()[index as usize]);
         Some(RowPatch {
             index,
             position: *position,
@@ -276,7 +298,8 @@ impl<J: Json> View<J> {
             meta: entry.meta.clone(),
             state,
             stale: is_stale,
-            served: row.served.unwrap_or_default(),
+            served,
+            writing,
             handle: body.map(|(handle, _)| handle),
             edits: edits.into_iter().map(|(function, _)| function).collect(),
             error,
@@ -301,7 +324,7 @@ impl<J: Json> View<J> {
             version: if predates(below.cx.freshness.reset_at()) {
                 &None
             } else {
-                &self.placed.entries()[index].1.version
+                &self.shown().entries()[index].1.version
             },
             listed_at: listing.oldest.filter(|_| !listing.is_revoked).map(|(at, _)| at),
             is_order_stale: listing.is_stale,
@@ -338,7 +361,7 @@ impl<J: Json> View<J> {
     }
 
     fn lack_of_source(&self, cx: &Context<J>, index: usize) -> Error {
-        let (name, id) = (&cx.catalog[self.collection].name, &self.placed.entries()[index].1.id);
+        let (name, id) = (&cx.catalog[self.collection].name, &self.shown().entries()[index].1.id);
         let lack =
             || Error::config(&["the collection ", name, " has no `items` source to fetch ", id, " from"]);
         self.listing.error.clone().unwrap_or_else(lack)
@@ -428,7 +451,10 @@ impl<J: Json> View<J> {
         let listing = &self.listing;
         Status {
             listed: listing.is_complete,
-            total: listing.total,
+            total: listing
+                .total
+                .map(|total| total.saturating_sub(if self.list().is_some() { self.gone } else { 0 })),
+            loaded: listing.loaded,
             has_next: listing.has_next,
             stale: listing.is_stale,
             fetching: listing.is_fetching || self.waits.any(Wait::Network),

@@ -5,7 +5,10 @@ import { Backend, fails, ids, NEW, range, record, same, setup, SOURCES, states, 
 /** The posts around, before or after one, as a backend whose IDs fall finds them. */
 function slice({ order }, { around, before, after, limit }) {
   const above = (id) => order.filter((other) => other > +id).length;
-  const start = Math.max(around ? above(around) - (limit >> 1) : before ? above(before) - limit : after ? above(after - 1) : 0, 0);
+  const start = Math.max(
+    around ? above(around) - (limit >> 1) : before ? above(before) - limit : after ? above(after - 1) : 0,
+    0,
+  );
   const rows = order.slice(start, before ? above(before) : start + +limit);
   return { rows, isFirst: start === 0, isLast: start + rows.length >= order.length };
 }
@@ -23,7 +26,10 @@ const SHAPES = {
   'Link headers': [
     { url: '/both?around={aroundId}&limit={limit}', next: { header: 'link' }, previous: { header: 'link' } },
     ({ rows, isFirst, isLast }, query) => {
-      const links = [!isFirst && `<${link('before', rows[0], query)}>; rel="prev"`, !isLast && `<${link('after', rows.at(-1), query)}>; rel="next"`];
+      const links = [
+        !isFirst && `<${link('before', rows[0], query)}>; rel="prev"`,
+        !isLast && `<${link('after', rows.at(-1), query)}>; rel="next"`,
+      ];
       return Response.json(rows, { headers: { link: links.filter(Boolean).join() } });
     },
   ],
@@ -38,7 +44,13 @@ const SHAPES = {
   Relay: [
     {
       url: '/both?around={aroundId}&before={previousCursor}&after={cursor}&limit={limit}&last={previousLimit}',
-      ...{ path: 'nodes', next: 'endCursor', previous: 'startCursor', hasMore: 'hasNextPage', hasPrevious: 'hasPreviousPage' },
+      ...{
+        path: 'nodes',
+        next: 'endCursor',
+        previous: 'startCursor',
+        hasMore: 'hasNextPage',
+        hasPrevious: 'hasPreviousPage',
+      },
     },
     // It may say `false` of the way that was not asked for.
     ({ rows, isFirst, isLast }, query) => ({
@@ -77,16 +89,28 @@ test('a function source gets and gives the same names', async () => {
   const [backend, calls] = [new Backend(30), []];
   const source = ({ aroundId, firstId, previousCursor, cursor, limit }) => {
     calls.push([aroundId, firstId, previousCursor, cursor]);
-    const { rows, isFirst, isLast } = slice(backend, { around: aroundId, before: previousCursor?.id, after: cursor, limit });
+    const { rows, isFirst, isLast } = slice(backend, {
+      around: aroundId,
+      before: previousCursor?.id,
+      after: cursor,
+      limit,
+    });
     return { ids: rows, previous: isFirst ? null : { id: rows[0] }, next: isLast ? null : rows.at(-1) };
   };
-  const feed = await watch(setup({ backend, list: { ids: source, paging: 'cursor' } }).list.feed({}, { size: 4, around: 25 }));
+  const feed = await watch(
+    setup({ backend, list: { ids: source, paging: 'cursor' } }).list.feed({}, { size: 4, around: 25 }),
+  );
   same([ids(await feed.fetchPreviousPage()), feed.getSnapshot().hasPreviousPage], [range(30, 24), false]);
-  same(calls, [[25, undefined, undefined, undefined], [undefined, 27, { id: 27 }, undefined]]);
+  same(calls, [
+    [25, undefined, undefined, undefined],
+    [undefined, 27, { id: 27 }, undefined],
+  ]);
 });
 
 test('a param with the name of a new placeholder is still a param', async () => {
-  const { list, backend } = setup({ list: { ids: { ...SOURCES.max_id, url: '/ids?x={firstId}&after={lastId}&limit={limit}' } } });
+  const { list, backend } = setup({
+    list: { ids: { ...SOURCES.max_id, url: '/ids?x={firstId}&after={lastId}&limit={limit}' } },
+  });
   await (await watch(list.feed({ firstId: 'a' }, { size: 2 }))).fetchNextPage();
   same(backend.take('/ids'), ['/ids?x=a&limit=2', '/ids?x=a&after=29&limit=2']);
 });
@@ -122,7 +146,13 @@ test('a deleted anchor opens where the backend says', async () => {
   for (const shape of ['Discord', 'Mastodon']) {
     const { list, backend } = chat({ shape });
     backend.remove(50);
-    same(ids(await list.feed({}, { size: 2, around: 50 }).settled()).join().includes('51,49'), true, shape);
+    same(
+      ids(await list.feed({}, { size: 2, around: 50 }).settled())
+        .join()
+        .includes('51,49'),
+      true,
+      shape,
+    );
   }
 });
 
@@ -161,11 +191,16 @@ test('such a feed reads ahead too', async () => {
 });
 
 test('each misuse says what to do', async () => {
-  const errorOf = async (ids, options) => Promise.reject((await setup({ list: { ids } }).list.feed(NEW, options).settled()).error);
+  const errorOf = async (ids, options) =>
+    Promise.reject((await setup({ list: { ids } }).list.feed(NEW, options).settled()).error);
   await fails(errorOf(SOURCES.offset, { maxRows: 50 }), 'config', /use `window\(\)`/);
   await fails(errorOf(SOURCES.max_id, { around: 5 }), 'config', /\{firstId\} beside \{lastId\}/);
   await fails(errorOf({ ...SOURCES['next URL'], previous: 'back' }, { around: 5 }), 'config', /\{aroundId\}/);
-  await fails(errorOf(() => [], { around: 5 }), 'config', /paging: 'cursor'/);
+  await fails(
+    errorOf(() => [], { around: 5 }),
+    'config',
+    /paging: 'cursor'/,
+  );
   await fails(() => setup().list.feed(NEW, { maxRows: 5 }), 'config', /at least its size/);
   await fails(() => setup().list.feed(NEW).setNewRows(true), 'config', /hold, show/);
 });

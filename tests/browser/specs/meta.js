@@ -2,7 +2,13 @@
 
 import { assert, Backend, fails, same, setup, test, until, watch } from '../kit.js';
 
-const SEARCH = { url: '/search?q={q}&offset={offset}&limit={limit}', path: 'hits', total: 'total', meta: 'facets', entryMeta: 'mark' };
+const SEARCH = {
+  url: '/search?q={q}&offset={offset}&limit={limit}',
+  path: 'hits',
+  total: 'total',
+  meta: 'facets',
+  entryMeta: 'mark',
+};
 
 function search(options) {
   const backend = Object.assign(new Backend(6), { facets: { 'a\tb\n': 6 } });
@@ -57,11 +63,19 @@ test('a function and initialData give metas too', async () => {
   same([shown.meta, marks(shown)], [0, ['x', 'y']]);
   const initialData = { items: [{ id: 1 }], meta: ['m'], entryMeta: [{ text: 'z' }] };
   const view = setup({ list: { ids, staleTime: 60_000 } }).list.page({}, { initialData });
-  for (const { meta, rows } of [view.getServerSnapshot(), await view.settled()]) same([meta, rows[0].meta], [['m'], { text: 'z' }]);
+  for (const { meta, rows } of [view.getServerSnapshot(), await view.settled()])
+    same([meta, rows[0].meta], [['m'], { text: 'z' }]);
 });
 
 test('metas that are too large, or too few, are refused', async () => {
-  const errorOf = async (reply) => Promise.reject((await setup({ list: { ids: () => ({ ids: [1], ...reply }) } }).list.page().settled()).error);
+  const errorOf = async (reply) =>
+    Promise.reject(
+      (
+        await setup({ list: { ids: () => ({ ids: [1], ...reply }) } })
+          .list.page()
+          .settled()
+      ).error,
+    );
   await fails(errorOf({ meta: 'x'.repeat(300_000) }), 'limit', /256 KiB/);
   await fails(errorOf({ entryMeta: ['x'.repeat(20_000)] }), 'limit', /16 KiB/);
   await fails(errorOf({ entryMeta: [] }), 'config', /a value for each row/);

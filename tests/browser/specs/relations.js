@@ -1,20 +1,51 @@
 // Relations to many and nested ones, summaries with their details, and keys of several fields.
 
-import { assert, createCache, defer, fails, NEW, PAGES, same, setup, slowWrite, test, titles, VERSIONED, watch } from '../kit.js';
+import {
+  assert,
+  createCache,
+  defer,
+  fails,
+  NEW,
+  PAGES,
+  same,
+  setup,
+  slowWrite,
+  test,
+  titles,
+  VERSIONED,
+  watch,
+} from '../kit.js';
 
 test('relations to many and nested ones take one batch for each collection and level', async () => {
   const { cache, posts, backend } = setup();
   const calls = [];
-  const define = (name, make) => cache.collection(name, { items: (ids) => (calls.push([name, ...ids]), ids.filter((id) => id < 9).map(make)) });
+  const define = (name, make) =>
+    cache.collection(name, { items: (ids) => (calls.push([name, ...ids]), ids.filter((id) => id < 9).map(make)) });
   const [tags, teams] = ['tags', 'teams'].map((name) => define(name, (id) => ({ id })));
   const users = define('users', (id) => ({ id, team: id + 2 })).include({ team: { from: teams, by: 'team' } });
   backend.edit(1, { tags: [2, 9, 1], user: 1 });
   backend.edit(2, { tags: [1, 3], user: 2 });
-  const view = posts.include({ tags: { from: tags, by: 'tags', many: true }, author: { from: users, by: 'user' } }).byIds([1, 2, 3]);
+  const view = posts
+    .include({ tags: { from: tags, by: 'tags', many: true }, author: { from: users, by: 'user' } })
+    .byIds([1, 2, 3]);
   const { rows } = (await watch(view)).getSnapshot();
-  const shown = rows.map(({ included: { tags, author } }) => [tags.map(({ item }) => item.id), author?.included.team.item.id]);
-  same(shown, [[[2, 1], 3], [[1, 3], 4], [[], undefined]]);
-  same(calls.filter((call) => call.join() !== 'tags,9'), [['tags', 2, 9, 1, 3], ['users', 1, 2], ['teams', 3, 4]]);
+  const shown = rows.map(({ included: { tags, author } }) => [
+    tags.map(({ item }) => item.id),
+    author?.included.team.item.id,
+  ]);
+  same(shown, [
+    [[2, 1], 3],
+    [[1, 3], 4],
+    [[], undefined],
+  ]);
+  same(
+    calls.filter((call) => call.join() !== 'tags,9'),
+    [
+      ['tags', 2, 9, 1, 3],
+      ['users', 1, 2],
+      ['teams', 3, 4],
+    ],
+  );
   teams.set([{ id: 3, name: 'new' }]);
   const [first, second] = (await view.settled()).rows;
   assert.notStrictEqual(first, rows[0]);
@@ -25,10 +56,17 @@ test('relations to many and nested ones take one batch for each collection and l
 
 const withDetails = (app, options) => ({
   ...app,
-  details: app.cache.collection('details', { items: { url: '/items?full&ids={ids}' }, changesWith: app.posts, ...options }),
+  details: app.cache.collection('details', {
+    items: { url: '/items?full&ids={ids}' },
+    changesWith: app.posts,
+    ...options,
+  }),
 });
 
-for (const [from, to] of [['posts', 'details'], ['details', 'posts']]) {
+for (const [from, to] of [
+  ['posts', 'details'],
+  ['details', 'posts'],
+]) {
   test(`each change of ${from} reaches ${to}`, async () => {
     const app = withDetails(setup());
     const { backend, cache } = app;
@@ -56,7 +94,10 @@ for (const [from, to] of [['posts', 'details'], ['details', 'posts']]) {
 
 for (const versionField of ['version', undefined]) {
   test(`a newer version in an ID page reaches a detail with the versionField ${versionField}`, async () => {
-    const { list, details, backend } = withDetails(setup({ posts: { versionField: 'version' }, list: { ids: VERSIONED } }), { versionField });
+    const { list, details, backend } = withDetails(
+      setup({ posts: { versionField: 'version' }, list: { ids: VERSIONED } }),
+      { versionField },
+    );
     const [page, detail] = [await watch(list.page(NEW, { size: 2 })), await watch(details.byIds([30, 29]))];
     backend.edit(30, { title: 'new' });
     backend.take();
@@ -85,14 +126,21 @@ test('changesWith takes only another collection of the same cache', async () => 
 test('a row from pages that wipes fields of an item is reported once', async () => {
   const { posts, list, backend, errors } = setup({ list: { pages: PAGES } });
   await posts.getMany([30, 29]);
-  backend.intercept = (url) => (url.startsWith('/pages') ? { rows: [30, 29].map((id) => ({ id, title: `post ${id}` })) } : undefined);
+  backend.intercept = (url) =>
+    url.startsWith('/pages') ? { rows: [30, 29].map((id) => ({ id, title: `post ${id}` })) } : undefined;
   await list.page(NEW, { size: 2 }).settled();
-  same(errors.map(({ code }) => code), ['config']);
+  same(
+    errors.map(({ code }) => code),
+    ['config'],
+  );
   assert.match(errors[0].message, /item 30 of posts, and lacks version, score.*changesWith/);
 });
 
 test('a key of several fields keeps apart rows that share one', async () => {
-  const hits = [{ id: 1, type: 'user' }, { id: 1, type: 'repo' }];
+  const hits = [
+    { id: 1, type: 'user' },
+    { id: 1, type: 'repo' },
+  ];
   const urls = [];
   const fetch = async ({ url }) => {
     const { pathname, search } = new URL(url);
@@ -101,9 +149,18 @@ test('a key of several fields keeps apart rows that share one', async () => {
   };
   const cache = createCache({ name: crypto.randomUUID(), fetch });
   defer(cache.close);
-  const found = cache.collection('hits', { idField: ['type', 'id'], items: { url: '/hits?keys={ids}', each: '{id.0}:{id.1}' } });
-  const { rows, items } = await found.list('all', { ids: { url: '/ids' } }).page().settled();
-  same([rows.map(({ id }) => id), items, urls], [['["user",1]', '["repo",1]'], hits, ['/ids', '/hits?keys=user:1,repo:1']]);
+  const found = cache.collection('hits', {
+    idField: ['type', 'id'],
+    items: { url: '/hits?keys={ids}', each: '{id.0}:{id.1}' },
+  });
+  const { rows, items } = await found
+    .list('all', { ids: { url: '/ids' } })
+    .page()
+    .settled();
+  same(
+    [rows.map(({ id }) => id), items, urls],
+    [['["user",1]', '["repo",1]'], hits, ['/ids', '/hits?keys=user:1,repo:1']],
+  );
   found.set([{ id: 2, type: 'user' }]);
   same(await found.get('["user",2]'), { id: 2, type: 'user' });
   await fails(() => found.set([{ id: 3 }]), 'config', /"type,id"/);

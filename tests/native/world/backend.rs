@@ -57,7 +57,7 @@ impl Backend {
 
     /// `asked` is the step at which the request for it began.
     pub(crate) fn item(id: u64, post: Post, asked: u64) -> Value {
-        json!({ "id": id, "version": post.version, "score": post.score, "asked": asked })
+        json!({ "id": id, "version": post.version, "score": post.score, "asked": asked, "mark": id })
     }
 
     /// A page around, before or after a post or a cursor.

@@ -66,6 +66,12 @@ impl Json for Native {
         Some(Value::from(self.0.to_string()).into())
     }
 
+    fn merged(&self, fields: &Self) -> Option<Self> {
+        let mut own: Value = serde_json::from_str(self.0.as_str()?).ok()?;
+        own.as_object_mut()?.extend(fields.0.as_object()?.clone());
+        Some(own.into())
+    }
+
     fn byte_len(&self) -> u32 {
         self.0.as_str().map_or(0, str::len) as u32
     }

@@ -42,9 +42,21 @@ impl Shown {
         self.rows.iter().map(|row| row.id.parse().unwrap()).collect()
     }
 
+    /// A draft's real item takes over its key, so the two must never show together.
+    pub(crate) fn assert_no_double(&self) {
+        let key = |row: &'_ RowPatch<Native>| {
+            row.writing.as_ref().and_then(|writing| writing.key.clone()).unwrap_or(row.id.clone())
+        };
+        assert_eq!(
+            self.rows.iter().map(key).collect::<HashSet<_>>().len(),
+            self.rows.len(),
+            "promise 3: a key is there twice in {self}"
+        );
+    }
+
     /// The ready rows, each with its ID and item.
     pub(crate) fn ready(&self) -> impl Iterator<Item = (u64, &Value, &RowPatch<Native>)> {
-        let ready = self.rows.iter().filter(|row| row.state == RowState::Ready);
+        let ready = self.rows.iter().filter(|row| row.state == RowState::Ready && row.handle.is_some());
         ready.map(|row| (row.id.parse().unwrap(), &*row.handle.as_ref().unwrap().0, row))
     }
 }
@@ -128,6 +140,7 @@ impl Tab {
 
     /// Notes a request, and holds it to promises 1 and 2.
     pub(super) fn begin_request(&mut self, number: u32, url: &str) {
+        assert!(!url.contains("draft"), "a temporary ID is in {url}");
         let ids = url.strip_prefix("/items?ids=").map(|ids| ids.split(',').map(String::from).collect());
         let keys: Vec<String> = ids.clone().unwrap_or_else(|| vec![url.into()]);
         for key in keys.iter().filter(|key| *key != "over") {

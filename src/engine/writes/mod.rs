@@ -1,13 +1,16 @@
 //! This tab's writes. Each invalidates durably, lets the app write, and then invalidates again.
 
+mod inserts;
+
 use super::context::Context;
 use super::effect::Timer;
 use super::freshness::INTENT_LIFE;
 use super::handles::{CollectionId, ItemId, Job};
-use super::items::Items;
+use super::items::{Destination, Draft, Items, Stage, is_temporary};
 use super::storage::OnFailure;
-use crate::base::{Error, Id, Map, Set, Tick, Version};
+use crate::base::{Entry, Error, Id, Map, Set, Tick, Version};
 use crate::json::{Json, Kind};
+use crate::list::Push;
 use crate::source::{Found, read_ids};
 use crate::store::{Intent, Notice, Reach, Target};
 
@@ -15,7 +18,7 @@ use crate::store::{Intent, Notice, Reach, Target};
 const MAX_NAMED_ITEMS: usize = 1000;
 
 /// A write under way, or one that waits out `replicaLag`.
-struct Write {
+struct Write<J> {
     number: Job,
     /// Its name among the writes of all tabs.
     name: u64,
@@ -24,18 +27,22 @@ struct Write {
     /// The lists that it may change.
     lists: Vec<Target>,
     removes: bool,
+    /// For an insert: where its item goes.
+    into: Vec<Destination<J>>,
+    /// For a write whose result is merged: the items whose copies had every change when it began.
+    up_to_date: Set<ItemId>,
     began: Tick,
     /// Whether the scope has been cleared since.
     is_cleared: bool,
 }
 
-impl Write {
-    fn target<J: Json>(&self, cx: &Context<J>, reach: Reach, id: &str, version: &Option<Version>) -> Target {
+impl<J: Json> Write<J> {
+    fn target(&self, cx: &Context<J>, reach: Reach, id: &str, version: &Option<Version>) -> Target {
         Target::new(reach, &cx.catalog[self.collection].name, id, Version::stored(version))
     }
 
     /// All that it may change.
-    fn targets<J: Json>(&self, cx: &Context<J>) -> Vec<Target> {
+    fn targets(&self, cx: &Context<J>) -> Vec<Target> {
         let mut targets = self.lists.clone();
         if self.ids.len() > MAX_NAMED_ITEMS {
             targets.push(self.target(cx, Reach::Items, "", &None));
@@ -45,24 +52,30 @@ impl Write {
         targets
     }
 
-    fn items<J: Json>(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<ItemId> {
+    fn items(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<ItemId> {
         self.ids.iter().map(|id| items.find_or_add(cx, self.collection, id)).collect()
     }
 
     /// The items in what the write returned.
-    fn read_result<J: Json>(
-        &self,
-        cx: &mut Context<J>,
-        result: Option<J>,
-        use_result: bool,
-    ) -> Vec<Found<J>> {
-        let Some(result) = result.filter(|_| !self.is_cleared && !self.removes) else { return Vec::new() };
+    fn read_result(&self, cx: &mut Context<J>, outcome: &Outcome<J>) -> Vec<(Found<J>, J)> {
+        let Some(result) = outcome.result.clone().filter(|_| !self.is_cleared && !self.removes) else {
+            return Vec::new();
+        };
+        let use_result = outcome.usage != Usage::Ignore;
         let (written, mut found): (Set<&Id>, _) = (self.ids.iter().collect(), Vec::new());
         for value in if result.kind() == Kind::Array { result.values() } else { vec![result] } {
-            match cx.catalog[self.collection].fields.item(&value) {
+            let fields = &cx.catalog[self.collection].fields;
+            // Some fields of the one item that was written need not name it.
+            let of_only_item = |error| match &self.ids[..] {
+                [id] if outcome.usage == Usage::Merge && value.kind() == Kind::Object => {
+                    Ok(Found { entry: fields.describe(Entry::new(id, false), &value)?, text: value.clone() })
+                }
+                _ => Err(error),
+            };
+            match fields.item(&value).or_else(of_only_item) {
                 // Without `useResult`, it may be anything. Where it is the item, its version helps.
                 Ok(item) if use_result || self.ids.is_empty() || written.contains(&item.entry.id) => {
-                    found.push(item)
+                    found.push((item, value))
                 }
                 Err(error) if use_result => cx.io.report(error),
                 _ => {}
@@ -72,21 +85,61 @@ impl Write {
     }
 }
 
+/// What to do with the items that a write returns.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Usage {
+    /// They only tell their IDs and versions.
+    #[default]
+    Ignore,
+    /// They are stored.
+    Store,
+    /// Their fields are merged into the copies that are held.
+    Merge,
+}
+
+/// How a write has ended.
+pub struct Outcome<J> {
+    /// What it returned, or `None` if it failed.
+    pub result: Option<J>,
+    /// What to do with that.
+    pub usage: Usage,
+    /// For a removal that has removed only some of its items: their IDs.
+    pub removed: Option<Vec<Entry>>,
+    /// For an insert whose row is to stay though it has failed: what it threw.
+    pub kept_error: Option<J>,
+}
+
+impl<J> Outcome<J> {
+    /// The outcome of a write that only has a `result`, or none.
+    pub fn of(result: Option<J>, usage: Usage) -> Self {
+        Self { result, usage, removed: None, kept_error: None }
+    }
+}
+
+/// An item that a write has returned.
+struct Returned<J> {
+    item: ItemId,
+    found: Found<J>,
+    value: J,
+    /// Whether another change may have come in between.
+    may_have_crossed: bool,
+}
+
 /// A write that has ended, but whose notices have yet to be announced.
 pub(crate) struct Ending<J> {
-    write: Write,
-    succeeded: bool,
-    use_result: bool,
-    /// The items that it returned, each with whether it may have crossed another change.
-    results: Vec<(ItemId, Found<J>, bool)>,
+    write: Write<J>,
+    outcome: Outcome<J>,
+    results: Vec<Returned<J>>,
 }
 
-#[derive(Default)]
-pub(crate) struct Writes {
-    writes: Map<Job, Write>,
+pub(crate) struct Writes<J> {
+    writes: Map<Job, Write<J>>,
 }
 
-impl Writes {
+impl<J: Json> Writes<J> {
+    pub(crate) fn new() -> Self {
+        Self { writes: Map::default() }
+    }
     /// Whether the write with this name is this tab's.
     pub(crate) fn has(&self, name: u64) -> bool {
         self.writes.values().any(|write| write.name == name)
@@ -98,17 +151,34 @@ impl Writes {
     }
 
     /// Begins a write, and gives its number and the notices to announce next.
-    pub(crate) fn begin<J: Json>(
+    pub(crate) fn begin(
         &mut self,
         cx: &mut Context<J>,
         items: &mut Items<J>,
         spec: &J,
     ) -> Result<(Job, Vec<Notice>), Error> {
         let text = |value: &J, key| value.text_at(key).unwrap_or_default();
-        let list = |list: J| Target::new(Reach::Lists, &text(&list, "collection"), &text(&list, "name"), "");
+        let params = |list: &J| list.member("query").map(|query| text(&query, "key")).unwrap_or_default();
+        let list = |list: J| {
+            Target::new(Reach::Lists, &text(&list, "collection"), &text(&list, "name"), &params(&list))
+        };
         let collection = cx.catalog.collection_named(&text(spec, "collection"));
+        let ids: Vec<Id> = read_ids(spec)?.into_iter().map(|entry| entry.id).collect();
+        if ids.iter().any(|id| is_temporary(id)) {
+            return Err(Error::config(&[
+                "a row that is not saved yet has only a temporary ID: wait for its insert, or `discard` it",
+            ]));
+        }
+        let into = inserts::destinations(cx, &text(spec, "collection"), spec)?;
+        let draft = inserts::draft(cx, collection, &into, spec)?;
+        let merged = ids
+            .iter()
+            .filter(|_| text(spec, "useResult") == "merge")
+            .filter_map(|id| items.find(collection, id));
         let write = Write {
-            ids: read_ids(spec)?.into_iter().map(|entry| entry.id).collect(),
+            up_to_date: merged.filter(|&item| items.is_up_to_date(cx, item)).collect(),
+            ids,
+            into,
             number: cx.storage.when_durable(&mut cx.io, OnFailure::GoOn),
             name: cx.io.next_random(),
             collection,
@@ -133,6 +203,7 @@ impl Writes {
                 items.begin_edit(cx, item, write.number, (!write.removes).then(|| optimistic.clone()));
             }
         }
+        draft.into_iter().for_each(|draft| items.add_draft(cx, Draft { write: write.number, ..draft }));
         let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
         for target in write.targets(cx) {
             notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
@@ -148,50 +219,57 @@ impl Writes {
         self.writes.entry(number).and_modify(|write| write.began = tick);
     }
 
-    /// Ends a write. `result` is what it returned, or `None` if it failed. Gives the notices to
-    /// announce, in rounds, and what to [`Writes::finish`] after them.
-    pub(crate) fn end<J: Json>(
+    /// Ends a write. Gives the notices to announce, in rounds, and what to [`Writes::finish`] after them.
+    pub(crate) fn end(
         &mut self,
         cx: &mut Context<J>,
         items: &mut Items<J>,
         number: Job,
-        result: Option<J>,
-        use_result: bool,
+        outcome: Outcome<J>,
     ) -> Option<([Vec<Notice>; 3], Ending<J>)> {
-        let (write, succeeded) = (self.writes.remove(&number)?, result.is_some());
+        let write = self.writes.remove(&number)?;
         let mut results = Vec::new();
-        for found in write.read_result(cx, result, use_result) {
+        for (found, value) in write.read_result(cx, &outcome) {
             let item = items.find_or_add(cx, write.collection, &found.entry.id);
             let may_have_crossed = match found.entry.version {
-                Some(_) => items.was_revoked_without_version(item, write.began),
-                None => {
+                Some(_) if outcome.usage != Usage::Merge => {
+                    items.was_revoked_without_version(item, write.began)
+                }
+                _ => {
                     items.revoked_at(item) > write.began
                         || cx.freshness.has_other_writes::<J>(items.owner(cx, item), write.name)
                 }
             };
-            results.push((item, found, may_have_crossed));
+            results.push(Returned { item, found, value, may_have_crossed });
         }
-        let ending = Ending { write, succeeded, use_result, results };
+        let ending = Ending { write, outcome, results };
         Some(([ending.lifts(cx, items), ending.invalidations(cx), ending.rechecks(cx, items)], ending))
     }
 
     /// Settles the write's optimistic edits, and stores its results.
-    pub(crate) fn finish<J: Json>(&mut self, cx: &mut Context<J>, items: &mut Items<J>, ending: Ending<J>) {
-        let Ending { mut write, succeeded, use_result, results } = ending;
+    pub(crate) fn finish(&mut self, cx: &mut Context<J>, items: &mut Items<J>, ending: Ending<J>) {
+        let done = ending.done();
+        let Ending { mut write, outcome: Outcome { usage, .. }, results } = ending;
         let lag = cx.catalog[write.collection].replica_lag;
-        for item in write.items(cx, items) {
-            if !succeeded {
+        for (id, item) in write.ids.iter().zip(write.items(cx, items)) {
+            if !done.contains(id) {
                 items.undo_edit(cx, item, write.number);
-            } else if lag == 0.0 || use_result || write.removes {
+            } else if lag == 0.0 || usage != Usage::Ignore || write.removes {
                 items.confirm_edit(cx, item, write.number);
             }
         }
         let mut written: Set<Id> = write.ids.iter().cloned().collect();
-        for (item, found, may_have_crossed) in results.into_iter().filter(|_| use_result) {
+        for Returned { item, found, value, may_have_crossed } in
+            results.into_iter().filter(|_| usage != Usage::Ignore)
+        {
             if written.insert(found.entry.id.clone()) {
                 write.ids.push(found.entry.id.clone());
             }
-            items.take_result(cx, item, found, may_have_crossed.then_some(write.began));
+            if usage == Usage::Store {
+                items.take_result(cx, item, found, may_have_crossed.then_some(write.began));
+            } else if !may_have_crossed {
+                items.patch(cx, item, &value, write.up_to_date.contains(&item));
+            }
         }
         if lag > 0.0 {
             cx.io.arm(Timer::Replica(write.number), lag);
@@ -200,16 +278,11 @@ impl Writes {
     }
 
     /// What to announce once a write's `replicaLag` is over. [`Writes::replica_caught_up`] follows.
-    pub(crate) fn late_invalidations<J: Json>(&self, cx: &Context<J>, number: Job) -> Vec<Notice> {
+    pub(crate) fn late_invalidations(&self, cx: &Context<J>, number: Job) -> Vec<Notice> {
         self.writes.get(&number).into_iter().flat_map(|write| write.targets(cx)).map(Notice::Stale).collect()
     }
 
-    pub(crate) fn replica_caught_up<J: Json>(
-        &mut self,
-        cx: &mut Context<J>,
-        items: &mut Items<J>,
-        number: Job,
-    ) {
+    pub(crate) fn replica_caught_up(&mut self, cx: &mut Context<J>, items: &mut Items<J>, number: Job) {
         let Some(write) = self.writes.remove(&number) else { return };
         write.items(cx, items).into_iter().for_each(|item| items.confirm_edit(cx, item, number));
     }
@@ -217,7 +290,35 @@ impl Writes {
 
 impl<J: Json> Ending<J> {
     fn has_effect(&self) -> bool {
-        self.succeeded && !self.write.is_cleared
+        self.outcome.result.is_some() && !self.write.is_cleared
+    }
+
+    /// The IDs for which it has succeeded.
+    fn done(&self) -> Set<Id> {
+        match &self.outcome.removed {
+            Some(removed) => removed.iter().map(|entry| entry.id.clone()).collect(),
+            None => self.write.ids.iter().filter(|_| self.outcome.result.is_some()).cloned().collect(),
+        }
+    }
+
+    /// Ends an insert's draft. Gives where its real items go, as far as they are known.
+    pub(crate) fn placings(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Destination<J>> {
+        let stage = match &self.outcome.result {
+            Some(_) => Some(Stage::Saved(cx.io.next_tick())),
+            None => self.outcome.kept_error.clone().map(Stage::Failed),
+        };
+        let made = self.results.first().map(|made| &made.found.entry);
+        let matched = items.end_draft(cx, self.write.number, made, stage).filter(|_| made.is_none());
+        let mut placings = matched.map_or_else(Vec::new, Draft::placings);
+        for (into, made) in
+            self.write.into.iter().flat_map(|into| self.results.iter().map(move |made| (into, made)))
+        {
+            let entry = Entry { score: into.push.entry.score, ..made.found.entry.clone() };
+            let entry =
+                cx.catalog.list_fields(into.list).describe(entry.clone(), &made.value).unwrap_or(entry);
+            placings.push(Destination { push: Push { entry, ..into.push.clone() }, ..into.clone() });
+        }
+        placings
     }
 
     /// An insert may undo a deletion: of what it returns or, if that is unknown, of any item.
@@ -225,24 +326,31 @@ impl<J: Json> Ending<J> {
         if !self.has_effect() || !self.write.ids.is_empty() || self.write.removes {
             return Vec::new();
         }
-        let returned: Vec<ItemId> = self.results.iter().map(|(item, ..)| *item).collect();
+        let returned: Vec<ItemId> = self.results.iter().map(|returned| returned.item).collect();
         let lifted = if returned.is_empty() { items.deleted(self.write.collection) } else { returned };
         lifted.into_iter().map(|item| Notice::Lift(items.target(cx, item, Reach::Item))).collect()
     }
 
     fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {
-        let (write, entries) = (&self.write, self.results.iter().map(|(_, found, _)| &found.entry));
+        let (write, entries) = (&self.write, self.results.iter().map(|returned| &returned.found.entry));
         // A result that is stored with its version needs no invalidation without one.
         let stored: Set<&str> = entries
             .clone()
-            .filter(|entry| self.use_result && entry.version.is_some())
+            .filter(|entry| self.outcome.usage == Usage::Store && entry.version.is_some())
             .map(|entry| &*entry.id)
             .collect();
         let mut targets = write.targets(cx);
         targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
         targets.extend(entries.map(|entry| write.target(cx, Reach::Item, &entry.id, &entry.version)));
         if write.removes && self.has_effect() {
-            targets.extend(write.ids.iter().map(|id| write.target(cx, Reach::Gone, id, &None)));
+            let done = self.done();
+            targets.extend(
+                write
+                    .ids
+                    .iter()
+                    .filter(|id| done.contains(*id))
+                    .map(|id| write.target(cx, Reach::Gone, id, &None)),
+            );
         }
         targets.into_iter().map(Notice::Stale).chain([Notice::Release(write.name)]).collect()
     }

@@ -1,0 +1,202 @@
+//! Drafts: the rows of optimistic inserts. A draft has a temporary ID until its real item is known,
+//! which then takes over its row.
+
+use super::{Items, Showing};
+use crate::base::{Entry, Id, Tick};
+use crate::engine::context::Context;
+use crate::engine::effect::RowState;
+use crate::engine::handles::{CollectionId, ItemId, Job, ListId};
+use crate::json::Json;
+use crate::list::Push;
+use crate::source::path::Path;
+
+/// Every temporary ID starts with this, and so never goes into a request or a record.
+const PREFIX: &str = "pagefill-draft-";
+
+pub(crate) fn is_temporary(id: &str) -> bool {
+    id.starts_with(PREFIX)
+}
+
+/// A list that a draft goes into.
+#[derive(Clone)]
+pub(crate) struct Destination<J> {
+    pub(crate) list: ListId,
+    pub(crate) query: J,
+    pub(crate) params: String,
+    /// Where it goes. The entry's ID is yet to be filled in.
+    pub(crate) push: Push,
+}
+
+#[derive(Clone)]
+pub(crate) enum Stage<J> {
+    Saving,
+    /// With what the write threw.
+    Failed(J),
+    /// At this tick, but the write has not said which item it made. Only a refresh can bring that.
+    Saved(Tick),
+}
+
+pub(crate) struct Draft<J> {
+    pub(crate) write: Job,
+    pub(crate) collection: CollectionId,
+    /// Its temporary ID.
+    pub(crate) key: Id,
+    /// The app's own item.
+    pub(crate) item: J,
+    pub(crate) into: Vec<Destination<J>>,
+    /// `matchBy`, and the item's JSON there.
+    pub(crate) mark: Option<(Path, String)>,
+    pub(crate) stage: Stage<J>,
+    pub(crate) began: Tick,
+    /// The real item, once that is known.
+    pub(crate) real: Option<Entry>,
+}
+
+impl<J> Draft<J> {
+    /// The ID of its row.
+    pub(crate) fn id(&self) -> &Id {
+        self.real.as_ref().map_or(&self.key, |real| &real.id)
+    }
+    /// Where its real item goes.
+    pub(crate) fn placings(self) -> Vec<Destination<J>> {
+        let Some(real) = self.real else { return Vec::new() };
+        let place = |mut into: Destination<J>| {
+            into.push.entry = Entry { score: into.push.entry.score, ..real.clone() };
+            into
+        };
+        self.into.into_iter().map(place).collect()
+    }
+}
+
+/// What a draft has left to its real item.
+pub(super) struct Inherited<J> {
+    key: Id,
+    /// It shows until there is a copy.
+    pub(super) item: Option<J>,
+}
+
+impl<J: Json> Items<J> {
+    pub(crate) fn drafts(&self) -> &[Draft<J>] {
+        &self.drafts
+    }
+
+    /// Whether the drafts have changed, since this was last asked.
+    pub(crate) fn take_changed_drafts(&mut self) -> bool {
+        std::mem::take(&mut self.have_drafts_changed)
+    }
+
+    fn draft_changed(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
+        self.have_drafts_changed = true;
+        self.find(collection, id).into_iter().for_each(|item| self.touch(cx, item));
+    }
+
+    /// Adds a draft. A failed one with the same mark leaves it its row.
+    pub(crate) fn add_draft(&mut self, cx: &mut Context<J>, mut draft: Draft<J>) {
+        let value =
+            |draft: &Draft<J>| draft.mark.as_ref().map(|(_, value)| (draft.collection, value.clone()));
+        let is_retried = |old: &Draft<J>| {
+            matches!(old.stage, Stage::Failed(_)) && old.mark.is_some() && value(old) == value(&draft)
+        };
+        let index = self.drafts.iter().position(is_retried).unwrap_or(self.drafts.len());
+        if index < self.drafts.len() {
+            draft.key = self.drafts.remove(index).key;
+        }
+        self.draft_changed(cx, draft.collection, &draft.key);
+        self.drafts.insert(index, draft);
+    }
+
+    /// Takes out the drafts that pass.
+    pub(crate) fn remove_drafts(
+        &mut self,
+        cx: &mut Context<J>,
+        goes: impl Fn(&Draft<J>) -> bool,
+    ) -> Vec<Draft<J>> {
+        let gone: Vec<Draft<J>> = self.drafts.extract_if(.., |draft| goes(draft)).collect();
+        gone.iter().for_each(|draft| self.draft_changed(cx, draft.collection, draft.id()));
+        gone
+    }
+
+    /// The write of a draft has ended, having made the item `made` if that is known. Gives the draft,
+    /// if its real item is known by now. Else it goes on at `stage` or, with none, is dropped.
+    pub(crate) fn end_draft(
+        &mut self,
+        cx: &mut Context<J>,
+        write: Job,
+        made: Option<&Entry>,
+        stage: Option<Stage<J>>,
+    ) -> Option<Draft<J>> {
+        let index = self.drafts.iter().position(|draft| draft.write == write)?;
+        if let Some(made) = made.filter(|_| self.drafts[index].real.is_none()) {
+            self.hand_over(cx, index, made.clone());
+        }
+        let draft = &mut self.drafts[index];
+        let Some(stage) = stage.filter(|_| draft.real.is_none()) else {
+            return self
+                .remove_drafts(cx, |draft| draft.write == write)
+                .pop()
+                .filter(|draft| draft.real.is_some());
+        };
+        draft.stage = stage;
+        let (collection, key) = (draft.collection, draft.key.clone());
+        self.draft_changed(cx, collection, &key);
+        None
+    }
+
+    fn hand_over(&mut self, cx: &mut Context<J>, index: usize, real: Entry) {
+        let (collection, id) = (self.drafts[index].collection, real.id.clone());
+        let (handle, draft) = (self.find_or_add(cx, collection, &id), &mut self.drafts[index]);
+        let item = &mut self.items[handle];
+        let own = item.copy.is_none().then(|| draft.item.clone());
+        item.inherited = Some(Box::new(Inherited { key: draft.key.clone(), item: own }));
+        draft.real = Some(real);
+        self.draft_changed(cx, collection, &id);
+    }
+
+    /// A copy has come, which may be the real item of a draft.
+    pub(super) fn match_draft(&mut self, cx: &mut Context<J>, handle: ItemId) -> Option<()> {
+        let item = &self.items[handle];
+        let is_open = |draft: &Draft<J>| draft.collection == item.collection && draft.real.is_none();
+        self.drafts.iter().find(|draft| is_open(draft) && draft.mark.is_some())?;
+        let value = J::parse(&item.body()?.text.text()?)?;
+        let has_mark =
+            |(path, mark): &(Path, String)| path.value(&value).is_some_and(|found| found.plain() == *mark);
+        let index = self
+            .drafts
+            .iter()
+            .position(|draft| is_open(draft) && draft.mark.as_ref().is_some_and(has_mark))?;
+        self.hand_over(cx, index, self.entry(handle));
+        Some(())
+    }
+
+    /// Adds to what a row shows what its draft calls for, if it has or had one.
+    pub(super) fn show_draft(&self, handle: ItemId, showing: &mut Showing<J>) {
+        let item = &self.items[handle];
+        let draft =
+            self.drafts.iter().find(|draft| draft.collection == item.collection && *draft.id() == item.id);
+        let own = item
+            .inherited
+            .as_ref()
+            .map_or(draft.map(|draft| &draft.item), |inherited| inherited.item.as_ref());
+        if let Some(own) = own.filter(|_| matches!(showing.state, RowState::Pending | RowState::Failed)) {
+            (showing.state, showing.is_stale) = (RowState::Ready, item.inherited.is_some());
+            showing.writing().item = Some(own.clone());
+        } else if is_temporary(&item.id) {
+            showing.state = RowState::Missing;
+        }
+        if let Some(inherited) = &item.inherited {
+            showing.writing().key = Some(inherited.key.clone());
+        }
+        match draft.map(|draft| (&draft.stage, draft.write)) {
+            Some((Stage::Saving, write)) => (showing.writing().is_saving, showing.draft) = (true, write),
+            Some((Stage::Failed(error), write)) => {
+                (showing.writing().error, showing.draft) = (Some(error.clone()), write)
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A new temporary ID.
+pub(crate) fn temporary_id<J>(cx: &mut Context<J>) -> Id {
+    format!("{PREFIX}{}", cx.io.next_random()).into()
+}
