@@ -73,6 +73,16 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       return [compare("Appending a feed's 200th page; its 5th", times, ms, { atMost: 2 })];
     }),
 
+  endless: () =>
+    alone(async ({ endlessFeed }) => {
+      const [early, late] = await endlessFeed([200, 2000]);
+      return [
+        compare('The memory of a feed with `maxRows` after 2,000 pages; after 200', [late!, early!], kb, {
+          atMost: 1.2,
+        }),
+      ];
+    }),
+
   growth: () =>
     alone(async ({ watchPages, deepFeed, compositeFeed, pushMany, updateMany }) => {
       const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>

@@ -34,3 +34,9 @@ export function seeded(seed: number): () => number {
 
 /** A rank from 0 up to `count`, about as Zipf's law has it: low ones come far more often. */
 export const popular = (random: () => number, count: number): number => Math.floor((count + 1) ** random()) - 1;
+
+/** How many of a search's hits are in each area, such as `css`. */
+export type Facets = Record<string, number>;
+
+/** A hit's name in three parts: before the match, the match, and after it. */
+export type Highlight = [string, string, string];

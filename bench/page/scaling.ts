@@ -131,3 +131,22 @@ export async function parse() {
   const run = (read: (text: string) => unknown) => timed(() => range(0, 200).forEach(() => expect(read(text))));
   return { exact: (await run(parseExact)) / 200, plain: (await run(JSON.parse)) / 200 };
 }
+
+/** The footprint of a feed with `maxRows` after each of `stops` pages, under a budget of 1 MiB. */
+export const endlessFeed = (stops: number[]) =>
+  withList({ maxMemoryBytes: 2 ** 20 }, async ({ cache, items }) => {
+    const list = items.list('endless', {
+      paging: 'cursor',
+      ids: ({ lastId = -1, limit }) => nextTask().then(() => range(+lastId + 1, limit)),
+    });
+    const feed = list.feed({}, { size: 20, maxRows: 200 });
+    const stop = feed.subscribe(() => {});
+    await feed.settled();
+    const bytes = [];
+    for (let page = 2; page <= stops.at(-1)!; page++) {
+      expect((await feed.fetchNextPage()).items.at(-1)?.id === page * 20 - 1);
+      if (stops.includes(page)) bytes.push(await cache.flush().then(footprint));
+    }
+    stop();
+    return bytes;
+  });

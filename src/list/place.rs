@@ -35,6 +35,10 @@ pub struct Place {
     arrivals: Vec<Id>,
     /// Whether the new rows are to show at the next update.
     reveals: bool,
+    /// Whether it has jumped to the head, and has yet to see that refreshed.
+    has_jumped: bool,
+    /// Whether `more` is only for its first page.
+    is_opening: bool,
 }
 
 impl Place {
@@ -53,7 +57,8 @@ impl Place {
         self.reaches[Side::Before]
     }
 
-    /// Where its rows are: from the first to the last, in the span that has most of them.
+    /// Where its rows are: from the first to the last, in the span that has most of them. Of two,
+    /// that is the head if the reader was there, and else the newer.
     pub fn locate(&self, spans: &Spans) -> Option<Location> {
         let shown: Set<&Id> = self.shown.iter().collect();
         let hits = |(number, span): (usize, &Span)| {
@@ -62,14 +67,17 @@ impl Place {
                 .filter(|(_, entry)| shown.contains(&entry.id))
                 .map(|(index, _)| index)
                 .collect();
-            Some((indexes.len(), (number, *indexes.first()?..indexes.last()? + 1)))
+            Some((
+                (indexes.len(), self.reaches_start() && span.ends[Side::Before]),
+                (number, *indexes.first()?..indexes.last()? + 1),
+            ))
         };
         spans
             .all
             .iter()
             .enumerate()
             .filter_map(hits)
-            .max_by_key(|(count, _)| *count)
+            .max_by_key(|(rank, _)| *rank)
             .map(|(_, location)| location)
     }
 
@@ -81,7 +89,7 @@ impl Place {
             }
             None => ((spans.head()?, 0..0), [0, size]),
         };
-        self.reaches = [false; 2];
+        (self.reaches, self.is_opening) = ([false; 2], true);
         self.more = Side::BOTH.map(|side| self.more[side] + more[side]);
         Some(location)
     }
@@ -137,7 +145,7 @@ impl Place {
                 Side::After => range.end += taken,
             }
             self.more[side] = if span.ends[side] { 0 } else { self.more[side] - taken };
-            far = if taken > 0 { side.opposite() } else { far };
+            far = if taken > 0 && !self.is_opening { side.opposite() } else { far };
         }
         far
     }
@@ -150,12 +158,12 @@ impl Place {
     /// Asks for `size` more rows on this side, unless the list ends there.
     pub fn want_more(&mut self, side: Side, size: usize) {
         if !self.reaches[side] {
-            self.more[side] = self.more[side].max(size);
+            (self.more[side], self.is_opening) = (self.more[side].max(size), false);
         }
     }
 
     fn jump(&mut self) {
-        *self = Self::default();
+        *self = Self { has_jumped: true, ..Self::default() };
     }
 
     /// Shows the new rows. A reader who is elsewhere jumps to the head. Gives whether it has.
@@ -181,6 +189,7 @@ impl Place {
     /// Puts a finished walk in the place of what it showed.
     pub fn land(&mut self, spans: &mut Spans, walk: Walk, size: usize) {
         let is_from_start = walk.is_from_start();
+        self.reveals |= std::mem::take(&mut self.has_jumped);
         let Some(span) = walk.into_span() else { return };
         let (old, new): (Set<Id>, Vec<Id>) =
             (self.shown.iter().cloned().collect(), span.entries().map(|entry| entry.id.clone()).collect());

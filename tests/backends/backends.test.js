@@ -22,25 +22,76 @@ async function browse(recipe, base, isUp) {
   const cache = createCache({ name: recipe, retry: 0 });
   let posts;
   const list = recipes[recipe]({ collection: (...args) => (posts = cache.collection(...args)) }, base);
+  // WordPress wraps a title, and some servers add fields.
+  const plain = (item) => item && { id: item.id, title: item.title.rendered ?? item.title };
   const page = async (page) => {
     const { items, total, hasNextPage, error } = await list.page({ query: '' }, { page, size: 40 }).settled();
-    return { items, total, hasNextPage, error: error?.code };
+    return { items: items.map(plain), total, hasNextPage, error: error?.code };
   };
   const result = { second: await page(2) };
   if (isUp) {
     Object.assign(result, {
-      read: await posts.getMany([130, 999, 1]),
+      read: (await posts.getMany([130, 999, 1])).map(plain),
       last: await page(4),
       past: (await page(9)).items,
     });
     const feed = list.feed({ query: '' }, { size: 30 });
     for (let snapshot = await feed.settled(); snapshot.hasNextPage && !snapshot.error;)
       snapshot = await feed.fetchNextPage();
-    result.feed = feed.getSnapshot().items;
+    result.feed = feed.getSnapshot().items.map(plain);
   }
   await cache.close();
   return result;
 }
+
+/** Runs in the page: down to the end of a feed that drops rows, and back up with nothing held above. */
+async function bothWays(recipe, base) {
+  const [{ createCache }, recipes] = [await import('/kit.js'), await import('/recipes.js')];
+  const cache = createCache({ name: `${recipe} both ways`, retry: 0 });
+  const list = recipes[recipe](cache, base);
+  const feed = list.feed({}, { size: 25, maxRows: 50 });
+  const stop = feed.subscribe(() => {});
+  const edges = [];
+  const note = ({ items, error }) => edges.push(error?.message ?? `${items[0].id}-${items.at(-1).id}/${items.length}`);
+  for (note(await feed.settled()); feed.getSnapshot().hasNextPage && edges.length < 20;)
+    note(await feed.fetchNextPage());
+  await list.invalidate();
+  for (await feed.settled(); feed.getSnapshot().hasPreviousPage && edges.length < 20;)
+    note(await feed.fetchPreviousPage());
+  stop();
+  await cache.close();
+  return edges;
+}
+
+/** Runs in the page. */
+async function search(base) {
+  const [{ createCache }, { meilisearchFacets }] = [await import('/kit.js'), await import('/recipes.js')];
+  const cache = createCache({ name: 'facets' });
+  const { meta, rows } = await meilisearchFacets(cache, base).page({ query: '12' }, { size: 1 }).settled();
+  await cache.close();
+  return [meta, rows[0].id, rows[0].meta.title];
+}
+
+const DOWN_AND_UP = [
+  '1-25/25',
+  '1-50/50',
+  '26-75/50',
+  '51-100/50',
+  '76-125/50',
+  '81-130/50',
+  '56-105/50',
+  '31-80/50',
+  '6-55/50',
+  '1-50/50',
+];
+
+/** What only some servers are asked. */
+const EXTRAS = {
+  django: async (tab, base) => assert.deepEqual(await tab.run(bothWays, 'djangoCursor', base), DOWN_AND_UP),
+  relay: async (tab, base) => assert.deepEqual(await tab.run(bothWays, 'relay', base), DOWN_AND_UP),
+  meilisearch: async (tab, base) =>
+    assert.deepEqual(await tab.run(search, base), [{ tag: { even: 6, odd: 5 } }, '12', [{ start: 5, length: 2 }]]),
+};
 
 for (const [recipe, start] of Object.entries(SERVERS)) {
   test(`${recipe} pages, batches, feeds, and shows what is stored once it is down`, async () => {
@@ -48,17 +99,16 @@ for (const [recipe, start] of Object.entries(SERVERS)) {
     const base = `http://127.0.0.1:${port}`;
     const stop = await start(base, port);
     const tabs = await Promise.all(browsers.map((browser) => browser.open(site.url)));
+
     const second = { items: POSTS.slice(40, 80), total: 130, hasNextPage: true };
     const last = { items: POSTS.slice(120), total: 130, hasNextPage: false };
     try {
       for (const tab of tabs) {
-        assert.deepEqual(await tab.run(browse, recipe, base, true), {
-          second,
-          read: [POSTS[129], null, POSTS[0]],
-          last,
-          past: [],
-          feed: POSTS,
-        });
+        await EXTRAS[recipe]?.(tab, base);
+        const result = await tab.run(browse, recipe, base, true);
+        // Relay has no total, so that is known only once the end has been seen.
+        if (recipe === 'relay') result.second.total ??= 130;
+        assert.deepEqual(result, { second, read: [POSTS[129], null, POSTS[0]], last, past: [], feed: POSTS });
       }
     } finally {
       await stop();

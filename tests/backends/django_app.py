@@ -27,7 +27,7 @@ django.setup()
 # These read the settings as they are imported.
 from django.db import models  # noqa: E402
 from django.urls import path  # noqa: E402
-from rest_framework import generics, serializers  # noqa: E402
+from rest_framework import generics, pagination, serializers  # noqa: E402
 
 
 class Post(models.Model):
@@ -38,7 +38,11 @@ class Post(models.Model):
         db_table = "posts"
 
 
-def listing(*names):
+class Cursors(pagination.CursorPagination):
+    ordering = "id"
+
+
+def listing(*names, paging=pagination.PageNumberPagination):
     class Serializer(serializers.ModelSerializer):
         class Meta:
             model = Post
@@ -48,10 +52,15 @@ def listing(*names):
         queryset = Post.objects.order_by("id")
         serializer_class = Serializer
         filterset_fields = {"id": ["in"]}
+        pagination_class = paging
 
     return View.as_view()
 
 
-urlpatterns = [path("posts/", listing("id", "title")), path("post-ids/", listing("id"))]
+urlpatterns = [
+    path("posts/", listing("id", "title")),
+    path("post-ids/", listing("id")),
+    path("history/", listing("id", paging=Cursors)),
+]
 
 execute_from_command_line()

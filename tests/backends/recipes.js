@@ -138,7 +138,7 @@ export function elasticsearch(cache, base) {
     ids: {
       url: `${base}/posts/_search`,
       body: {
-        query: { match: { title: '{query}' } },
+        query: { match: { title: { query: '{query}', zero_terms_query: 'all' } } },
         sort: ['_score', uniqueField],
         search_after: '{cursor}',
         size: '{limit}',
@@ -177,6 +177,76 @@ export function envelope(cache, base) {
   });
   const list = posts.list('all', {
     ids: { url: `${base}/posts/ids?current={page}&size={limit}`, path: 'data.records', total: 'data.total', ok },
+  });
+  // #endregion
+  return list;
+}
+
+export function meilisearchFacets(cache, base) {
+  const posts = cache.collection('posts', { items: (ids) => ids.map((id) => ({ id })) });
+  // #region
+  const list = posts.list('faceted', {
+    ids: {
+      url: `${base}/indexes/posts/search`,
+      body: {
+        q: '{query}',
+        page: '{page}',
+        hitsPerPage: '{limit}',
+        attributesToRetrieve: ['id'],
+        facets: ['tag'],
+        showMatchesPosition: true,
+      },
+      path: 'hits',
+      total: 'totalHits',
+      meta: 'facetDistribution',
+      entryMeta: '_matchesPosition', // for each field: [{ start, length }], in bytes of UTF-8
+    },
+  });
+  // #endregion
+  return list;
+}
+
+export function djangoCursor(cache, base) {
+  const posts = cache.collection('posts', { items: { url: `${base}/posts/?id__in={ids}`, path: 'results' } });
+  // #region
+  const list = posts.list('history', {
+    ids: { url: `${base}/history/`, path: 'results', next: 'next', previous: 'previous' },
+  });
+  // #endregion
+  return list;
+}
+
+export function relay(cache, base) {
+  // #region
+  const url = `${base}/graphql`;
+  const ok = { path: 'errors', equals: null };
+  const posts = cache.collection('posts', {
+    items: {
+      url,
+      body: { query: 'query ($ids: [Int!]!) { byIds(ids: $ids) { id title } }', variables: { ids: '{ids}' } },
+      path: 'data.byIds',
+      ok,
+    },
+  });
+  const query = `query ($first: Int, $after: String, $last: Int, $before: String) {
+    posts(first: $first, after: $after, last: $last, before: $before) {
+      edges { node { id } }
+      pageInfo { startCursor endCursor hasPreviousPage hasNextPage }
+    }
+  }`;
+  const variables = { first: '{limit}', after: '{cursor}', last: '{previousLimit}', before: '{previousCursor}' };
+  const list = posts.list('all', {
+    ids: {
+      url,
+      body: { query, variables },
+      path: 'data.posts.edges',
+      idField: 'node.id',
+      next: 'data.posts.pageInfo.endCursor',
+      hasMore: 'data.posts.pageInfo.hasNextPage',
+      previous: 'data.posts.pageInfo.startCursor',
+      hasPrevious: 'data.posts.pageInfo.hasPreviousPage',
+      ok,
+    },
   });
   // #endregion
   return list;

@@ -1,15 +1,21 @@
-// Five real servers on loopback, each installed if need be and given the same posts.
+// Real servers on loopback, each installed if need be and given the same posts.
 
+import assert from 'node:assert';
 import { execFileSync } from 'node:child_process';
-import { existsSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { dirname, join, relative, resolve } from 'node:path';
+import { buildSchema } from 'graphql';
+import { createHandler } from 'graphql-http/lib/use/http';
+import { connectionFromArray } from 'graphql-relay';
 import { scratch } from '../../scripts/packed.mjs';
-import { freePort } from '../../scripts/serve.mjs';
+import { freePort, serve } from '../../scripts/serve.mjs';
 import { apt, cache, conda, need, run, use } from '../../scripts/tools.mjs';
 import { startServer } from '../support/process.js';
 
 export const POSTS = Array.from({ length: 130 }, (_, index) => ({ id: index + 1, title: `post ${index + 1}, “é”` }));
 
+const NOBODY = { uid: 65534, gid: 65534 };
 const PYTHON_PACKAGES = ['datasette==0.65.*', 'djangorestframework==3.*', 'django-filter', 'django-cors-headers'];
 
 function python(program) {
@@ -78,8 +84,12 @@ export const SERVERS = {
           body: JSON.stringify(body),
         })
       ).json();
-    await send('PATCH', '/indexes/posts/settings', { filterableAttributes: ['id'] });
-    const { taskUid } = await send('POST', '/indexes/posts/documents', POSTS);
+    await send('PATCH', '/indexes/posts/settings', { filterableAttributes: ['id', 'tag'] });
+    const { taskUid } = await send(
+      'POST',
+      '/indexes/posts/documents',
+      POSTS.map((post) => ({ ...post, tag: post.id % 2 ? 'odd' : 'even' })),
+    );
     while (/enqueued|processing/.test((await send('GET', `/tasks/${taskUid}`)).status));
     return stop;
   },
@@ -99,6 +109,112 @@ export const SERVERS = {
       ['db.json', '--host', '127.0.0.1', '--port', `${port}`],
       { cwd },
     );
+  },
+
+  async wordPress(base, port) {
+    const install = () => apt('--no-install-recommends', 'wordpress', 'php-cli', 'php-mysql', 'mariadb-server');
+    if (!existsSync('/usr/share/wordpress')) install();
+    const [php, mariadb] = ['php', 'mariadbd'].map((name) =>
+      need([name], install, 'Install the packages wordpress, php-cli, php-mysql and mariadb-server.'),
+    );
+    const [cwd, data] = [scratch(), scratch()];
+    const [socket, options] = [
+      join(data, 'socket'),
+      ['--no-defaults', `--datadir=${data}`, `--user=${userInfo().username}`],
+    ];
+    execFileSync('mariadb-install-db', [...options, '--auth-root-authentication-method=normal'], { stdio: 'ignore' });
+    // Debian's links to other packages are for the admin pages alone.
+    cpSync('/usr/share/wordpress', cwd, { recursive: true, verbatimSymlinks: true });
+    const settings = {
+      DB_NAME: 'test',
+      DB_USER: 'root',
+      DB_PASSWORD: '',
+      DB_HOST: `localhost:${socket}`,
+      DB_CHARSET: 'utf8mb4',
+      WP_HOME: base,
+      WP_SITEURL: base,
+      WP_HTTP_BLOCK_EXTERNAL: true,
+      DISABLE_WP_CRON: true,
+    };
+    const constants = Object.entries(settings).map(([name, value]) => `define('${name}', ${JSON.stringify(value)});`);
+    writeFileSync(
+      join(cwd, 'wp-config.php'),
+      `<?php ${constants.join('')} $table_prefix = 'wp_'; require ABSPATH . 'wp-settings.php';`,
+    );
+    writeFileSync(join(cwd, 'posts.json'), JSON.stringify(POSTS));
+    const script = `"$0" ${options.join(' ')} --skip-networking --socket=${socket} &
+      until mariadb-admin --no-defaults -u root -S ${socket} ping 2>/dev/null; do sleep 0.1; done
+      "$1" "$2" < posts.json && "$1" -S 127.0.0.1:${port}`;
+    return startServer(
+      `${base}/wp-json/`,
+      'sh',
+      ['-c', script, mariadb, php, resolve('tests/backends/wordpress.php')],
+      { cwd },
+    );
+  },
+
+  /** OpenSearch stands in for Elasticsearch. */
+  async elasticsearch(base, port) {
+    // It refuses to run as root, so there it runs as `nobody`, who cannot read root's own tools.
+    const isRoot = userInfo().uid === 0;
+    const prefix = isRoot ? '/opt/pagefill-opensearch' : join(cache, 'opensearch');
+    const program = join(prefix, 'libexec/opensearch/bin/opensearch');
+    if (!existsSync(program))
+      assert.ok(conda(relative(cache, prefix), ['opensearch']), 'OpenSearch is missing. Put micromamba on PATH.');
+    const home = scratch();
+    cpSync(join(dirname(program), '../config'), join(home, 'config'), { recursive: true });
+    const settings = {
+      'discovery.type': 'single-node',
+      'network.host': '127.0.0.1',
+      'http.port': port,
+      'transport.port': await freePort(),
+      'http.cors.enabled': true,
+      'http.cors.allow-origin': '*',
+      'cluster.routing.allocation.disk.threshold_enabled': false,
+      'path.data': join(home, 'data'),
+      'path.logs': home,
+    };
+    writeFileSync(join(home, 'config/opensearch.yml'), JSON.stringify(settings));
+    const env = {
+      ...process.env,
+      OPENSEARCH_JAVA_HOME: join(prefix, 'lib/jvm'),
+      OPENSEARCH_PATH_CONF: join(home, 'config'),
+      OPENSEARCH_JAVA_OPTS: '-Xms512m -Xmx512m',
+    };
+    if (isRoot) execFileSync('chown', ['-R', `${NOBODY.uid}:${NOBODY.gid}`, home, join(dirname(program), '..')]);
+    const stop = await startServer(`${base}/_cluster/health?wait_for_status=yellow`, program, [], {
+      env,
+      cwd: home,
+      ...(isRoot && NOBODY),
+    });
+    const lines = POSTS.flatMap((post) => [{ index: { _id: post.id } }, { ...post, serial: post.id }]);
+    const body = lines.map((line) => `${JSON.stringify(line)}\n`).join('');
+    await fetch(`${base}/posts/_bulk?refresh`, {
+      method: 'POST',
+      headers: { 'content-type': 'application/x-ndjson' },
+      body,
+    });
+    return stop;
+  },
+
+  /** graphql-js, with Relay's own helper for connections. */
+  async relay(_, port) {
+    const schema = buildSchema(`
+      type Post { id: Int!, title: String! }
+      type Edge { node: Post!, cursor: String! }
+      type PageInfo { startCursor: String, endCursor: String, hasPreviousPage: Boolean!, hasNextPage: Boolean! }
+      type Connection { edges: [Edge!]!, pageInfo: PageInfo! }
+      type Query { byIds(ids: [Int!]!): [Post]!, posts(first: Int, after: String, last: Int, before: String): Connection! }`);
+    const rootValue = {
+      byIds: ({ ids }) => ids.map((id) => POSTS[id - 1]),
+      posts: (page) => connectionFromArray(POSTS, page),
+    };
+    const handle = createHandler({ schema, rootValue });
+    const listener = (request, response) => {
+      response.setHeader('access-control-allow-origin', '*').setHeader('access-control-allow-headers', '*');
+      return request.method === 'OPTIONS' ? response.end() : handle(request, response);
+    };
+    return (await serve({}, listener, { port })).close;
   },
 
   django: (base, port) =>

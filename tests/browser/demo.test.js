@@ -1,48 +1,8 @@
 // The demo, as a visitor uses it.
 
 import assert from 'node:assert/strict';
-import { after, test } from 'node:test';
-import { launch } from '../../scripts/browsers.mjs';
-import { startDemo } from '../../scripts/demo.mjs';
-
-const same = assert.deepEqual;
-const [demo, browser] = await Promise.all([startDemo({ voteInterval: 0 }), launch('chromium')]);
-after(() => Promise.all([browser.close(), demo.close()]));
-
-const FULL = '.rows[aria-busy=false] [data-id]';
-const rows = (page) => page.$$eval('.row', (all) => all.map((row) => row.dataset.id));
-const sources = (page) =>
-  page.$$eval('.row', (all) => all.map((row) => row.querySelector('.source')?.textContent ?? 'pending'));
-const focused = (page) => page.evaluate(() => document.activeElement.name ?? document.activeElement.className);
-const says = (page, text) => page.waitForSelector(`.message::-p-text(${text})`);
-const api = async (path, init) => (await fetch(`${demo.url}/api/${path}`, init)).json();
-const idsOf = async (query) => (await api(`ids?limit=12&${query}`)).ids.map(({ id }) => String(id));
-const showsRows = (page, ids) =>
-  page.waitForFunction(
-    (ids) => [...document.querySelectorAll('.row')].map((row) => row.dataset.id).join() === ids,
-    { polling: 'mutation' },
-    ids.join(),
-  );
-
-/** Opens a panel in a profile of its own, or in that of another page. */
-async function open(t, panel, context, { readsAhead = true } = {}) {
-  if (!context) t.after(() => context.close());
-  context ??= await browser.createBrowserContext();
-  const page = await context.newPage();
-  if (!readsAhead)
-    await page.evaluateOnNewDocument(() =>
-      Object.defineProperty(navigator, 'connection', { value: { saveData: true } }),
-    );
-  const [requests, errors] = [[], []];
-  page.on(
-    'request',
-    (request) => /api\/(ids|features\?|pages)/.test(request.url()) && requests.push(new URL(request.url())),
-  );
-  page.on('pageerror', (error) => errors.push(error));
-  t.after(() => same(errors, []));
-  await page.goto(`${demo.url}/#${panel}`);
-  return Object.assign(page, { requests });
-}
+import { test } from 'node:test';
+import { api, browser, demo, focused, FULL, idsOf, open, rows, same, says, showsRows, sources } from './visit.js';
 
 test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
   const page = await open(t, 'pages', undefined, { readsAhead: false });

@@ -5,6 +5,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
+import { demoApi } from '../../scripts/demo.mjs';
 import { launch } from '../../scripts/browsers.mjs';
 import { packed, scratch } from '../../scripts/packed.mjs';
 import { freePort, serve } from '../../scripts/serve.mjs';
@@ -115,6 +116,61 @@ for (const vite of ['vite', 'vite7']) {
     return assertPageShows(readFileSync(join(folder, 'index.html'), 'utf8'), {}, folder);
   });
 }
+
+test('the examples with TanStack Table, TanStack Virtual and React Router', async (t) => {
+  for (const [, name, code] of readFileSync('docs/components.md', 'utf8').matchAll(/^\/\/ src\/(\S+)\n(.*?)^```/gms))
+    writeFileSync(join(project, 'guides', name), code);
+  tool('esbuild', 'guides/main.jsx', '--bundle', '--jsx=automatic', '--outdir=out/guides', '--log-level=error');
+  const files = {
+    '/': `<!doctype html><main></main>${script('/main.js')}`,
+    '/main.js': readFileSync(join(project, 'out/guides/main.js')),
+  };
+  const site = await serve(files, await demoApi(0));
+  t.after(site.close);
+  const names = async (query) =>
+    (await (await fetch(`${site.url}/api/pages?${query}`)).json()).items.map(({ name }) => name);
+  const shows = async (page, selector, query) =>
+    page.waitForFunction(
+      (selector, name) => document.querySelector(selector)?.textContent === name,
+      {},
+      selector,
+      (await names(query))[0],
+    );
+  async function visit(screen) {
+    const context = await browser.createBrowserContext();
+    const page = Object.assign(await context.newPage(), { asked: [] });
+    t.after(() => context.close());
+    page.on(
+      'request',
+      (request) => request.url().includes('/api/ids') && page.asked.push(new URL(request.url()).search),
+    );
+    await page.goto(`${site.url}/#${screen}`);
+    return page;
+  }
+
+  const table = await visit('table');
+  await shows(table, 'td', 'sort=votes');
+  await table.click('::-p-text(Next)');
+  await shows(table, 'td', 'sort=votes&offset=20');
+  await table.click('th button');
+  await shows(table, 'td', 'sort=name');
+  await table.type('input', 'grid');
+  await shows(table, 'td', 'sort=name&q=grid');
+
+  const scroller = await visit('scroller');
+  await shows(scroller, 'p', 'sort=name');
+  await scroller.$eval('main > div', (element) => (element.scrollTop = 30 * 9010));
+  await shows(scroller, 'p', 'sort=name&offset=9000');
+
+  const router = await visit('router');
+  await shows(router, 'li', 'sort=name&offset=120');
+  await router.click('a');
+  await shows(router, 'li', 'sort=name&offset=140');
+  assert.deepEqual(
+    router.asked,
+    [120, 140].map((offset) => `?sort=name&q=&offset=${offset}&limit=20`),
+  );
+});
 
 test('webpack 5', () => {
   tool('webpack', '--mode=production', '--entry=./plain/main.js', '--output-path=out/webpack');

@@ -618,10 +618,17 @@ fn they_hold_on_chat_and_admin_screens() {
 
 #[test]
 fn seeds_with_rare_races_pass() {
-    let (late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs) = (61467, 62214, 83780);
-    let refresh_answered_by_a_batch = 7766;
-    for seed in [late_clear_of_a_thawed_tab, reshuffled_feed, two_failing_tabs, refresh_answered_by_a_batch] {
-        simulate(seed, None);
+    let seeds = [
+        ("a late clear in a thawed tab", 61467),
+        ("a reshuffled feed", 62214),
+        ("two failing tabs", 83780),
+        ("a refresh that a batch has answered", 7766),
+        ("one cursor at two positions", 26852),
+        ("an older copy on disk after a reset", 84717),
+        ("a live feed whose rows are in two spans", FIRST_SCREENS_SEED + 255),
+    ];
+    for (race, seed) in seeds {
+        assert!(std::panic::catch_unwind(|| simulate(seed, None)).is_ok(), "{race}");
     }
 }
 

@@ -19,7 +19,7 @@ declare global {
   const posts: pagefill.Collection<Post>;
   const users: pagefill.Collection<User>;
   const ranked: pagefill.List<Post, { tag: string }>;
-  const api: Record<'vote' | 'create' | 'delete', (...args: unknown[]) => Promise<Post>>;
+  const api: Record<'vote' | 'create' | 'delete' | 'rename', (...args: unknown[]) => Promise<Post>>;
   const auth: { token(): Promise<string>; renew(): Promise<void> };
   const socket: WebSocket;
   function render(...values: unknown[]): void;

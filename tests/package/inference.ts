@@ -54,3 +54,22 @@ react.usePage(list, { sort: 'old' });
 createCache({ name: 'a', staletime: 1 });
 // @ts-expect-error: the slim entry needs its module.
 createSlim({ name: 'a' });
+
+const faceted = posts.list<Search, { tags: string[] }, string>('faceted', { ids: { url: '/', meta: 'facets' } });
+is<{ tags: string[] } | undefined>()(react.useSuspensePage(faceted, { sort: 'new' }).meta, true);
+is<string | undefined>()(vue.useFeed(faceted, { sort: 'new' }).rows.value[0]!.meta, true);
+
+const nested = posts.include({
+  readers: { from: users, by: 'readerIds', many: true },
+  author: { from: users.include({ best: { from: posts, by: 'bestId' } }), by: 'authorId' },
+});
+const { included } = react.useItem(nested, 1);
+is<readonly Row<{ name: string }>[] | undefined>()(included?.readers, true);
+if (included?.author?.state === 'ready') is<Row<Post> | undefined>()(included.author.included.best, true);
+
+await posts.remove([1], async () => ({ deleted: [1] }), { removed: (reply) => reply.deleted });
+await posts.insert(async () => ({ data: 1 }), { useResult: (reply) => (is<number>()(reply.data, true), reply.data) });
+is<number | undefined>()((await react.useWrite(async (id: number) => id).run(1)).data, true);
+for await (const page of list.iterate({ sort: 'new' })) is<Post[]>()(page, true);
+// @ts-expect-error: no such field.
+await posts.insert(() => 1, { optimistic: { title: '' } });

@@ -12,6 +12,7 @@ export async function startServer(url, program, args, options) {
   const isRunning = () => child.exitCode === null && child.signalCode === null;
   const stop = () => isRunning() && process.kill(-child.pid, 'SIGKILL') && once(child, 'close');
   process.on('exit', stop);
+  child.on('close', () => process.off('exit', stop));
   // A server gives no event when it is ready, so it is asked.
   for (const deadline = Date.now() + 120_000; isRunning() && Date.now() < deadline; await setTimeout(100)) {
     const response = await fetch(url).catch(() => undefined);

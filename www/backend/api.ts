@@ -1,14 +1,16 @@
 // The demo's HTTP API. `docs/getting-started.md` lists its routes.
 
 import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http';
-import { json } from 'node:stream/consumers';
+
 import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import type { Feature } from '../feature.js';
+import { Chat } from './chat.js';
 import { DATA_VERSION } from './features.js';
+import { bodyOf, count, MAX_ROWS, pageOf, refuse } from './http.js';
+import { search } from './search.js';
 import { type LogEntry, Store } from './store.js';
 
-const MAX_ROWS = 500;
 const MAX_LATENCY = 5000;
 const MAX_NOTE = 200;
 const CORS = {
@@ -17,15 +19,6 @@ const CORS = {
   'access-control-allow-methods': '*',
   'access-control-max-age': '600',
 };
-
-function refuse(status: number, message: string): never {
-  throw Object.assign(new Error(message), { status });
-}
-
-function count(query: URLSearchParams, name: string, fallback: number): number {
-  const text = query.get(name) ?? String(fallback);
-  return /^\d+$/.test(text) ? +text : refuse(400, `${name} must be a whole number`);
-}
 
 /** The features that `query` asks for, and how many there are in all. */
 function select(store: Store, query: URLSearchParams): { rows: Feature[]; total: number } {
@@ -36,18 +29,21 @@ function select(store: Store, query: URLSearchParams): { rows: Feature[]; total:
   if (query.has('before')) all = all.filter(({ votedAt }) => votedAt < before);
   if (since && until)
     all = all.filter(({ released }) => released && released >= since.slice(0, 10) && released < until.slice(0, 10));
-  const offset = count(query, 'offset', 0);
-  return { rows: all.slice(offset, offset + Math.min(count(query, 'limit', 20), MAX_ROWS)), total: all.length };
+  return { rows: pageOf(all, query), total: all.length };
 }
 
 async function answer(
   store: Store,
+  chat: Chat,
   request: IncomingMessage,
   { pathname, searchParams: query }: URL,
 ): Promise<unknown> {
   const [, id = ''] = /(\d+)/.exec(pathname) ?? [];
   const feature = () => store.features[+id] ?? refuse(404, `there is no feature ${id}`);
-  switch (`${request.method} ${pathname.replace(/\d+/, ':id')}`) {
+  const route = `${request.method} ${pathname.replace(/\d+/, ':id')}`;
+  switch (route) {
+    case 'GET /api/search':
+      return search(store, query);
     case 'GET /api/ids': {
       const { rows, total } = select(store, query);
       const score = query.get('score') as keyof Feature | null;
@@ -65,9 +61,7 @@ async function answer(
     case 'POST /api/features/:id/vote':
       return store.vote(feature());
     case 'PATCH /api/features/:id': {
-      const { note } = Object(await json(request).catch(() => refuse(400, 'the body must be JSON'))) as {
-        note?: unknown;
-      };
+      const { note } = await bodyOf(request);
       const isValid = typeof note === 'string' && note.length <= MAX_NOTE;
       return isValid
         ? store.annotate(feature(), note)
@@ -78,7 +72,7 @@ async function answer(
     case 'GET /api/about':
       return { features: store.features.length, data: DATA_VERSION };
     default:
-      return refuse(404, 'no such route');
+      return chat.answer(route, id, query, request);
   }
 }
 
@@ -97,13 +91,15 @@ function stream(store: Store, request: IncomingMessage, response: ServerResponse
 /** The API over a new store, in which others vote every `voteInterval` milliseconds, or never. */
 export function createApi(voteInterval: number): RequestListener {
   const store = new Store().setMaxListeners(0);
-  if (voteInterval) setInterval(() => store.simulateVotes(), voteInterval).unref();
+  const chat = new Chat(store);
+  if (voteInterval)
+    setInterval(() => chat.post(`A simulated vote for ${store.simulateVotes().name}.`), voteInterval).unref();
   const handle = async (request: IncomingMessage, response: ServerResponse) => {
     const url = new URL(request.url ?? '', 'http://host');
     if (request.method === 'OPTIONS') return response.writeHead(204, CORS).end();
     if (url.pathname === '/api/changes') return stream(store, request, response);
     await setTimeout(Math.min(Number(request.headers['x-latency']) || 0, MAX_LATENCY));
-    const [status, body] = await answer(store, request, url).then(
+    const [status, body] = await answer(store, chat, request, url).then(
       (body) => [200, body] as const,
       ({ status = 500, message }: Error & { status?: number }) => [status, { error: message }] as const,
     );

@@ -56,9 +56,14 @@ export class Store extends EventEmitter<{ change: [LogEntry] }> {
 
   private changed(feature: Feature, more: Change[]): Feature {
     const change: Change = { op: 'invalidate', collection: 'features', id: feature.id, version: ++feature.version };
-    const entry = { id: crypto.randomUUID(), changes: [change, ...more] };
+    this.publish([change, ...more]);
+    return feature;
+  }
+
+  /** Adds to the log, which the change stream sends. */
+  publish(changes: Change[]): void {
+    const entry = { id: crypto.randomUUID(), changes };
     this.log = [...this.log.slice(-LOG_LENGTH), entry];
     this.emit('change', entry);
-    return feature;
   }
 }

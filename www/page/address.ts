@@ -53,3 +53,15 @@ function readDays(query: URLSearchParams) {
 
 export const usePlace = () => useAddress(readPlace);
 export const useDays = () => useAddress(readDays);
+
+const readHits = (query: URLSearchParams) => ({
+  q: query.get('q') ?? '',
+  area: query.get('area') ?? '',
+  page: pageOf(query),
+});
+const readLink = (query: URLSearchParams): { at?: string } => ({ at: /^\d+$/.exec(query.get('at') ?? '')?.[0] });
+const readPage = (query: URLSearchParams) => ({ page: pageOf(query) });
+
+export const useHits = () => useAddress(readHits);
+export const useLink = () => useAddress(readLink);
+export const usePageNumber = () => useAddress(readPage);

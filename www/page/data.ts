@@ -1,7 +1,7 @@
-// All that the demo tells pagefill about its backend.
+// All that the demo tells pagefill about its features.
 
 import { type Cache, createCache, type TimeRange } from 'pagefill';
-import type { Feature, Search } from '../feature.js';
+import type { Facets, Feature, Highlight, Search } from '../feature.js';
 import { Meter } from './network.js';
 
 const ID_PAGE = { path: 'ids', total: 'total', maxLimit: 500 };
@@ -33,6 +33,16 @@ export const byYear = features.list<TimeRange>('byYear', {
   ids: { url: `/api/ids?sort=released&score=released&since={bucketStart}&until={bucketEnd}&${PAGING}`, ...ID_PAGE },
   scoreField: 'released',
   bucket: 'year',
+});
+
+export const hits = features.list<{ q: string; area: string }, Facets, Highlight>('hits', {
+  ids: {
+    url: `/api/search?q={q}&area={area}&${PAGING}`,
+    path: 'hits',
+    total: 'total',
+    meta: 'facets',
+    entryMeta: 'highlight',
+  },
 });
 
 export const vote = (id: number): Promise<Feature> =>

@@ -1,19 +1,23 @@
-import { useEffect } from 'react';
+import { useEffect, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { useScreen } from './address.js';
+import { Admin } from './admin.js';
+import { Chat } from './chat.js';
 import { Compare } from './compare.js';
 import { cache } from './data.js';
 import { Dates, Feed, Pages, Table } from './panels.js';
+import { Search } from './search.js';
 import { CacheControls, NetworkControls } from './toolbar.js';
 
-const PANELS = { Compare, Pages, Feed, Table, Dates };
+const PANELS = { Compare, Pages, Feed, Table, Dates, Search, Chat, Admin };
 
 function App() {
   const screen = useScreen();
   const [name, Panel] = Object.entries(PANELS).find(([name]) => name.toLowerCase() === screen) ?? ['Compare', Compare];
   // Compare has a cache and a change stream of its own.
   const usesCache = Panel !== Compare;
-  useEffect(() => (usesCache ? cache.follow({ url: '/api/changes' }) : undefined), [usesCache]);
+  const [stream, setStream] = useState('closed');
+  useEffect(() => (usesCache ? cache.follow({ url: '/api/changes', onStatus: setStream }) : undefined), [usesCache]);
   return (
     <>
       <header>
@@ -29,6 +33,11 @@ function App() {
             {panel}
           </a>
         ))}
+        {usesCache && (
+          <small className="stream" role="status">
+            {stream === 'open' ? 'Live' : 'Connecting…'}
+          </small>
+        )}
       </nav>
       <main>
         {usesCache && <CacheControls />}

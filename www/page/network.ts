@@ -30,7 +30,12 @@ export class Meter {
 
   async json<T>(url: string, init?: RequestInit): Promise<T> {
     const response = await this.fetch(new Request(url, { cache: 'no-store', ...init }));
-    if (!response.ok) throw Object.assign(new Error(`status ${response.status}`), { status: response.status });
+    const { ok, status } = response;
+    if (!ok)
+      throw Object.assign(new Error(`status ${status}`), {
+        status,
+        body: (await response.json().catch(() => {})) as unknown,
+      });
     return (await response.json()) as T;
   }
 }
@@ -40,7 +45,8 @@ export const kilobytes = (bytes: number): string =>
 
 /** Why a request has failed, in plain words. */
 export function reasonOf(error: unknown): string {
-  const { status, code } = error as { status?: number; code?: string };
+  const { status, code, body } = error as { status?: number; code?: string; body?: { error: string } };
+  if (status === 422 && body) return body.error;
   if (status && status >= 400) return `The backend answered with an error (${status}).`;
   if (code === 'timeout') return 'The backend took too long.';
   return !code || code === 'network' || code === 'wasm' ? 'You are offline.' : 'The backend’s answer cannot be read.';

@@ -57,7 +57,7 @@ export const FeatureRow = memo(function FeatureRow({ row }: { row: Row<Feature> 
   );
 });
 
-type Watched = Snapshot<Feature> & { refresh: () => unknown; settled: () => unknown };
+type Watched<T = unknown> = Snapshot<T> & { refresh: () => unknown; settled: () => unknown };
 
 /** Says why a view has no rows, or old ones. It keeps its height, so that nothing moves. */
 export function Notice({
@@ -78,7 +78,7 @@ export function Notice({
 }
 
 /** The rows of a view or, until it has IDs, `size` empty ones. */
-export function Rows({ view, size, empty }: { view: Watched; size: number; empty: string }) {
+export function Rows({ view, size, empty }: { view: Watched<Feature>; size: number; empty: string }) {
   const { rows, status } = view;
   const shown = status === 'loading' ? Array<undefined>(size).fill(undefined) : rows;
   return (

@@ -202,8 +202,12 @@ impl<J: Json> Items<J> {
             Some(began) => cx.io.stamp(began.min(self.revoked_at(handle) - 1)),
         };
         if !self.offer_found(cx, handle, found, stamp, Served::Memory) && unsure_since.is_none() {
-            // A later write's result came first, and stands.
-            self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
+            // A later write's result came first, and stands, unless it was never trusted.
+            self.items[handle]
+                .copy
+                .iter_mut()
+                .filter(|copy| copy.stamp.lease > 0)
+                .for_each(|copy| copy.stamp.lease = stamp.lease);
             self.save(cx, handle);
             self.touch(cx, handle);
         }

@@ -37,10 +37,14 @@ fn rule<J>(old: &ItemCopy<J>, new: &ItemCopy<J>, served: Served, revoked_at: Tic
     } else if Version::below(&old.version, &new.version) {
         return Ruling::Outranks;
     }
+    // After a reset has taken its version, only the time tells whether the disk's copy is the later one.
+    let may_be_later =
+        old.body.is_some() && old.version.is_none() && new.version.is_some() && old.stamp.at > new.stamp.at;
     let (old, new) = (old.stamp, new.stamp);
     let wins = match served {
         Served::Disk => {
-            new.lease >= revoked_at && (old.lease < revoked_at || (new.at > old.at && new.at <= now))
+            new.lease >= revoked_at
+                && ((old.lease < revoked_at && !may_be_later) || (new.at > old.at && new.at <= now))
         }
         // The app's word is shown, even where it is not trusted to be fresh.
         Served::Memory if new.lease == 0 => true,

@@ -6,7 +6,6 @@ use crate::engine::context::Context;
 use crate::engine::effect::Served;
 use crate::engine::handles::ItemId;
 use crate::json::Json;
-use crate::source::Found;
 
 impl<J: Json> Items<J> {
     /// Whether its copy is known to have every change so far.
@@ -39,10 +38,9 @@ impl<J: Json> Items<J> {
         let is_next = |version: &Version| held.version.as_ref().is_some_and(|held| version.follows(held));
         let is_whole = was_up_to_date && version.as_ref().is_none_or(is_next);
         let stamp = Stamp { lease: if is_whole { cx.io.next_tick() } else { 0 }, ..held.stamp };
-        // A copy that may lack a change must not pass for that version.
-        let mut entry = found.entry;
-        entry.version = version.filter(|_| is_whole).or_else(|| held.version.clone());
-        self.offer_found(cx, handle, Found { entry, ..found }, stamp, Served::Memory);
+        self.offer_found(cx, handle, found, stamp, Served::Memory);
+        // A higher version takes on the old copy's lease, but this one may lack a change.
+        self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
         Some(())
     }
 }

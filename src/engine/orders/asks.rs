@@ -74,10 +74,9 @@ impl<J> Order<J> {
 
     /// Whether the same request is under way for another purpose, so that this one must wait.
     fn is_blocked(&self, pending: &Pending) -> bool {
-        // Spans do not count positions, and no request by token depends on one.
-        let has_spans = self.pending.iter().any(|pending| pending.parts.contains(&Part::Spans));
+        // A request by token does not depend on its position.
         let request = |pending: &Pending| {
-            (if has_spans { 0 } else { pending.offset() }, pending.ask.limit, pending.rows)
+            (pending.ask.token.is_none().then(|| pending.offset()), pending.ask.limit, pending.rows)
         };
         let is_same =
             |other: &Pending| request(other) == request(pending) && other.ask.token == pending.ask.token;

@@ -1,6 +1,7 @@
 import './mocha.js';
 import { cleanUp } from '../kit.js';
 import './accounts.js';
+import './advice.js';
 import './ahead.js';
 import './both-ways.js';
 import './budgets.js';
@@ -27,6 +28,8 @@ import './results.js';
 import './sessions.js';
 import './shapes.js';
 import './streams.js';
+import './suspense.jsx';
+import './tanstack.js';
 import './traps.js';
 import './vue.js';
 import './writes.js';

@@ -1,20 +1,12 @@
 // The React hooks, under StrictMode.
 
-import { useFeed, useItem, usePage, useWindow } from 'pagefill/react';
+import { useFeed, useItem, useItems, usePage, useWindow, useWrite } from 'pagefill/react';
 import { Activity, memo, startTransition, StrictMode, Suspense, use } from 'react';
 import { flushSync } from 'react-dom';
-import { createRoot, hydrateRoot } from 'react-dom/client';
+import { hydrateRoot } from 'react-dom/client';
 import { renderToString } from 'react-dom/server';
-import { assert, defer, mountPoint, NEW, same, setup, test } from '../kit.js';
-
-function mount() {
-  const point = mountPoint();
-  const root = createRoot(point.element);
-  defer(() => root.unmount());
-  return { ...point, render: (node) => root.render(<StrictMode>{node}</StrictMode>) };
-}
-
-const text = ({ rows }) => rows.map((row) => row.item?.title ?? '…').join() || 'blank';
+import { assert, defer, mountPoint, NEW, same, setup, slowWrite, test } from '../kit.js';
+import { mount, text } from './render.jsx';
 
 test('React: params compare by value, StrictMode makes no extra request, and a memoised row renders only when it changes', async () => {
   const { list, posts, backend } = setup();
@@ -142,4 +134,60 @@ test('React: useWindow keeps the range of setRange when Activity shows it again'
   show('hidden', 'hidden');
   show('visible', 'again');
   same(element.textContent, 'post 25 again');
+});
+
+test("React: keepPreviousData: 'complete' shows no skeleton, and newRows keeps the view", async () => {
+  const { list, backend } = setup();
+  const Page = ({ page }) => text(usePage(list, NEW, { page, size: 1, keepPreviousData: 'complete' }));
+  const Feed = ({ newRows }) => text(useFeed(list, NEW, { size: 1, newRows }));
+  const { render, shows, texts } = mount();
+  render(<Page page={1} />);
+  await shows('post 30');
+  texts.length = 0;
+  render(<Page page={2} />);
+  await shows('post 29');
+  same(texts, ['post 29']);
+  render(<Feed />);
+  await shows('post 30');
+  await list.add(NEW, backend.add(31).id);
+  backend.take();
+  render(<Feed newRows="show" />);
+  await shows('post 31,post 30');
+  same(backend.take('/ids'), []);
+});
+
+test('React: useItem has all that a detail page needs, and useItems compares IDs by value', async () => {
+  const { posts, backend } = setup();
+  const withParent = posts.include({ parent: { from: posts, by: 'parent' } });
+  backend.edit(1, { parent: 2 });
+  let detail;
+  const Screen = () => {
+    const { item, included, stale, isFetching } = (detail = useItem(withParent, 1));
+    return [item?.title, included?.parent.item?.title, stale, isFetching, text(useItems(posts, [4, 3]))].join();
+  };
+  const { render, shows } = mount();
+  render(<Screen />);
+  await shows('post 1,post 2,false,false,post 4,post 3');
+  backend.edit(1, { title: 'new' });
+  backend.take();
+  await detail.refresh();
+  await shows('new,post 2,false,false,post 4,post 3');
+  same(backend.take(), ['/items?ids=1,2']);
+});
+
+test('React: useWrite is pending while any run is, and shows the last one begun', async () => {
+  let write;
+  const Button = () => ((write = useWrite((slow) => slow.write())), [write.isPending, write.data, write.error].join());
+  const [{ render, shows }, first, second] = [mount(), slowWrite(), slowWrite()];
+  render(<Button />);
+  await shows('false,,');
+  const runs = [write.run(first), write.run(second)];
+  second.reject('no');
+  await shows('true,,no');
+  first.resolve('late');
+  same(await Promise.all(runs), [{ data: 'late' }, { error: 'no' }]);
+  await shows('false,,no');
+  write.reset();
+  await shows('false,,');
+  same(await write.run(undefined).then(({ error }) => error.name), 'TypeError');
 });

@@ -105,3 +105,27 @@ test('with no Web Locks, tabs still keep one stream between them, and hand it on
   first.stop();
   same((await send(first.name, 1, ''))[1], { lastId: '1' });
 });
+
+test('onStatus hears of each connection, in a follower too, and of the end', async () => {
+  const [opened, heard] = [[], [[], []]];
+  let changed;
+  const fetch = () => events(new ReadableStream({ start: (controller) => opened.push(controller) }));
+  const leader = setup({ cache: { fetch } });
+  const reach = async (count) => {
+    while (heard.some((statuses, tab) => tab < stops.length && statuses.length < count))
+      await new Promise((resolve) => (changed = resolve));
+  };
+  const listen = ({ cache }, tab) =>
+    cache.follow({ url: '/changes', onStatus: (status) => (heard[tab].push(status), changed?.()) });
+  const stops = [listen(leader, 0)];
+  await reach(2);
+  stops.push(listen(setup({ name: leader.name, cache: { fetch } }), 1));
+  await reach(2);
+  opened[0].enqueue(new TextEncoder().encode('retry: 1\n\n'));
+  opened[0].close();
+  await reach(4);
+  same(opened.length, 2);
+  stops.forEach((stop) => stop());
+  await reach(5);
+  same(heard, Array(2).fill(['connecting', 'open', 'connecting', 'open', 'closed']));
+});

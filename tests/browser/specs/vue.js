@@ -1,6 +1,6 @@
 // The Vue composables.
 
-import { useFeed, useItem, usePage, useWindow } from 'pagefill/vue';
+import { useFeed, useItem, useItems, usePage, useWindow, useWrite } from 'pagefill/vue';
 import { createApp, createSSRApp, h, nextTick, reactive, ref, watchEffect } from 'vue';
 import { renderToString } from 'vue/server-renderer';
 import { assert, defer, mountPoint, NEW, patch, same, setup, test } from '../kit.js';
@@ -80,4 +80,24 @@ test('Vue: an effect that calls refresh does not come to depend on the snapshot'
   });
   await refreshes[0].then(nextTick);
   same(refreshes.length, 1);
+});
+
+test("Vue: useWrite, useItems, an item's refresh, newRows and keepPreviousData: 'complete'", async () => {
+  const { list, posts, backend } = setup();
+  const [page, newRows] = [ref(1), ref('hold')];
+  let write, detail;
+  const { shows, texts } = mount(() => {
+    [write, detail] = [useWrite((id) => posts.update(id, () => id * 2, { lists: [] })), useItem(posts, 1)];
+    const paged = usePage(list, { sort: 'old' }, () => ({ page: page.value, size: 1, keepPreviousData: 'complete' }));
+    const [feed, some] = [useFeed(list, NEW, () => ({ size: 1, newRows: newRows.value })), useItems(posts, () => [3])];
+    return () => [text(paged), detail.item.value?.title, text(feed), text(some), write.data.value].join(';');
+  });
+  await shows('post 1;post 1;post 30;post 3;');
+  texts.length = 0;
+  await list.add(NEW, backend.add(31).id);
+  [page.value, newRows.value] = [2, 'show'];
+  backend.edit(1, { title: 'new' });
+  await Promise.all([write.run(4), detail.refresh()]);
+  await shows('post 2;new;post 31,post 30;post 3;8');
+  assert.isFalse(texts.some((text) => /^(…|blank)/.test(text)));
 });
