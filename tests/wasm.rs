@@ -6,7 +6,6 @@ use js_sys::{Array, Function, Promise};
 use pagefill::base::{Code, Entry};
 use pagefill::browser::{Js, disk, http};
 use pagefill::json::{Json, Kind};
-use pagefill::source::path::Path;
 use pagefill::source::{Batch, Fields, Http, Source};
 use pagefill::store::{Commit, Head, Keys, Ledger, Notice, Put, Reach, Target};
 use wasm_bindgen::prelude::*;
@@ -139,7 +138,7 @@ async fn a_fetched_batch_is_matched_by_id() {
     let reply = http::reply(&answer(&url.as_string().unwrap()).await).unwrap();
     assert!(reply.headers.contains(&("content-type".into(), "x/y".into())));
     let source = Source::new(&Js::parse("{\"url\":\"?{ids}\"}").unwrap(), None);
-    let fields = Fields { id: Path::new("id"), ..Fields::default() };
+    let fields = Fields::default();
     let answers =
         source.read_items(&fields, &["1", "2", "3"].map(|id| Entry::new(id, true)), &reply).unwrap();
     assert!(

@@ -177,7 +177,7 @@ function useSuspended<V extends AnyView>(
   const waitsFor = shown.view === view ? undefined : until === 'complete' && until;
   const { status, rows, items, error } = result as Snapshot<unknown>;
   if (status === 'error' && !(waitsFor ? items : rows).length) throw (noteThrow(owner, key), error!);
-  if (!isUnready(result as Snapshot<unknown>, waitsFor)) return [view, result];
+  if (!isUnready(result, waitsFor)) return [view, result];
   // React then leaves the nearest Suspense boundary to the browser.
   if (typeof document === 'undefined')
     throw new Error('pagefill: on a server, a hook that suspends needs `initialData`');

@@ -1,7 +1,7 @@
 // The React hooks, under StrictMode.
 
 import { useFeed, useItem, useItems, usePage, useWindow, useWrite } from 'pagefill/react';
-import { Activity, memo, startTransition, StrictMode, Suspense, use } from 'react';
+import { Activity, memo, startTransition, Suspense, use } from 'react';
 import { flushSync } from 'react-dom';
 import { hydrateRoot } from 'react-dom/client';
 import { renderToString } from 'react-dom/server';
