@@ -90,7 +90,9 @@ impl<J: Json> Orders<J> {
     /// A live feed shows its new rows as soon as it has them.
     pub(super) fn keep_live(&mut self, cx: &mut Context<J>, reading: &Reading, order: OrderId) {
         let feed = &mut self.orders[order].feed;
-        if reading.want.is_live && !reading.want.is_peek && feed.new_count() > 0 {
+        let head = feed.ahead.as_ref().or(feed.chain.run.as_ref()).and_then(|run| run.marks.first());
+        let is_live = head.is_some_and(|head| head.stamp.lease >= reading.want.live_from);
+        if is_live && !reading.want.is_peek && feed.new_count() > 0 {
             feed.show_new();
             self.deepen_feed(cx, order, reading.size);
             self.save_run(cx, order, RunKind::Feed);

@@ -364,6 +364,16 @@ impl<J: Json> Orders<J> {
         }
     }
 
+    /// Whether memory has this ID anywhere in the order that a view `watches`.
+    pub(crate) fn has(&self, watches: &[Watch], id: &str) -> bool {
+        watches.iter().map(|watch| &self.orders[watch.order]).any(|order| {
+            let mut slots = order.grid.blocks.iter().flat_map(|block| block.slots.iter().flatten());
+            [&order.chain.run, &order.feed.chain.run].into_iter().flatten().any(|run| run.has(id))
+                || order.readers.spans.find(id).is_some()
+                || slots.any(|slot| slot.entry.as_ref().is_some_and(|entry| &*entry.id == id))
+        })
+    }
+
     /// Has every view of the order read it again.
     fn touch(&mut self, cx: &mut Context<J>, order: OrderId) {
         self.touched.extend(self.orders[order].watchers.all().map(|watcher| watcher.view));

@@ -39,8 +39,8 @@ pub(crate) struct Want {
     /// Whether it reads ahead, and so takes any IDs that are held, however stale.
     pub(crate) is_ahead: bool,
     pub(crate) holding: Holding,
-    /// Whether it is a feed that shows its new rows at once.
-    pub(crate) is_live: bool,
+    /// A feed shows its new rows at once if its head has this lease, or a later one.
+    pub(crate) live_from: Tick,
     pub(crate) both_ways: Option<BothWays>,
     /// Whether it warms rows that a view is about to show.
     pub(crate) warms: bool,

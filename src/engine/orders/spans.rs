@@ -134,9 +134,11 @@ impl<J: Json> Orders<J> {
             self.read_beyond(cx, reading, handle, &place, placed)?;
             return Ok(());
         }
-        let manner = Manner { size: reading.size as usize, max_rows: both.max_rows, is_live: want.is_live };
-        let mut location = place.update(&self.orders[handle].readers.spans, manner);
         let spans = &self.orders[handle].readers.spans;
+        let is_live =
+            spans.head().is_some_and(|head| spans.all[head].segments[0].stamp.lease >= want.live_from);
+        let manner = Manner { size: reading.size as usize, max_rows: both.max_rows, is_live };
+        let mut location = place.update(spans, manner);
         let is_hidden = |at: &mut Location| {
             segments_at(spans, at).any(|segment| self.is_hidden(cx, reading, handle, segment.stamp))
         };

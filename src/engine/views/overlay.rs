@@ -1,7 +1,7 @@
 //! Where a view's rows are not just its order's: with the drafts of optimistic inserts among them,
 //! or, in a sweep, without those that it has given already.
 
-use super::{View, Views};
+use super::{Below, View, Views};
 use crate::base::{Entry, Id, Set, Tick};
 use crate::engine::items::{Destination, Draft, Items, Mode, Stage};
 use crate::engine::options::ViewKind;
@@ -40,23 +40,30 @@ impl<J: Json> View<J> {
         items.drafts().iter().filter(|draft| self.destination(draft).is_some())
     }
 
+    /// A feed must not hold back a row that is, or may be, the real item of a draft.
+    pub(super) fn live_from(&self, items: &Items<J>) -> Tick {
+        let since = |draft: &Draft<J>| match draft.stage {
+            _ if draft.real.is_some() => 0,
+            _ if draft.mark.is_some() => draft.began,
+            Stage::Saved(tick) => tick,
+            _ => Tick::MAX,
+        };
+        if self.is_live { 0 } else { self.drafts(items).map(since).min().unwrap_or(Tick::MAX) }
+    }
+
     /// Whether a row that is new since `tick`, and still pending, may turn out to be a draft's real item.
     pub(super) fn may_double_a_draft(&self, items: &Items<J>, tick: Tick) -> bool {
-        let is_open = |draft: &Draft<J>| match draft.stage {
-            Stage::Saving => draft.mark.is_some(),
-            Stage::Saved(_) => true,
-            Stage::Failed(_) => false,
-        };
+        let is_open = |draft: &Draft<J>| draft.mark.is_some() || matches!(draft.stage, Stage::Saved(_));
         self.drafts(items).any(|draft| {
             draft.real.is_none() && is_open(draft) && draft.began < tick && draft.began > self.wanted_at
         })
     }
 
     /// Works out the overlay, now that the order has been read.
-    pub(super) fn lay_over(&mut self, items: &Items<J>) {
+    pub(super) fn lay_over(&mut self, below: &Below<J>) {
         let entries = match self.kind {
             ViewKind::Sweep => Some(self.next_of_sweep()),
-            _ => self.with_drafts(items),
+            _ => self.with_drafts(below),
         };
         match (entries, self.overlay.take()) {
             (Some(entries), old) => self.overlay.insert(old.unwrap_or_default()).set(entries),
@@ -65,7 +72,7 @@ impl<J: Json> View<J> {
         }
     }
 
-    fn with_drafts(&mut self, items: &Items<J>) -> Option<Vec<(u64, Entry)>> {
+    fn with_drafts(&mut self, Below { items, orders, .. }: &Below<J>) -> Option<Vec<(u64, Entry)>> {
         self.drafts(items).next()?;
         let (mut entries, listing, mut added) = (self.placed.entries().to_vec(), &self.listing, 0);
         let edges = [self.start == 0 && !listing.has_previous, !listing.has_next];
@@ -74,8 +81,10 @@ impl<J: Json> View<J> {
             if entries.iter().any(|(_, entry)| entry.id == *draft.id()) {
                 continue;
             }
-            // Once it is saved, a newer total has it.
-            added += u64::from(!matches!(draft.stage, Stage::Saved(tick) if self.has_order_from(tick)));
+            // The backend's total has it if another page does, or if that is from after it was saved.
+            let is_counted = orders.has(&self.watches, draft.id())
+                || matches!(draft.stage, Stage::Saved(tick) if self.has_order_from(tick));
+            added += u64::from(!is_counted);
             if let Some(index) = index_of(&into.push, &entries, edges) {
                 let position =
                     entries.get(index).map_or(self.start + entries.len() as u64, |(position, _)| *position);

@@ -6,7 +6,7 @@ use crate::base::{Check, Error, Map, Millis, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Status};
 use crate::engine::handles::{ItemId, Priority, ViewId};
-use crate::engine::items::{Mode, RowFacts, Showing, Stage, Step};
+use crate::engine::items::{Mode, RowFacts, Showing, Step};
 use crate::engine::options::ViewKind;
 use crate::engine::orders::{Listing, Want};
 use crate::engine::stats::Counts;
@@ -128,10 +128,7 @@ impl<J: Json> View<J> {
             is_moving: self.is_moving,
             is_ahead: self.mode == Mode::Ahead,
             holding: below.items.holding(below.cx, self.collection),
-            is_live: self.is_live
-                || self
-                    .drafts(below.items)
-                    .any(|draft| draft.real.is_some() || matches!(draft.stage, Stage::Saved(_))),
+            live_from: self.live_from(below.items),
             warms: self.warms,
             both_ways: self.both_ways.clone(),
         }
@@ -157,7 +154,7 @@ impl<J: Json> View<J> {
             }
         };
         let before = std::mem::replace(&mut self.listing, listing);
-        self.lay_over(below.items);
+        self.lay_over(below);
         self.follow_listing(below.cx, &before);
         self.replace_rows(below, handle);
     }

@@ -169,3 +169,31 @@ test('an insert that cannot work is refused before it is sent', async () => {
   await fails(insert({ optimistic: {}, into: [{ list: foreign }] }), 'config', /lists of posts/);
   await fails(insert({ into: [{ list, at: 'top' }] }), 'config', /\{ list, params \}/);
 });
+
+test('once a refresh has brought the item, no page counts it twice', async () => {
+  const app = setup();
+  const views = await Promise.all([1, 2].map((page) => watch(app.list.page(NEW, { page, size: 4 }))));
+  const sending = send(app);
+  await sending.begun;
+  const item = app.backend.add(31, SAVED);
+  await Promise.all(views.map((view) => view.refresh()));
+  same(
+    views.map((view) => view.getSnapshot().total),
+    [31, 31],
+  );
+  sending.resolve(item);
+});
+
+test('a message whose reply was lost turns out to be saved, in a feed that holds new rows too', async () => {
+  const app = setup({ count: 1 });
+  const view = await watch(app.list.feed(NEW));
+  const [snapshots, sending] = [record(view), send(app, { keepOnError: true })];
+  const { key } = first(view);
+  await sending.begun;
+  app.backend.add(2, SAVED);
+  sending.reject(new Error('the reply was lost'));
+  await sending.done.catch(() => {});
+  const { rows, newCount } = await view.settled();
+  same([rows[0].id, rows[0].key, rows[0].saveError, newCount], ['2', key, undefined, 0]);
+  same(history(snapshots), ['post 1', 'hi,post 1']);
+});
