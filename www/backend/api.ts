@@ -77,8 +77,10 @@ async function answer(
 }
 
 /** Replays the log from the client's last event, or sends a reset, and then follows it. */
-function stream(store: Store, request: IncomingMessage, response: ServerResponse): void {
-  const send = ({ id, changes }: LogEntry) => response.write(`id: ${id}\ndata: ${JSON.stringify(changes)}\n\n`);
+function stream(store: Store, request: IncomingMessage, response: ServerResponse, only: string | null): void {
+  const send = ({ id, changes }: LogEntry) =>
+    changes.every(({ collection = only }) => !only || collection === only) &&
+    response.write(`id: ${id}\ndata: ${JSON.stringify(changes)}\n\n`);
   const lastId = request.headers['last-event-id'];
   const index = store.log.findIndex(({ id }) => id === lastId);
   response.writeHead(200, { ...CORS, 'content-type': 'text/event-stream' }).flushHeaders();
@@ -97,7 +99,7 @@ export function createApi(voteInterval: number): RequestListener {
   const handle = async (request: IncomingMessage, response: ServerResponse) => {
     const url = new URL(request.url ?? '', 'http://host');
     if (request.method === 'OPTIONS') return response.writeHead(204, CORS).end();
-    if (url.pathname === '/api/changes') return stream(store, request, response);
+    if (url.pathname === '/api/changes') return stream(store, request, response, url.searchParams.get('of'));
     await setTimeout(Math.min(Number(request.headers['x-latency']) || 0, MAX_LATENCY));
     const [status, body] = await answer(store, chat, request, url).then(
       (body) => [200, body] as const,

@@ -19,7 +19,7 @@ export function useSteadyScroller(sticksToBottom: boolean) {
     if (last?.row.isConnected && !sticksToBottom) {
       const shift = last.row.offsetTop - last.top;
       // Not from the present `scrollTop`: the browser has changed that if the list has got shorter.
- if (shift) scroller.scrollTop = last.scrollTop + shift;
+      if (shift) scroller.scrollTop = last.scrollTop + shift;
     } else
       scroller.scrollTop = current && !last ? current.offsetTop - scroller.clientHeight / 2 : scroller.scrollHeight;
     remember();

@@ -72,7 +72,7 @@ const cache = createCache({
 });
 const { all } = define(cache, true);
 
-export const follow = () => cache.follow({ url: '/api/changes' });
+export const follow = () => cache.follow({ url: '/api/changes?of=features' });
 
 const pagefill: Strategy = {
   name: 'pagefill',

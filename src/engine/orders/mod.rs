@@ -5,7 +5,7 @@
 //! | `reading.rs` | What a view wants of an order, and whether what is held will do |
 //! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
 //! | `chains.rs` | Reading feeds, and pages of a list that can only be walked |
-//! | `spans.rs` | Reading feeds that go both ways |
+//! | `spans.rs`, `readers.rs` | Reading feeds that go both ways |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs` | The requests that are wanted |
 //! | `replies.rs` | Taking a page in |
@@ -20,6 +20,7 @@ mod composite;
 mod merges;
 mod placed;
 mod ranges;
+mod readers;
 mod reading;
 mod replies;
 mod seed;
@@ -29,8 +30,8 @@ mod watchers;
 
 pub(crate) use asks::PageRequest;
 pub(crate) use placed::Placed;
+pub(crate) use readers::BothWays;
 pub(crate) use reading::{Listing, Want};
-pub(crate) use spans::BothWays;
 pub(crate) use watchers::Watch;
 
 use std::collections::VecDeque;
@@ -141,7 +142,7 @@ struct Order<J> {
     chain: Chain,
     feed: Feed,
     grid: Grid,
-    readers: spans::Readers,
+    readers: readers::Readers,
     meta: Option<ListMeta>,
     /// A merge's sets of params, and when they are from.
     children: Option<(composite::Queries<J>, Stamp)>,
@@ -286,7 +287,7 @@ impl<J: Json> Orders<J> {
             chain: Chain::default(),
             feed: Feed::default(),
             grid: Grid::default(),
-            readers: spans::Readers::default(),
+            readers: readers::Readers::default(),
             meta: None,
             children: None,
             revoked_at: self.revoked_at[list],

@@ -1,108 +1,17 @@
 //! Reading a feed that goes both ways: one with `around` or `maxRows`.
 
 use super::reading::{Need, Reading};
-use super::{Orders, Part, Placed, Rows, Watch};
-use crate::base::{Ask, Entry, Error, Page, Set, Shape, Side, Stamp, Tick, Token};
+use super::{BothWays, Orders, Part, Placed, Rows, Watch};
+use crate::base::{Ask, Entry, Error, Page, Set, Shape, Side, Stamp, Token};
 use crate::engine::context::Context;
-use crate::engine::handles::{OrderId, ViewId};
+use crate::engine::handles::OrderId;
 use crate::json::Json;
-use crate::list::{Location, Manner, Origin, Place, Push, Segment, Span, Spans, Step, Walk};
+use crate::list::{Location, Manner, Origin, Place, Segment, Span, Spans, Step, Walk};
 use crate::source::{Source, Way};
 use crate::store::lists::RunKind;
 
-/// How many places an order remembers that no view has.
-const SPARE_PLACES: usize = 4;
 /// How many of a plain feed's entries on either side of an anchor are taken over.
 const BORROWED: usize = 100;
-
-/// What a view says of its place.
-#[derive(Clone)]
-pub(crate) struct BothWays {
-    /// Stays the same for as long as the app holds the view.
-    pub(crate) key: u32,
-    pub(crate) anchor: Option<Entry>,
-    pub(crate) max_rows: usize,
-}
-
-struct Reader {
-    key: u32,
-    view: Option<ViewId>,
-    place: Place,
-}
-
-/// An order's spans, and its readers' places in them.
-#[derive(Default)]
-pub(super) struct Readers {
-    pub(super) spans: Spans,
-    readers: Vec<Reader>,
-}
-
-impl Readers {
-    fn place_of(&mut self, view: ViewId) -> Option<&mut Place> {
-        self.readers.iter_mut().find(|reader| reader.view == Some(view)).map(|reader| &mut reader.place)
-    }
-
-    fn place(&self, both: &BothWays) -> Place {
-        let known = self.readers.iter().find(|reader| reader.key == both.key);
-        known.map_or_else(|| Place::at(both.anchor.clone()), |reader| reader.place.clone())
-    }
-
-    fn keep(&mut self, key: u32, view: ViewId, place: Place) {
-        self.readers.retain(|reader| reader.key != key);
-        self.readers.push(Reader { key, view: Some(view), place });
-    }
-
-    pub(super) fn leave(&mut self, view: ViewId) {
-        for reader in self.readers.iter_mut().filter(|reader| reader.view == Some(view)) {
-            (reader.view, reader.place.walk, reader.place.more) = (None, None, [0; 2]);
-        }
-        if self.readers.iter().filter(|reader| reader.view.is_none()).count() > SPARE_PLACES {
-            self.readers.extract_if(.., |reader| reader.view.is_none()).next();
-        }
-    }
-
-    pub(super) fn is_walking(&self) -> bool {
-        self.readers.iter().any(|reader| reader.place.walk.is_some())
-    }
-
-    pub(super) fn push(&mut self, push: &Push) {
-        let is_on_top = self.spans.is_on_top(push);
-        if self.spans.push(push) {
-            self.readers.iter_mut().for_each(|reader| reader.place.follow(push, is_on_top));
-        }
-    }
-
-    fn prune(&mut self, floor: Tick) {
-        let watched = self.readers.iter().filter(|reader| reader.view.is_some());
-        let shown: Vec<Location> = watched.filter_map(|reader| reader.place.locate(&self.spans)).collect();
-        self.spans.prune(&shown, floor);
-    }
-
-    /// A reply may predate the `pushes`, which it must not undo.
-    fn redo(&mut self, pushes: &[(Tick, Push)], lease: Tick) {
-        let total = self.spans.total;
-        for (_, push) in pushes.iter().filter(|(tick, _)| *tick > lease) {
-            if push.delete || self.spans.find(&push.entry.id).is_none() {
-                self.spans.push(push);
-            }
-        }
-        self.spans.total = total;
-    }
-
-    fn take(&mut self, step: &Step) -> Result<(), Error> {
-        for walk in self.readers.iter_mut().filter_map(|reader| reader.place.walk.as_mut()) {
-            walk.take(step)?;
-        }
-        for number in 0..self.spans.all.len() {
-            if step.grow(&mut self.spans.all[number])? {
-                let grown = self.spans.all.remove(number);
-                self.spans.put(grown);
-                break;
-            }
-        }
-        Ok(())
-    }
-}
 
 /// The segments that the entries at `location` are from.
 fn segments_at<'a>(spans: &'a Spans, (number, range): &'a Location) -> impl Iterator<Item = &'a Segment> {
@@ -338,15 +247,7 @@ impl<J: Json> Orders<J> {
             ends,
             is_sure: side.is_some_and(|side| more[side].is_some()),
         })?;
-        let mut began = stamp.lease;
-        for place in readers.readers.iter_mut().map(|reader| &mut reader.place) {
-            let is_done =
-                place.walk.as_ref().is_some_and(|walk| walk.next(place.shown(), size as usize).is_none());
-            if let Some(walk) = place.walk.take_if(|_| is_done) {
-                began = began.min(walk.lease());
-                place.land(&mut readers.spans, walk, size as usize);
-            }
-        }
+        let began = readers.land_walks(size as usize).min(stamp.lease);
         readers.redo(order.pushes.since_requests(), began);
         // What an invalidation has left beside the rows would have them all fetched again when it is shown.
         readers.prune(order.revoked_at);
@@ -365,11 +266,9 @@ impl<J: Json> Orders<J> {
             return false;
         };
         let order = &mut self.orders[watch.order];
-        let mut spans = std::mem::take(&mut order.readers.spans);
-        if let Some(place) = order.readers.place_of(watch.watcher.view) {
-            change(place, &mut spans, order.failure.take().is_some());
+        if let Some((place, spans)) = order.readers.place_of(watch.watcher.view) {
+            change(place, spans, order.failure.take().is_some());
         }
-        order.readers.spans = spans;
         self.touch(cx, watch.order);
         true
     }

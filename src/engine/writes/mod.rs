@@ -1,16 +1,20 @@
 //! This tab's writes. Each invalidates durably, lets the app write, and then invalidates again.
 
+mod ending;
 mod inserts;
+
+pub use ending::{Outcome, Usage};
+
+use ending::{Ending, Returned};
 
 use super::context::Context;
 use super::effect::Timer;
 use super::freshness::INTENT_LIFE;
 use super::handles::{CollectionId, ItemId, Job};
-use super::items::{Destination, Draft, Items, Stage, is_temporary};
+use super::items::{Destination, Draft, Items, is_temporary};
 use super::storage::OnFailure;
 use crate::base::{Entry, Error, Id, Map, Set, Tick, Version};
 use crate::json::{Json, Kind};
-use crate::list::Push;
 use crate::source::{Found, read_ids};
 use crate::store::{Intent, Notice, Reach, Target};
 
@@ -18,7 +22,7 @@ use crate::store::{Intent, Notice, Reach, Target};
 const MAX_NAMED_ITEMS: usize = 1000;
 
 /// A write under way, or one that waits out `replicaLag`.
-struct Write<J> {
+pub(super) struct Write<J> {
     number: Job,
     /// Its name among the writes of all tabs.
     name: u64,
@@ -83,53 +87,6 @@ impl<J: Json> Write<J> {
         }
         found
     }
-}
-
-/// What to do with the items that a write returns.
-#[derive(Clone, Copy, PartialEq, Default)]
-pub enum Usage {
-    /// They only tell their IDs and versions.
-    #[default]
-    Ignore,
-    /// They are stored.
-    Store,
-    /// Their fields are merged into the copies that are held.
-    Merge,
-}
-
-/// How a write has ended.
-pub struct Outcome<J> {
-    /// What it returned, or `None` if it failed.
-    pub result: Option<J>,
-    /// What to do with that.
-    pub usage: Usage,
-    /// For a removal that has removed only some of its items: their IDs.
-    pub removed: Option<Vec<Entry>>,
-    /// For an insert whose row is to stay though it has failed: what it threw.
-    pub kept_error: Option<J>,
-}
-
-impl<J> Outcome<J> {
-    /// The outcome of a write that only has a `result`, or none.
-    pub fn of(result: Option<J>, usage: Usage) -> Self {
-        Self { result, usage, removed: None, kept_error: None }
-    }
-}
-
-/// An item that a write has returned.
-struct Returned<J> {
-    item: ItemId,
-    found: Found<J>,
-    value: J,
-    /// Whether another change may have come in between.
-    may_have_crossed: bool,
-}
-
-/// A write that has ended, but whose notices have yet to be announced.
-pub(crate) struct Ending<J> {
-    write: Write<J>,
-    outcome: Outcome<J>,
-    results: Vec<Returned<J>>,
 }
 
 pub(crate) struct Writes<J> {
@@ -285,81 +242,5 @@ impl<J: Json> Writes<J> {
     pub(crate) fn replica_caught_up(&mut self, cx: &mut Context<J>, items: &mut Items<J>, number: Job) {
         let Some(write) = self.writes.remove(&number) else { return };
         write.items(cx, items).into_iter().for_each(|item| items.confirm_edit(cx, item, number));
-    }
-}
-
-impl<J: Json> Ending<J> {
-    fn has_effect(&self) -> bool {
-        self.outcome.result.is_some() && !self.write.is_cleared
-    }
-
-    /// The IDs for which it has succeeded.
-    fn done(&self) -> Set<Id> {
-        match &self.outcome.removed {
-            Some(removed) => removed.iter().map(|entry| entry.id.clone()).collect(),
-            None => self.write.ids.iter().filter(|_| self.outcome.result.is_some()).cloned().collect(),
-        }
-    }
-
-    /// Ends an insert's draft. Gives where its real items go, as far as they are known.
-    pub(crate) fn placings(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Destination<J>> {
-        let stage = match &self.outcome.result {
-            Some(_) => Some(Stage::Saved(cx.io.next_tick())),
-            None => self.outcome.kept_error.clone().map(Stage::Failed),
-        };
-        let made = self.results.first().map(|made| &made.found.entry);
-        let matched = items.end_draft(cx, self.write.number, made, stage).filter(|_| made.is_none());
-        let mut placings = matched.map_or_else(Vec::new, Draft::placings);
-        for (into, made) in
-            self.write.into.iter().flat_map(|into| self.results.iter().map(move |made| (into, made)))
-        {
-            let entry = Entry { score: into.push.entry.score, ..made.found.entry.clone() };
-            let entry =
-                cx.catalog.list_fields(into.list).describe(entry.clone(), &made.value).unwrap_or(entry);
-            placings.push(Destination { push: Push { entry, ..into.push.clone() }, ..into.clone() });
-        }
-        placings
-    }
-
-    /// An insert may undo a deletion: of what it returns or, if that is unknown, of any item.
-    fn lifts(&self, cx: &Context<J>, items: &Items<J>) -> Vec<Notice> {
-        if !self.has_effect() || !self.write.ids.is_empty() || self.write.removes {
-            return Vec::new();
-        }
-        let returned: Vec<ItemId> = self.results.iter().map(|returned| returned.item).collect();
-        let lifted = if returned.is_empty() { items.deleted(self.write.collection) } else { returned };
-        lifted.into_iter().map(|item| Notice::Lift(items.target(cx, item, Reach::Item))).collect()
-    }
-
-    fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {
-        let (write, entries) = (&self.write, self.results.iter().map(|returned| &returned.found.entry));
-        // A result that is stored with its version needs no invalidation without one.
-        let stored: Set<&str> = entries
-            .clone()
-            .filter(|entry| self.outcome.usage == Usage::Store && entry.version.is_some())
-            .map(|entry| &*entry.id)
-            .collect();
-        let mut targets = write.targets(cx);
-        targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
-        targets.extend(entries.map(|entry| write.target(cx, Reach::Item, &entry.id, &entry.version)));
-        if write.removes && self.has_effect() {
-            let done = self.done();
-            targets.extend(
-                write
-                    .ids
-                    .iter()
-                    .filter(|id| done.contains(*id))
-                    .map(|id| write.target(cx, Reach::Gone, id, &None)),
-            );
-        }
-        targets.into_iter().map(Notice::Stale).chain([Notice::Release(write.name)]).collect()
-    }
-
-    /// What was heard of an item during its removal may have come after the deletion.
-    fn rechecks(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Notice> {
-        let removed =
-            if self.write.removes && self.has_effect() { self.write.items(cx, items) } else { Vec::new() };
-        let changed = removed.into_iter().filter(|&item| items.revoked_at(item) > self.write.began);
-        changed.map(|item| Notice::Stale(items.target(cx, item, Reach::Item))).collect()
     }
 }

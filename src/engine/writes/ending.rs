@@ -1,0 +1,134 @@
+//! How a write has ended, and what follows from that.
+
+use super::Write;
+use crate::base::{Entry, Id, Set};
+use crate::engine::context::Context;
+use crate::engine::handles::ItemId;
+use crate::engine::items::{Destination, Draft, Items, Stage};
+use crate::json::Json;
+use crate::list::Push;
+use crate::source::Found;
+use crate::store::{Notice, Reach};
+
+/// What to do with the items that a write returns.
+#[derive(Clone, Copy, PartialEq, Default)]
+pub enum Usage {
+    /// They only tell their IDs and versions.
+    #[default]
+    Ignore,
+    /// They are stored.
+    Store,
+    /// Their fields are merged into the copies that are held.
+    Merge,
+}
+
+/// How a write has ended.
+pub struct Outcome<J> {
+    /// What it returned, or `None` if it failed.
+    pub result: Option<J>,
+    /// What to do with that.
+    pub usage: Usage,
+    /// For a removal that has removed only some of its items: their IDs.
+    pub removed: Option<Vec<Entry>>,
+    /// For an insert whose row is to stay though it has failed: what it threw.
+    pub kept_error: Option<J>,
+}
+
+impl<J> Outcome<J> {
+    /// The outcome of a write that only has a `result`, or none.
+    pub fn of(result: Option<J>, usage: Usage) -> Self {
+        Self { result, usage, removed: None, kept_error: None }
+    }
+}
+
+/// An item that a write has returned.
+pub(super) struct Returned<J> {
+    pub(super) item: ItemId,
+    pub(super) found: Found<J>,
+    pub(super) value: J,
+    /// Whether another change may have come in between.
+    pub(super) may_have_crossed: bool,
+}
+
+/// A write that has ended, but whose notices have yet to be announced.
+pub(crate) struct Ending<J> {
+    pub(super) write: Write<J>,
+    pub(super) outcome: Outcome<J>,
+    pub(super) results: Vec<Returned<J>>,
+}
+
+impl<J: Json> Ending<J> {
+    fn has_effect(&self) -> bool {
+        self.outcome.result.is_some() && !self.write.is_cleared
+    }
+
+    /// The IDs for which it has succeeded.
+    pub(super) fn done(&self) -> Set<Id> {
+        match &self.outcome.removed {
+            Some(removed) => removed.iter().map(|entry| entry.id.clone()).collect(),
+            None => self.write.ids.iter().filter(|_| self.outcome.result.is_some()).cloned().collect(),
+        }
+    }
+
+    /// Ends an insert's draft. Gives where its real items go, as far as they are known.
+    pub(crate) fn placings(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Destination<J>> {
+        let stage = match &self.outcome.result {
+            Some(_) => Some(Stage::Saved(cx.io.next_tick())),
+            None => self.outcome.kept_error.clone().map(Stage::Failed),
+        };
+        let made = self.results.first().map(|made| &made.found.entry);
+        let matched = items.end_draft(cx, self.write.number, made, stage).filter(|_| made.is_none());
+        let mut placings = matched.map_or_else(Vec::new, Draft::placings);
+        for (into, made) in
+            self.write.into.iter().flat_map(|into| self.results.iter().map(move |made| (into, made)))
+        {
+            let entry = Entry { score: into.push.entry.score, ..made.found.entry.clone() };
+            let entry =
+                cx.catalog.list_fields(into.list).describe(entry.clone(), &made.value).unwrap_or(entry);
+            placings.push(Destination { push: Push { entry, ..into.push.clone() }, ..into.clone() });
+        }
+        placings
+    }
+
+    /// An insert may undo a deletion: of what it returns or, if that is unknown, of any item.
+    pub(super) fn lifts(&self, cx: &Context<J>, items: &Items<J>) -> Vec<Notice> {
+        if !self.has_effect() || !self.write.ids.is_empty() || self.write.removes {
+            return Vec::new();
+        }
+        let returned: Vec<ItemId> = self.results.iter().map(|returned| returned.item).collect();
+        let lifted = if returned.is_empty() { items.deleted(self.write.collection) } else { returned };
+        lifted.into_iter().map(|item| Notice::Lift(items.target(cx, item, Reach::Item))).collect()
+    }
+
+    pub(super) fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {
+        let (write, entries) = (&self.write, self.results.iter().map(|returned| &returned.found.entry));
+        // A result that is stored with its version needs no invalidation without one.
+        let stored: Set<&str> = entries
+            .clone()
+            .filter(|entry| self.outcome.usage == Usage::Store && entry.version.is_some())
+            .map(|entry| &*entry.id)
+            .collect();
+        let mut targets = write.targets(cx);
+        targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
+        targets.extend(entries.map(|entry| write.target(cx, Reach::Item, &entry.id, &entry.version)));
+        if write.removes && self.has_effect() {
+            let done = self.done();
+            targets.extend(
+                write
+                    .ids
+                    .iter()
+                    .filter(|id| done.contains(*id))
+                    .map(|id| write.target(cx, Reach::Gone, id, &None)),
+            );
+        }
+        targets.into_iter().map(Notice::Stale).chain([Notice::Release(write.name)]).collect()
+    }
+
+    /// What was heard of an item during its removal may have come after the deletion.
+    pub(super) fn rechecks(&self, cx: &mut Context<J>, items: &mut Items<J>) -> Vec<Notice> {
+        let removed =
+            if self.write.removes && self.has_effect() { self.write.items(cx, items) } else { Vec::new() };
+        let changed = removed.into_iter().filter(|&item| items.revoked_at(item) > self.write.began);
+        changed.map(|item| Notice::Stale(items.target(cx, item, Reach::Item))).collect()
+    }
+}
