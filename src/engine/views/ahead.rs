@@ -32,8 +32,9 @@ enum Stage {
 pub(super) struct Ahead {
     stage: Stage,
     rests_long: bool,
-    /// Whether its order has been seen without an invalidation. One that opens on a stale order need not wait.
-    was_valid: bool,
+    /// Whether it has read ahead to the end. Until then an invalidation holds nothing up, or a list
+    /// that keeps changing would never be read ahead.
+    has_read: bool,
     /// Whether a window last moved towards the start of its list.
     goes_back: bool,
 }
@@ -88,13 +89,13 @@ impl<J: Json> Views<J> {
     /// Moves a view's reading ahead on, now that the view has been brought up to date.
     pub(super) fn advance_ahead(&mut self, below: &mut Below<J>, handle: ViewId) {
         let view = &mut self.views[handle];
-        view.ahead.was_valid |= view.listing.is_complete && !view.listing.is_revoked;
+
         if let Some(parent) = view.parent {
             if view.listing.waits == 0 && !view.has_waiting_rows() {
                 self.close_ahead(below, parent, handle);
             }
         } else if view.pages_ahead(below.cx) == 0 {
-        } else if view.listing.is_revoked && view.ahead.was_valid {
+        } else if view.listing.is_revoked && view.ahead.has_read {
             self.stop_ahead(below, handle);
             self.views[handle].ahead.rests_long = true;
         } else if matches!(view.ahead.stage, Stage::Waiting)
@@ -143,8 +144,10 @@ impl<J: Json> Views<J> {
     }
 
     fn close_ahead(&mut self, below: &mut Below<J>, parent: ViewId, hidden: ViewId) {
-        if let Stage::Reading(open) = &mut self.views[parent].ahead.stage {
+        let ahead = &mut self.views[parent].ahead;
+        if let Stage::Reading(open) = &mut ahead.stage {
             open.retain(|view| *view != hidden);
+            ahead.has_read |= open.is_empty();
         }
         self.unwatch(below, hidden);
     }

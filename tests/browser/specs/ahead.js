@@ -176,3 +176,12 @@ test('an unknown page comes whole though most of its items are held, and its ref
   await list.page(NEW, { size: 10 }).settled();
   same(backend.take(), ['/pages?offset=0&limit=10', '/ids?offset=0&limit=10']);
 });
+
+test('an invalidation does not put off the first reading ahead', async () => {
+  const end = rests();
+  const { cache, list } = reading();
+  const view = await watch(list.page(NEW, { size: 3 }));
+  await list.invalidate();
+  await view.settled();
+  same(await end(cache), [100]);
+});
