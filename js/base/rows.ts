@@ -48,8 +48,6 @@ const UNKNOWN: Status = {
   meta: undefined,
 };
 
-const ROW_MARKS = ['key', 'meta', 'saving', 'saveError'] as const;
-
 export const isPending = (slot: Slot): boolean => slot.state === 'pending';
 
 const sameError = (a?: PagefillError, b?: PagefillError) => a?.message === b?.message && a?.url === b?.url;
@@ -67,6 +65,14 @@ function itemOf(cell: Cell, parse: Parse | undefined): unknown {
     }
   }
   return cell[2];
+}
+
+/** `row` with the marks and the meta of `slot`, in the place of any that it has. Few rows have either. */
+function marked(row: Row<unknown>, { id, marks, meta: text }: Slot, old: Slot | undefined): Row<unknown> {
+  const { key, meta, saving, saveError, ...plain } = row;
+  const parsed: unknown = text && (text === old?.meta ? old.row?.meta : JSON.parse(text));
+  const next = { ...plain, key: id, ...marks, ...(text && { meta: parsed }) };
+  return sameArray([key, meta, saving, saveError], [next.key, next.meta, next.saving, next.saveError]) ? row : next;
 }
 
 /** A view's rows as they are patched, and their identity from one snapshot to the next. */
@@ -158,14 +164,6 @@ export class Rows {
       const { id, cell, draft, edits, stale } = slot;
       const old = this.#replaced.get(id);
       const was = old?.row;
-
-      const base = {
-        id,
-        key: id,
-        ...slot.marks,
-        ...(slot.meta && { meta: old?.meta === slot.meta ? was?.meta : (JSON.parse(slot.meta) as unknown) }),
-      };
-      const kept = ROW_MARKS.every((mark) => was?.[mark] === base[mark]) ? was : undefined;
       const isSame =
         was?.state === 'ready' &&
         (draft ? was.item === draft : cell && old!.cell?.[1] === cell[1] && sameArray(old!.edits, edits));
@@ -173,6 +171,7 @@ export class Rows {
       // An edit may change what it is given, so it gets a copy of its own.
       if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
       const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
+      let row: Row<unknown>;
       if (cell ? !cell[4] : draft) {
         for (const edit of (!isSame && edits) || []) {
           try {
@@ -182,12 +181,13 @@ export class Rows {
           }
         }
         const source = was?.state === 'ready' ? was.source : slot.source;
-        slot.row = (isSame && was.stale === stale && kept) || { ...base, state: 'ready', item, stale, source };
+        row = isSame && was.stale === stale ? was : { id, key: id, state: 'ready', item, stale, source };
       } else if (error) {
-        slot.row = kept?.state === 'error' && sameError(kept.error, error) ? kept : { ...base, state: 'error', error };
+        row = was?.state === 'error' && sameError(was.error, error) ? was : { id, key: id, state: 'error', error };
       } else {
-        slot.row = kept?.state === 'pending' ? kept : { ...base, state: 'pending' };
+        row = was?.state === 'pending' ? was : { id, key: id, state: 'pending' };
       }
+      slot.row = slot.marks || slot.meta || old?.marks || old?.meta ? marked(row, slot, old) : row;
     }
     this.#replaced.clear();
     this.changes = 0;

@@ -57,13 +57,17 @@ pub(super) fn for_total<J: Json>(body: &J) -> String {
 pub(super) fn for_cursor<J: Json>(option: &str, body: &J, words: &[&str]) -> String {
     suggest(
         option,
-        search(body, |path, value| is_scalar(value) && words.iter().any(|word| path.contains(word))),
+        search(body, |path, value| {
+            is_scalar(value)
+                && value.kind() != Kind::Number(0.0)
+                && words.iter().any(|word| path.contains(word))
+        }),
     )
 }
 
 impl<J: Json> Source<J> {
-    /// Says in an error about a reply whose it is and, where `path` finds no array, which would.
-    pub(super) fn explain(&self, error: Error, owner: &str, body: Option<&J>) -> Error {
+    /// Says in an error about a reply whose it is and, where `path` finds no array in one that `has_rows`, which would.
+    pub(super) fn explain(&self, error: Error, owner: &str, body: Option<&J>, has_rows: bool) -> Error {
         if !matches!(error.code, Code::BadResponse | Code::Config) {
             return error;
         }
@@ -73,7 +77,7 @@ impl<J: Json> Source<J> {
                 && is_good(body)
                 && self.path.find(*body).is_none_or(|rows| rows.kind() != Kind::Array)
         };
-        let rows = body.filter(lacks_rows).filter(|_| !self.is_single()).and_then(|body| {
+        let rows = body.filter(lacks_rows).filter(|_| has_rows).and_then(|body| {
             let array = |least| {
                 search(body, |path, value| {
                     value.kind() == Kind::Array && value.values().len() >= least && path != "errors"

@@ -136,7 +136,7 @@ impl<J: Json> Source<J> {
         asked: &[Entry],
         reply: &Reply<J>,
     ) -> Result<Vec<Batch<J>>, Error> {
-        let explain = |error| self.explain(error, &fields.owner, reply.body.as_ref());
+        let explain = |error| self.explain(error, &fields.owner, reply.body.as_ref(), !self.is_single());
         let mut answers = self.read_batch(fields, asked, reply).map_err(explain)?;
         // Failures in a row are mostly one and the same.
         let mut last: Option<(Error, Error)> = None;

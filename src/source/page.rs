@@ -113,7 +113,7 @@ impl<J: Json> Source<J> {
         reply: &Reply<J>,
     ) -> Result<(Page, Vec<Found<J>>), Error> {
         self.read_rows(fields, whole, ask, reply)
-            .map_err(|error| self.explain(error, &fields.owner, reply.body.as_ref()))
+            .map_err(|error| self.explain(error, &fields.owner, reply.body.as_ref(), true))
     }
 
     fn read_rows(

@@ -37,7 +37,7 @@ for (const [mistake, source, reply, message] of [
 
 test('a last page that leaves its cursor out is no mistake', async () => {
   same(
-    await errorOf({ url: '/x?after={cursor}', path: 'rows', next: 'next' }, { rows: [1], hasNext: false }),
+    await errorOf({ url: '/x?after={cursor}', path: 'rows', next: 'next' }, { rows: [1], hasNext: false, nextPage: 0 }),
     undefined,
   );
 });
