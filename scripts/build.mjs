@@ -77,7 +77,8 @@ async function buildScripts() {
     const { code = '' } = await minify(text, {
       module: true,
       ecma: 2020,
-      compress: { passes: 3, directives: false },
+      // Functions that are left where they are compress better, once the app's bundler has renamed them.
+      compress: { passes: 3, directives: false, reduce_funcs: false },
       format: { comments: /webpackIgnore|@vite-ignore/ },
     });
     writeFileSync(path, code);

@@ -120,7 +120,7 @@ async fn a_closed_connection_is_an_error() {
     assert!(disk::read(&database, &["key".into()]).await.is_err());
 }
 
-/// Sends a request for `url`, and gives the answer as `js/base/transport.ts` does.
+/// Sends a request for `url`, and gives the answer as `js/host/answer.ts` does.
 async fn answer(url: &str) -> Js {
     let request = http::request(&Http { method: "GET".into(), ..Http::default() }, url, false).unwrap();
     let body =

@@ -226,11 +226,14 @@ export function copyJson(value: unknown, where: string, depth = 0): unknown {
   return refuse(`${where} must be a JSON value or a date; got ${show(value)}`);
 }
 
-/** A plain copy of an argument. Even getting at it may throw. */
-export function copyArgument<T>(get: () => T, where: string): T {
+/** Reads a value of the app's, which may throw. */
+export function readArgument<T>(get: () => T, where: string): T {
   try {
-    return plainCopy(get());
+    return get();
   } catch (cause) {
     throw new PagefillError('config', `${where} cannot be read: ${show(cause)}`, { cause });
   }
 }
+
+/** A plain copy of an argument. Even getting at it may throw. */
+export const copyArgument = <T>(get: () => T, where: string): T => readArgument(() => plainCopy(get()), where);

@@ -45,7 +45,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
     return makeView(owner, { kind: 'ids', collection, ids: checkIds(ids) }, options.initialData);
   };
   const getMany = async (ids: unknown) =>
-    read(owner, { kind: 'ids', collection, ids: checkIds(ids), read: true }, (reads, read) => reads.items(read));
+    read('items', owner, { kind: 'ids', collection, ids: checkIds(ids), read: true });
 
   const handle: Collection<unknown> = {
     name: collection,

@@ -6,7 +6,7 @@ import { type Cell, Rows } from '../base/rows.js';
 import type { Definition, Spec } from '../base/spec.js';
 import { isId, show } from '../base/values.js';
 import type { InitialData } from '../types/index.js';
-import { refuse } from './check.js';
+import { readArgument, refuse } from './check.js';
 import type { Runtime } from './runtime.js';
 
 /** For each cache, the epoch in which it was first given each array of items. */
@@ -30,14 +30,7 @@ export function idOf(item: unknown, { options: { idField = 'id' } }: Definition)
     : refuse(`an item needs a string or an exact integer at "${String(idField)}"; got ${show(id)}`);
 }
 
-/** Its JSON. */
-function textOf(item: unknown, id: string): string {
-  try {
-    return JSON.stringify(item);
-  } catch (error) {
-    return refuse(`item ${id} is no JSON: ${show(error)}`);
-  }
-}
+const textOf = (value: unknown, where: string) => readArgument(() => JSON.stringify(value), where);
 
 /** The rows of a view of `spec` that has nothing but `data`. */
 export function initialRows(
@@ -49,7 +42,7 @@ export function initialRows(
   const texts = new Map<string, string>();
   for (const item of items) {
     const id = idOf(item, definition);
-    texts.set(id, textOf(item, id));
+    texts.set(id, textOf(item, `item ${id}`));
   }
   const ids = spec.ids ? [...new Set(spec.ids.map(String))] : [...texts.keys()];
   const hasNext =
@@ -59,7 +52,7 @@ export function initialRows(
     .map((id): Cell | string => (texts.has(id) ? [id, texts.get(id)!] : id));
   if (spec.ids) return Rows.of(cells, start, 'memory', { total: ids.length });
   if (entryMeta && entryMeta.length !== items.length) refuse('initialData.entryMeta must have a value for each item');
-  const jsonOf = (value: unknown) => (value == null ? undefined : textOf(value, 'meta'));
+  const jsonOf = (value: unknown) => (value == null ? undefined : textOf(value, 'initialData'));
   const rows = Rows.of(cells, start, 'memory', { total, hasNext, meta: jsonOf(meta) });
   rows.slots.forEach((slot, index) => (slot.meta = jsonOf(entryMeta?.[index])));
   return rows;

@@ -2,7 +2,7 @@ import type { Definition, Spec } from '../base/spec.js';
 import * as rules from './check.js';
 import { check, copyArgument, refuse } from './check.js';
 import { makeQuery } from './query.js';
-import { openRead, read } from './read.js';
+import { read } from './read.js';
 import type { FeedView, List, ListOptions, Params, WindowView } from '../types/index.js';
 import { makeView } from './view.js';
 import type { Owner } from './runtime.js';
@@ -13,7 +13,7 @@ const SWEEP_SIZE = 100;
 /** How many feeds that go both ways have been made. */
 let places = 0;
 
-/** Checks the options of a list, and gives them as the engine takes them. */
+/** Checks the options of a list, and copies them for the engine. */
 function prepare(
   { runtime, definition }: Owner,
   where: string,
@@ -34,14 +34,7 @@ function prepare(
   if (!child.options.scoreField && !child.options.merge) {
     refuse(`the list ${child.list} has no \`scoreField\`, so it cannot be merged`);
   }
-  const over = async ({ params }: { params: Params }) => {
-    const sets = await merge.over(params);
-    check(sets, 'what merge.over returns', rules.array);
-    if (sets.length > 10_000) refuse('a merge has more than 10,000 lists', 'limit');
-    return sets.map((set) => makeQuery(child.options, set));
-  };
-  const engineOptions = { ...options, merge: { list: { collection: child.collection, name: child.list }, over } };
-  return { engineOptions, merged: child };
+  return { engineOptions: { ...options, merge: { ...merge } }, merged: child };
 }
 
 /** Defines a list, and makes the handle that the app holds. */
@@ -91,30 +84,19 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
     },
     async ids(params, options = {}) {
       check(options, 'ids', rules.idsOptions);
-      const { size, fresh, signal, onProgress } = options;
-      return read(
-        owner,
-        { ...spec('listing', params, 0, size), fresh },
-        (reads, read) => reads.ids(read, onProgress),
-        signal,
-      );
+      return read('ids', owner, { ...spec('listing', params, 0, options.size), fresh: options.fresh }, options);
     },
     async *iterate(params, options = {}) {
       check(options, 'iterate', rules.iterateOptions);
-      const { size = SWEEP_SIZE, fresh, signal } = options;
-      const { run, close } = openRead(owner, { ...spec('sweep', params, 0, size), fresh, read: true }, signal);
-      try {
-        yield* await run((reads, read) => reads.iterate(read));
-      } finally {
-        close();
-      }
+      const { size = SWEEP_SIZE, fresh } = options;
+      yield* await read('iterate', owner, { ...spec('sweep', params, 0, size), fresh, read: true }, options);
     },
     async prefetch(params, options = {}) {
       check(options, 'prefetch', rules.prefetchOptions);
       const { startPage, size = PAGE_SIZE } = options;
       // With `startPage`, somebody is about to look at it, so it loads as that page would.
       const warm = startPage ? spec('page', params, (startPage - 1) * size, size) : spec('warm', params, 0, size);
-      await read(owner, { ...warm, warms: true }, (reads, read) => reads.prefetch(read, options), options.signal);
+      await read('prefetch', owner, { ...warm, warms: true }, options);
     },
     async add(params, entry, options = {}) {
       check(options, 'add', rules.addOptions);

@@ -5,42 +5,35 @@ import { chunk, type EngineChunk } from './loader.js';
 import type { Owner } from './runtime.js';
 import { Watch } from './watch.js';
 
-/** Holds a view of `spec` for one of the engine's reads, until it is closed or `signal` aborts. */
-export function openRead(owner: Owner, spec: Spec, signal?: AbortSignal) {
+type Reads = EngineChunk['reads'];
+
+/** Runs the engine's read called `name` on a view of `spec`, once the engine is there. */
+export async function read<Name extends keyof Reads>(
+  name: Name,
+  owner: Owner,
+  spec: Spec,
+  options: Read['options'] = {},
+): Promise<Awaited<ReturnType<Reads[Name]>>> {
+  const { signal } = options;
   signal?.throwIfAborted();
   const { runtime } = owner;
   const session = runtime.need();
   const { epoch } = session;
-  const viewer = new Watch(spec.warms ? owner : { ...owner, includes: [] }, spec, undefined, true);
-  let isOpen = true;
-  let abort: ((reason: unknown) => void) | undefined;
-  const close = () => {
-    signal?.removeEventListener('abort', close);
-    if (isOpen) viewer.release();
-    isOpen = false;
-    abort?.(signal?.reason);
-  };
-  const unlessAborted = <T>(promise: Promise<T>) =>
-    new Promise<T>((resolve, reject) => (signal?.throwIfAborted(), void promise.then(resolve, (abort = reject))));
-  const settle = async () => {
-    const snapshot = await unlessAborted(viewer.settle());
-    if (runtime.session?.epoch === epoch) return snapshot;
-    throw new PagefillError('closed', 'the cache was cleared or closed, or its scope changed, during the read');
-  };
-  viewer.hold();
-  signal?.addEventListener('abort', close);
-  /** Runs `task` once the engine is there. */
-  const run = async <T>(task: Task<T>): Promise<T> => {
-    if (!chunk) await unlessAborted(session.ask(() => {}));
-    return task(chunk!.reads, { viewer, settle });
-  };
-  return { run, close };
-}
-
-type Task<T> = (reads: EngineChunk['reads'], read: Read) => Promise<T> | T;
-
-/** Runs one of the engine's reads on a view of `spec`. */
-export async function read<T>(owner: Owner, spec: Spec, task: Task<T>, signal?: AbortSignal): Promise<T> {
-  const { run, close } = openRead(owner, spec, signal);
-  return run(task).finally(close);
+  if (!session.host) {
+    runtime.retry();
+    // Nobody waits for pre-warming, so that lets the first page go first.
+    if (spec.kind === 'warm') runtime.loader.soon();
+    else runtime.loader.now();
+    await new Promise((resolve, reject) => {
+      signal?.addEventListener('abort', resolve);
+      session.ask(resolve).catch(reject);
+    });
+    signal?.throwIfAborted();
+  }
+  return chunk!.reads[name]({
+    viewer: new Watch(spec.warms ? owner : { ...owner, includes: [] }, spec, undefined, true),
+    options: { ...options },
+    isCurrent: () => runtime.session?.epoch === epoch,
+    Error: PagefillError,
+  }) as never;
 }

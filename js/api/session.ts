@@ -101,13 +101,12 @@ export class Session implements Scope {
       const timer = this.host
         ? undefined
         : setTimeout(() => this.host ?? (this.miss('invalidation'), resolve(false)), deadline);
-      this.change(command)
+      void this.change(command)
         .then(
           () => resolve(true),
           (error: PagefillError) => (this.failure ? resolve(false) : reject(error)),
         )
-        .finally(() => clearTimeout(timer))
-        .catch(reject);
+        .finally(() => clearTimeout(timer));
     });
   }
 

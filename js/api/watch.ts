@@ -203,9 +203,9 @@ export class Watch implements Viewer {
 
   serverSnapshot(): AnySnapshot {
     if (!this.#initial) {
-      const { definition, runtime } = this.#owner;
+      const { definition } = this.#owner;
       const rows = this.#data ? initialRows(this.#data, this.spec, definition) : new Rows();
-      rows.make(definition.options.parse, runtime.notifier.report);
+      rows.make(definition.options.parse);
       this.#initial = [rows, makeSnapshot(rows, this.spec, undefined, this.#includes?.withIncluded)];
     }
     return this.#initial[1];
@@ -245,7 +245,7 @@ export class Watch implements Viewer {
       !this.#snapshot && (hasInitial ? this.#initialSnapshot(rows) : !data && !rows.changes && this.serverSnapshot());
     if (initial) return initial;
     const hasChanged = rows.changes > 0 || !this.#snapshot;
-    if (hasChanged || includes) rows.make(definition.options.parse, runtime.notifier.report);
+    if (hasChanged || includes) rows.make(definition.options.parse);
     if (includes?.update(rows, hasChanged) || hasChanged) {
       const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
       this.#snapshot = makeSnapshot(rows, this.spec, last, includes?.withIncluded, includes?.isFetching());

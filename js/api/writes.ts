@@ -1,5 +1,5 @@
 import type { WriteOutcome, WriteSpec } from '../base/spec.js';
-import { callable, check, checkIds, writeOptions } from './check.js';
+import { callable, check, checkIds, refuse, writeOptions } from './check.js';
 import type { Owner } from './runtime.js';
 
 /** Invalidates durably, lets the app `write`, and invalidates again. */
@@ -13,6 +13,11 @@ export async function runWrite<R>(
   check(write, `the write of ${kind}`, callable);
   check(options, kind, writeOptions[kind]);
   const spec: WriteSpec = { ...options, kind, collection, ids: checkIds([ids].flat()) };
+  const { handles } = runtime.catalog;
+  for (const option of ['lists', 'into'] as const) {
+    if (spec[option]?.some((list) => !handles.has(list) && !handles.has((list as { list: object })?.list)))
+      refuse(`${kind}.${option} must hold lists of this cache`);
+  }
   if (!runtime.isActive) return write();
 
   const session = runtime.need();

@@ -2,7 +2,6 @@ import type { Definition } from './spec.js';
 
 /** A cache's collections and lists. */
 export class Catalog {
-  /** In the order in which an engine must be told of them. */
   readonly definitions = new Map<string, Definition>();
   /** The definitions behind the lists that the app holds. */
   readonly handles = new WeakMap<object, Definition>();
@@ -11,8 +10,6 @@ export class Catalog {
   define(wanted: Definition): Definition {
     const key = JSON.stringify([wanted.collection, wanted.list]);
     const definition = Object.assign(this.definitions.get(key) ?? wanted, wanted);
-    // A merge must be defined after its list, so a redefinition that brings one goes to the end.
-    if (wanted.merged) this.definitions.delete(key);
     this.definitions.set(key, definition);
     return definition;
   }

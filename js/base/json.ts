@@ -1,24 +1,10 @@
 import { isId } from './values.js';
 
-/** A string, or a number, in JSON text. */
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
-
 /**
- * Parses JSON, with each integer beyond 2^53 as a string. `wide` gets those as its keys, so that
- * requests can spell them as numbers again.
+ * Whether JSON text may hold an integer beyond 2^53. The first test is quick. The second passes over
+ * long fractions, and most digits in strings.
  */
-export function parseExact(text: string, wide: Record<string, true> = {}): unknown {
-  const quote = (token: string) => {
-    if (!/^-?\d{16,}$/.test(token) || Number.isSafeInteger(+token)) return token;
-    wide[token] = true;
-    return `"${token}"`;
-  };
-  // The first test is quick. The second passes over long fractions, and most digits in strings.
-  const mayBeWide = /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
-  // The text as it came is parsed first, so that an error has the right position.
-  const value: unknown = JSON.parse(text);
-  return mayBeWide ? JSON.parse(text.replace(TOKEN, quote)) : value;
-}
+export const mayBeWide = (text: string): boolean => /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
 
 /** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */
 export function valueAt(root: unknown, path: string): unknown {

@@ -4,7 +4,8 @@ import { PagefillError } from './error.js';
 import { sameArray, show } from './values.js';
 
 type Parse = (raw: unknown) => unknown;
-export type Edit = (item: unknown) => unknown;
+/** An optimistic edit. It does not throw. */
+export type Edit = (item: unknown, id: string) => unknown;
 
 /**
  * One revision of an item, which the engine holds as its handle. `value` is what `parse` made of
@@ -153,7 +154,7 @@ export class Rows {
   }
 
   /** Gives each slot that shows something its row. This runs the app's `parse` and edits. */
-  make(parse: Parse | undefined, report: (error: PagefillError) => void): void {
+  make(parse: Parse | undefined): void {
     if (parse !== this.#parse) {
       this.#replaced.clear();
       for (const slot of this.slots) if (slot.cell) slot.row = slot.error = undefined;
@@ -173,13 +174,7 @@ export class Rows {
       const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
       let row: Row<unknown>;
       if (cell ? !cell[4] : draft) {
-        for (const edit of (!isSame && edits) || []) {
-          try {
-            item = edit(item) ?? item;
-          } catch (cause) {
-            report(new PagefillError('config', `an optimistic edit of item ${id} threw ${show(cause)}`, { cause }));
-          }
-        }
+        for (const edit of (!isSame && edits) || []) item = edit(item, id);
         const source = was?.state === 'ready' ? was.source : slot.source;
         row = isSame && was.stale === stale ? was : { id, key: id, state: 'ready', item, stale, source };
       } else if (error) {

@@ -2,15 +2,15 @@
 
 import type { ViewSpec } from '../../build/core.js';
 import type { CollectionOptions, Id, InsertOptions, ListOptions, Params } from '../types/index.js';
-import type { Answer } from './transport.js';
+import type { Outcome } from './transport.js';
 
 /** A collection or a list. There is one for each name, whose options a redefinition replaces. */
 export interface Definition {
   readonly collection: string;
   readonly list: string | undefined;
   options: CollectionOptions<unknown> & ListOptions<Params>;
-  /** The options as the engine takes them. */
-  engineOptions: Omit<CollectionOptions<unknown>, 'changesWith'> & Omit<ListOptions<Params>, 'merge'>;
+  /** A copy of the options that is safe to give the engine. */
+  engineOptions: Omit<CollectionOptions<unknown>, 'changesWith'> & ListOptions<Params>;
   /** The list that a merge is made of. */
   merged?: Definition | undefined;
 }
@@ -41,10 +41,12 @@ export interface EarlyRequest {
   limit?: number;
   whole?: boolean;
   controller: AbortController;
+  /** None for a source function. */
+  url: string | undefined;
   sentAt: number;
-  answered: Promise<Answer>;
-  /** Set once it has come. */
-  answer?: Answer;
+  ended: Promise<Outcome>;
+  /** Set once it has ended. */
+  outcome?: Outcome;
 }
 
 /** A call of `insert`, `update` or `remove`. */

@@ -4,7 +4,7 @@
 import { type Cell, Rows } from '../base/rows.js';
 import type { Scope } from '../base/scope.js';
 import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
-import { type Answer, type Callable, callAnswer, fetchAnswer, locate } from '../base/transport.js';
+import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
 import type { Id } from '../types/index.js';
 import { type Entry, readItems, readPage } from './reply.js';
 import { itemsUrl, planPage } from './request.js';
@@ -58,8 +58,8 @@ export class HeadStart {
 
   /** Calls `present` with a view's rows as they come. Resolves to whether it has shown them all. */
   async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
-    // A read wants a fresh copy, pre-warming has nothing to show, and only the engine knows places.
-    if (spec.read || spec.place || spec.warms || spec.kind === 'listing') return spec.kind === 'warm';
+    // Only the engine knows the places of feeds that go both ways.
+    if (spec.place) return false;
     const { options, database, catalog } = this.#scope.shared;
     const collection = catalog.find(spec.collection)!;
     const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;
@@ -140,7 +140,7 @@ export class HeadStart {
     request ??= Object.assign(this.#send(source, url, { offset: 0, limit }, spec.query!.params), { limit, whole });
     this.#pages.set(key, request);
     request.specs.push(spec);
-    const page = readPage(await request.answered, plan, spec.count!, list, collection);
+    const page = readPage(await request.ended, plan, spec.count!, list, collection);
     return page && { ...page, whole };
   }
 
@@ -166,7 +166,7 @@ export class HeadStart {
     if (this.#isStopped || !(url || (typeof source === 'function' && ids.length <= MAX_BATCH))) return undefined;
     const request = this.#send(source!, url, [...ids]);
     request.specs.push({ kind: 'ids', collection: collection.collection, ids });
-    return readItems(await request.answered, ids, collection);
+    return readItems(await request.ended, ids, collection);
   }
 
   /** Sends a GET to `url` or, with none, calls the source. */
@@ -178,17 +178,15 @@ export class HeadStart {
   ) {
     const controller = new AbortController();
     const { signal } = controller;
-    let answered: Promise<Answer>;
-    if (typeof source === 'function') answered = callAnswer(source, argument, params, signal);
-    else {
-      const request = new Request(locate(url!), { headers: source.headers });
-      answered = fetchAnswer(() => this.#scope.send(request, signal), request.url);
-    }
-    const request: EarlyRequest = { specs: [], controller, sentAt: Date.now(), answered };
-    void answered.then(
-      (answer) => (request.answer = answer),
-      () => {},
-    );
+    url &&= locate(url);
+    const ended =
+      typeof source === 'function'
+        ? callOutcome(source, argument, params, signal)
+        : fetchOutcome(() =>
+            this.#scope.send(new Request(url!, { headers: source.headers, cache: 'no-cache' }), signal),
+          );
+    const request: EarlyRequest = { specs: [], controller, url, sentAt: Date.now(), ended };
+    void ended.then((outcome) => (request.outcome = outcome));
     this.requests.push(request);
     return request;
   }

@@ -1,8 +1,8 @@
-// Reads a reply that is plainly good. Any other gives `undefined`, and is left to the engine.
+// Reads a reply that is plainly good. Any other gives `undefined` or throws, and is left to the engine.
 
-import { idAt, valueAt } from '../base/json.js';
+import { idAt, mayBeWide, valueAt } from '../base/json.js';
 import type { Definition } from '../base/spec.js';
-import type { Answer } from '../base/transport.js';
+import { MAX_REPLY_BYTES, type Outcome } from '../base/transport.js';
 import { isId, isObject } from '../base/values.js';
 import type { HttpItemSource, HttpListSource, Id, Params } from '../types/index.js';
 import type { PagePlan } from './request.js';
@@ -19,24 +19,23 @@ export interface Entry {
   row: unknown;
 }
 
-/** The entries at `path`, each with an ID of its own. */
-function readEntries(answer: Answer, source: Described, path: string | undefined, collection: Definition) {
-  const { body, response, wide = {} } = answer;
+/** The JSON of a good reply. It throws on any other text. */
+const bodyOf = ({ response, text, bytes, body }: Outcome): unknown =>
+  response?.status === 200 && bytes! <= MAX_REPLY_BYTES && !mayBeWide(text!) ? JSON.parse(text!) : body;
+
+/** The entries at the source's `path`, each with an ID of its own. */
+function readEntries(body: unknown, source: Described, collection: Definition) {
   const { idField, versionField } = collection.options;
-  const isPlain =
-    (response?.status ?? 200) === 200 &&
-    !Object.keys(wide).length &&
-    !(
-      source.ok ??
-      source.hasMore ??
-      source.unwrap ??
-      source.missing ??
-      source.meta ??
-      source.entryMeta ??
-      source.previous
-    );
-  const rows = path ? valueAt(body, path) : body;
-  if (!isPlain || !Array.isArray(rows)) return undefined;
+  const isUnusual =
+    source.ok ??
+    source.hasMore ??
+    source.unwrap ??
+    source.missing ??
+    source.meta ??
+    source.entryMeta ??
+    source.previous;
+  const rows = valueAt(body, source.path ?? '');
+  if (isUnusual || !Array.isArray(rows)) return undefined;
   const entries = rows.map((row: unknown) => ({
     id: (isObject(row) ? idAt(row, source.idField ?? idField) : row) as Id,
     version: isObject(row) && versionField ? valueAt(row, versionField) : undefined,
@@ -47,24 +46,24 @@ function readEntries(answer: Answer, source: Described, path: string | undefined
 }
 
 /** The items of a batch by ID, if it has just those that were asked for. */
-export function readItems(answer: Answer, ids: Id[], collection: Definition): Map<string, Entry> | undefined {
+export function readItems(outcome: Outcome, ids: Id[], collection: Definition): Map<string, Entry> | undefined {
   const { items } = collection.options;
   const source = typeof items === 'object' ? items : {};
-  const entries = readEntries(answer, source, (source as Described).path, collection) ?? [];
+  const entries = readEntries(bodyOf(outcome), source, collection) ?? [];
   const found = new Map(entries.map((entry) => [`${entry.id}`, entry]));
   return found.size === ids.length && ids.every((id) => isObject(found.get(`${id}`)?.row)) ? found : undefined;
 }
 
 /** A view's `count` rows from the first page of a list, and what it says of the list's length. */
-export function readPage(answer: Answer, plan: PagePlan, count: number, list: Definition, collection: Definition) {
-  const { body, response } = answer;
+export function readPage(outcome: Outcome, plan: PagePlan, count: number, list: Definition, collection: Definition) {
+  const body = bodyOf(outcome);
   const { paging, limit, isSized, whole } = plan;
   const isEnvelope = typeof plan.source === 'function' && isObject(body);
   const ofFunction = isEnvelope ? { path: whole ? 'items' : 'ids', total: 'total' } : {};
   if (isEnvelope && (body.meta ?? body.entryMeta)) return undefined;
   const source: Described = typeof plan.source === 'object' ? plan.source : ofFunction;
   const next = source.next ?? (isEnvelope && 'next' in body ? 'next' : undefined);
-  const entries = readEntries(answer, source, source.path, collection);
+  const entries = readEntries(body, source, collection);
   const { scoreField } = list.options;
   const isGood = ({ row }: Entry) =>
     scoreField ? isObject(row) && Number.isFinite(valueAt(row, scoreField)) : !whole || isObject(row);
@@ -73,7 +72,7 @@ export function readPage(answer: Answer, plan: PagePlan, count: number, list: De
   const { length } = entries;
   const locator = source.total;
   const reported =
-    typeof locator === 'object' ? response!.headers.get(locator.header) : locator && valueAt(body, locator);
+    typeof locator === 'object' ? outcome.response!.headers.get(locator.header) : locator && valueAt(body, locator);
   const total =
     locator === undefined || reported == null
       ? undefined

@@ -3,9 +3,10 @@
 
 import type { Fault, Missed } from '../../build/core.js';
 import type { PagefillError } from '../base/error.js';
-import { parseExact } from '../base/json.js';
-import { type Answer, type Callable, callAnswer, fetchAnswer, locate } from '../base/transport.js';
+import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
 import type { CacheEvent } from '../types/index.js';
+import { type Answer, answerOf, parseExact } from './answer.js';
+import { pastHttpCache } from './http-cache.js';
 import { holdLock } from './locks.js';
 import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
@@ -14,10 +15,11 @@ const MAX_BODY_LENGTH = 65_536;
 
 /** What an error carries of a reply. */
 function bodyOf(text = ''): unknown {
+  if (text.length > MAX_BODY_LENGTH) return text.slice(0, MAX_BODY_LENGTH);
   try {
-    return parseExact(text.length > MAX_BODY_LENGTH ? '' : text);
+    return parseExact(text);
   } catch {
-    return text.slice(0, MAX_BODY_LENGTH) || undefined;
+    return text || undefined;
   }
 }
 
@@ -38,10 +40,7 @@ export class Effects {
   expect(number: number, controller: AbortController, coming: Promise<Answer | undefined>): void {
     const { runner } = this;
     this.requests.set(number, controller);
-    // Even looking at what a source threw may throw.
-    void coming
-      .catch((): Answer => ({ failure: 'the source threw a value that cannot be read' }))
-      .then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
+    void coming.then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
   }
 
   private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
@@ -86,12 +85,14 @@ export class Effects {
 
   send(number: number, request: Request, isForeign: boolean): void {
     const { url } = request;
-    if (!isForeign)
-      return this.ask(number, (signal) => fetchAnswer(() => this.runner.scope.send(request, signal), url));
+    const answerTo = async (send: () => Promise<Response>) => answerOf(await fetchOutcome(send), url);
+    if (!isForeign) {
+      const { send } = this.runner.scope;
+      return this.ask(number, (signal) => answerTo(() => pastHttpCache(request, (request) => send(request, signal))));
+    }
     this.ask(number, async (signal) => {
-      const answer = await fetchAnswer(
-        () => fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })),
-        url,
+      const answer = await answerTo(() =>
+        fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })),
       );
       const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers or credentials; to stay on the source's own, set \`keepOrigin: true\``;
       if (answer.failure) return { ...answer, failure: `${answer.failure}; ${note}` };
@@ -100,7 +101,9 @@ export class Effects {
   }
 
   call(number: number, source: Callable, argument: string, params: unknown): void {
-    this.ask(number, (signal) => callAnswer(source, parseExact(argument) as object, params, signal));
+    this.ask(number, async (signal) =>
+      answerOf(await callOutcome(source, parseExact(argument) as object, params, signal)),
+    );
   }
 
   abort(number: number): void {

@@ -1,8 +1,8 @@
 import type { PagefillError } from '../base/error.js';
-import { parseExact } from '../base/json.js';
 import type { PageEvent } from './page.js';
-import { locate, MAX_REPLY_BYTES, readText, retryAfterOf } from '../base/transport.js';
+import { locate, MAX_REPLY_BYTES, readText } from '../base/transport.js';
 import { show } from '../base/values.js';
+import { parseExact, retryAfterOf } from './answer.js';
 import { EventParser, type ServerEvent } from './event-stream.js';
 import { prepareChanges } from './changes.js';
 import type { Runner } from './runner.js';

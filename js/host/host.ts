@@ -6,11 +6,12 @@ import type { Cell } from '../base/rows.js';
 import type { Scope, Shared } from '../base/scope.js';
 import type { Definition, EarlyRequest } from '../base/spec.js';
 import type { FollowOptions, Stats } from '../types/index.js';
+import { answerOf } from './answer.js';
 import { prepareChanges } from './changes.js';
 import { Effects } from './effects.js';
 import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
-import { forEngine } from './options.js';
+import { forEngine, inOrder, listForEngine } from './options.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
 import { Views } from './views.js';
@@ -73,7 +74,7 @@ export class Host implements Runner {
     };
     this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope, surroundings);
     this.views.shown = handover?.cells;
-    catalog.definitions.forEach((definition) => this.define(definition));
+    for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
     this.listen();
     notifier.quietly(() => {
       const replies = handover?.requests.splice(0).flatMap((request) => this.takeOver(request)) ?? [];
@@ -85,11 +86,16 @@ export class Host implements Runner {
   }
 
   /** Gives the command that delivers the request's answer, if that has come. */
-  private takeOver({ specs, limit = 0, whole = false, controller, sentAt, answer, answered }: EarlyRequest) {
+  private takeOver({ specs, limit = 0, whole = false, controller, url, sentAt, outcome, ended }: EarlyRequest) {
     const number = Date.now() - sentAt < MAX_EARLY_AGE ? this.core.takeOver(specs, limit, whole) : undefined;
     if (number === undefined) controller.abort();
-    else if (answer) return () => this.core.reply(number, answer);
-    else this.effects.expect(number, controller, answered);
+    else if (outcome) return () => this.core.reply(number, answerOf(outcome, url));
+    else
+      this.effects.expect(
+        number,
+        controller,
+        ended.then((outcome) => answerOf(outcome, url)),
+      );
     return [];
   }
 
@@ -127,9 +133,10 @@ export class Host implements Runner {
     );
   }
 
-  define({ collection, list, engineOptions }: Definition): void {
+  define(definition: Definition): void {
+    const { collection, list, engineOptions } = definition;
     if (list === undefined) this.core.defineCollection(collection, forEngine(engineOptions));
-    else this.core.defineList(collection, list, forEngine(engineOptions));
+    else this.core.defineList(collection, list, listForEngine(definition, this.shared));
   }
 
   /** Tells the engine whether anybody wants its events. */

@@ -1,13 +1,39 @@
 // Options as the engine takes them. Its types for them are generated from `src/engine/options.rs`.
 
 import type * as Engine from '../../build/core.js';
-import type { CacheOptions, CollectionOptions, Freshness, ListOptions } from '../types/index.js';
+import type { Shared } from '../base/scope.js';
+import type { Definition } from '../base/spec.js';
+import { show } from '../base/values.js';
+import type { CacheOptions, CollectionOptions, Freshness, ListOptions, Params } from '../types/index.js';
+
+const MAX_MERGED_LISTS = 10_000;
 
 /** The engine has one spelling for "off". */
 export const forEngine = <O extends Freshness>({ refetchInterval, ...options }: O) => ({
   ...options,
   refetchInterval: refetchInterval === false ? 0 : refetchInterval,
 });
+
+/** A list's options. A merge names its list, and its `over` gives that list's queries. */
+export function listForEngine({ engineOptions, merged }: Definition, shared: Shared) {
+  if (!merged) return forEngine(engineOptions);
+  const over = async ({ params }: { params: Params }) => {
+    const sets: unknown = await engineOptions.merge!.over(params);
+    if (!Array.isArray(sets))
+      throw new shared.Error('config', `what merge.over returns must be an array; got ${show(sets)}`);
+    if (sets.length > MAX_MERGED_LISTS) throw new shared.Error('limit', 'a merge has more than 10,000 lists');
+    return sets.map((set) => shared.makeQuery(merged.options, set, false));
+  };
+  return { ...forEngine(engineOptions), merge: { list: { collection: merged.collection, name: merged.list }, over } };
+}
+
+/** The definitions as an engine must be told of them: a merge after its list, whichever was defined first. */
+export function inOrder(definitions: Iterable<Definition>): Definition[] {
+  const seen = new Set<Definition>();
+  const visit = (definition: Definition | undefined): Definition[] =>
+    !definition || seen.has(definition) ? [] : (seen.add(definition), [...visit(definition.merged), definition]);
+  return [...definitions].flatMap(visit);
+}
 
 /** Fails to compile if the engine reads an option that the API does not have. */
 type Offers<Api, Read extends keyof Api> = Pick<Api, Read>;

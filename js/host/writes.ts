@@ -1,4 +1,5 @@
 import type { PagefillError } from '../base/error.js';
+import type { Edit } from '../base/rows.js';
 import type { Query, WriteOutcome, WriteSpec } from '../base/spec.js';
 import { isId, plainCopy, show } from '../base/values.js';
 import type { Runner } from './runner.js';
@@ -30,15 +31,29 @@ export class Writes {
 
   private named(spec: WriteSpec, option: 'lists' | 'into'): Named[] | undefined {
     const { catalog, makeQuery } = this.runner.shared;
-    return spec[option]?.map((given): Named => {
-      const isBare = catalog.handles.has(given);
-      const { list, params, at, ...rest } = (isBare ? { list: given } : Object(given)) as Record<string, object>;
-      const definition = catalog.handles.get(list!);
-      if (!definition || Object.keys(rest).length || ![undefined, 'start', 'end'].includes(at as never))
+    return spec[option]?.map((entry): Named => {
+      const { list, params, at, ...rest } = (catalog.handles.has(entry) ? { list: entry } : entry) as Record<
+        string,
+        object
+      >;
+      const definition = catalog.handles.get(list!)!;
+      if (Object.keys(rest).length || ![undefined, 'start', 'end'].includes(at as never))
         throw this.refuse(`${spec.kind}.${option} must hold lists of this cache, each bare or as { list, params }`);
       const query = params || option === 'into' ? makeQuery(definition.options, params, true) : undefined;
       return { collection: definition.collection, name: definition.list, query, at };
     });
+  }
+
+  /** The app's edit, which leaves the item as it is if it throws or gives nothing. */
+  private guarded(edit: (item: unknown) => unknown): Edit {
+    return (item, id) => {
+      try {
+        return edit(item) ?? item;
+      } catch (cause) {
+        this.runner.shared.notifier.report(this.refuse(`an optimistic edit of item ${id} threw ${show(cause)}`, cause));
+        return item;
+      }
+    };
   }
 
   /** Resolves when the app may write. */
@@ -56,7 +71,8 @@ export class Writes {
       optimistic: plainCopy(optimistic),
       shown: { item: { ...optimistic }, idField } satisfies Draft,
     };
-    const number = this.runner.core.beginWrite({ ...options, optimistic, ...draft, remove: kind === 'remove' });
+    const edit = typeof optimistic === 'function' ? this.guarded(optimistic as (item: unknown) => unknown) : optimistic;
+    const number = this.runner.core.beginWrite({ ...options, optimistic: edit, ...draft, remove: kind === 'remove' });
     this.numbers.set(spec, number);
     return this.runner.job(number);
   }

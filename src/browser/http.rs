@@ -27,7 +27,7 @@ pub fn request(http: &Http, url: &str, foreign: bool) -> Result<web_sys::Request
     request.map(Into::into).map_err(|_| refuse())
 }
 
-/// Reads an `Answer` of `js/base/transport.ts`.
+/// Reads an `Answer` of `js/host/answer.ts`.
 pub fn reply(answer: &Js) -> Result<Reply<Js>, Error> {
     let thrown = answer.get("thrown");
     if let Some(message) = answer.text_at("failure") {

@@ -1,14 +1,17 @@
 //! JavaScript values as [`Json`].
 
+use std::cell::RefCell;
+
 use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
 use serde::de::DeserializeOwned;
 
-use crate::base::Error;
+use crate::base::{Error, Map};
 use crate::json::{Json, Kind};
 
 const EXCERPT_CHARS: u32 = 200;
+const MAX_KEYS: usize = 256;
 
 #[wasm_bindgen]
 extern "C" {
@@ -28,6 +31,21 @@ extern "C" {
 
 thread_local! {
     static ENCODER: Encoder = Encoder::new();
+    static KEYS: RefCell<Map<String, JsValue>> = RefCell::default();
+}
+
+/// `key` as a JavaScript string. Making one costs more than the lookup that it is for, and the same few
+/// come again and again.
+fn js_key(key: &str) -> JsValue {
+    KEYS.with_borrow_mut(|keys| {
+        keys.get(key).cloned().unwrap_or_else(|| {
+            let made = JsValue::from_str(key);
+            if keys.len() < MAX_KEYS {
+                keys.insert(key.into(), made.clone());
+            }
+            made
+        })
+    })
 }
 
 /// A handle of a JavaScript value.
@@ -53,7 +71,7 @@ impl Json for Js {
     }
 
     fn get(&self, key: &str) -> Option<Self> {
-        let key = JsValue::from_str(key);
+        let key = js_key(key);
         (self.0.is_object() && has_own(&self.0, &key)).then(|| Reflect::get(&self.0, &key).ok().map(Self))?
     }
 

@@ -78,12 +78,16 @@ pub(crate) struct Collection<J> {
     pub(crate) trust_version_for: Millis,
     /// The collection whose items are the same things as its own.
     pub(crate) changes_with: Option<CollectionId>,
+    /// The other collections that `changesWith` ties to this one, however indirectly.
+    pub(crate) partners: Vec<CollectionId>,
 }
 
 /// A list's options.
 pub(crate) struct List<J> {
     pub(crate) collection: CollectionId,
     pub(crate) name: String,
+    /// The start of its keys.
+    pub(crate) prefix: String,
     pub(crate) policy: Policy,
     /// Has `ids` and `pages`, which are compiled for each set of params.
     pub(crate) sources: J,
@@ -164,8 +168,7 @@ impl<J: Json> Catalog<J> {
         self.collections().find(|&collection| self[collection].name == name)
     }
 
-    /// The other collections that `changesWith` ties to this one, however indirectly.
-    pub(crate) fn partners(&self, collection: CollectionId) -> Vec<CollectionId> {
+    fn find_partners(&self, collection: CollectionId) -> Vec<CollectionId> {
         let mut group = vec![collection];
         let is_tied = |a: CollectionId, b: CollectionId| {
             self[a].changes_with == Some(b) || self[b].changes_with == Some(a)
@@ -195,7 +198,7 @@ impl<J: Json> Catalog<J> {
             let version = if self.share_versions(own, partner) { &target.detail } else { "" };
             Target::new(target.reach, &self[partner].name, &target.name, version)
         };
-        self.partners(own).into_iter().map(mirrored).collect()
+        self[own].partners.iter().copied().map(mirrored).collect()
     }
 
     /// The collection with this name, which is added if need be.
@@ -233,19 +236,17 @@ impl<J: Json> Catalog<J> {
         name: &str,
         policy: Policy,
         options: &CollectionOptions,
-        given: Option<&J>,
+        raw: Option<&J>,
     ) -> Collection<J> {
-        let partner = given.and_then(|given| given.text_at("changesWith"));
+        let partner = raw.and_then(|raw| raw.text_at("changesWith"));
         Collection {
             name: name.into(),
             prefix: self.keys.collection::<J>(name),
             policy,
-            source: given
-                .and_then(|given| given.member("items"))
-                .map(|source| Rc::new(Source::new(&source, None))),
+            source: raw.and_then(|raw| raw.member("items")).map(|source| Rc::new(Source::new(&source, None))),
             fields: Fields {
                 owner: format!("collection \"{name}\""),
-                id: given.and_then(Key::of).unwrap_or_default(),
+                id: raw.and_then(Key::of).unwrap_or_default(),
                 version: options.version_field.as_deref().map(Path::new),
                 score: None,
                 entry_meta: None,
@@ -254,6 +255,7 @@ impl<J: Json> Catalog<J> {
             replica_lag: options.replica_lag.unwrap_or(0.0),
             trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
             changes_with: partner.and_then(|name| self.find_collection(&name)),
+            partners: Vec::new(),
         }
     }
 
@@ -263,6 +265,9 @@ impl<J: Json> Catalog<J> {
         let handle = self.collection_named(name);
         self.collections[u32::from(handle) as usize] =
             self.collection(name, policy, &options.decode()?, Some(options));
+        for collection in self.collections() {
+            self.collections[u32::from(collection) as usize].partners = self.find_partners(collection);
+        }
         Ok(handle)
     }
 
@@ -281,6 +286,7 @@ impl<J: Json> Catalog<J> {
         let list = List {
             collection,
             name: name.into(),
+            prefix: Keys::list::<J>(&self[collection].prefix, name),
             policy: Policy { stale_time: 0.0, ..self[collection].policy }.with(&options.decode()?),
             sources: options.clone(),
             paging: match paging.as_deref() {

@@ -11,6 +11,11 @@ const OVERLAP: u32 = 5;
 /// at least this long, with no longer page seen.
 const LEAST_CAP: u32 = 10;
 
+/// Whether a page of `count` rows, where `wanted` were asked for, is short enough to end its list.
+fn is_short(count: u32, wanted: u32, could_be_cap: bool) -> bool {
+    count < wanted && !(could_be_cap && count >= LEAST_CAP)
+}
+
 /// A page, placed in its list.
 #[derive(Clone, Default)]
 pub struct Stretch {
@@ -96,9 +101,14 @@ impl Pager {
 
     /// Whether the list ends with a page of `count` rows by token, of which the backend does not say.
     pub fn is_last(&mut self, shape: Shape, ask: &Ask, count: u32) -> bool {
-        let could_be_cap = count > 0 && count >= self.longest;
+        let could_be_cap = self.note_length(count);
+        if shape.sized { is_short(count, ask.limit, could_be_cap) } else { !could_be_cap }
+    }
+
+    /// Takes in the length of a page, and gives whether that could be the server's cap.
+    fn note_length(&mut self, count: u32) -> bool {
         self.longest = self.longest.max(count);
-        if shape.sized { count < ask.limit && !(could_be_cap && count >= LEAST_CAP) } else { !could_be_cap }
+        count > 0 && count == self.longest
     }
 
     /// Places `page` in the list. Gives `None` if it cannot be placed, having learnt to ask better.
@@ -132,8 +142,7 @@ impl Pager {
         }
         let reached = offset + u64::from(count);
         let total = total.filter(|&total| count == 0 || total >= reached || !shape.paging.has_positions());
-        let could_be_cap = count > 0 && count >= self.longest;
-        self.longest = self.longest.max(count);
+        let could_be_cap = self.note_length(count);
         let span = if could_be_cap { count } else { count.max(limit.min(self.longest)) };
         let span = u64::from(if span == 0 { limit } else { span });
 
@@ -145,7 +154,7 @@ impl Pager {
             (None, Some(total)) if reached == total && offset == 0 => true,
             _ if !shape.sized => !could_be_cap,
             (None, Some(_)) => count == 0,
-            _ => count < (limit - ask.overlap.min(limit)).max(1) && !(could_be_cap && count >= LEAST_CAP),
+            _ => is_short(count, (limit - ask.overlap.min(limit)).max(1), could_be_cap),
         };
         if !ended && could_be_cap && count < limit && shape.sized && shape.paging.has_positions() {
             self.cap = Some(count);

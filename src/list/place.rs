@@ -62,11 +62,7 @@ impl Place {
     pub fn locate(&self, spans: &Spans) -> Option<Location> {
         let shown: Set<&Id> = self.shown.iter().collect();
         let hits = |(number, span): (usize, &Span)| {
-            let indexes: Vec<usize> = (0..)
-                .zip(span.entries())
-                .filter(|(_, entry)| shown.contains(&entry.id))
-                .map(|(index, _)| index)
-                .collect();
+            let indexes = span.positions(|id| shown.contains(id));
             Some((
                 (indexes.len(), self.reaches_start() && span.ends[Side::Before]),
                 (number, *indexes.first()?..indexes.last()? + 1),

@@ -8,9 +8,17 @@ use super::{MAX_IDS, Pager, Push, Stretch};
 use crate::base::{Ask, Entry, Error, Id, Paging, Set, Shape, Stamp, Token};
 
 /// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
-pub(super) const MAX_REPEATS: u32 = 3;
+const MAX_REPEATS: u32 = 3;
 /// A backend that filters after paging may send empty pages, but not this many in a row.
-pub(super) const MAX_EMPTY_PAGES: u32 = 100;
+const MAX_EMPTY_PAGES: u32 = 100;
+
+/// Refuses to follow a cursor any further after `barren` replies in a row that brought nothing new.
+pub(super) fn check_for_loop(barren: u32, was_empty: bool, is_same_token: bool) -> Result<(), Error> {
+    if is_same_token || barren >= if was_empty { MAX_EMPTY_PAGES } else { MAX_REPEATS } {
+        return Err(Error::bad(&["the cursor loops: following it brings no new IDs"]));
+    }
+    Ok(())
+}
 
 /// Says where the entries before `end`, and after the mark before, are from.
 #[derive(Clone, Copy)]
@@ -146,9 +154,8 @@ impl Run {
         let (empty, same_token) = (stretch.entries.is_empty(), stretch.token == self.token);
         // With no word from the backend, nothing new means that the last page came again.
         let ended = stretch.ended || (barren > 0 && (stretch.unbounded || (empty && same_token)));
-        if !ended && barren > 0 && (same_token || barren >= if empty { MAX_EMPTY_PAGES } else { MAX_REPEATS })
-        {
-            return Err(Error::bad(&["the cursor loops: following it brings no new IDs"]));
+        if !ended && barren > 0 {
+            check_for_loop(barren, empty, same_token)?;
         }
         self.append(&stretch.entries);
         // A total beside a token may count only what is left.

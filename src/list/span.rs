@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Push;
-use super::run::{MAX_EMPTY_PAGES, MAX_REPEATS};
+use super::run::check_for_loop;
 use crate::base::{Entry, Error, Id, Map, Set, Side, Stamp, Token};
 
 /// The part of a span that one reply brought.
@@ -51,6 +51,11 @@ impl Span {
         self.entries().position(|entry| &*entry.id == id)
     }
 
+    /// The indexes of the entries that pass.
+    pub(super) fn positions(&self, passes: impl Fn(&Id) -> bool) -> Vec<usize> {
+        (0..).zip(self.entries()).filter(|(_, entry)| passes(&entry.id)).map(|(index, _)| index).collect()
+    }
+
     /// Each segment, with the indexes of its entries.
     pub fn placed_segments(&self) -> impl Iterator<Item = (Range<usize>, &Segment)> {
         self.segments.iter().scan(0, |end, segment| {
@@ -85,11 +90,8 @@ impl Span {
             (self.ends[side], self.barren) = (ended, 0);
         } else if ended || !is_sure {
             self.ends[side] = true;
-        } else if segment.tokens[side] == segment.origin
-            || self.barren >= if was_empty { MAX_EMPTY_PAGES } else { MAX_REPEATS }
-        {
-            return Err(Error::bad(&["the cursor loops: following it brings no new IDs"]));
         } else {
+            check_for_loop(self.barren, was_empty, segment.tokens[side] == segment.origin)?;
             self.segments[edge].tokens[side] = segment.tokens[side].take();
             self.barren += 1;
         }
@@ -118,8 +120,7 @@ impl Span {
 
     /// Its parts between the entries that pass.
     pub(super) fn split(self, goes: impl Fn(&Id) -> bool) -> Vec<Self> {
-        let cuts: Vec<usize> =
-            (0..).zip(self.entries()).filter(|(_, entry)| goes(&entry.id)).map(|(index, _)| index).collect();
+        let cuts = self.positions(goes);
         if cuts.is_empty() {
             return vec![self];
         }

@@ -84,7 +84,7 @@ impl Spans {
     pub fn prune(&mut self, shown: &[(usize, Range<usize>)], floor: Tick) {
         let mut excess = self.all.len().saturating_sub(SPARE_SPANS);
         for (number, span) in std::mem::take(&mut self.all).into_iter().enumerate() {
-            let ranges = || shown.iter().filter(|(its, _)| *its == number).map(|(_, range)| range);
+            let ranges = || shown.iter().filter(|(span, _)| *span == number).map(|(_, range)| range);
             match ranges().map(|range| range.start).min().zip(ranges().map(|range| range.end).max()) {
                 Some((start, end)) => self.all.push(near(span, start..end, floor)),
                 None if excess > 0 => excess -= 1,

@@ -80,11 +80,7 @@ impl Walk {
         let (origin, towards) = self.origins.front()?;
         let Some(span) = &self.span else { return Some(origin.clone()) };
         let ids: Set<&Id> = wanted.iter().collect();
-        let hits: Vec<usize> = (0..)
-            .zip(span.entries())
-            .filter(|(_, entry)| ids.contains(&entry.id))
-            .map(|(index, _)| index)
-            .collect();
+        let hits = span.positions(|id| ids.contains(id));
         let count = span.count();
         let has = |id: Option<&Id>| id.is_some_and(|id| span.position(id).is_some());
         let lacks = match (hits.first(), hits.last()) {

@@ -24,12 +24,12 @@ pub(super) fn entry_meta<J: Json>(value: Option<J>) -> Result<Option<Meta>, Erro
 
 /// Reads the members `meta` and `entryMeta` of what a function or `initialData` gives. The latter
 /// has a value for each of `entries`, and for each of the `holes` between them.
-pub fn read_given_meta<J: Json>(
-    given: &J,
+pub fn read_page_meta<J: Json>(
+    page: &J,
     entries: &mut [Entry],
     holes: &[u32],
 ) -> Result<Option<Meta>, Error> {
-    if let Some(metas) = given.member("entryMeta") {
+    if let Some(metas) = page.member("entryMeta") {
         if metas.kind() != Kind::Array || metas.values().len() != entries.len() + holes.len() {
             return Err(Error::config(&[
                 "`entryMeta` must be an array with a value for each row; got ",
@@ -41,7 +41,7 @@ pub fn read_given_meta<J: Json>(
             entry.meta = entry_meta(Some(meta))?;
         }
     }
-    text_of(given.member("meta"), "`meta`", MAX_META_BYTES)
+    text_of(page.member("meta"), "`meta`", MAX_META_BYTES)
 }
 
 impl<J: Json> Source<J> {
@@ -53,7 +53,7 @@ impl<J: Json> Source<J> {
         page: &mut Page,
     ) -> Result<Option<Meta>, Error> {
         if self.function.is_some() {
-            return read_given_meta(body, &mut page.entries, &page.holes);
+            return read_page_meta(body, &mut page.entries, &page.holes);
         }
         if let Some(path) = &self.entry_meta {
             for (entry, (_, row)) in page.entries.iter_mut().zip(rows) {

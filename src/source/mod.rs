@@ -15,7 +15,7 @@ mod token;
 
 pub use batch::Batch;
 pub use key::Key;
-pub use meta::read_given_meta;
+pub use meta::read_page_meta;
 pub use reply::{Fields, Found, Reply, read_id, read_ids};
 pub use request::{Http, Request};
 pub use token::Way;

@@ -155,7 +155,7 @@ impl<J: Json> Commit<J> {
         }
         for target in targets.iter().filter(|target| target.reach == Reach::Dropped) {
             let collection = self.keys.collection::<J>(&target.collection);
-            for record in disk.under(&Keys::order::<J>(&collection, &target.name, &target.detail)).await? {
+            for record in disk.under(&(Keys::list::<J>(&collection, &target.name) + &target.detail)).await? {
                 usage.delete(disk, &record);
                 if let Some(&place) = places.get(&record.key) {
                     records[place] = None;

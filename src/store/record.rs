@@ -50,9 +50,9 @@ impl Keys {
         [collection, "#", id].concat()
     }
 
-    /// The start of the keys of one order of a list.
-    pub fn order<J: Json>(collection: &str, list: &str, params: &str) -> String {
-        [collection, &J::quote(list), params].concat()
+    /// The start of the keys of a list. Those of one of its orders go on with the params.
+    pub fn list<J: Json>(collection: &str, list: &str) -> String {
+        [collection, &J::quote(list)].concat()
     }
 }
 

@@ -105,10 +105,10 @@ impl<J: Json> Items<J> {
         }
         let (of_partners, item) = (self.partners_version(cx, handle), &mut self.items[handle]);
         let is_news = item.announce(&of_partners);
-        let (before, has_told) = (item.highest_version(), item.is_revoked());
+        let (before, partners_know) = (item.highest_version(), item.is_revoked());
         let is_listed_news = item.announce(listed);
         if is_listed_news {
-            self.note_version(cx, handle, before, has_told);
+            self.note_version(cx, handle, before, partners_know);
         }
         is_news || is_listed_news
     }

@@ -124,7 +124,7 @@ impl<J: Json> Items<J> {
         let (tick, now, item) = (cx.io.next_tick(), cx.io.now(), &mut self.items[handle]);
         let ruling =
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
-        let (before, has_told) = (item.highest_version(), item.is_revoked());
+        let (before, partners_know) = (item.highest_version(), item.is_revoked());
         let mut wins = matches!(ruling, Ruling::Wins | Ruling::Outranks);
         match (&mut item.copy, ruling) {
             (None, _) => {
@@ -164,7 +164,7 @@ impl<J: Json> Items<J> {
                 self.save(cx, handle);
             }
         }
-        self.note_version(cx, handle, before, has_told || served == Served::Disk);
+        self.note_version(cx, handle, before, partners_know || served == Served::Disk);
         self.touch(cx, handle);
         ruling != Ruling::Lags
     }

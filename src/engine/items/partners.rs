@@ -11,7 +11,7 @@ impl<J: Json> Items<J> {
     /// The highest version that memory knows of the item's partners.
     pub(super) fn partners_version(&self, cx: &Context<J>, item: ItemId) -> Option<Version> {
         let item = &self.items[item];
-        let partners = cx.catalog.partners(item.collection).into_iter();
+        let partners = cx.catalog[item.collection].partners.iter().copied();
         let versions = partners
             .filter(|&partner| cx.catalog.share_versions(item.collection, partner))
             .filter_map(|partner| self.find(partner, &item.id))
@@ -19,20 +19,20 @@ impl<J: Json> Items<J> {
         versions.fold(None, |highest, version| if version > highest { version } else { highest })
     }
 
-    /// The item has turned out to have a higher version than `before`. Where no invalidation
-    /// `has_told` of that, its partners are yet to hear.
+    /// The item has turned out to have a higher version than `before`. Its partners know
+    /// of that if an invalidation has announced it. If not, they are told.
     pub(super) fn note_version(
         &mut self,
         cx: &mut Context<J>,
         handle: ItemId,
         before: Option<Version>,
-        has_told: bool,
+        partners_know: bool,
     ) {
-        let partners = cx.catalog.partners(self.items[handle].collection);
+        let partners = cx.catalog[self.items[handle].collection].partners.clone();
         let version = self.items[handle].highest_version();
         if partners.is_empty() || version <= before {
             return;
-        } else if before.is_some() && !has_told {
+        } else if before.is_some() && !partners_know {
             let detail = Version::stored(&version).into();
             self.newer_versions.push(Target { detail, ..self.target(cx, handle, Reach::Item) });
         }

@@ -45,8 +45,8 @@ use crate::base::{Error, Failure, Map, Shape, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Chain, Feed, Grid, Pager};
 use crate::source::Source;
+use crate::store::Owner;
 use crate::store::lists::{ListMeta, RunKind};
-use crate::store::{Keys, Owner};
 
 /// How many blocks that no view reads an order keeps in memory.
 const SPARE_BLOCKS: usize = 32;
@@ -262,7 +262,7 @@ impl<J: Json> Orders<J> {
         bucket: Option<i64>,
     ) -> OrderId {
         let options = &cx.catalog[list];
-        let mut key = Keys::order::<J>(&cx.catalog.collection_of(list).prefix, &options.name, &query.key);
+        let mut key = [&*options.prefix, &query.key].concat();
         match (options.bucket, bucket) {
             (Some(unit), Some(number)) => key.push_str(&unit.label(number)),
             // A feed over a range of buckets, which is not stored.

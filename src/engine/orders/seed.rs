@@ -8,7 +8,7 @@ use crate::engine::handles::ListId;
 use crate::engine::options::ViewKind;
 use crate::json::{Json, Kind};
 use crate::list::Stretch;
-use crate::source::{Source, read_given_meta};
+use crate::source::{Source, read_page_meta};
 use crate::store::lists::RunKind;
 
 impl<J: Json> Orders<J> {
@@ -24,7 +24,7 @@ impl<J: Json> Orders<J> {
         if cx.catalog[list].is_composite() {
             return Ok(());
         }
-        let meta = read_given_meta(data, &mut entries, &[])?;
+        let meta = read_page_meta(data, &mut entries, &[])?;
         let [start, size] = ["start", "count"].map(|key| data.number_at(key).unwrap_or(0.0) as u64);
         let (len, total, next) =
             (entries.len() as u64, data.number_at("total").map(|total| total as u64), data.get("next"));

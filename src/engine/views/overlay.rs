@@ -12,7 +12,7 @@ use crate::list::Push;
 /// How far `list.iterate` has got.
 #[derive(Default)]
 pub(super) struct Sweep {
-    given: Set<Id>,
+    yielded: Set<Id>,
     /// How many of the order's first entries are all among those.
     passed: usize,
 }
@@ -106,8 +106,8 @@ impl<J: Json> View<J> {
         let (entries, sweep) = (self.placed.entries(), &mut self.sweep);
         sweep.passed = sweep.passed.min(self.placed.kept());
         sweep.passed +=
-            entries[sweep.passed..].iter().take_while(|(_, entry)| sweep.given.contains(&entry.id)).count();
-        let mut rest = entries[sweep.passed..].iter().filter(|(_, entry)| !sweep.given.contains(&entry.id));
+            entries[sweep.passed..].iter().take_while(|(_, entry)| sweep.yielded.contains(&entry.id)).count();
+        let mut rest = entries[sweep.passed..].iter().filter(|(_, entry)| !sweep.yielded.contains(&entry.id));
         let next: Vec<_> = rest.by_ref().take(self.count as usize).cloned().collect();
         let lacking = u64::from(self.count) - next.len() as u64;
         if lacking > 0 && self.listing.is_complete && self.listing.has_next {
@@ -119,9 +119,9 @@ impl<J: Json> View<J> {
 
     /// A sweep has given its rows, and goes on.
     pub(super) fn sweep_on(&mut self) {
-        let given =
+        let yielded =
             self.overlay.iter().flat_map(|overlay| overlay.entries()).map(|(_, entry)| entry.id.clone());
-        self.sweep.given.extend(given);
+        self.sweep.yielded.extend(yielded);
     }
 }
 

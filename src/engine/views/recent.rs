@@ -7,7 +7,7 @@ use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
 use crate::engine::orders::Orders;
 use crate::json::Json;
-use crate::store::{Keys, MAX_RECENT_ROWS, RecentView};
+use crate::store::{MAX_RECENT_ROWS, RecentView};
 
 impl<J: Json> View<J> {
     /// Notes that what it shows is not in the record.
@@ -38,9 +38,10 @@ impl<J: Json> View<J> {
         {
             return None;
         }
+        let range = if list.is_composite() { query.range() } else { Default::default() };
         Some(RecentView {
             collection: collection.name.clone(),
-            order: Keys::order::<J>(&collection.prefix, &list.name, query.key()) + &query.range().join("/"),
+            order: [&list.prefix, query.key(), &range.join("/")].concat(),
             kind: match self.kind {
                 ViewKind::Feed => "feed",
                 ViewKind::Window => "window",

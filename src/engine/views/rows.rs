@@ -89,8 +89,11 @@ impl<J: Json> Views<J> {
             } else if view.touched_rows.is_empty() {
                 break;
             }
+            rows.reserve(view.touched_rows.len());
             for index in std::mem::take(&mut view.touched_rows) {
-                rows.extend(view.look_at_row(below, handle, index, &mut self.counts));
+                if let Some(row) = view.look_at_row(below, handle, index, &mut self.counts) {
+                    rows.push(row);
+                }
             }
             self.take_changes(below);
         }
@@ -210,7 +213,10 @@ impl<J: Json> View<J> {
         let old = self.drop_rows(below, handle, self.shown().kept());
         let mut moved: Map<ItemId, Row> = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
         let checked = (below.cx.io.now(), self.wanted_at.max(self.check.tick));
-        for (_, entry) in &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..] {
+        let added = &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..];
+        self.rows.reserve(added.len());
+        self.touched_rows.reserve(added.len());
+        for (_, entry) in added {
             let index = self.rows.len() as u32;
             let item = (self.kind != ViewKind::Listing).then(|| {
                 let item = below.items.find_or_add(below.cx, self.collection, &entry.id);
@@ -276,8 +282,8 @@ impl<J: Json> View<J> {
             is_stale,
             revision: body.as_ref().map_or(0, |(_, revision)| *revision),
             edits: edits.iter().fold(draft, |sum, (_, write)| write.wrapping_add(sum)),
-            writing: writing.as_ref().map_or([false; 4], |its| {
-                [its.key.is_some(), its.is_saving, its.item.is_some(), its.error.is_some()]
+            writing: writing.as_ref().map_or([false; 4], |marks| {
+                [marks.key.is_some(), marks.is_saving, marks.item.is_some(), marks.error.is_some()]
             }),
             is_gone,
             error: error.clone(),

@@ -141,12 +141,12 @@ impl<J: Json> Writes<J> {
             collection,
             lists: match spec.member("lists") {
                 Some(lists) => lists.values().into_iter().map(list).collect(),
-                None => cx
-                    .catalog
-                    .partners(collection)
-                    .into_iter()
+                None => cx.catalog[collection]
+                    .partners
+                    .iter()
+                    .copied()
                     .chain([collection])
-                    .map(|its| Target::new(Reach::Lists, &cx.catalog[its].name, "", ""))
+                    .map(|owner| Target::new(Reach::Lists, &cx.catalog[owner].name, "", ""))
                     .collect(),
             },
             removes: spec.flag_at("remove") == Some(true),
