@@ -21,19 +21,8 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
     stats() {
       const { session, counts, database } = runtime;
       const storage = session && database && !session.failure && options.persist !== false ? 'indexeddb' : 'memory';
-      const idle = {
-        memoryHits: 0,
-        diskHits: 0,
-        misses: 0,
-        requests: 0,
-        ...counts,
-        memoryBytes: 0,
-        diskBytes: 0,
-        storage,
-      } as const;
-      const stats = session?.host?.stats() ?? idle;
-      const hits = stats.memoryHits + stats.diskHits;
-      return { ...stats, hitRatio: hits && hits / (hits + stats.misses) };
+      const none = { memoryHits: 0, diskHits: 0, misses: 0, requests: 0, hitRatio: 0 };
+      return session?.host?.stats() ?? { ...none, ...counts, memoryBytes: 0, diskBytes: 0, storage };
     },
     onEvent(listener) {
       check(listener, 'a listener', rules.callable);

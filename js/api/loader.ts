@@ -77,7 +77,7 @@ export class Loader {
       () => this.#end(),
       (cause) => {
         loading = undefined;
-        this.#end(`${show(cause)} (a Content-Security-Policy must allow 'wasm-unsafe-eval')`, cause);
+        this.#end(show(cause), cause);
       },
     );
   };

@@ -147,9 +147,10 @@ export class Rows {
   /** Marks the items as stale. With an `error`, that shows in the place of all that has not come. */
   doubt(error?: PagefillError, stale = true): void {
     this.patch(this.slots.length, { ...this.status, fetching: !error && this.status.fetching }, error ?? this.error);
-    this.slots.forEach(({ id, position, state, source, cell, edits, meta }, index) => {
-      if (cell && stale) this.row(index, position, state, true, source, cell, edits, undefined, meta);
-      if (error && state === 'pending') this.row(index, position, 'failed', false, source, id, undefined, error, meta);
+    this.#offer(this.slots);
+    this.slots = this.slots.map((slot) => {
+      if (slot.cell && stale) return { ...slot, stale, error: undefined, row: undefined };
+      return error && isPending(slot) ? { ...slot, state: 'failed', error, row: undefined } : slot;
     });
   }
 

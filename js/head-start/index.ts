@@ -7,11 +7,10 @@ import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
 import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
 import type { Id } from '../types/index.js';
 import { type Entry, readItems, readPage } from './reply.js';
-import { itemsUrl, planPage } from './request.js';
+import { planItems, planPage } from './request.js';
 import { readStored, type StoredView, type Wanted } from './stored.js';
 
 const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
-const MAX_BATCH = 100;
 
 /** Work that the views of one moment share. `run` is called once `start` has resolved. */
 function gathering<T, R>(start: () => Promise<unknown>, run: (all: T[]) => Promise<R>) {
@@ -132,12 +131,12 @@ export class HeadStart {
   async #fetchPage(spec: Spec, collection: Definition, list: Definition, show: (rows: Rows) => boolean) {
     const plan = planPage(spec, list);
     if (!plan) return undefined;
-    const { source, url, limit, whole } = plan;
+    const { limit, whole } = plan;
     const key = JSON.stringify([spec.collection, spec.list, spec.query!.key]);
     let request = this.#pages.get(key);
     if ((request && request.limit !== limit) || !show(Rows.of([], 0, 'network', { listed: false, fetching: true })))
       return undefined;
-    request ??= Object.assign(this.#send(source, url, { offset: 0, limit }, spec.query!.params), { limit, whole });
+    request ??= Object.assign(this.#send(plan, { offset: 0, limit }, spec.query!.params), { limit, whole });
     this.#pages.set(key, request);
     request.specs.push(spec);
     const page = readPage(await request.ended, plan, spec.count!, list, collection);
@@ -161,18 +160,16 @@ export class HeadStart {
   }
 
   async #fetchBatch(collection: Definition, ids: Id[]) {
-    const source = collection.engineOptions.items;
-    const url = typeof source === 'object' ? itemsUrl(source, ids) : undefined;
-    if (this.#isStopped || !(url || (typeof source === 'function' && ids.length <= MAX_BATCH))) return undefined;
-    const request = this.#send(source!, url, [...ids]);
+    const plan = !this.#isStopped && planItems(collection, ids);
+    if (!plan) return undefined;
+    const request = this.#send(plan, [...ids]);
     request.specs.push({ kind: 'ids', collection: collection.collection, ids });
     return readItems(await request.ended, ids, collection);
   }
 
   /** Sends a GET to `url` or, with none, calls the source. */
   #send(
-    source: Callable | { headers?: Record<string, string> },
-    url: string | undefined,
+    { source, url }: { source: Callable | { headers?: Record<string, string> }; url?: string },
     argument: object,
     params?: object,
   ) {

@@ -6,16 +6,21 @@ import type { HttpItemSource, HttpListSource, Id, Params } from '../types/index.
 
 /** A window asks for whole multiples of this many rows. */
 const WINDOW_STEP = 25;
+const MAX_BATCH = 100;
 const PLACEHOLDER = /\{([a-z]\w*)\}/gi;
 
 type ListSource = Definition['options']['ids' | 'pages'];
 export type Paging = 'offset' | 'numbered' | 'cursor' | 'all';
 
+/** Whether only its URL has to be filled in. */
+const isPlainGet = ({ method = 'GET', body, headers = {} }: HttpItemSource | HttpListSource<Params>) =>
+  method === 'GET' && !body && !/[{}]/.test(Object.values(headers).join());
+
 /** How a source is paged, unless that is unusual or cannot work. */
 function pagingOf(source: NonNullable<ListSource>, url: string, declared: Paging = 'offset'): Paging | undefined {
   if (typeof source === 'function') return declared;
   const uses = (name: string) => url.includes(`{${name}}`);
-  if (source.body || /[{}]/.test(Object.values(source.headers ?? {}).join())) return undefined;
+  if (!isPlainGet(source)) return undefined;
   if (uses('cursor')) return source.next ? 'cursor' : undefined;
   if (uses('lastId') || uses('lastScore')) return 'cursor';
   if (uses('offset')) return 'offset';
@@ -23,9 +28,9 @@ function pagingOf(source: NonNullable<ListSource>, url: string, declared: Paging
   return source.next ? 'cursor' : uses('limit') ? undefined : 'all';
 }
 
-/** The URL of a GET with every placeholder filled in, unless one needs more than the simple rules. */
-function fill({ method = 'GET', body }: HttpItemSource | HttpListSource<Params>, url: string, values: Params) {
-  if (method !== 'GET' || body || /[{}#]/.test(url.replace(PLACEHOLDER, ''))) return undefined;
+/** `url` with every placeholder filled in, unless one needs more than the simple rules. */
+function fill(url: string, values: Params) {
+  if (/[{}#]/.test(url.replace(PLACEHOLDER, ''))) return undefined;
   let isPlain = true;
   const spell = (template: string, isPath: boolean) => {
     let isDropped = false;
@@ -52,7 +57,7 @@ function fill({ method = 'GET', body }: HttpItemSource | HttpListSource<Params>,
 export interface PagePlan {
   source: NonNullable<ListSource>;
   /** None for a function. */
-  url: string | undefined;
+  url?: string;
   paging: Paging;
   limit: number;
   /** Whether the request says how many rows it wants. */
@@ -73,22 +78,22 @@ export function planPage({ kind, start, count, query }: Spec, { options }: Defin
   if (!paging || described.some((other) => other.paging !== paging)) return undefined;
   const step = kind === 'window' && paging === 'offset' ? Math.min(count, WINDOW_STEP) : 1;
   const limit = Math.ceil(count / step) * step;
-  if (typeof source === 'function') return { source, url: undefined, paging, limit, isSized: true, whole };
+  if (typeof source === 'function') return { source, paging, limit, isSized: true, whole };
 
   const isSized = url.includes('{limit}');
   const first = { offset: 0, limit, page: source.firstPage ?? 1, cursor: null, lastId: null, lastScore: null };
-  const filled = fill(source, url, { ...query!.params, ids: {}, ...first });
+  const filled = fill(url, { ...query!.params, ids: {}, ...first });
   const isCapped = source.maxLimit !== undefined && (source.maxLimit < limit || !isSized);
   return filled === undefined || isCapped ? undefined : { source, url: filled, paging, limit, isSized, whole };
 }
 
-/** The URL for a batch of items, if it is plain and they fit in one. */
-export function itemsUrl(source: HttpItemSource, ids: Id[]): string | undefined {
-  const { url, each, join, headers = {}, maxBatch = 100, maxUrlLength = 2000 } = source;
-  const isPlain = /\?.*=\{ids\}(&|$)/.test(url as string) && !each && join === undefined;
-  if (!isPlain || /[{}]/.test(Object.values(headers).join()) || /[,()[\]"']/.test(ids.join(' '))) return undefined;
-  const filled = fill(source, url as string, { ids, count: ids.length });
+/** The request for a batch of items, if it is plain and they fit in one. A function has no URL. */
+export function planItems({ engineOptions: { items: source } }: Definition, ids: Id[]) {
+  if (!source || ids.length > ((source as HttpItemSource).maxBatch ?? MAX_BATCH)) return undefined;
+  if (typeof source === 'function') return { source };
+  const { url: template, each, join, maxUrlLength = 2000 } = source;
+  const isPlain = isPlainGet(source) && /\?.*=\{ids\}(&|$)/.test(template as string) && !each && join === undefined;
+  const url = isPlain && !/[,()[\]"']/.test(ids.join(' ')) && fill(template as string, { ids, count: ids.length });
   // A browser would make other characters longer.
-  const fits = filled && filled.length <= maxUrlLength && !/[^!#-&(-;=?-~]/.test(filled);
-  return fits && ids.length <= maxBatch ? filled : undefined;
+  return url && url.length <= maxUrlLength && !/[^!#-&(-;=?-~]/.test(url) ? { source, url } : undefined;
 }

@@ -181,14 +181,15 @@ export class Host implements Runner {
     this.run(({ core }) => (event === 'pause' ? core.flush() : event === 'resume' ? core.resume() : core.wake(event)));
   }
 
-  /** The counts, those of earlier scopes included. */
-  private counts({ memoryHits, diskHits, misses, requests }: Counts): Counts {
+  /** The counts, those of earlier scopes included, and their hit ratio. */
+  private counts({ memoryHits, diskHits, misses, requests }: Counts): Counts & Pick<Stats, 'hitRatio'> {
     const counts = { memoryHits, diskHits, misses, requests };
     for (const key of Object.keys(counts) as (keyof Counts)[]) counts[key] += this.shared.counts?.[key] ?? 0;
-    return counts;
+    const hits = counts.memoryHits + counts.diskHits;
+    return { ...counts, hitRatio: hits && hits / (hits + counts.misses) };
   }
 
-  stats(): Omit<Stats, 'hitRatio'> {
+  stats(): Stats {
     const { counts, memoryBytes, diskBytes, hasDisk } = this.core.stats();
     return { ...this.counts(counts), memoryBytes, diskBytes, storage: hasDisk ? 'indexeddb' : 'memory' };
   }

@@ -8,6 +8,10 @@ export * as reads from './reads.js';
 
 /** Starts the module. */
 export async function start(wasm: unknown): Promise<void> {
-  await init({ module_or_path: wasm as InitInput });
+  await init({ module_or_path: wasm as InitInput }).catch((error: unknown) => {
+    if (error instanceof WebAssembly.CompileError)
+      error.message += " (a Content-Security-Policy must allow 'wasm-unsafe-eval')";
+    throw error;
+  });
   onPanic(panicked);
 }

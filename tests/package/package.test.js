@@ -33,9 +33,8 @@ test('the entry has no engine, and neither grows unnoticed', () => {
   const [entry, engine, ...others] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
   assert.deepEqual(others, []);
   assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
-  // These are today's sizes, not the targets: those are 16 and 180 KB, and the benchmark reports both as missed.
-  assert.ok(entry <= 17_400, `the entry is ${entry} bytes`);
-
+  assert.ok(entry <= 16_000, `the entry is ${entry} bytes`);
+  // The target is 180 KB, which the benchmark reports as missed. This only keeps it from growing.
   assert.ok(entry + engine <= 250_000, `all of it is ${entry + engine} bytes`);
 });
 

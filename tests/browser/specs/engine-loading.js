@@ -85,6 +85,30 @@ test('a write that outlasts the deadline is still seen by an engine that comes d
   same((await posts.get(30)).title, 'new');
 });
 
+test('only a module that does not compile points to the Content-Security-Policy', async () => {
+  const messageOf = ({ cache }) => cache.ready.catch(({ message }) => message);
+  assert.notInclude(await messageOf(await reload(404)), 'wasm-unsafe-eval');
+  assert.include(await messageOf(await reload(200, { cache: { wasm: new Uint8Array(8) } })), 'wasm-unsafe-eval');
+});
+
+test('a read can be aborted while the engine is on its way', async () => {
+  const { list } = await reload();
+  const controller = new AbortController();
+  const reading = list.ids(NEW, { signal: controller.signal });
+  controller.abort('enough');
+  same(await reading.catch((reason) => reason), 'enough');
+});
+
+test('an engine that comes late is told of a list before the merge of it, whichever was defined first', async () => {
+  const { posts, serve } = await reload();
+  const ids = () => [{ id: 1, score: 1 }];
+  posts.list('merged', { ids });
+  const list = posts.list('part', { ids, scoreField: 'score' });
+  const merged = posts.list('merged', { merge: { list, over: () => [{}] } });
+  await serve();
+  same(await merged.ids(), ['1']);
+});
+
 test('a panic reaches onEvent with its message, and leaves nothing hanging', async () => {
   const { cache, posts, serve } = await reload(200);
   await serve().then(() => cache.ready);

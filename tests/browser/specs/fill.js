@@ -278,3 +278,10 @@ test('a new parse reaches a live view when that is refreshed', async () => {
   cache.collection('posts', { items: { url: '/items?ids={ids}' }, parse: () => ({ title: 'parsed' }) });
   same(titles(await view.refresh()), ['parsed']);
 });
+
+test('the counts and their hit ratio outlast a pause', async () => {
+  const { cache, posts } = setup();
+  await posts.get(1).then(() => posts.get(1));
+  cache.setScope(null);
+  assert.include(cache.stats(), { memoryHits: 1, misses: 1, hitRatio: 0.5, storage: 'memory' });
+});

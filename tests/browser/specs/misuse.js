@@ -1,6 +1,6 @@
 // Wrong options and input past a limit: each is refused, by name.
 
-import { fails, isError, NEW, range, same, setup, createCache, SOURCES, test, watch, ids } from '../kit.js';
+import { assert, fails, isError, NEW, range, same, setup, createCache, SOURCES, test, watch, ids } from '../kit.js';
 
 test('a misspelt or wrong option throws at once, naming it', async () => {
   const { cache, posts, list } = setup();
@@ -25,6 +25,17 @@ test('a misspelt or wrong option throws at once, naming it', async () => {
     [() => posts.update(1, Promise.resolve()), /must be a function/],
   ];
   for (const [task, message] of cases) await fails(task, 'config', message);
+});
+
+test('a write that names what is no list of its cache is refused before it is sent, on a server too', async () => {
+  const stranger = setup().list;
+  for (const active of [true, false]) {
+    const { posts } = setup({ cache: { active } });
+    const write = () => assert.fail('it was sent');
+    await fails(posts.update(1, write, { lists: [stranger] }), 'config', /update.lists must hold lists of this cache/);
+    await fails(posts.remove(1, write, { lists: [null] }), 'config', /remove.lists must hold lists/);
+    await fails(posts.insert(write, { into: [{ list: posts }] }), 'config', /insert.into must hold lists/);
+  }
 });
 
 test('a source that cannot work gives a config error, and sends nothing', async () => {

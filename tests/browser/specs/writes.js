@@ -1,6 +1,20 @@
 // Writes and optimistic edits.
 
-import { assert, ids, NEW, onDisk, record, same, setup, slowWrite, SOURCES, test, titles, watch } from '../kit.js';
+import {
+  assert,
+  ids,
+  isError,
+  NEW,
+  onDisk,
+  record,
+  same,
+  setup,
+  slowWrite,
+  SOURCES,
+  test,
+  titles,
+  watch,
+} from '../kit.js';
 
 const append = (text) => ({ optimistic: (post) => ({ ...post, title: post.title + text }) });
 
@@ -109,4 +123,12 @@ test('an optimistic function that changes its argument spoils nothing', async ()
   same(titles(view), ['edit']);
   await write.catch(() => {});
   same(titles(await view.settled()), ['post 1']);
+});
+
+test('an optimistic function that throws is reported, and leaves the row and the write alone', async () => {
+  const { posts, errors } = setup();
+  const view = await watch(posts.item(1));
+  const write = posts.update(1, () => 'sent', { optimistic: () => assert.fail('a bug') });
+  same([titles(view), await write], [['post 1'], 'sent']);
+  isError(errors[0], 'config', /optimistic edit of item 1 threw .*a bug/);
 });
