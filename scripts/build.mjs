@@ -10,6 +10,7 @@ import { needBindgen, needPackages, needRust, output, root, run } from './tools.
 const FILES = {
   index: 'js/index.ts',
   production: 'js/production.ts',
+  unsplit: 'js/unsplit.ts',
   engine: 'js/host/inlined.ts',
   slim: 'js/slim.ts',
   react: 'js/bindings/react.ts',

@@ -178,6 +178,16 @@ test('webpack 5', () => {
   return assertPageShows('<script defer src="/out/webpack/main.js"></script>');
 });
 
+test('Rollup, into one file', () => {
+  tool('rollup', 'plain/main.js', '--plugin=node-resolve', '--format=iife', '--file=out/rollup.js');
+  return assertPageShows('<script src="/out/rollup.js"></script>');
+});
+
+test('Rollup, with chunks', () => {
+  tool('rollup', 'plain/main.js', '--plugin=node-resolve={browser:true}', '--dir=out/rollup');
+  return assertPageShows(script('/out/rollup/main.js'));
+});
+
 test('esbuild', () => {
   tool('esbuild', 'plain/main.js', '--bundle', '--outdir=out/esbuild', '--log-level=error');
   return assertPageShows(script('/out/esbuild/main.js'));
