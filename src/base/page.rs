@@ -48,10 +48,10 @@ pub enum Paging {
     Offset,
     /// From multiples of the limit.
     Numbered,
-    /// By a cursor, a `next` URL or the last ID.
+    /// By a cursor, a `next` URL or the last ID. An app calls each of them `'cursor'`.
     Token,
-    /// Not at all.
-    Whole,
+    /// Not at all: one reply has every row.
+    All,
 }
 
 impl Paging {

@@ -4,7 +4,7 @@ use std::ops::Index;
 use std::rc::Rc;
 
 use super::handles::{CollectionId, ListId};
-use super::options::{CacheOptions, CollectionOptions, ListOptions, PolicyOptions};
+use super::options::{CacheOptions, CollectionOptions, ListOptions, PagingOption, PolicyOptions};
 use crate::base::time::DAY;
 use crate::base::{Error, Millis, Paging, Warnings};
 use crate::json::Json;
@@ -289,10 +289,10 @@ impl<J: Json> Catalog<J> {
             prefix: Keys::list::<J>(&self[collection].prefix, name),
             policy: Policy { stale_time: 0.0, ..self[collection].policy }.with(&options.decode()?),
             sources: options.clone(),
-            paging: match paging.as_deref() {
-                Some("cursor") => Paging::Token,
-                Some("all") => Paging::Whole,
-                _ => Paging::Offset,
+            paging: match paging {
+                Some(PagingOption::Offset) | None => Paging::Offset,
+                Some(PagingOption::Cursor) => Paging::Token,
+                Some(PagingOption::All) => Paging::All,
             },
             score: score_field.map(Path),
             descending: order.as_deref() != Some("asc"),

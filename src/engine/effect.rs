@@ -136,7 +136,7 @@ pub enum Level {
 #[derive(Clone, Copy, PartialEq, Default, Debug, Serialize, Tsify)]
 #[serde(rename_all = "lowercase")]
 pub enum Served {
-    /// From memory.
+    /// From memory. What the app hands in, such as a write's result, counts as this too.
     #[default]
     Memory,
     /// From IndexedDB.

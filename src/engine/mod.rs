@@ -1,14 +1,15 @@
 //! Every caching decision, for one scope of one cache.
 //!
-//! Each part owns its state. It may call the parts in the rows above its own, and hears of the
+//! Each part owns its state. It may call the parts in the rows below its own, and hears of the
 //! others only through what [`Engine`] passes on.
 //!
 //! | Parts | Own |
 //! |---|---|
-//! | `catalog`, `freshness`, `storage`, `eviction` | Options; invalidations; the disk; the memory budget |
-//! | `items`, `orders` | Copies of items; the IDs of lists |
-//! | `network`, `writes` | Requests; this tab's writes |
 //! | `views` | What the app watches |
+//! | `network`, `writes` | Requests; this tab's writes |
+//! | `items`, `orders` | Copies of items; the IDs of lists |
+//! | `catalog`, `freshness`, `storage`, `eviction` | Options; invalidations; the disk; the memory budget |
+//! | `io` | The time, the tick, and the effects that wait to be taken |
 //!
 //! The engine does no I/O. Its driver repeats these steps:
 //!

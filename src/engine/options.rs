@@ -89,11 +89,20 @@ pub(crate) struct CollectionOptions {
     pub(crate) trust_version_for: Option<Millis>,
 }
 
+/// How the app says that a function source is paged.
+#[derive(Deserialize, Tsify)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum PagingOption {
+    Offset,
+    Cursor,
+    All,
+}
+
 #[derive(Default, Deserialize, Tsify)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ListOptions {
-    #[tsify(type = "'offset' | 'cursor' | 'all'", optional)]
-    pub(crate) paging: Option<String>,
+    #[tsify(optional)]
+    pub(crate) paging: Option<PagingOption>,
     #[tsify(optional)]
     pub(crate) score_field: Option<String>,
     #[tsify(type = "'asc' | 'desc'", optional)]

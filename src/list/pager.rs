@@ -147,7 +147,7 @@ impl Pager {
         let span = u64::from(if span == 0 { limit } else { span });
 
         let ended = match (more, total) {
-            _ if shape.paging == Paging::Whole => true,
+            _ if shape.paging == Paging::All => true,
             (Some(more), _) => !more,
             // A total may count only what is left after the token.
             (None, Some(total)) if shape.paging.has_positions() => offset + span >= total,

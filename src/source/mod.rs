@@ -164,7 +164,7 @@ impl<J: Json> Source<J> {
         } else if self.uses("limit") {
             return Err(Error::config(&["{limit} needs {offset}, {page}, {cursor}, {lastId} or `next`"]));
         } else {
-            Paging::Whole
+            Paging::All
         };
         Ok(Shape { paging, max_limit: self.max_limit, sized: self.function.is_some() || self.uses("limit") })
     }

@@ -18,7 +18,7 @@ const BOTH_WAYS: [&str; 5] = ["aroundId", "firstId", "firstScore", "previousCurs
 impl<J: Json> Source<J> {
     /// Whether `token` came from a source of whole pages.
     pub fn is_whole_token(token: &str) -> bool {
-        token.starts_with('1')
+        Resume::is_whole(token)
     }
 
     /// Whether `token` goes from a bare ID, so that either of a list's sources can take it.

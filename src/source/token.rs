@@ -77,6 +77,11 @@ impl Resume {
         out.0.into()
     }
 
+    /// The token's `whole`, with no need to read the rest: it is the first field, one digit.
+    pub(super) fn is_whole(token: &str) -> bool {
+        token.starts_with('1')
+    }
+
     pub(super) fn read(token: &str) -> Option<Self> {
         let from = &mut Reader(token);
         let mut resume = Self { whole: from.number()? == 1, base: from.text()?, ..Self::default() };

@@ -29,6 +29,12 @@ impl<J: Json> Purpose<J> {
         matches!(self, Self::Items { collection, .. } if *collection == wanted)
     }
 
+    /// Whether `error` says that what was asked for may no longer be shown.
+    pub(crate) fn is_refused_by(&self, error: &Error) -> bool {
+        error.code == Code::Http
+            && matches!((self, error.status), (Self::Items { .. }, 403) | (Self::Page(_), 403 | 404 | 410))
+    }
+
     fn event(&self, cx: &Context<J>, url: &str) -> Event {
         let (collection, list, ids) = match self {
             Self::Items { collection, asked, .. } => {

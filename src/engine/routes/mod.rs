@@ -1,5 +1,5 @@
-//! The rest of [`Engine`](super::Engine)'s methods. They keep no state, and only pass events and
-//! results from one part to another.
+//! The rest of [`Engine`](super::Engine)'s methods. They keep no state: each takes an event to the
+//! part that owns it, and that part's result on to the next.
 
 mod changes;
 mod disk;

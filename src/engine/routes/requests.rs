@@ -1,6 +1,6 @@
 //! What happens to requests, beside being answered.
 
-use crate::base::{Code, Error};
+use crate::base::Error;
 use crate::engine::Engine;
 use crate::engine::network::{Failed, Purpose};
 use crate::engine::options::ViewSpec;
@@ -40,7 +40,7 @@ impl<J: Json> Engine<J> {
     /// Tells the owners of requests that have failed for good.
     pub(in crate::engine) fn fail(&mut self, failed: Vec<Failed<J>>) {
         for Failed { purpose, error, mut stamp } in failed {
-            let refusals = self.refusals(&purpose, &error);
+            let refusals = if purpose.is_refused_by(&error) { self.refusals(&purpose) } else { Vec::new() };
             if !refusals.is_empty() {
                 self.announce(refusals.into_iter().map(Notice::Stale).collect());
                 stamp.lease = self.cx.io.next_tick();
@@ -58,18 +58,16 @@ impl<J: Json> Engine<J> {
     }
 
     /// What may no longer be shown, now that the backend has refused it.
-    fn refusals(&self, purpose: &Purpose<J>, error: &Error) -> Vec<Target> {
-        match (purpose, error.code, error.status) {
-            (Purpose::Items { batch, .. }, Code::Http, 403) => {
+    fn refusals(&self, purpose: &Purpose<J>) -> Vec<Target> {
+        match purpose {
+            Purpose::Items { batch, .. } => {
                 batch.iter().map(|&item| self.items.target(&self.cx, item, Reach::Denied)).collect()
             }
-            (Purpose::Page(page), Code::Http, 403 | 404 | 410)
-                if self.orders.is_awaited(page.order, &page.ask) =>
-            {
+            Purpose::Page(page) if self.orders.is_awaited(page.order, &page.ask) => {
                 let owner = self.orders.owner(&self.cx, page.order);
                 vec![Target::new(Reach::Dropped, owner.collection, owner.name, owner.params.unwrap_or(""))]
             }
-            _ => Vec::new(),
+            Purpose::Page(_) => Vec::new(),
         }
     }
 }

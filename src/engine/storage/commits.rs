@@ -103,7 +103,7 @@ impl<J: Json> Storage<J> {
         self.writing.is_none() && self.schedule == Schedule::Now
     }
 
-    /// Puts wait for the first look at the ledger, which is their lease.
+    /// Puts wait for the first look at the ledger, since a commit checks them against what was seen there.
     pub(crate) fn takes_puts(&self) -> bool {
         self.first_seq.is_some() || !self.is_working()
     }
