@@ -10,7 +10,7 @@ import { needBindgen, needPackages, needRust, output, root, run } from './tools.
 const FILES = {
   index: 'js/index.ts',
   production: 'js/production.ts',
-  unsplit: 'js/unsplit.ts',
+  'engine-export': 'js/engine-export.ts',
   engine: 'js/host/inlined.ts',
   slim: 'js/slim.ts',
   react: 'js/bindings/react.ts',
@@ -18,6 +18,8 @@ const FILES = {
   tanstack: 'js/bindings/tanstack.ts',
   devtools: 'js/devtools/index.ts',
 };
+/** These only lose their types, since their dead code has to reach the app's bundler. */
+const UNBUNDLED = ['js/for-bundlers.ts', 'js/for-bundlers-production.ts'];
 const DECLARATIONS = ['index.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
 
 process.chdir(root);
@@ -84,6 +86,7 @@ async function buildScripts() {
     });
     writeFileSync(path, code);
   }
+  await build({ entryPoints: UNBUNDLED, outdir: 'dist', format: 'esm' });
 }
 
 function buildDeclarations() {
@@ -101,5 +104,5 @@ buildDeclarations();
 
 for (const name of [...Object.keys(FILES).map((name) => `${name}.js`), 'pagefill.wasm']) {
   const bytes = gzipSync(readFileSync(`dist/${name}`), { level: 9 }).length;
-  console.error(`${name.padEnd(14)} ${(bytes / 1000).toFixed(1).padStart(6)} KB gzip`);
+  console.error(`${name.padEnd(16)} ${(bytes / 1000).toFixed(1).padStart(6)} KB gzip`);
 }

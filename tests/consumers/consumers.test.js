@@ -178,13 +178,17 @@ test('webpack 5', () => {
   return assertPageShows('<script defer src="/out/webpack/main.js"></script>');
 });
 
-test('Rollup, into one file', () => {
-  tool('rollup', 'plain/main.js', '--plugin=node-resolve', '--format=iife', '--file=out/rollup.js');
-  return assertPageShows('<script src="/out/rollup.js"></script>');
-});
+for (const browser of [false, true])
+  for (const mode of ['production', 'development'])
+    test(`Rollup, into one file, for ${mode} with browser: ${browser}`, () => {
+      const resolve = `--plugin=node-resolve={browser:${browser},exportConditions:['${mode}']}`;
+      tool('rollup', 'plain/main.js', resolve, '--format=iife', '--file=out/rollup.js');
+      return assertPageShows('<script src="/out/rollup.js"></script>');
+    });
 
 test('Rollup, with chunks', () => {
-  tool('rollup', 'plain/main.js', '--plugin=node-resolve={browser:true}', '--dir=out/rollup');
+  tool('rollup', 'plain/main.js', '--plugin=node-resolve', '--no-treeshake.tryCatchDeoptimization', '--dir=out/rollup');
+  assertIsSplit(join(project, 'out/rollup'));
   return assertPageShows(script('/out/rollup/main.js'));
 });
 
@@ -210,7 +214,11 @@ test('esbuild with --splitting', () => {
 test('Next.js renders on the server, and hydrates', async (t) => {
   tool('next', 'build', 'next');
   const url = await start(t, 'next', ['start', 'next', '--hostname']);
-  assert.match(await (await fetch(url)).text(), /<p>from the server<\/p>/);
+  const html = await (await fetch(url)).text();
+  assert.match(html, /<p>from the server<\/p>/);
+  const scripts = [...html.matchAll(/<script src="(.+?)"/g)].map(async ([, path]) => (await fetch(url + path)).text());
+  const upFront = (await Promise.all(scripts)).join();
+  assert.deepEqual([upFront.includes('/items?ids='), upFront.includes('DecompressionStream')], [true, false]);
   await assertShows(`${url}/`);
 });
 
