@@ -150,7 +150,9 @@ impl Span {
                 .map(|place| (index, *place))
         };
         let mut pairs = (0..own.len().saturating_sub(1)).filter_map(pair_at);
-        let parts = match pairs.next().map(|first| (first, pairs.next_back().unwrap_or(first))) {
+        let outermost = pairs.next().map(|first| (first, pairs.next_back().unwrap_or(first)));
+        // Where the two have these pairs the other way round, what is above one is also below the other.
+        let parts = match outermost.filter(|((_, top), (_, bottom))| top <= bottom) {
             None => vec![(old.clone(), None)],
             Some(((first, top), (last, bottom))) => {
                 let above = old.slice(0..top).map(|part| (part, Side::Before, first == 0));
@@ -188,5 +190,30 @@ impl Span {
             self.segments[segment].entries.insert(index - start, push.entry.clone());
         }
         is_inside
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn span(ids: &str) -> Span {
+        let entries = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
+        Span::new(vec![Segment { entries, ..Segment::default() }], [false; 2])
+    }
+
+    #[test]
+    fn a_span_takes_on_only_what_it_meets() {
+        let ids = |span: &Span| span.entries().map(|entry| &*entry.id).collect::<String>();
+        for (case, new, joined, rest) in [
+            ("inside", "cde", "abcdefg", ""),
+            ("at one edge", "fgh", "abcdefgh", ""),
+            ("one shared ID", "gh", "gh", "abcdefg"),
+            ("pairs that have changed places", "efab", "efab", "abcdefg"),
+        ] {
+            let mut new = span(new);
+            let left: String = new.absorb(span("abcdefg")).iter().map(ids).collect();
+            assert_eq!((&*ids(&new), &*left), (joined, rest), "{case}");
+        }
     }
 }

@@ -626,6 +626,7 @@ fn seeds_with_rare_races_pass() {
         ("one cursor at two positions", 26852),
         ("an older copy on disk after a reset", 84717),
         ("a live feed whose rows are in two spans", FIRST_SCREENS_SEED + 255),
+        ("an anchor that moves during a walk", FIRST_SCREENS_SEED + 14210),
     ];
     for (race, seed) in seeds {
         assert!(std::panic::catch_unwind(|| simulate(seed, None)).is_ok(), "{race}");
