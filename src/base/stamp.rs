@@ -45,6 +45,15 @@ impl Stamp {
         if self.arrived > 0 { self.lease } else { 0 }
     }
 
+    /// The stamp of what rests on both this and `other`.
+    pub fn oldest(self, other: Self) -> Self {
+        Self {
+            at: self.at.min(other.at),
+            lease: self.lease.min(other.lease),
+            arrived: self.arrived.min(other.arrived),
+        }
+    }
+
     /// Whether `check` insists on a newer reply than this.
     pub fn is_forced(&self, check: &Check) -> bool {
         check.force > 0 && (self.arrived == 0 || self.lease < check.force)

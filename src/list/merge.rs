@@ -21,6 +21,14 @@ impl Input<'_> {
     pub fn has_run_out(&self) -> bool {
         self.used >= self.entries.len() && !self.ended
     }
+
+    /// How many of its entries the merged `run` rests on. Unless it gave the last one, that takes in
+    /// its next entry or its end, which is why no other of its entries came earlier.
+    pub fn needed(&self, run: &Run, is_blocked: bool) -> usize {
+        let last = self.entries[..self.used].last().map(|entry| &entry.id);
+        let gave_last = last.is_some() && last == run.entries().last().map(|entry| &entry.id);
+        self.used + usize::from(if self.has_run_out() { is_blocked } else { !gave_last })
+    }
 }
 
 /// A child's next entry. The one that comes first is the greatest.

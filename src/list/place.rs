@@ -105,7 +105,8 @@ impl Place {
         } else if self.reaches_start() && reveals {
             range.start = 0;
         }
-        if self.reaches[Side::After] && span.ends[Side::After] {
+        self.reaches[Side::After] &= span.ends[Side::After];
+        if self.reaches[Side::After] {
             range.end = span.count();
         }
         let far = self.extend(span, &mut range, manner.size);

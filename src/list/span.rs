@@ -82,6 +82,7 @@ impl Span {
         is_sure: bool,
     ) -> Result<(), Error> {
         let (was_empty, edge) = (segment.entries.is_empty(), self.edge(side));
+        let doubt = self.oldest_moved(side, &segment);
         let mut known: Set<Id> = self.entries().map(|entry| entry.id.clone()).collect();
         segment.entries.retain(|entry| known.insert(entry.id.clone()));
         if !segment.entries.is_empty() {
@@ -95,7 +96,25 @@ impl Span {
             self.segments[edge].tokens[side] = segment.tokens[side].take();
             self.barren += 1;
         }
+        // A row that has moved stays where it was, so its new place is a gap until that is refreshed.
+        let edge = self.edge(side);
+        let stamp = &mut self.segments[edge].stamp;
+        *stamp = doubt.map_or(*stamp, |doubt| stamp.oldest(doubt));
         Ok(())
+    }
+
+    /// The oldest stamp among the segments that hold rows of `next`, which goes on at this side. Rows
+    /// that only repeat the edge, as from a cursor that includes its own row, do not count.
+    fn oldest_moved(&self, side: Side, next: &Segment) -> Option<Stamp> {
+        let mut ids: Vec<&Id> = next.entries.iter().map(|entry| &entry.id).collect();
+        if side == Side::Before {
+            ids.reverse();
+        }
+        let edge = &self.segments[self.edge(side)].entries;
+        let ids: Set<&Id> =
+            ids.into_iter().skip_while(|id| edge.iter().any(|entry| entry.id == **id)).collect();
+        let holds_one = |segment: &&Segment| segment.entries.iter().any(|entry| ids.contains(&entry.id));
+        self.segments.iter().filter(holds_one).map(|segment| segment.stamp).reduce(Stamp::oldest)
     }
 
     /// The entries with these indexes, as a span, unless there are none.

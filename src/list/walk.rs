@@ -24,12 +24,16 @@ pub struct Step {
 }
 
 impl Step {
-    /// Adds it to `span`, if that is what it goes on from. Gives whether it does.
-    pub fn grow(&self, span: &mut Span) -> Result<bool, Error> {
-        let goes_on =
-            |side: &Side| span.token(*side).is_some_and(|token| Some(token) == self.segment.origin.as_ref());
-        let Some(side) = self.side.filter(goes_on) else { return Ok(false) };
-        span.grow(side, self.segment.clone(), self.ends[side], self.is_sure).map(|()| true)
+    /// The side of `span` that it goes on from, if it does.
+    pub fn side_of(&self, span: &Span) -> Option<Side> {
+        self.side
+            .filter(|side| span.token(*side).is_some_and(|token| Some(token) == self.segment.origin.as_ref()))
+    }
+
+    /// Adds it to `span`, if that is what it goes on from.
+    pub fn grow(&self, span: &mut Span) -> Result<(), Error> {
+        self.side_of(span)
+            .map_or(Ok(()), |side| span.grow(side, self.segment.clone(), self.ends[side], self.is_sure))
     }
 }
 
@@ -105,7 +109,7 @@ impl Walk {
     /// Takes a reply, if it is one that the walk waits for.
     pub fn take(&mut self, step: &Step) -> Result<(), Error> {
         if let Some(span) = &mut self.span {
-            return step.grow(span).map(drop);
+            return step.grow(span);
         }
         if self.origins.front().is_some_and(|(origin, _)| *origin == step.segment.origin) {
             if step.segment.entries.is_empty() && step.segment.origin.is_some() {

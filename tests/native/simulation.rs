@@ -627,6 +627,11 @@ fn seeds_with_rare_races_pass() {
         ("an older copy on disk after a reset", 84717),
         ("a live feed whose rows are in two spans", FIRST_SCREENS_SEED + 255),
         ("an anchor that moves during a walk", FIRST_SCREENS_SEED + 14210),
+        ("a jump to a head that has since grown", FIRST_SCREENS_SEED + 23799),
+        ("a late reply at the end of a span that was left", FIRST_SCREENS_SEED + 31836),
+        ("a late reply for a span that was left", FIRST_SCREENS_SEED + 64437),
+        ("a row that moves up into a merged page", FIRST_SCREENS_SEED + 67501),
+        ("a row that moves down during a walk", FIRST_SCREENS_SEED + 72623),
     ];
     for (race, seed) in seeds {
         assert!(std::panic::catch_unwind(|| simulate(seed, None)).is_ok(), "{race}");

@@ -35,6 +35,8 @@ pub(super) struct Child {
     /// Its run as it was when entries were taken from it, and how many were.
     pub(super) edition: Option<Edition>,
     pub(super) used: usize,
+    /// How many of its entries a merge has to keep fresh.
+    pub(super) needed: usize,
     /// Whether a bucket has given all its entries in the range.
     pub(super) is_spent: bool,
 }

@@ -66,7 +66,7 @@ impl<J: Json> Orders<J> {
         reading.floor = floor.max(self.orders[order].revoked_at);
 
         let least = if need > MAX_IDS { need } else { 1 };
-        let mut needs: Vec<usize> = progress.children.iter().map(|child| child.used.max(least)).collect();
+        let mut needs: Vec<usize> = progress.children.iter().map(|child| child.needed.max(least)).collect();
         let mut to_read: Vec<usize> = (0..queries.len()).collect();
         loop {
             let mut has_changed = false;
@@ -78,9 +78,10 @@ impl<J: Json> Orders<J> {
             if has_changed {
                 progress.start_anew();
             }
-            let wanted = self.merge_further(progress, need, descending);
-            to_read = (0..queries.len()).filter(|&index| wanted[index] > needs[index]).collect();
-            to_read.iter().for_each(|&index| needs[index] = wanted[index]);
+            self.merge_further(progress, need, descending);
+            let children = &progress.children;
+            to_read = (0..queries.len()).filter(|&index| children[index].needed > needs[index]).collect();
+            to_read.iter().for_each(|&index| needs[index] = children[index].needed);
             if to_read.is_empty() {
                 reading.floor = floor;
                 return Ok(());
@@ -88,8 +89,8 @@ impl<J: Json> Orders<J> {
         }
     }
 
-    /// Merges what is known, up to `need` entries. Gives how many entries that takes of each list.
-    fn merge_further(&self, progress: &mut Progress, need: usize, descending: bool) -> Vec<usize> {
+    /// Merges what is known, up to `need` entries.
+    fn merge_further(&self, progress: &mut Progress, need: usize, descending: bool) {
         let input = |child| {
             let &Child { ref progress, used, .. } = child;
             let known = self.known(progress);
@@ -98,8 +99,7 @@ impl<J: Json> Orders<J> {
         let mut inputs: Vec<Input> = progress.children.iter().map(input).collect();
         let is_blocked = merge(&mut inputs, &mut progress.run, need, descending);
         let taken: Vec<_> =
-            inputs.iter().map(|input| (input.used, is_blocked && input.has_run_out())).collect();
-        progress.children.iter_mut().zip(&taken).for_each(|(child, (used, _))| child.used = *used);
-        taken.into_iter().map(|(used, blocks)| used + usize::from(blocks)).collect()
+            inputs.iter().map(|input| (input.used, input.needed(&progress.run, is_blocked))).collect();
+        progress.children.iter_mut().zip(taken).for_each(|(child, taken)| (child.used, child.needed) = taken);
     }
 }

@@ -95,12 +95,22 @@ impl Readers {
         self.spans.total = total;
     }
 
+    /// Whether no reader is in this span any more, and another has rows of `step`. Grown, it would displace that one.
+    fn is_left_behind(&self, number: usize, step: &Step) -> bool {
+        let is_here = |reader: &Reader| reader.place.locate(&self.spans).is_some_and(|(at, _)| at == number);
+        let is_elsewhere = |entry: &Entry| self.spans.find(&entry.id).is_some_and(|(at, _)| at != number);
+        self.spans.all[number].count() > 0
+            && !self.readers.iter().any(is_here)
+            && step.segment.entries.iter().any(is_elsewhere)
+    }
+
     pub(super) fn take(&mut self, step: &Step) -> Result<(), Error> {
         for walk in self.readers.iter_mut().filter_map(|reader| reader.place.walk.as_mut()) {
             walk.take(step)?;
         }
         for number in 0..self.spans.all.len() {
-            if step.grow(&mut self.spans.all[number])? {
+            if step.side_of(&self.spans.all[number]).is_some() && !self.is_left_behind(number, step) {
+                step.grow(&mut self.spans.all[number])?;
                 let grown = self.spans.all.remove(number);
                 self.spans.put(grown);
                 break;

@@ -85,12 +85,7 @@ impl<J: Json> Orders<J> {
             return false;
         }
         let span = self.orders[handle].feed.chain.run.as_ref().and_then(|run| {
-            let stamps = run.marks.iter().map(|mark| mark.stamp);
-            let stamp = stamps.reduce(|a, b| Stamp {
-                at: a.at.min(b.at),
-                lease: a.lease.min(b.lease),
-                arrived: a.arrived.min(b.arrived),
-            })?;
+            let stamp = run.marks.iter().map(|mark| mark.stamp).reduce(Stamp::oldest)?;
             let index = run.entries().iter().position(|entry| entry.id == anchor.id)?;
             let segment = Segment {
                 entries: run.entries().to_vec(),
