@@ -81,3 +81,19 @@ pub fn merge(inputs: &mut [Input], run: &mut Run, need: usize, descending: bool)
         advance = child..child + 1;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_merge_rests_on_the_entries_that_it_passed_over() {
+        let entries = |ids: &[&str]| ids.iter().map(|id| Entry::new(id, true)).collect::<Vec<_>>();
+        let lists = [entries(&["9", "1"]), entries(&["8", "7", "6"]), entries(&[])];
+        let mut inputs = lists.each_ref().map(|entries| Input { entries, ended: true, used: 0 });
+        let mut run = Run::default();
+        let is_blocked = merge(&mut inputs, &mut run, 3, true);
+        assert_eq!(run.entries().iter().map(|entry| &*entry.id).collect::<String>(), "987");
+        assert_eq!(inputs.map(|input| input.needed(&run, is_blocked)), [2, 2, 1]);
+    }
+}

@@ -222,6 +222,26 @@ mod tests {
     }
 
     #[test]
+    fn a_page_that_has_a_moved_row_is_no_fresher_than_its_old_place() {
+        let leased = |ids, lease| Segment {
+            stamp: Stamp { lease, ..Stamp::default() },
+            ..span(ids).segments.remove(0)
+        };
+        for (case, side, next, lease) in [
+            ("new rows", Side::After, "ef", 9),
+            ("a cursor that includes its row", Side::After, "def", 9),
+            ("the same, going back", Side::Before, "efa", 9),
+            ("a row from far above", Side::After, "aef", 1),
+            ("a row from the edge, further on", Side::After, "edf", 5),
+            ("nothing but a moved row", Side::After, "a", 1),
+        ] {
+            let mut span = Span::new(vec![leased("ab", 1), leased("cd", 5)], [false; 2]);
+            span.grow(side, leased(next, 9), true, true).unwrap();
+            assert_eq!(span.segments[span.edge(side)].stamp.lease, lease, "{case}");
+        }
+    }
+
+    #[test]
     fn a_span_takes_on_only_what_it_meets() {
         let ids = |span: &Span| span.entries().map(|entry| &*entry.id).collect::<String>();
         for (case, new, joined, rest) in [
