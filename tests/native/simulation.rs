@@ -18,6 +18,8 @@ use crate::world::{
 const POSTS: u64 = 14;
 /// Seeds from here on also have feeds that go both ways, optimistic inserts and patches.
 const FIRST_SCREENS_SEED: u64 = 1_000_000;
+/// How often all tabs together may send one request.
+const MOST_REPEATS: usize = 150;
 const STALE_TIME: u64 = 600_000;
 
 /// What a tab has been promised.
@@ -342,6 +344,10 @@ impl Simulation {
         self.writes.insert((at, free), write);
     }
 
+    fn is_disk_sound(&self) -> bool {
+        self.world.faults.aborted_transactions + self.world.faults.hung_transactions == 0
+    }
+
     fn advance_write(&mut self, mut write: Write) {
         let (tab, id) = (write.tab, write.id);
         let Some((result, promise)) = write.result.clone() else {
@@ -363,8 +369,7 @@ impl Simulation {
                 Promised::default()
             };
             // The intent speaks for the write from now on, even if its tab dies.
-            let is_sound = self.world.faults.aborted_transactions + self.world.faults.hung_transactions == 0;
-            if self.lag == 0 && write.upsets == self.upsets && is_sound && !self.has_clears {
+            if self.lag == 0 && write.upsets == self.upsets && self.is_disk_sound() && !self.has_clears {
                 self.durable.add(&promise);
             } else {
                 self.log.push(Some(json!([{ "op": "invalidate", "collection": "posts", "id": id }, { "op": "list-invalidate", "collection": "posts" }])));
@@ -511,6 +516,8 @@ impl Simulation {
     /// Ends the faults, and checks that every view comes to match the backend.
     fn converge(&mut self) {
         self.world.trace(9, || "the faults end".into());
+        // The disk may have refused the intent of a write that is still on its way.
+        self.upsets += u64::from(!self.is_disk_sound());
         self.world.faults = Faults { latency: 20, ..Faults::default() };
         (0..self.world.tabs.len()).for_each(|tab| self.world.thaw(tab, false));
         for tab in (0..self.world.tabs.len()).filter(|&tab| self.world.tabs[tab].is_alive).collect::<Vec<_>>()
@@ -604,6 +611,9 @@ fn simulate(seed: u64, sabotage: Option<Sabotage>) {
         simulation.world.now = simulation.world.now.max(until);
     }
     simulation.converge();
+    simulation.world.requests.sort();
+    let repeated = simulation.world.requests.chunk_by(String::eq).find(|same| same.len() > MOST_REPEATS);
+    assert_eq!(repeated.map(|same| &same[0]), None, "a request is sent in a loop");
 }
 
 #[test]
@@ -632,6 +642,7 @@ fn seeds_with_rare_races_pass() {
         ("a late reply for a span that was left", FIRST_SCREENS_SEED + 64437),
         ("a row that moves up into a merged page", FIRST_SCREENS_SEED + 67501),
         ("a row that moves down during a walk", FIRST_SCREENS_SEED + 72623),
+        ("a moved row in the page that a stale feed waits for", FIRST_SCREENS_SEED + 5536),
     ];
     for (race, seed) in seeds {
         assert!(std::panic::catch_unwind(|| simulate(seed, None)).is_ok(), "{race}");
