@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Push;
 use super::run::check_for_loop;
-use crate::base::{Entry, Error, Id, Map, Set, Side, Stamp, Token};
+use crate::base::{Entry, Error, Id, Map, Set, Side, Stamp, Tick, Token};
 
 /// The part of a span that one reply brought.
 #[derive(Clone, Default)]
@@ -73,6 +73,25 @@ impl Span {
         self.segments[self.edge(side)].tokens[side].as_ref().filter(|_| !self.ends[side])
     }
 
+    /// Takes the rows of `reply` out of the segments that were invalidated before it began. Kept
+    /// there, a row that has moved would leave a gap in a page that passes for fresh.
+    pub(super) fn make_way(&mut self, reply: &Segment, revoked_at: Tick) {
+        let is_revoked = |segment: &Segment| segment.stamp.lease < revoked_at;
+        for segment in self.segments.iter_mut().filter(|segment| is_revoked(segment) && !is_revoked(reply)) {
+            segment.entries.retain(|entry| reply.entries.iter().all(|other| other.id != entry.id));
+        }
+    }
+
+    /// That an empty segment's neighbours meet is only as fresh as it was.
+    fn drop_empty_segments(&mut self) {
+        while let Some(index) = self.segments.iter().position(|segment| segment.entries.is_empty()) {
+            let stamp = self.segments.remove(index).stamp;
+            for neighbour in self.segments.iter_mut().take(index + 1).skip(index.saturating_sub(1)) {
+                neighbour.stamp = neighbour.stamp.oldest(stamp);
+            }
+        }
+    }
+
     /// Takes the reply to its token on this side. `is_sure` says that the backend has told whether it ends.
     pub fn grow(
         &mut self,
@@ -82,12 +101,11 @@ impl Span {
         is_sure: bool,
     ) -> Result<(), Error> {
         let (was_empty, edge) = (segment.entries.is_empty(), self.edge(side));
-        let doubt = self.oldest_moved(side, &segment);
         let mut known: Set<Id> = self.entries().map(|entry| entry.id.clone()).collect();
         segment.entries.retain(|entry| known.insert(entry.id.clone()));
         if !segment.entries.is_empty() {
             self.segments.insert(if side == Side::Before { 0 } else { edge + 1 }, segment);
-            self.segments.retain(|segment| !segment.entries.is_empty());
+            self.drop_empty_segments();
             (self.ends[side], self.barren) = (ended, 0);
         } else if ended || !is_sure {
             self.ends[side] = true;
@@ -96,25 +114,7 @@ impl Span {
             self.segments[edge].tokens[side] = segment.tokens[side].take();
             self.barren += 1;
         }
-        // A row that has moved stays where it was, so its new place is a gap until that is refreshed.
-        let edge = self.edge(side);
-        let stamp = &mut self.segments[edge].stamp;
-        *stamp = doubt.map_or(*stamp, |doubt| stamp.oldest(doubt));
         Ok(())
-    }
-
-    /// The oldest stamp among the segments that hold rows of `next`, which goes on at this side. Rows
-    /// that only repeat the edge, as from a cursor that includes its own row, do not count.
-    fn oldest_moved(&self, side: Side, next: &Segment) -> Option<Stamp> {
-        let mut ids: Vec<&Id> = next.entries.iter().map(|entry| &entry.id).collect();
-        if side == Side::Before {
-            ids.reverse();
-        }
-        let edge = &self.segments[self.edge(side)].entries;
-        let ids: Set<&Id> =
-            ids.into_iter().skip_while(|id| edge.iter().any(|entry| entry.id == **id)).collect();
-        let holds_one = |segment: &&Segment| segment.entries.iter().any(|entry| ids.contains(&entry.id));
-        self.segments.iter().filter(holds_one).map(|segment| segment.stamp).reduce(Stamp::oldest)
     }
 
     /// The entries with these indexes, as a span, unless there are none.
@@ -222,22 +222,26 @@ mod tests {
     }
 
     #[test]
-    fn a_page_that_has_a_moved_row_is_no_fresher_than_its_old_place() {
+    fn a_row_that_has_moved_leaves_no_gap_in_a_fresh_page() {
         let leased = |ids, lease| Segment {
             stamp: Stamp { lease, ..Stamp::default() },
             ..span(ids).segments.remove(0)
         };
-        for (case, side, next, lease) in [
-            ("new rows", Side::After, "ef", 9),
-            ("a cursor that includes its row", Side::After, "def", 9),
-            ("the same, going back", Side::Before, "efa", 9),
-            ("a row from far above", Side::After, "aef", 1),
-            ("a row from the edge, further on", Side::After, "edf", 5),
-            ("nothing but a moved row", Side::After, "a", 1),
+        for (case, next, revoked_at, segments) in [
+            ("new rows", "ef", 3, "ab1 cd5 ef9"),
+            ("a cursor that includes its row", "def", 3, "ab1 cd5 ef9"),
+            ("a row from a stale page", "eaf", 3, "b1 cd5 eaf9"),
+            ("a row from a fresh page", "eaf", 1, "ab1 cd5 ef9"),
+            ("a reply that is stale itself", "eaf", 10, "ab1 cd5 ef9"),
+            ("all the rows of a stale page", "abe", 3, "cd1 abe9"),
         ] {
             let mut span = Span::new(vec![leased("ab", 1), leased("cd", 5)], [false; 2]);
-            span.grow(side, leased(next, 9), true, true).unwrap();
-            assert_eq!(span.segments[span.edge(side)].stamp.lease, lease, "{case}");
+            span.make_way(&leased(next, 9), revoked_at);
+            span.grow(Side::After, leased(next, 9), true, true).unwrap();
+            let show = |Segment { entries, stamp, .. }: &Segment| {
+                entries.iter().map(|entry| &*entry.id).collect::<String>() + &stamp.lease.to_string()
+            };
+            assert_eq!(span.segments.iter().map(show).collect::<Vec<_>>().join(" "), segments, "{case}");
         }
     }
 

@@ -21,6 +21,8 @@ pub struct Step {
     pub ends: [bool; 2],
     /// Whether the backend has told whether it ends on the side that was asked for.
     pub is_sure: bool,
+    /// The tick of the list's latest invalidation.
+    pub revoked_at: Tick,
 }
 
 impl Step {
@@ -32,8 +34,9 @@ impl Step {
 
     /// Adds it to `span`, if that is what it goes on from.
     pub fn grow(&self, span: &mut Span) -> Result<(), Error> {
-        self.side_of(span)
-            .map_or(Ok(()), |side| span.grow(side, self.segment.clone(), self.ends[side], self.is_sure))
+        let Some(side) = self.side_of(span) else { return Ok(()) };
+        span.make_way(&self.segment, self.revoked_at);
+        span.grow(side, self.segment.clone(), self.ends[side], self.is_sure)
     }
 }
 

@@ -643,6 +643,7 @@ fn seeds_with_rare_races_pass() {
         ("a row that moves up into a merged page", FIRST_SCREENS_SEED + 67501),
         ("a row that moves down during a walk", FIRST_SCREENS_SEED + 72623),
         ("a moved row in the page that a stale feed waits for", FIRST_SCREENS_SEED + 5536),
+        ("a page read ahead that has only a moved row", FIRST_SCREENS_SEED + 34707),
     ];
     for (race, seed) in seeds {
         assert!(std::panic::catch_unwind(|| simulate(seed, None)).is_ok(), "{race}");

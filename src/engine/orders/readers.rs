@@ -35,13 +35,13 @@ impl Readers {
         Some((&mut reader.place, &mut self.spans))
     }
 
-    /// Ends the walks that are done. Gives the lease of their earliest reply, if there are any.
-    pub(super) fn land_walks(&mut self, size: usize) -> Option<Tick> {
-        let mut began = None;
+    /// Ends the walks that are done. Gives the lease of their earliest reply.
+    pub(super) fn land_walks(&mut self, size: usize) -> Tick {
+        let mut began = Tick::MAX;
         for place in self.readers.iter_mut().map(|reader| &mut reader.place) {
             let is_done = place.walk.as_ref().is_some_and(|walk| walk.next(place.shown(), size).is_none());
             if let Some(walk) = place.walk.take_if(|_| is_done) {
-                began = Some(walk.lease().min(began.unwrap_or(Tick::MAX)));
+                began = began.min(walk.lease());
                 place.land(&mut self.spans, walk, size);
             }
         }

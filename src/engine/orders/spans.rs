@@ -2,7 +2,7 @@
 
 use super::reading::{Need, Reading};
 use super::{BothWays, Orders, Part, Placed, Rows, Watch};
-use crate::base::{Ask, Entry, Error, Page, Set, Shape, Side, Stamp, Tick, Token};
+use crate::base::{Ask, Entry, Error, Page, Set, Shape, Side, Stamp, Token};
 use crate::engine::context::Context;
 use crate::engine::handles::OrderId;
 use crate::json::Json;
@@ -241,14 +241,12 @@ impl<J: Json> Orders<J> {
             side,
             ends,
             is_sure: side.is_some_and(|side| more[side].is_some()),
+            revoked_at: order.revoked_at,
         })?;
-        let landed = readers.land_walks(size as usize);
-        readers.redo(order.pushes.since_requests(), landed.unwrap_or(Tick::MAX).min(stamp.lease));
-        // What an invalidation has left beside the rows would have them all fetched again when it is
-        // shown. But a page that has just been asked for stays, even where a moved row has made it
-        // stale: it would be asked for again at once.
-        let is_new_page = landed.is_none() && stamp.lease >= order.revoked_at;
-        readers.prune(if is_new_page { 0 } else { order.revoked_at });
+        let began = readers.land_walks(size as usize).min(stamp.lease);
+        readers.redo(order.pushes.since_requests(), began);
+        // What an invalidation has left beside the rows would have them all fetched again when it is shown.
+        readers.prune(order.revoked_at);
         order.stored.change_spans();
         Ok(())
     }
