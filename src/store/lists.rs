@@ -163,9 +163,7 @@ pub fn write_head(run: &Run, outline: &Outline, floor: Tick) -> String {
     out.number(outline.hidden as u64).number(outline.depth as u64).number(run.entries().len() as u64).end();
     let mut merged: Option<Mark> = None;
     for (index, mark) in run.marks.iter().enumerate() {
-        let older = merged.take().map_or(mark.stamp, |last| last.stamp);
-        let stamp =
-            Stamp { at: older.at.min(mark.stamp.at), lease: older.lease.min(mark.stamp.lease), arrived: 0 };
+        let stamp = merged.take().map_or(mark.stamp, |last| last.stamp.oldest(mark.stamp));
         if index + 1 >= MAX_MARKS && index + 1 < run.marks.len() {
             merged = Some(Mark { end: mark.end, stamp });
         } else {
