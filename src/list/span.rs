@@ -77,8 +77,12 @@ impl Span {
     /// there, a row that has moved would leave a gap in a page that passes for fresh.
     pub(super) fn make_way(&mut self, reply: &Segment, revoked_at: Tick) {
         let is_revoked = |segment: &Segment| segment.stamp.lease < revoked_at;
-        for segment in self.segments.iter_mut().filter(|segment| is_revoked(segment) && !is_revoked(reply)) {
-            segment.entries.retain(|entry| reply.entries.iter().all(|other| other.id != entry.id));
+        if is_revoked(reply) {
+            return;
+        }
+        let ids: Set<&Id> = reply.entries.iter().map(|entry| &entry.id).collect();
+        for segment in self.segments.iter_mut().filter(|segment| is_revoked(segment)) {
+            segment.entries.retain(|entry| !ids.contains(&entry.id));
         }
     }
 

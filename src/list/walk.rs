@@ -32,9 +32,8 @@ impl Step {
             .filter(|side| span.token(*side).is_some_and(|token| Some(token) == self.segment.origin.as_ref()))
     }
 
-    /// Adds it to `span`, if that is what it goes on from.
-    pub fn grow(&self, span: &mut Span) -> Result<(), Error> {
-        let Some(side) = self.side_of(span) else { return Ok(()) };
+    /// Adds it to `span`, on the side that [`Self::side_of`] gave.
+    pub fn grow(&self, span: &mut Span, side: Side) -> Result<(), Error> {
         span.make_way(&self.segment, self.revoked_at);
         span.grow(side, self.segment.clone(), self.ends[side], self.is_sure)
     }
@@ -112,7 +111,7 @@ impl Walk {
     /// Takes a reply, if it is one that the walk waits for.
     pub fn take(&mut self, step: &Step) -> Result<(), Error> {
         if let Some(span) = &mut self.span {
-            return step.grow(span);
+            return step.side_of(span).map_or(Ok(()), |side| step.grow(span, side));
         }
         if self.origins.front().is_some_and(|(origin, _)| *origin == step.segment.origin) {
             if step.segment.entries.is_empty() && step.segment.origin.is_some() {

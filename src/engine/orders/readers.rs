@@ -109,8 +109,9 @@ impl Readers {
             walk.take(step)?;
         }
         for number in 0..self.spans.all.len() {
-            if step.side_of(&self.spans.all[number]).is_some() && !self.is_left_behind(number, step) {
-                step.grow(&mut self.spans.all[number])?;
+            let Some(side) = step.side_of(&self.spans.all[number]) else { continue };
+            if !self.is_left_behind(number, step) {
+                step.grow(&mut self.spans.all[number], side)?;
                 let grown = self.spans.all.remove(number);
                 self.spans.put(grown);
                 break;
