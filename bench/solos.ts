@@ -84,21 +84,35 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     }),
 
   growth: () =>
-    alone(async ({ watchPages, deepFeed, compositeFeed, pushMany, updateMany }) => {
-      const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>
-        compare(work, await medians(3, async () => [await measure(10 * count), await measure(count)]), ms, {
-          atMost: 15,
-        });
-      return [
-        await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
-        await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow),
-        await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
-        await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge')),
-        await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets')),
-        await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
-        await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
-      ];
-    }),
+    alone(
+      async ({
+        watchPages,
+        deepFeed,
+        compositeFeed,
+        pushMany,
+        updateMany,
+        manyCollections,
+        insertMany,
+        updateInTurn,
+      }) => {
+        const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>
+          compare(work, await medians(3, async () => [await measure(10 * count), await measure(count)]), ms, {
+            atMost: 15,
+          });
+        return [
+          await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
+          await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow),
+          await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
+          await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge')),
+          await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets')),
+          await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
+          await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
+          await tenfold('2,000 collections with one `get` each; 200', 200, manyCollections),
+          await tenfold('400 optimistic inserts at once; 40', 40, insertMany),
+          await tenfold('4,000 queued `serial` optimistic updates; 400', 400, updateInTurn),
+        ];
+      },
+    ),
 
   session: () =>
     alone(async ({ session }) => {

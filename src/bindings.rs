@@ -156,6 +156,10 @@ impl Core {
         self.0.engine().set(collection, &Js(items)).map_err(|error| self.thrown(&error))
     }
 
+    pub fn refuse(&self, collection: &str, spec: JsValue) {
+        self.0.engine().refuse(collection, &Js(spec));
+    }
+
     pub fn apply(&self, changes: JsValue, strict: bool) -> Result<u32, JsValue> {
         self.0.engine().apply(&Js(changes), strict).map_err(|error| self.thrown(&error))
     }
@@ -169,9 +173,14 @@ impl Core {
         self.0.engine().catch_up()
     }
 
+    #[wasm_bindgen(js_name = queueWrite)]
+    pub fn queue_write(&self, spec: JsValue) -> Result<u32, JsValue> {
+        self.0.engine().queue_write(&Js(spec)).map_err(|error| self.thrown(&error))
+    }
+
     #[wasm_bindgen(js_name = beginWrite)]
-    pub fn begin_write(&self, spec: JsValue) -> Result<u32, JsValue> {
-        self.0.engine().begin_write(&Js(spec)).map_err(|error| self.thrown(&error))
+    pub fn begin_write(&self, write: u32) -> u32 {
+        self.0.engine().begin_write(write)
     }
 
     #[wasm_bindgen(js_name = endWrite)]

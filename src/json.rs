@@ -49,6 +49,8 @@ pub trait Json: Clone + 'static {
     fn merged(&self, fields: &Self) -> Option<Self>;
     /// A string's length in UTF-8.
     fn byte_len(&self) -> u32;
+    /// For a string of JSON: whether it has so many brackets that it may be nested more than `depth` deep.
+    fn may_nest(&self, depth: u32) -> bool;
     /// Whether two strings are equal.
     fn same_text(&self, other: &Self) -> bool;
     /// Wraps an item's JSON text in the handle that rows carry. With `verify`, text that is no

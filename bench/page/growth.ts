@@ -1,7 +1,7 @@
 // Work whose cost could grow with its square. Each gives its time for `count` of the work.
 
 import type { Change } from 'pagefill';
-import { itemOf } from '../peers/peer.js';
+import { type Item, itemOf, nextTask } from '../peers/peer.js';
 import { expect, range, timed, withList } from './scaling.js';
 
 const SIZE = 20;
@@ -100,6 +100,44 @@ export const updateMany = (count: number) =>
     const update = (id: number) => items.update(id, () => ({ ...itemOf(id), title: 'new' }), { useResult: true });
     const time = await timed(() => Promise.all(range(0, count).map(update)));
     expect(view.getSnapshot().items.every(({ title }) => title === 'new'));
+    stop();
+    return time;
+  });
+
+/** Collections, with one `get` each. */
+export const manyCollections = (count: number) =>
+  withList({}, ({ cache }) =>
+    timed(async () => {
+      const get = (id: number) => cache.collection<{ id: number }>(`c${id}`, { items: () => [{ id }] }).get(id);
+      expect((await Promise.all(range(0, count).map(get))).every((item, id) => item?.id === id));
+    }),
+  );
+
+/** Optimistic inserts that are all under way at once, and are answered in a task each. */
+export const insertMany = (count: number) =>
+  withList({}, async ({ items, list }) => {
+    const view = list.feed({}, { size: SIZE });
+    const stop = view.subscribe(ignore);
+    await view.settled();
+    const options = { optimistic: { title: 'new' }, into: [{ list }], lists: [], useResult: true };
+    const insert = (id: number) => items.insert(() => nextTask().then(() => itemOf(id)), options);
+    const time = await timed(() => Promise.all(range(1e6, count).map(insert)));
+    expect(view.getSnapshot().items.length === SIZE + count);
+    stop();
+    return time;
+  });
+
+export const updateInTurn = (count: number) =>
+  withList({}, async ({ items }) => {
+    const view = items.item(0);
+    const stop = view.subscribe(ignore);
+    await view.settled();
+    const update = (turn: number) => {
+      const edit = (item: Item) => ({ ...item, title: `${turn}` });
+      return items.update(0, () => edit(itemOf(0)), { optimistic: edit, serial: true, useResult: true });
+    };
+    const time = await timed(() => Promise.all(range(1, count).map(update)));
+    expect(view.getSnapshot().items[0]?.title === `${count}`);
     stop();
     return time;
   });

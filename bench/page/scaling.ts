@@ -1,7 +1,7 @@
 // How the cost grows with the size of a view, and what stays in memory afterwards.
 
 import { type CacheOptions, createCache } from 'pagefill';
-import { parseExact } from '../../js/host/answer.js';
+import { parseExact } from '../../js/base/json.js';
 import { backend, idsOf, type Item, itemOf, nextTask, SIZE } from '../peers/peer.js';
 
 export const range = (from: number, count: number) => Array.from({ length: count }, (_, index) => from + index);
@@ -22,7 +22,7 @@ export async function withList<T>(
   task: (made: ReturnType<typeof define>) => Promise<T>,
 ): Promise<T> {
   const name = crypto.randomUUID();
-  const made = define({ name, ...options });
+  const made = define({ name, scope: 'public', ...options });
   await made.cache.flush();
   const result = await task(made);
   await made.cache.close();

@@ -73,7 +73,7 @@ function pagefill(backend: Backend, readAhead: number, hasPages: boolean): Open 
     const { rows, total } = backend.page(params, offset, backend.item);
     return backend.reply({ items: rows, total });
   };
-  const list = createCache({ name: crypto.randomUUID(), readAhead })
+  const list = createCache({ name: crypto.randomUUID(), scope: 'public', readAhead })
     .collection<Versioned>('items', {
       items: (ids) => backend.reply(ids.map((id) => backend.item(+id))),
       versionField: 'version',
@@ -145,6 +145,6 @@ const CONTESTANTS = {
 };
 
 export async function session(contestant: keyof typeof CONTESTANTS): Promise<Walked> {
-  await createCache({ name: 'warm' }).ready;
+  await createCache({ name: 'warm', scope: 'public' }).ready;
   return walk(CONTESTANTS[contestant]);
 }

@@ -8,7 +8,7 @@ import { itemOf, SIZE } from '../peers/peer.js';
 const QUERY = 'sort={sort}&offset={offset}&limit={limit}';
 
 function define(meter: Meter, options: Partial<CacheOptions>, wholePages = false) {
-  const cache = createCache({ name: crypto.randomUUID(), fetch: meter.fetch, ...options });
+  const cache = createCache({ name: crypto.randomUUID(), scope: 'public', fetch: meter.fetch, ...options });
   const features = cache.collection<Feature>('features', {
     items: { url: '/api/features?ids={ids}' },
     versionField: 'version',

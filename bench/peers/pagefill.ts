@@ -3,7 +3,7 @@ import { backend, first, type Item, type Peer, SIZE, type Store } from './peer.j
 
 /** With `hasPages`, the list has a source of whole pages too. */
 export const startWith = (hasPages: boolean): Store => {
-  const cache = createCache({ name: 'bench', staleTime: Infinity });
+  const cache = createCache({ name: 'bench', scope: 'public', staleTime: Infinity });
   const list = cache.collection<Item>('items', { items: (ids) => backend.items(ids) }).list('all', {
     ids: async ({ offset }) => ({ ids: await backend.ids(offset / SIZE), total: 1e6 }),
     pages: hasPages ? async ({ offset }) => ({ items: await backend.page(offset / SIZE), total: 1e6 }) : undefined,

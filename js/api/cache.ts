@@ -19,8 +19,8 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
     },
     collection: (name, options = {}) => defineCollection(runtime, name, options) as never,
     stats() {
-      const { session, counts, database } = runtime;
-      const storage = session && database && !session.failure && options.persist !== false ? 'indexeddb' : 'memory';
+      const { session, counts } = runtime;
+      const storage = session?.database && !session.failure && options.persist !== false ? 'indexeddb' : 'memory';
       const none = { memoryHits: 0, diskHits: 0, misses: 0, requests: 0, hitRatio: 0 };
       return session?.host?.stats() ?? { ...none, ...counts, memoryBytes: 0, diskBytes: 0, storage };
     },
@@ -35,8 +35,9 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
       check(scope, 'a scope', rules.scope);
       runtime.setScope(scope);
     },
-    async apply(changes) {
-      check(changes, 'the argument of apply', rules.array);
+    async apply(given) {
+      check(given, 'the argument of apply', rules.changes);
+      const changes: readonly unknown[] = Array.isArray(given) ? given : [given];
       const copies = [...changes.keys()].map((index) => {
         try {
           return copyArgument(() => changes[index], 'it');

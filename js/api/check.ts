@@ -49,6 +49,7 @@ export const array: Rule = [Array.isArray, 'an array'];
 export const name: Rule = [(value) => typeof value === 'string' && value, 'a string that is not empty'];
 export const scope = either(text, [(value) => value === null, 'null']);
 export const object: Rule = [isObject, 'an object'];
+export const changes = either(array, object);
 const anything: Rule = [() => true, ''];
 const amount: Rule = [(value) => typeof value === 'number' && value >= 0, 'a number from 0'];
 const token: Rule = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(value), 'an HTTP token'];
@@ -215,7 +216,7 @@ export function copyJson(value: unknown, where: string, depth = 0): unknown {
   const tag = tagOf(value);
   const copy = (key: string | number) =>
     copyJson((value as Record<string, unknown>)[key], `${where}.${key}`, depth + 1);
-  if (depth > 32) refuse(`${where} is nested too deeply, or holds a cycle`);
+  if (depth > 32) refuse(`${where} is nested more than 32 deep, or holds a cycle`, 'limit');
   if (tag === 'Array') return (value as unknown[]).map((_, index) => copy(index));
   if (tag === 'Object') {
     const keys = Object.keys(value as object).sort();

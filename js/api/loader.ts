@@ -31,7 +31,7 @@ export class Loader {
   ) {
     this.#wait();
     // With no IndexedDB this is a test or a server, where nothing is downloaded.
-    if (chunk || !globalThis.indexedDB) this.now();
+    if (chunk || !('indexedDB' in globalThis)) this.now();
   }
 
   get ready(): Promise<void> {
@@ -77,7 +77,11 @@ export class Loader {
       () => this.#end(),
       (cause) => {
         loading = undefined;
-        this.#end(show(cause), cause);
+        // A service worker may not call `import()`.
+        this.#end(
+          show(cause) + ('ServiceWorkerGlobalScope' in globalThis ? '; in a service worker, use pagefill/slim' : ''),
+          cause,
+        );
       },
     );
   };

@@ -7,6 +7,7 @@ export class Notifier {
   readonly listeners = new Set<{ listener: (event: CacheEvent) => void }>();
   readonly #tasks: (() => void)[] = [];
   #isNotifying = false;
+  readonly #logged = new Set<string>();
 
   /** Queues a task that runs the app's code, for when the engine has returned. */
   later(task: () => void): void {
@@ -40,7 +41,7 @@ export class Notifier {
       task();
     } catch (cause) {
       console.error(cause);
-      this.report(new PagefillError('config', `a subscriber threw ${show(cause)}`, { cause }));
+      this.report(new PagefillError('config', `a subscriber threw ${show(cause)}`, { cause }), true);
     }
   }
 
@@ -54,5 +55,11 @@ export class Notifier {
     }
   }
 
-  readonly report = (error: PagefillError): void => this.emit({ type: 'error', error });
+  /** An error that nobody else would hear of goes to the console, once for each cause. */
+  readonly report = (error: PagefillError, isShown?: boolean): void => {
+    // IDs, URLs and excerpts of replies do not make it another cause.
+    const cause = error.code + error.status + error.message.replace(/(; got |\((https?:)?\/).*|\d/gs, '');
+    if (!isShown && !this.listeners.size && this.#logged.size < this.#logged.add(cause).size) console.error(error);
+    this.emit({ type: 'error', error });
+  };
 }

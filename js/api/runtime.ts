@@ -3,7 +3,7 @@ import { Catalog } from '../base/catalog.js';
 import { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
 import type { Shared } from '../base/scope.js';
-import type { Definition, WriteSpec } from '../base/spec.js';
+import type { Definition } from '../base/spec.js';
 import type { Host } from '../host/index.js';
 import type { CacheOptions, FollowOptions } from '../types/index.js';
 import { type EngineChunk, Loader } from './loader.js';
@@ -34,8 +34,6 @@ export class Runtime implements Shared {
   readonly catalog = new Catalog();
   readonly notifier = new Notifier();
   readonly streams = new Set<FollowOptions>();
-  /** The writes that the backend has yet to answer, each with a promise of that. */
-  readonly writes = new Map<WriteSpec, Promise<void>>();
   readonly onWrite = new Set<(collection: string) => void>();
   readonly Error = PagefillError;
   readonly makeQuery = makeQuery;
@@ -55,7 +53,8 @@ export class Runtime implements Shared {
   /** The present session, and those that have yet to end. */
   readonly #sessions = new Set<Session>();
   #hasReported = false;
-  #lastScope: string | undefined;
+  /** The scope that it was in last, or null before the first. */
+  #lastScope: string | undefined | null = null;
 
   constructor(
     readonly options: CacheOptions,
@@ -64,13 +63,17 @@ export class Runtime implements Shared {
     this.isActive = options.active ?? isBrowser();
     if (!this.isActive) return;
     if ('indexedDB' in globalThis) this.database = new Database(options.name);
-    const { scope = '', persist } = options;
+    const { scope, persist } = options;
+    if (persist !== false && scope === undefined)
+      console.warn(
+        `pagefill: "${options.name}" has no \`scope\`, so it stores nothing. Give a user's ID, or 'public'.`,
+      );
     // The database opens in another process, so it is set going first.
-    if (scope !== null && persist !== false) this.database?.open().catch(() => {});
+    if (persist !== false && scope != null) this.database?.open().catch(() => {});
     this.loader = new Loader(load, options, (error) => {
       globalThis[error ? 'addEventListener' : 'removeEventListener']?.('online', this.retry);
       this.notifier.quietly(() => this.#sessions.forEach((session) => (error ? session.fail(error) : session.start())));
-      if (error && !this.#hasReported) this.notifier.report(error);
+      if (error && !this.#hasReported) this.notifier.report(error, this.watched.size > 0);
       this.#hasReported = !!error;
     });
     this.setScope(scope);
@@ -104,17 +107,22 @@ export class Runtime implements Shared {
     return this.catalog.define(wanted);
   }
 
-  setScope(scope: string | null): void {
-    if (!this.isActive || this.closing || scope === (this.session?.scope ?? null)) return;
+  setScope(scope: string | undefined | null): void {
+    if (!this.isActive || this.closing || scope === (this.session ? this.session.scope : null)) return;
     void this.#replaceSession(scope === null ? undefined : new Session(this, scope));
   }
 
   /** Erases the scope or, while the cache is paused, the one that it was in last. */
   async clear(): Promise<void> {
-    if (this.session || this.closing || this.#lastScope === undefined) return this.need().clear();
-    const session = new Session(this, this.#lastScope);
-    this.#begin(session);
-    await session.clear().finally(() => this.#retire(session));
+    const scope = this.#lastScope;
+    if (this.closing || scope === null) throw this.absence();
+    const erase = (scope: string | undefined) => {
+      const session = new Session(this, scope);
+      this.#begin(session);
+      return session.clear().finally(() => this.#retire(session));
+    };
+    // A logout must not leave behind what is stored under the empty scope.
+    await Promise.all([this.session?.clear() ?? erase(scope), scope === undefined && this.database && erase('')]);
   }
 
   close(): Promise<void> {
@@ -128,7 +136,6 @@ export class Runtime implements Shared {
 
   #begin(session: Session): void {
     this.#sessions.add(session);
-    this.#lastScope = session.scope;
     session.start();
     this.retry();
   }
@@ -148,6 +155,8 @@ export class Runtime implements Shared {
     const old = this.session;
     let retired: Promise<void> | undefined;
     this.session = next;
+    if (next) this.#lastScope = next.scope;
+    old?.cancelWrites();
     // No subscriber may run while some views are in the old scope and some in the new.
     this.notifier.quietly(() => {
       if (next) this.#begin(next);

@@ -1,7 +1,8 @@
 import type { Missed } from '../../build/core.js';
+import type { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
 import { messageOf, MissedNote, saysCleared } from '../base/missed.js';
-import type { Scope, Shared } from '../base/scope.js';
+import type { Scope, Shared, Viewer } from '../base/scope.js';
 import { sendAsApp } from '../base/transport.js';
 import { HeadStart } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
@@ -9,12 +10,13 @@ import { chunk, type Loader } from './loader.js';
 
 /** The longest that a write or a `clear()` waits for the engine to load. */
 const ENGINE_DEADLINE = 2000;
+/** The most commands that are kept for an engine that has failed to load. */
+const MAX_QUEUE = 1000;
 
 /** What a session asks of the state behind a view. */
-export interface Watched {
+export interface Watched extends Viewer {
   /** Shows an error of the engine's or, with none, that the head start's rows may be out of date. */
   doubt(error?: PagefillError): void;
-  touch(): void;
 }
 
 /** A cache's time in one scope. Until the engine runs, commands wait here in a queue. */
@@ -28,9 +30,14 @@ export class Session implements Scope {
   hasChanged = false;
   epoch = {};
   readonly key: string;
+  readonly database: Database | undefined;
   readonly channel: BroadcastChannel | undefined;
   readonly note: MissedNote | undefined;
   readonly watched = new Set<Watched>();
+  /** For each item, a promise that the backend has answered all its writes so far. */
+  readonly answers = new Map<string, Promise<unknown>>();
+  /** What rejects each write that has not begun. */
+  readonly unsent = new Set<(error: PagefillError) => void>();
   /** The queue outlasts a failure to load, so that an engine that comes later still misses nothing. */
   readonly #queue: ((host: Host) => void)[] = [];
   /** What rejects the promises that wait for an engine. */
@@ -38,16 +45,17 @@ export class Session implements Scope {
 
   constructor(
     readonly shared: Shared & { loader: Loader },
-    readonly scope: string,
+    readonly scope: string | undefined,
   ) {
     this.key = `pagefill:${JSON.stringify([shared.options.name, scope])}`;
-    this.note = shared.database && new MissedNote(this.key);
+    this.database = scope === undefined ? undefined : shared.database;
+    this.note = this.database && new MissedNote(this.key);
     if (shared.database && globalThis.BroadcastChannel) {
       this.channel = new BroadcastChannel(this.key);
       this.channel.onmessage = ({ data }: MessageEvent<string>) =>
         shared.notifier.quietly(() => {
           this.noteChange();
-          if (!this.host && saysCleared(data)) this.cleared();
+          if (!this.host && saysCleared(data)) this.clearedElsewhere();
           this.tell((host) => host.core.message(data));
         });
     }
@@ -71,7 +79,11 @@ export class Session implements Scope {
   /** Runs `command` now or, in turn, once the engine is there. What it changes is shown at once. */
   tell(command: (host: Host) => void): void {
     if (this.host) this.host.run(command);
-    else this.#queue.push(command);
+    else if (this.#queue.push(command) > MAX_QUEUE && this.failure) {
+      // An engine starts with nothing in memory, so it needs only the views, and to trust no earlier copy.
+      this.headStart?.abort();
+      this.#queue.splice(0, Infinity, (host) => host.resume(this.watched));
+    }
   }
 
   /** The same for a command with a result. It rejects if the engine fails first, and does not hurry it. */
@@ -122,7 +134,7 @@ export class Session implements Scope {
   async clear(): Promise<void> {
     let clearing!: Promise<boolean>;
     this.shared.notifier.quietly(() => {
-      this.cleared();
+      this.#cleared();
       if (!this.host) this.miss('clear');
       clearing = this.changeInTime((host) => host.clear());
     });
@@ -135,12 +147,25 @@ export class Session implements Scope {
     this.channel?.postMessage(messageOf(missed));
   }
 
-  cleared(): void {
+  clearedElsewhere(): void {
+    const error = new PagefillError('closed', 'another tab has cleared the cache, as at a logout');
+    this.#cleared();
+    this.watched.forEach((watch) => watch.doubt(error));
+  }
+
+  /** A write that has not begun must not go out as the next user's. */
+  cancelWrites(): void {
+    const message = 'the cache was cleared or closed, or its scope changed, before the write was sent';
+    this.unsent.forEach((reject) => reject(new PagefillError('closed', message)));
+  }
+
+  #cleared(): void {
     this.epoch = {};
+    this.cancelWrites();
     this.headStart?.abort();
     this.watched.forEach((watch) => watch.touch());
   }
 
   readonly send = (request: Request, signal: AbortSignal) =>
-    sendAsApp(this.shared.options, this.scope, request, signal);
+    sendAsApp(this.shared.options, this.scope ?? '', request, signal);
 }

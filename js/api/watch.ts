@@ -30,6 +30,8 @@ export class Watch implements Viewer {
   #epoch: object | undefined;
   #holds = 0;
   #isTouched = false;
+  /** Goes up whenever `parse` has refused an item, which may then be fetched again. */
+  #refusals = 0;
   #initial: [Rows, AnySnapshot] | undefined;
   #failedInitial: AnySnapshot | undefined;
   #seed: object | undefined;
@@ -164,12 +166,14 @@ export class Watch implements Viewer {
     if (command) this.tell(command);
     for (let session; session !== this.#session;) {
       session = this.#session;
-      await session?.ask((host) => host.views.settle(this)).catch(() => {});
-    }
-    if (this.#includes && this.#session?.host) {
+      const settled = () => session?.ask((host) => host.views.settle(this)).catch(() => {});
+      await settled();
+      // Only now may `parse` have refused an item, which is then fetched again.
+      const refusals = this.#refusals;
       this.current();
-      await this.#includes.settle();
+      if (refusals !== this.#refusals) await settled();
     }
+    if (this.#includes && this.#session?.host) await this.#includes.settle();
     const snapshot = this.current();
     this.onChange?.();
     if (!this.#isRead) this.release();
@@ -231,8 +235,13 @@ export class Watch implements Viewer {
     const data = this.#data;
     const includes = this.#includes;
     let rows = this.rowsToPatch();
-    const peeker = this.#isWatched ? undefined : session?.host;
-    peeker?.views.peek(this, this.#snapshot?.status === 'error' ? this.#snapshot.error : undefined);
+    const host = session?.host;
+    const peeker = this.#isWatched ? undefined : host;
+    const catchUp = () =>
+      peeker
+        ? peeker.views.peek(this, this.#snapshot?.status === 'error' ? this.#snapshot.error : undefined)
+        : host?.publish();
+    catchUp();
     // The engine has caught up once it has read the disk, and knows the order.
     const { reading, listed } = rows.status;
     if (this.#preview && (peeker || (!reading && (listed || rows.error || session?.hasChanged)))) {
@@ -245,7 +254,16 @@ export class Watch implements Viewer {
       !this.#snapshot && (hasInitial ? this.#initialSnapshot(rows) : !data && !rows.changes && this.serverSnapshot());
     if (initial) return initial;
     const hasChanged = rows.changes > 0 || !this.#snapshot;
-    if (hasChanged || includes) rows.make(definition.options.parse);
+    const refused = hasChanged || includes ? rows.make(definition.options.parse) : [];
+    if (refused.length && host) {
+      this.#refusals++;
+      runtime.notifier.quietly(
+        () => host.run(({ core }) => core.refuse(this.spec.collection, { ids: refused })),
+        false,
+      );
+      catchUp();
+      rows.make(definition.options.parse);
+    }
     if (includes?.update(rows, hasChanged) || hasChanged) {
       const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
       this.#snapshot = makeSnapshot(rows, this.spec, last, includes?.withIncluded, includes?.isFetching());

@@ -10,7 +10,7 @@ export const INSPECT = Symbol.for('pagefill.inspect');
 /** What a collection has behind that door. */
 export interface Linked {
   runtime: {
-    readonly session: unknown;
+    readonly session: { host?: { settleAll(collection: string): Promise<Error | undefined> } | undefined } | undefined;
     readonly notifier: Notifying;
     /** Each hears the collection's name when a write of it has ended. */
     readonly onWrite: Set<(collection: string) => void>;

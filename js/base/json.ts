@@ -6,6 +6,35 @@ import { isId } from './values.js';
  */
 export const mayBeWide = (text: string): boolean => /\d{16}/.test(text) && /(^|[:,[\s-])\d{16}/.test(text);
 
+/** A string, or a number, in JSON text. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
+const MAX_BODY_LENGTH = 65_536;
+
+/**
+ * Parses JSON, with each integer beyond 2^53 as a string. `wide` gets those as its keys, so that
+ * requests can spell them as numbers again.
+ */
+export function parseExact(text: string, wide: Record<string, true> = {}): unknown {
+  const quote = (token: string) => {
+    if (!/^-?\d{16,}$/.test(token) || Number.isSafeInteger(+token)) return token;
+    wide[token] = true;
+    return `"${token}"`;
+  };
+  // The text as it came is parsed first, so that an error has the right position.
+  const value: unknown = JSON.parse(text);
+  return mayBeWide(text) ? JSON.parse(text.replace(TOKEN, quote)) : value;
+}
+
+/** What an error carries of a reply. */
+export function bodyOf(text = ''): unknown {
+  if (text.length > MAX_BODY_LENGTH) return text.slice(0, MAX_BODY_LENGTH);
+  try {
+    return parseExact(text);
+  } catch {
+    return text || undefined;
+  }
+}
+
 /** The value at a dotted path. As in `src/source/path.rs`, a key may itself hold dots. */
 export function valueAt(root: unknown, path: string): unknown {
   let value = root;

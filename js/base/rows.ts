@@ -1,7 +1,7 @@
 import type { RowState, Served, Status } from '../../build/core.js';
 import type { Row, RowBase } from '../types/index.js';
 import { PagefillError } from './error.js';
-import { sameArray, show } from './values.js';
+import { freeze, sameArray, show } from './values.js';
 
 type Parse = (raw: unknown) => unknown;
 /** An optimistic edit. It does not throw. */
@@ -55,7 +55,7 @@ const sameError = (a?: PagefillError, b?: PagefillError) => a?.message === b?.me
 
 function itemOf(cell: Cell, parse: Parse | undefined): unknown {
   if (cell[3] !== parse || cell[2] === undefined) {
-    const raw: unknown = (!cell[3] && cell[2]) || JSON.parse(cell[1]);
+    const raw: unknown = (!cell[3] && !Object.isFrozen(cell[2]) && cell[2]) || JSON.parse(cell[1]);
     cell[2] = raw;
     cell[3] = parse;
     cell[4] = undefined;
@@ -71,7 +71,7 @@ function itemOf(cell: Cell, parse: Parse | undefined): unknown {
 /** `row` with the marks and the meta of `slot`, in the place of any that it has. Few rows have either. */
 function marked(row: Row<unknown>, { id, marks, meta: text }: Slot, old: Slot | undefined): Row<unknown> {
   const { key, meta, saving, saveError, ...plain } = row;
-  const parsed: unknown = text && (text === old?.meta ? old.row?.meta : JSON.parse(text));
+  const parsed: unknown = text && (text === old?.meta ? old.row?.meta : freeze(JSON.parse(text)));
   const next = { ...plain, key: id, ...marks, ...(text && { meta: parsed }) };
   return sameArray([key, meta, saving, saveError], [next.key, next.meta, next.saving, next.saveError]) ? row : next;
 }
@@ -106,7 +106,7 @@ export class Rows {
 
   patch(length: number, status: Status, error?: PagefillError): void {
     if (length < this.slots.length) this.#offer(this.slots.splice(length));
-    if (status.meta !== this.status.meta) this.meta = status.meta && JSON.parse(status.meta);
+    if (status.meta !== this.status.meta) this.meta = status.meta && freeze(JSON.parse(status.meta));
     this.status = status;
     if (!sameError(error, this.error)) this.error = error;
     this.changes++;
@@ -154,8 +154,9 @@ export class Rows {
     });
   }
 
-  /** Gives each slot that shows something its row. This runs the app's `parse` and edits. */
-  make(parse: Parse | undefined): void {
+  /** Gives each slot that shows something its row. This runs the app's `parse` and edits. Gives the IDs that `parse` refuses. */
+  make(parse: Parse | undefined): string[] {
+    const refused = [];
     if (parse !== this.#parse) {
       this.#replaced.clear();
       for (const slot of this.slots) if (slot.cell) slot.row = slot.error = undefined;
@@ -169,10 +170,12 @@ export class Rows {
       const isSame =
         was?.state === 'ready' &&
         (draft ? was.item === draft : cell && old!.cell?.[1] === cell[1] && sameArray(old!.edits, edits));
-      let item = isSame ? was.item : cell ? itemOf(cell, parse) : draft;
+      let item = isSame ? was.item : cell ? freeze(itemOf(cell, parse)) : draft;
       // An edit may change what it is given, so it gets a copy of its own.
       if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
-      const error = (slot.error = (!isSame && cell?.[4]) || slot.error);
+      if (cell?.[4]) refused.push(id);
+      // A stored copy that is refused is about to be fetched again.
+      const error = (slot.error = (!isSame && !(stale && this.status.reading) && cell?.[4]) || slot.error);
       let row: Row<unknown>;
       if (cell ? !cell[4] : draft) {
         for (const edit of (!isSame && edits) || []) item = edit(item, id);
@@ -187,5 +190,6 @@ export class Rows {
     }
     this.#replaced.clear();
     this.changes = 0;
+    return refused;
   }
 }

@@ -17,7 +17,8 @@ export interface Notifying {
   quietly(task: () => void): void;
   notify(): void;
   emit(event: CacheEvent): void;
-  readonly report: (error: PagefillError) => void;
+  /** `isShown` says that a view or a caller has the error too. */
+  readonly report: (error: PagefillError, isShown?: boolean) => void;
 }
 
 /** What a cache keeps from one scope to the next. */
@@ -38,7 +39,10 @@ export interface Shared {
 /** A cache's time in one scope. */
 export interface Scope {
   readonly shared: Shared;
-  readonly scope: string;
+  /** None where the app has not said whose data it is. */
+  readonly scope: string | undefined;
+  /** None without a scope, or without IndexedDB. */
+  readonly database: Database | undefined;
   /** Names what the scope's tabs share. */
   readonly key: string;
   readonly note: MissedNote | undefined;
@@ -50,7 +54,7 @@ export interface Scope {
   /** Tells the next start and the other tabs of something that no engine has taken. */
   miss(missed: Missed): void;
   /** Another tab has cleared the scope. */
-  cleared(): void;
+  clearedElsewhere(): void;
   /** There is no engine any more. */
   fail(error: PagefillError): void;
 }

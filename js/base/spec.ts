@@ -59,5 +59,5 @@ export interface WriteSpec extends Omit<InsertOptions<unknown, unknown>, 'optimi
   removed?: (result: unknown) => readonly Id[];
 }
 
-/** What the app's write has returned, or thrown. */
-export type WriteOutcome = { result: unknown } | { error: unknown };
+/** What the app's write has thrown, or returned. `text` is the body of a `Response` that is to be used. */
+export type WriteOutcome = { result: unknown; text?: string } | { error: unknown };

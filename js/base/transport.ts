@@ -1,7 +1,7 @@
 // Asks a source once. `js/host/answer.ts` says what the outcome means.
 
 import type { CacheOptions } from '../types/index.js';
-import { plainCopy, tagOf } from './values.js';
+import { isResponse, plainCopy, tagOf } from './values.js';
 
 export const MAX_REPLY_BYTES = 64 * 1024 * 1024;
 
@@ -33,7 +33,9 @@ export async function sendAsApp(options: CacheOptions, scope: string, request: R
   }
   // The scope may have changed while `headers` ran, and with it the token.
   signal.throwIfAborted();
-  return (options.fetch ?? fetch)(new Request(request, { headers, signal, credentials: options.credentials }));
+  // The browser's cache must not answer for the backend, whatever an earlier reply has allowed.
+  const cache = request.cache === 'no-store' ? request.cache : 'no-cache';
+  return (options.fetch ?? fetch)(new Request(request, { headers, signal, cache, credentials: options.credentials }));
 }
 
 /** Gives `take` the body's text piece by piece, with each piece's bytes, until it returns false. */
@@ -45,7 +47,7 @@ export async function readText(response: Response, take: (text: string, bytes: n
   }
 }
 
-export async function fetchOutcome(send: () => Promise<Response>): Promise<Outcome> {
+export async function fetchOutcome(send: () => Promise<Response> | Response): Promise<Outcome> {
   let response;
   let [text, bytes] = ['', 0];
   try {
@@ -70,7 +72,8 @@ export async function callOutcome(
   try {
     const call = source as (argument: object, context?: object) => unknown;
     const returned = await (params ? call({ ...argument, params, signal }) : call(argument, { signal }));
-    // A forgotten `return` or `.json()` must not read as "none of these exist".
+    if (isResponse(returned)) return await fetchOutcome(() => returned);
+    // A forgotten `return` must not read as "none of these exist".
     return returned === null || /Array|Object/.test(tagOf(returned)) ? { body: plainCopy(returned) } : { returned };
   } catch (thrown) {
     return { thrown };

@@ -12,7 +12,7 @@ import {
   type Result,
   resultOf,
 } from './hooks.js';
-import { findWaiting, noteThrow, waitFor } from './suspense.js';
+import { findWaiting, waitFor } from './suspense.js';
 import { IDLE, trackWrite, type WriteResult, type WriteState } from './write.js';
 import type {
   Collection,
@@ -175,14 +175,14 @@ function useSuspended<V extends AnyView>(
 
   // Rows that come later, as a feed's next page does, fill in.
   const waitsFor = shown.view === view ? undefined : until === 'complete' && until;
-  const { status, rows, items, error } = result as Snapshot<unknown>;
-  if (status === 'error' && !(waitsFor ? items : rows).length) throw (noteThrow(owner, key), error!);
+  const fails = ({ status, rows, items }: Snapshot<unknown>) => status === 'error' && !(waitsFor ? items : rows).length;
+  if (fails(result)) throw result.error!;
   if (!isUnready(result, waitsFor)) return [view, result];
   // React then leaves the nearest Suspense boundary to the browser.
   if (typeof document === 'undefined')
     throw new Error('pagefill: on a server, a hook that suspends needs `initialData`');
   // eslint-disable-next-line @typescript-eslint/only-throw-error -- React 18 has no `use`
-  throw waitFor(owner, key, view, (snapshot) => !isUnready(snapshot, waitsFor));
+  throw waitFor(owner, key, view, (snapshot) => !isUnready(snapshot, waitsFor), fails);
 }
 
 /** Like `usePage`, but it suspends until the page's IDs are known. */

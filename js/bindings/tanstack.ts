@@ -4,7 +4,29 @@ import { INSPECT, type Linked } from '../base/inspect.js';
 import type { Id } from '../types/index.js';
 
 type Key = readonly unknown[];
-type Invalidate = (filters?: { queryKey?: Key; exact?: boolean }, options?: object) => Promise<void>;
+type Activity = 'all' | 'active' | 'inactive';
+
+interface Filters {
+  queryKey?: Key;
+  exact?: boolean;
+  predicate?: (query: Query) => boolean;
+  type?: Activity;
+  refetchType?: Activity | 'none';
+}
+
+interface Query {
+  queryKey: Key;
+}
+
+interface QueryCache {
+  findAll(filters: Filters): Query[];
+  build(client: Client, options: { queryKey: Key; gcTime: number }): Query;
+}
+
+interface Client {
+  invalidateQueries: (filters?: Filters, options?: { throwOnError?: boolean }) => Promise<void>;
+  getQueryCache(): QueryCache;
+}
 
 /** Says that the queries under `queryKey` are about the items of `collection`. */
 export interface Connection {
@@ -20,6 +42,24 @@ function overlap(a: unknown, b: unknown): boolean {
   return Object.entries(a).every(([key, value]) => !(key in b) || overlap(value, (b as Record<string, unknown>)[key]));
 }
 
+/** The keys under a connection's own that `filters` is about. */
+function keysOf(client: Client, filters: Filters, own: Key): Key[] {
+  const { queryKey = [], exact, predicate } = filters;
+  const isWider = queryKey.length < own.length;
+  if (!overlap(queryKey, own) || (exact && isWider)) return [];
+  const key = isWider ? own : queryKey;
+  if (!predicate) return [key];
+  // The collection has no query, so the predicate sees a stand-in, from a cache of its own.
+  const cache = client.getQueryCache();
+  const standIn = new (cache.constructor as new () => QueryCache)().build(client, { queryKey: key, gcTime: Infinity });
+  try {
+    if (predicate(standIn)) return [key];
+  } catch {
+    // It counts on data, which only real queries have.
+  }
+  return cache.findAll({ queryKey: key, exact, predicate }).map((query) => query.queryKey);
+}
+
 /** Set while a write of pagefill's invalidates queries, which must not come back. */
 let isEchoing = false;
 
@@ -31,7 +71,7 @@ export function connect(
   queryClient: { invalidateQueries(filters?: never, options?: never): Promise<void> },
   connections: readonly Connection[],
 ): () => void {
-  const client = queryClient as { invalidateQueries: Invalidate };
+  const client = queryClient as Client;
   const links = connections.map((connection) => {
     const linked = (connection.collection as { [INSPECT]?: Linked } | undefined)?.[INSPECT];
     if (!linked?.runtime || !Array.isArray(connection.queryKey))
@@ -41,17 +81,22 @@ export function connect(
   let isConnected = true;
 
   const original = client.invalidateQueries;
-  const wrapper: Invalidate = async (filters, options) => {
-    const { queryKey: key = [], exact } = filters ?? {};
+  const wrapper: Client['invalidateQueries'] = async (filters, options) => {
     const invalidations = (isConnected && !isEchoing ? links : []).map(
       async ({ queryKey, collection: { name }, ids, runtime }) => {
-        const isWider = key.length < queryKey.length;
-        if (!overlap(key, queryKey) || (exact && isWider)) return;
-        const some = isWider ? undefined : ids?.(key);
-        const items = some == null ? [{ op: 'invalidate-all' }] : [some].flat().map((id) => ({ op: 'invalidate', id }));
-        const changes = [...items, { op: 'list-invalidate' }].map((change) => ({ ...change, collection: name }));
+        const keys = keysOf(client, filters ?? {}, queryKey);
         // A cache that is paused or closed is no reason for the app's mutation to fail.
-        if (runtime.session) await runtime.change((host) => host.change(changes)).catch(runtime.notifier.report);
+        if (!keys.length || !runtime.session) return;
+        const items = keys.flatMap((key) => {
+          const some = key === queryKey ? undefined : ids?.(key);
+          return some == null ? [{ op: 'invalidate-all' }] : [some].flat().map((id) => ({ op: 'invalidate', id }));
+        });
+        // Only what is watched is ever refetched, and that is what TanStack calls active.
+        const lazy = /none|inactive/.test(filters?.refetchType ?? filters?.type ?? '');
+        const changes = [...items, { op: 'list-invalidate' }].map((change) => ({ ...change, collection: name, lazy }));
+        await runtime.change((host) => host.change(changes)).catch(runtime.notifier.report);
+        const error = lazy ? undefined : await runtime.session?.host?.settleAll(name);
+        if (error && options?.throwOnError) throw error;
       },
     );
     await Promise.all([original.call(client, filters, options), ...invalidations]);

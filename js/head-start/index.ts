@@ -38,10 +38,11 @@ export class HeadStart {
 
   constructor(scope: Scope) {
     this.#scope = scope;
-    const { database, options } = scope.shared;
+    const { database } = scope;
+    const { options } = scope.shared;
     this.#readDisk = gathering(
       () => database!.open(),
-      async (views: Wanted[]) => readStored(await database!.open(), scope.scope, options.buster ?? '', views),
+      async (views: Wanted[]) => readStored(await database!.open(), scope.scope!, options.buster ?? '', views),
     );
   }
 
@@ -59,7 +60,8 @@ export class HeadStart {
   async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
     // Only the engine knows the places of feeds that go both ways.
     if (spec.place) return false;
-    const { options, database, catalog } = this.#scope.shared;
+    const { database } = this.#scope;
+    const { options, catalog } = this.#scope.shared;
     const collection = catalog.find(spec.collection)!;
     const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;
     /** The time of the oldest stored copy that may be shown. With `persist: false`, none may. */
@@ -179,9 +181,7 @@ export class HeadStart {
     const ended =
       typeof source === 'function'
         ? callOutcome(source, argument, params, signal)
-        : fetchOutcome(() =>
-            this.#scope.send(new Request(url!, { headers: source.headers, cache: 'no-cache' }), signal),
-          );
+        : fetchOutcome(() => this.#scope.send(new Request(url!, { headers: source.headers }), signal));
     const request: EarlyRequest = { specs: [], controller, url, sentAt: Date.now(), ended };
     void ended.then((outcome) => (request.outcome = outcome));
     this.requests.push(request);

@@ -1,11 +1,8 @@
 // Turns the outcome of an attempt into what the engine takes.
 
-import { mayBeWide } from '../base/json.js';
+import { parseExact } from '../base/json.js';
 import { MAX_REPLY_BYTES, type Outcome } from '../base/transport.js';
 import { show } from '../base/values.js';
-
-/** A string, or a number, in JSON text. */
-const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** What `src/browser/http.rs` reads. */
 export interface Answer {
@@ -23,21 +20,6 @@ export interface Answer {
   excerpt?: string;
   wide?: Record<string, true>;
   retryAfter?: number;
-}
-
-/**
- * Parses JSON, with each integer beyond 2^53 as a string. `wide` gets those as its keys, so that
- * requests can spell them as numbers again.
- */
-export function parseExact(text: string, wide: Record<string, true> = {}): unknown {
-  const quote = (token: string) => {
-    if (!/^-?\d{16,}$/.test(token) || Number.isSafeInteger(+token)) return token;
-    wide[token] = true;
-    return `"${token}"`;
-  };
-  // The text as it came is parsed first, so that an error has the right position.
-  const value: unknown = JSON.parse(text);
-  return mayBeWide(text) ? JSON.parse(text.replace(TOKEN, quote)) : value;
 }
 
 /** How long a response asks to be left alone. */
@@ -79,7 +61,7 @@ function callAnswer(outcome: Outcome): Answer {
 /** The answer to a request for `url` or, with none, to the call of a source function. */
 export function answerOf(outcome: Outcome, url?: string): Answer {
   try {
-    return url ? fetchAnswer(outcome, url) : callAnswer(outcome);
+    return url || outcome.response ? fetchAnswer(outcome, url ?? '') : callAnswer(outcome);
   } catch {
     // Even looking at what a source threw may throw.
     return { failure: 'the source threw a value that cannot be read' };

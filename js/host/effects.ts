@@ -3,25 +3,13 @@
 
 import type { Fault, Missed } from '../../build/core.js';
 import type { PagefillError } from '../base/error.js';
+import { bodyOf, parseExact } from '../base/json.js';
 import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
 import type { CacheEvent } from '../types/index.js';
-import { type Answer, answerOf, parseExact } from './answer.js';
-import { pastHttpCache } from './http-cache.js';
+import { type Answer, answerOf } from './answer.js';
 import { holdLock } from './locks.js';
 import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
-
-const MAX_BODY_LENGTH = 65_536;
-
-/** What an error carries of a reply. */
-function bodyOf(text = ''): unknown {
-  if (text.length > MAX_BODY_LENGTH) return text.slice(0, MAX_BODY_LENGTH);
-  try {
-    return parseExact(text);
-  } catch {
-    return text || undefined;
-  }
-}
 
 export class Effects {
   readonly jobs = new Map<number, (error?: PagefillError) => void>();
@@ -77,7 +65,7 @@ export class Effects {
 
   /** The connection: a new one, if the last has `failed`. */
   database(failed?: IDBDatabase): IDBDatabase | Promise<IDBDatabase> {
-    const database = this.runner.shared.database!;
+    const database = this.runner.scope.database!;
     if (this.hasEnded) return Promise.reject(new Error('the cache is closed'));
     if (failed && failed === database.current) database.close();
     return database.current ?? database.open();
@@ -88,7 +76,7 @@ export class Effects {
     const answerTo = async (send: () => Promise<Response>) => answerOf(await fetchOutcome(send), url);
     if (!isForeign) {
       const { send } = this.runner.scope;
-      return this.ask(number, (signal) => answerTo(() => pastHttpCache(request, (request) => send(request, signal))));
+      return this.ask(number, (signal) => answerTo(() => send(request, signal)));
     }
     this.ask(number, async (signal) => {
       const answer = await answerTo(() =>
@@ -154,8 +142,9 @@ export class Effects {
     this.jobs.delete(job);
   }
 
-  report(error: PagefillError): void {
-    this.event({ type: 'error', error });
+  report(error: PagefillError, isShown: boolean): void {
+    const { notifier } = this.runner.shared;
+    notifier.later(() => notifier.report(error, isShown));
   }
 
   event(event: CacheEvent): void {

@@ -1,8 +1,9 @@
 import type { PagefillError } from '../base/error.js';
 import type { PageEvent } from './page.js';
+import { parseExact } from '../base/json.js';
 import { locate, MAX_REPLY_BYTES, readText } from '../base/transport.js';
 import { show } from '../base/values.js';
-import { parseExact, retryAfterOf } from './answer.js';
+import { retryAfterOf } from './answer.js';
 import { EventParser, type ServerEvent } from './event-stream.js';
 import { prepareChanges } from './changes.js';
 import type { Runner } from './runner.js';
@@ -56,7 +57,8 @@ export class Follower {
     const { signal } = (this.running = new AbortController());
     this.status = new StatusRelay(this.runner.scope, this.stream);
     const run = (leading: AbortSignal) => void this.run(leading).catch(() => signal.aborted || this.stop());
-    if (this.runner.shared.database) lead(this.runner.scope.key + this.url, signal, run);
+    // With no scope, the other tabs may be other users'.
+    if (this.runner.scope.database) lead(this.runner.scope.key + this.url, signal, run);
     else queueMicrotask(() => run(signal));
   }
 
@@ -136,7 +138,8 @@ export class Follower {
       let isStream = false;
       const open = () => {
         // Only now that later changes will be heard of can the missed ones be made up for.
-        if (!isStream) apply(position === undefined || position ? [] : [{ op: 'reset' }], position ?? '');
+        if (!isStream)
+          apply(position ? [] : [{ op: position === '' ? 'reset' : 'invalidate-everything' }], position ?? '');
         if (!isStream) this.status?.set('open', signal);
         isStream = true;
       };

@@ -3,7 +3,7 @@
 import { Core, type Counts } from '../../build/core.js';
 import type { PagefillError } from '../base/error.js';
 import type { Cell } from '../base/rows.js';
-import type { Scope, Shared } from '../base/scope.js';
+import type { Scope, Shared, Viewer } from '../base/scope.js';
 import type { Definition, EarlyRequest } from '../base/spec.js';
 import type { FollowOptions, Stats } from '../types/index.js';
 import { answerOf } from './answer.js';
@@ -19,6 +19,8 @@ import { Writes } from './writes.js';
 
 /** A request of the head start's that is older than this is not taken over. */
 const MAX_EARLY_AGE = 30_000;
+/** After this many commands in one tick, subscribers hear of the rest together, at its end. */
+const BURST = 16;
 
 /** What the head start has done. */
 interface Handover {
@@ -45,12 +47,13 @@ export class Host implements Runner {
   readonly shared: Shared;
   readonly views = new Views(this, () => this.follow(true));
   readonly writes = new Writes(this);
-  private readonly effects = new Effects(this, () => (this.follow(false), this.scope.cleared()));
+  private readonly effects = new Effects(this, () => (this.follow(false), this.scope.clearedElsewhere()));
   private readonly followers = new Map<FollowOptions, Follower>();
   /** After `clear()`, streams must not fill the cache again until something is watched anew. */
   private isFollowing = false;
   private state: 'running' | 'retiring' | 'ended' = 'running';
-  private isScheduled = false;
+  /** How many commands have run since the last dispatch. */
+  private commands = 0;
   private authorizing: Promise<boolean> | undefined;
   private readonly leavePage = watchPage((event) => this.hear(event));
 
@@ -63,16 +66,16 @@ export class Host implements Runner {
   /** Makes the engine. It takes over the head start's requests, and runs the commands that have waited. */
   start(handover: Handover | undefined, commands: ((host: Host) => void)[]): void {
     if (panic) return this.crash();
-    const { options, database, catalog, notifier } = this.shared;
+    const { options, catalog, notifier } = this.shared;
     const surroundings = {
       seed: Math.floor(Math.random() * 2 ** 53),
-      hasDisk: !!database,
+      hasDisk: !!this.scope.database,
       hasLocks: hasLocks(),
       canAuthorize: !!options.onUnauthorized,
       missed: this.scope.note?.claim() ?? 'nothing',
       isDiskEmpty: handover?.isDiskEmpty ?? false,
     };
-    this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope, surroundings);
+    this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope ?? '', surroundings);
     this.views.shown = handover?.cells;
     for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
     this.listen();
@@ -101,15 +104,23 @@ export class Host implements Runner {
 
   run(command: (host: this) => void): void {
     this.changes++;
-    this.enter(() => (command(this), this.core.publish()));
-    if (!this.isScheduled) {
-      this.isScheduled = true;
-      void Promise.resolve().then(() => this.isScheduled && this.dispatch(0));
-    }
+    if (!this.commands++) void Promise.resolve().then(() => this.commands && this.dispatch(0));
+    this.enter(() => (command(this), this.commands <= BURST && this.core.publish()));
+  }
+
+  /** Hands over what a burst of commands has changed so far. */
+  publish(): void {
+    if (this.commands > BURST && this.state !== 'ended' && !panic) this.core.publish();
+  }
+
+  /** Goes on from commands that were not kept. */
+  resume(watched: Iterable<Viewer>): void {
+    this.core.apply([{ op: 'invalidate-everything' }], true);
+    for (const viewer of watched) this.views.watch(viewer);
   }
 
   dispatch(changes = 1): void {
-    this.isScheduled = false;
+    this.commands = 0;
     this.changes += changes;
     this.enter(() => this.core.dispatch());
   }
@@ -152,6 +163,12 @@ export class Host implements Runner {
   /** Applies changes that the API has made up. */
   change(changes: object[]): Promise<void> {
     return this.job(this.core.apply(changes, true));
+  }
+
+  /** Resolves, once the views of a collection have settled, to the first of their errors. */
+  async settleAll(collection: string): Promise<PagefillError | undefined> {
+    const snapshots = await Promise.all(this.views.of(collection).map((viewer) => viewer.settle()));
+    return snapshots.find(({ error }) => error)?.error;
   }
 
   flush(): Promise<void> {

@@ -12,7 +12,7 @@ export class StatusRelay {
     private readonly stream: FollowOptions,
   ) {
     this.tell('connecting');
-    this.channel = scope.channel && new BroadcastChannel(`${scope.key}${stream.url} status`);
+    this.channel = scope.database && scope.channel && new BroadcastChannel(`${scope.key}${stream.url} status`);
     this.channel?.addEventListener('message', ({ data }: MessageEvent<StreamStatus | 'joins'>) => {
       if (this.isLeading) return data === 'joins' && this.channel!.postMessage(this.status);
       if (data !== 'joins') this.tell(data);

@@ -60,6 +60,13 @@ export class Views {
     this.command(viewer, (core, view) => (ids ? core.setIds(view, { ids }) : core.setRange(view, start, count)));
   }
 
+  /** What the app watches of a collection. Reads and pre-warming are left out. */
+  of(collection: string): Viewer[] {
+    return [...this.handles.keys()].filter(
+      ({ spec }) => spec.collection === collection && !spec.read && !spec.warms && spec.kind !== 'listing',
+    );
+  }
+
   async settle(viewer: Viewer): Promise<void> {
     const handle = this.handles.get(viewer);
     if (handle !== undefined) await this.runner.job(this.runner.core.settle(handle));

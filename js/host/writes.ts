@@ -1,4 +1,5 @@
 import type { PagefillError } from '../base/error.js';
+import { parseExact } from '../base/json.js';
 import type { Edit } from '../base/rows.js';
 import type { Query, WriteOutcome, WriteSpec } from '../base/spec.js';
 import { isId, plainCopy, show } from '../base/values.js';
@@ -18,9 +19,15 @@ export interface Draft {
   idField: unknown;
 }
 
+const keysOf = ({ collection, ids }: WriteSpec) => ids.map((id) => JSON.stringify(collection) + id);
+
 /** The app's writes that an engine has seen begin. */
 export class Writes {
   private readonly numbers = new Map<WriteSpec, number>();
+  /** For each item, its writes in the order in which they were called. */
+  private readonly lines = new Map<string, Set<WriteSpec>>();
+  /** What starts each serial write that waits for earlier ones. */
+  private readonly waiting = new Map<WriteSpec, () => void>();
   private onIdle: (() => void) | undefined;
 
   constructor(private readonly runner: Runner) {}
@@ -72,20 +79,49 @@ export class Writes {
       shown: { item: { ...optimistic }, idField } satisfies Draft,
     };
     const edit = typeof optimistic === 'function' ? this.guarded(optimistic as (item: unknown) => unknown) : optimistic;
-    const number = this.runner.core.beginWrite({ ...options, optimistic: edit, ...draft, remove: kind === 'remove' });
+    const { core } = this.runner;
+    const number = core.queueWrite({ ...options, optimistic: edit, ...draft, remove: kind === 'remove' });
     this.numbers.set(spec, number);
-    return this.runner.job(number);
+    for (const key of keysOf(spec)) this.lines.set(key, (this.lines.get(key) ?? new Set<WriteSpec>()).add(spec));
+    return new Promise((resolve) => {
+      this.waiting.set(spec, () => resolve(this.runner.job(core.beginWrite(number))));
+      this.startIfDue(spec);
+    });
+  }
+
+  private startIfDue(spec: WriteSpec): void {
+    const start = this.waiting.get(spec);
+    const isFirst = (key: string) => this.lines.get(key)!.values().next().value === spec;
+    if (start && (!spec.serial || keysOf(spec).every(isFirst)) && this.waiting.delete(spec)) start();
+  }
+
+  /** The next writes start in the same step, so that nothing is fetched in between. */
+  private leaveLines(spec: WriteSpec): void {
+    this.waiting.delete(spec);
+    const lines = keysOf(spec).map((key) => {
+      const line = this.lines.get(key);
+      if (line?.delete(spec) && !line.size) this.lines.delete(key);
+      return line;
+    });
+    for (const [next] of lines.filter((line) => !!line)) if (next) this.startIfDue(next);
   }
 
   /** An outcome as `Core.endWrite` takes it. What cannot be read is reported, and only invalidates. */
   private read({ kind, useResult, removed, keepOnError }: WriteSpec, outcome: WriteOutcome): object {
     if ('error' in outcome) return keepOnError ? { keptError: outcome.error } : {};
     try {
-      const result = plainCopy(typeof useResult === 'function' ? useResult(outcome.result) : outcome.result);
+      const { text } = outcome;
+      const reply = text ? parseExact(text) : outcome.result;
+      // A reply with no body, as to status 204, has no items.
+      const result = text === '' ? [] : plainCopy(typeof useResult === 'function' ? useResult(reply) : reply);
       const ids = removed && plainCopy<unknown>(removed(outcome.result));
       if (removed && !(Array.isArray(ids) && ids.every(isId)))
         throw new TypeError(`\`removed\` must return an array of IDs; got ${show(ids)}`);
-      return { result, ids, usage: useResult === 'merge' ? 'merge' : useResult ? 'store' : 'ignore' };
+      return {
+        result,
+        ids,
+        usage: text === '' ? 'ignore' : useResult === 'merge' ? 'merge' : useResult ? 'store' : 'ignore',
+      };
     } catch (cause) {
       const { notifier } = this.runner.shared;
       if (useResult || removed)
@@ -110,9 +146,10 @@ export class Writes {
       })),
       ...ids.map((id) => ({ op: 'invalidate', collection, id })),
     ];
-    await this.runner.job(
-      number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, this.read(spec, outcome)),
-    );
+    const job =
+      number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, this.read(spec, outcome));
+    this.leaveLines(spec);
+    await this.runner.job(job);
     if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle?.();
   }
 

@@ -10,8 +10,8 @@ export type HeaderValues = Headers | Record<string, string | null | undefined>;
 export interface CacheOptions extends Freshness {
   /** Names the stored data. */
   name: string;
-  /** The user, tenant or locale whose data this is. `null` pauses the cache. */
-  scope?: string | null;
+  /** Whose data this is: a user's ID, or `'public'`. With none, nothing is stored. `null` pauses the cache. */
+  scope?: string | null | undefined;
   /** Data stored under another value is not read. Change it when the items' shape changes. */
   buster?: string;
   /** An inactive cache holds nothing. By default, it is active in a browser's window or worker. */
@@ -96,7 +96,7 @@ export interface Cache {
   /** Aborts requests, drops optimistic edits and empties views. Watched ones then reload. */
   setScope(scope: string | null): void;
   /** Takes changes from the backend's log. A malformed one is reported, and loses no other. */
-  apply(changes: readonly Change[]): Promise<void>;
+  apply(changes: Change | readonly Change[]): Promise<void>;
   /** Takes changes from server-sent events. Returns the function that stops. */
   follow(options: FollowOptions): () => void;
   /** Waits for the writes to disk. */

@@ -27,13 +27,16 @@ export interface ListWithParams {
   params?: object | undefined;
 }
 
+/** Finds items in the JSON of a `Response`. Its parameter may have any type. */
+type ReadsJson = { find(json: unknown): unknown }['find'];
+
 /** What every write takes. `R` is what it returns. */
 export interface WriteOptions<R = unknown> {
   /**
    * Stores what the write returns, an item or an array of them, instead of refetching. A function
-   * finds those in an envelope. `'merge'` is for a reply that has only some fields.
+   * finds those in an envelope. A `Response` is read as JSON. `'merge'` is for a reply that has only some fields.
    */
-  useResult?: boolean | 'merge' | ((result: R) => unknown);
+  useResult?: boolean | 'merge' | ([R] extends [Response] ? ReadsJson : (result: R) => unknown);
   /** The lists to mark stale: all of the collection's by default, none with `[]`. */
   lists?: readonly (AnyList | ListWithParams)[];
 }

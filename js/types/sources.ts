@@ -85,7 +85,7 @@ export interface HttpListSource<P> extends HttpSource<P> {
 export type ItemFunction = (
   ids: Id[],
   context: { signal: AbortSignal },
-) => PromiseLike<readonly unknown[]> | readonly unknown[];
+) => PromiseLike<readonly unknown[] | Response> | readonly unknown[] | Response;
 
 /** What a list's function is asked for. */
 export interface PageRequest<P> {
@@ -129,7 +129,7 @@ export interface PageExtent {
   entryMeta?: readonly unknown[] | undefined;
 }
 
-type Answer<Rows, Key extends string> = Rows | (Record<Key, Rows> & PageExtent);
+type Answer<Rows, Key extends string> = Rows | (Record<Key, Rows> & PageExtent) | Response;
 
 /** Fetches a page of entries. */
 export type IdFunction<P> = (

@@ -108,7 +108,7 @@ impl Driver {
             Effect::ReadAhead(view) => self.engine().read_ahead(view, host.may_read_ahead()),
             Effect::Cleared => host.cleared(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
-            Effect::Report(error) => host.report(host.error(Some(&error))),
+            Effect::Report(error, is_shown) => host.report(host.error(Some(&error)), is_shown),
             Effect::Event(event) => host.event(to_js(&event)),
         }
     }

@@ -54,7 +54,7 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub(super) fn done(this: &Host, job: u32, error: JsValue);
     #[wasm_bindgen(method)]
-    pub(super) fn report(this: &Host, error: JsValue);
+    pub(super) fn report(this: &Host, error: JsValue, is_shown: bool);
     #[wasm_bindgen(method)]
     pub(super) fn event(this: &Host, event: JsValue);
 
@@ -100,11 +100,9 @@ impl Host {
         // Rows in a run are mostly alike, so each of these is converted once for the run.
         let (mut error, mut state, mut served) = (None, None, None);
         for row in &patch.rows {
-            let edits = if row.edits.is_empty() {
-                JsValue::UNDEFINED
-            } else {
-                row.edits.iter().map(|edit| &edit.0).collect::<js_sys::Array>().into()
-            };
+            let edits = row.edits.as_ref().map_or(JsValue::UNDEFINED, |edits| {
+                edits.iter().map(|edit| &edit.0).collect::<js_sys::Array>().into()
+            });
             let cell = match row.handle.as_ref().filter(|_| row.state == RowState::Ready) {
                 Some(handle) => &handle.0,
                 None => &JsValue::from_str(&row.id),

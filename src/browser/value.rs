@@ -117,6 +117,12 @@ impl Json for Js {
         ENCODER.with(|encoder| encoder.encode(&self.0).length())
     }
 
+    fn may_nest(&self, depth: u32) -> bool {
+        let text = self.0.unchecked_ref::<js_sys::JsString>();
+        let count = |bracket| text.split_limit(bracket, depth + 1).length() - 1;
+        text.length() > 2 * depth && count("[") + count("{") >= depth
+    }
+
     fn same_text(&self, other: &Self) -> bool {
         self.0 == other.0
     }

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::handles::{CollectionId, ListId};
 use super::options::{CacheOptions, CollectionOptions, ListOptions, PagingOption, PolicyOptions};
 use crate::base::time::DAY;
-use crate::base::{Error, Millis, Paging, Warnings};
+use crate::base::{Error, Map, Millis, Paging, Warnings, hash};
 use crate::json::Json;
 use crate::list::bucket::Unit;
 use crate::source::path::Path;
@@ -80,6 +80,7 @@ pub(crate) struct Collection<J> {
     pub(crate) changes_with: Option<CollectionId>,
     /// The other collections that `changesWith` ties to this one, however indirectly.
     pub(crate) partners: Vec<CollectionId>,
+    pub(crate) lists: Vec<ListId>,
 }
 
 /// A list's options.
@@ -114,6 +115,7 @@ pub(crate) struct Catalog<J> {
     keys: Keys,
     collections: Vec<Collection<J>>,
     lists: Vec<List<J>>,
+    by_name: Map<String, CollectionId>,
     warnings: Warnings,
 }
 
@@ -144,7 +146,14 @@ impl<J: Json> Catalog<J> {
             refetch_on_focus: options.refetch_on_focus.unwrap_or(true),
             refetch_on_reconnect: options.refetch_on_reconnect.unwrap_or(true),
         };
-        Self { settings, keys, collections: Vec::new(), lists: Vec::new(), warnings: Warnings::default() }
+        Self {
+            settings,
+            keys,
+            collections: Vec::new(),
+            lists: Vec::new(),
+            by_name: Map::default(),
+            warnings: Warnings::default(),
+        }
     }
 
     pub(crate) fn settings(&self) -> Settings {
@@ -165,21 +174,27 @@ impl<J: Json> Catalog<J> {
     }
 
     pub(crate) fn find_collection(&self, name: &str) -> Option<CollectionId> {
-        self.collections().find(|&collection| self[collection].name == name)
+        self.by_name.get(name).copied()
     }
 
-    fn find_partners(&self, collection: CollectionId) -> Vec<CollectionId> {
-        let mut group = vec![collection];
-        let is_tied = |a: CollectionId, b: CollectionId| {
-            self[a].changes_with == Some(b) || self[b].changes_with == Some(a)
-        };
-        while let Some(next) = self
-            .collections()
-            .find(|next| group.iter().any(|known| is_tied(*known, *next)) && !group.contains(next))
-        {
-            group.push(next);
+    /// Works out the partners of every collection anew.
+    fn tie_partners(&mut self) {
+        let mut groups: Vec<Vec<CollectionId>> = Vec::new();
+        for own in self.collections() {
+            let Some(other) = self[own].changes_with else { continue };
+            let joined = groups.extract_if(.., |group| group.contains(&own) || group.contains(&other));
+            let mut group: Vec<CollectionId> =
+                joined.flatten().filter(|tied| ![own, other].contains(tied)).collect();
+            group.extend([own, other]);
+            groups.push(group);
         }
-        group.split_off(1)
+        self.collections.iter_mut().for_each(|collection| collection.partners.clear());
+        for group in &groups {
+            for &own in group {
+                self.collections[u32::from(own) as usize].partners =
+                    group.iter().copied().filter(|&other| other != own).collect();
+            }
+        }
     }
 
     /// Whether a version of an item of one says anything of the other's.
@@ -205,13 +220,15 @@ impl<J: Json> Catalog<J> {
     pub(crate) fn collection_named(&mut self, name: &str) -> CollectionId {
         self.find_collection(name).unwrap_or_else(|| {
             let collection = self.collection(name, self.settings.policy, &CollectionOptions::default(), None);
+            let handle = CollectionId::from(self.collections.len() as u32);
             self.collections.push(collection);
-            CollectionId::from(self.collections.len() as u32 - 1)
+            self.by_name.insert(name.into(), handle);
+            handle
         })
     }
 
     pub(crate) fn list_named(&self, collection: &str, name: &str) -> Option<ListId> {
-        self.lists().find(|&list| self[list].name == name && self.collection_of(list).name == collection)
+        self[self.find_collection(collection)?].lists.iter().copied().find(|&list| self[list].name == name)
     }
 
     pub(crate) fn collection_of(&self, list: ListId) -> &Collection<J> {
@@ -225,6 +242,7 @@ impl<J: Json> Catalog<J> {
         let owner = format!("list \"{}\"", self[list].name);
         Fields {
             owner,
+            list: Some(hash(&self[list].name) >> 32),
             score: self[list].score.clone(),
             entry_meta,
             ..self.collection_of(list).fields.clone()
@@ -246,6 +264,7 @@ impl<J: Json> Catalog<J> {
             source: raw.and_then(|raw| raw.member("items")).map(|source| Rc::new(Source::new(&source, None))),
             fields: Fields {
                 owner: format!("collection \"{name}\""),
+                list: None,
                 id: raw.and_then(Key::of).unwrap_or_default(),
                 version: options.version_field.as_deref().map(Path::new),
                 score: None,
@@ -256,6 +275,7 @@ impl<J: Json> Catalog<J> {
             trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
             changes_with: partner.and_then(|name| self.find_collection(&name)),
             partners: Vec::new(),
+            lists: Vec::new(),
         }
     }
 
@@ -263,10 +283,13 @@ impl<J: Json> Catalog<J> {
     pub(crate) fn define_collection(&mut self, name: &str, options: &J) -> Result<CollectionId, Error> {
         let policy = self.settings.policy.with(&options.decode()?);
         let handle = self.collection_named(name);
-        self.collections[u32::from(handle) as usize] =
-            self.collection(name, policy, &options.decode()?, Some(options));
-        for collection in self.collections() {
-            self.collections[u32::from(collection) as usize].partners = self.find_partners(collection);
+        let lists = self[handle].lists.clone();
+        let collection =
+            Collection { lists, ..self.collection(name, policy, &options.decode()?, Some(options)) };
+        let is_tied = collection.changes_with.is_some() || !self[handle].partners.is_empty();
+        self.collections[u32::from(handle) as usize] = collection;
+        if is_tied {
+            self.tie_partners();
         }
         Ok(handle)
     }
@@ -300,10 +323,13 @@ impl<J: Json> Catalog<J> {
             bucket_stale_time: bucket_stale_time.unwrap_or(DAY as f64),
             merge,
         };
-        match known {
-            Some(known) => self.lists[u32::from(known) as usize] = list,
-            None => self.lists.push(list),
+        let handle = known.unwrap_or(ListId::from(self.lists.len() as u32));
+        if known.is_some() {
+            self.lists[u32::from(handle) as usize] = list;
+        } else {
+            self.lists.push(list);
+            self.collections[u32::from(collection) as usize].lists.push(handle);
         }
-        Ok(known.unwrap_or(ListId::from(self.lists.len() as u32 - 1)))
+        Ok(handle)
     }
 }

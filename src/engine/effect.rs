@@ -1,5 +1,7 @@
 //! What comes out of the engine.
 
+use std::rc::Rc;
+
 use serde::{Deserialize, Serialize};
 use tsify::Tsify;
 
@@ -38,8 +40,8 @@ pub enum Effect<J> {
     Cleared,
     /// A job has ended.
     Done(Job, Option<Error>),
-    /// Tell `onEvent` of a failure.
-    Report(Error),
+    /// Tell `onEvent` of a failure, and whether a view shows it too.
+    Report(Error, bool),
     /// Tell `onEvent` of something else.
     Event(Event),
 }
@@ -102,7 +104,7 @@ pub enum Event {
         url: Option<String>,
         /// The IDs asked for.
         #[serde(skip_serializing_if = "Option::is_none")]
-        ids: Option<Vec<std::rc::Rc<str>>>,
+        ids: Option<Vec<Id>>,
     },
     /// Rows were served with no wait for the network.
     Hit {
@@ -193,7 +195,7 @@ pub struct RowPatch<J> {
     /// The item's handle, which is the same for as long as its JSON is.
     pub handle: Option<J>,
     /// The optimistic edits to apply to it, in order.
-    pub edits: Vec<J>,
+    pub edits: Option<Rc<Vec<J>>>,
     /// What writes do to it, if anything.
     pub writing: Option<Box<Writing<J>>>,
     /// What the list says of it.

@@ -81,7 +81,12 @@ impl<J> Io<J> {
     }
 
     pub(crate) fn report(&mut self, error: Error) {
-        self.effect(Effect::Report(error));
+        self.effect(Effect::Report(error, false));
+    }
+
+    /// Reports the failure of a request, which the views that wait for it show if it `is_awaited`.
+    pub(crate) fn report_failure(&mut self, error: Error, is_awaited: bool) {
+        self.effect(Effect::Report(error, is_awaited));
     }
 
     pub(crate) fn listen(&mut self, is_listening: bool) {

@@ -1,11 +1,10 @@
 //! Asking for items by ID.
 
-use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Reply, Request, Source, lists_status};
 use crate::base::fields::split;
-use crate::base::{Entry, Error, Map};
+use crate::base::{Entry, Error, Id, Map, Set};
 use crate::json::{Json, Kind};
 
 /// What a reply says of one ID that was asked for.
@@ -173,7 +172,7 @@ impl<J: Json> Source<J> {
 
         let places: Map<_, _> = asked.iter().enumerate().map(|(index, entry)| (&entry.id, index)).collect();
         let mut answers = asked.iter().map(|_| Batch::Again).collect::<Vec<_>>();
-        let (mut brought, mut stranger, mut trouble) = (false, None, None);
+        let (mut brought, mut strangers, mut trouble) = (false, Vec::new(), None);
         for (key, row) in &rows {
             let item = self.unwrapped(row);
             let entry = match self.row_entry(fields, key.as_deref(), row, item.as_ref().unwrap_or(row), reply)
@@ -186,23 +185,35 @@ impl<J: Json> Source<J> {
                 }
             };
             let Some(&place) = places.get(&entry.id) else {
-                stranger = Some(entry.id);
+                strangers.push(entry.id);
                 continue;
             };
             brought = true;
-            answers[place] = match item.and_then(|item| found(entry, &item)) {
+            answers[place] = match item.and_then(|item| fields.found(entry, &item)) {
                 _ if says_missing(row) => Batch::Absent,
                 Ok(found) => Batch::Found(found),
                 Err(error) => Batch::Failed(error),
             };
         }
-        for answer in answers.iter_mut().filter(|answer| matches!(answer, Batch::Again)) {
-            if let Some(id) = &stranger {
+        // A backend may answer `ABC` as `abc`, and `007` as `7`.
+        let plain = |id: &str| id.trim().trim_start_matches('0').replace('-', "").to_ascii_lowercase();
+        let respelt: Map<String, &Id> = strangers.iter().map(|id| (plain(id), id)).collect();
+        let own: Set<String> =
+            asked.iter().filter(|_| !strangers.is_empty()).map(|entry| plain(&entry.id)).collect();
+        let stranger = strangers.iter().rfind(|id| !own.contains(&plain(id)));
+        for (answer, Entry { id, .. }) in
+            answers.iter_mut().zip(asked).filter(|(answer, _)| matches!(answer, Batch::Again))
+        {
+            if let Some(other) = respelt.get(&plain(id)) {
+                let advice = ": ask for an ID as the backend spells it";
+                *answer =
+                    Batch::Failed(Error::bad(&["the backend answers the ID ", id, " as ", other, advice]));
+            } else if let Some(id) = stranger {
                 let why = ", which was not asked for, and lacks IDs that were: does the backend ignore the ID filter?";
                 return Err(reply.unreadable(&["the reply has the ID ", id, why]));
             } else if let Some(error) = &trouble {
                 *answer = Batch::Failed(error.clone());
-            } else if !brought {
+            } else if !brought && strangers.is_empty() {
                 *answer = Batch::Absent;
             }
         }

@@ -7,6 +7,7 @@ pub mod headers;
 mod key;
 mod meta;
 mod page;
+mod params;
 pub mod path;
 mod reply;
 mod request;
@@ -75,6 +76,8 @@ pub struct Source<J> {
     missing_status: Option<Vec<J>>,
     /// The names of all the placeholders.
     names: Vec<String>,
+    /// Those among other braces in the body, where they may be a GraphQL query's own text.
+    names_in_queries: Vec<String>,
     /// How many requests for items may be under way.
     pub concurrency: usize,
 }
@@ -118,6 +121,7 @@ impl<J: Json> Source<J> {
             missing: options.member("missing").map(Test::new),
             missing_status: options.member("missingStatus").map(|statuses| statuses.values()),
             names: Vec::new(),
+            names_in_queries: Vec::new(),
             concurrency: number("concurrency", 6.0),
         };
         source.url.add_names(&mut source.names);
@@ -129,7 +133,12 @@ impl<J: Json> Source<J> {
             }
         }
         if let Some(body) = &source.body {
-            add_body_names(body, &mut source.names);
+            for template in body_templates(body) {
+                template.add_names(&mut source.names);
+                if template.has_other_braces() {
+                    template.add_names(&mut source.names_in_queries);
+                }
+            }
         }
         source
     }
@@ -170,10 +179,10 @@ impl<J: Json> Source<J> {
     }
 }
 
-fn add_body_names<J: Json>(body: &J, names: &mut Vec<String>) {
+fn body_templates<J: Json>(body: &J) -> Vec<Template> {
     match body.text() {
-        Some(text) => Template::new(&text).add_names(names),
-        None => body.values().iter().for_each(|value| add_body_names(value, names)),
+        Some(text) => vec![Template::new(&text)],
+        None => body.values().iter().flat_map(body_templates).collect(),
     }
 }
 

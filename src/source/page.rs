@@ -2,7 +2,6 @@
 
 use super::edges::Arrival;
 use super::path::Path;
-use super::reply::found;
 use super::request::param;
 use super::template::{Place, Value};
 use super::token::{Resume, Way};
@@ -12,8 +11,6 @@ use crate::json::{Json, Kind, MAX_SAFE};
 
 /// The placeholders that say where a page starts.
 const PLACES: [&str; 5] = ["cursor", "lastId", "lastScore", "offset", "page"];
-/// Those that only a feed that goes both ways fills in. In other requests, a param of that name stands.
-const BOTH_WAYS: [&str; 5] = ["aroundId", "firstId", "firstScore", "previousCursor", "previousLimit"];
 
 impl<J: Json> Source<J> {
     /// Whether `token` came from a source of whole pages.
@@ -32,20 +29,6 @@ impl<J: Json> Source<J> {
         let last_id = last.map(|last| Value::scalar::<J>(&last.id, last.numeric));
         let values = [next.map(Value::of), last_id, last_score].map(Option::unwrap_or_default);
         Resume { values, ..Resume::default() }.token()
-    }
-
-    /// Fails if a placeholder is neither a param nor one that pagefill fills in.
-    pub fn check_params(&self, params: &J, has_buckets: bool) -> Result<(), Error> {
-        let is_filled = |name: &str| {
-            PLACES.contains(&name)
-                || BOTH_WAYS.contains(&name)
-                || name == "limit"
-                || (has_buckets && matches!(name, "bucket" | "bucketStart" | "bucketEnd"))
-        };
-        match self.names.iter().find(|name| !is_filled(name) && Path::new(name).find(params).is_none()) {
-            Some(name) => param::<J>(None, name).map(drop),
-            None => Ok(()),
-        }
     }
 
     /// How its requests say where a page starts, for a message.
@@ -96,8 +79,7 @@ impl<J: Json> Source<J> {
         let lookup = |name: &str, _: Place, _: &str| match values.iter().find(|(key, _)| *key == name) {
             Some((_, value)) => Ok(value.clone()),
             None if PLACES.contains(&name) || name == "limit" => Ok(Value::default()),
-            None if BOTH_WAYS.contains(&name) => Ok(param(Some(params), name).unwrap_or_default()),
-            None => param(Some(params), name),
+            None => Ok(param(Some(params), name).unwrap_or_default()),
         };
         let mut http = self.http(&lookup)?;
         http.next = next;
@@ -175,7 +157,7 @@ impl<J: Json> Source<J> {
                 ]));
             }
             if whole {
-                items.push(found(entry.clone(), &item)?);
+                items.push(fields.found(entry.clone(), &item)?);
             }
             page.entries.push(entry);
         }

@@ -8,6 +8,7 @@ use crate::base::{Code, Entry, Error, Millis, Set, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 const MAX_ID_BYTES: usize = 2048;
+const MAX_DEPTH: u32 = 1000;
 
 /// What a backend or a function answered.
 #[derive(Clone)]
@@ -89,6 +90,8 @@ impl<J: Json> Reply<J> {
 pub struct Fields {
     /// The list or collection, as messages name it.
     pub owner: String,
+    /// For a list: a hash of its name.
+    pub list: Option<u64>,
     /// `idField`.
     pub id: Key,
     /// `versionField`.
@@ -108,6 +111,8 @@ pub struct Found<J> {
     pub entry: Entry,
     /// Its JSON text, as a string value.
     pub text: J,
+    /// For a row of a list: a hash of that list's name.
+    pub list: Option<u64>,
 }
 
 impl Fields {
@@ -157,7 +162,20 @@ impl Fields {
         if item.kind() != Kind::Object {
             return Err(Error::bad(&["an item must be an object; got ", &item.excerpt()]));
         }
-        found(self.entry(item)?, item)
+        self.found(self.entry(item)?, item)
+    }
+
+    pub(super) fn found<J: Json>(&self, entry: Entry, item: &J) -> Result<Found<J>, Error> {
+        let text = item.encode();
+        if text.as_ref().is_none_or(|text| text.may_nest(MAX_DEPTH)) && nests_deeper(item, MAX_DEPTH) {
+            return Err(Error::limit(&[
+                "item ",
+                &entry.id,
+                " is nested more than 1,000 deep, or holds a cycle",
+            ]));
+        }
+        let text = text.ok_or_else(|| Error::bad(&["item ", &entry.id, " is no JSON: it holds a BigInt"]))?;
+        Ok(Found { entry, text, list: self.list })
     }
 }
 
@@ -172,11 +190,9 @@ fn lack_of_id<J: Json>(path: &Path, row: &J) -> Error {
     ])
 }
 
-pub(super) fn found<J: Json>(entry: Entry, item: &J) -> Result<Found<J>, Error> {
-    match item.encode() {
-        Some(text) => Ok(Found { entry, text }),
-        None => Err(Error::bad(&["item ", &entry.id, " is no JSON: it holds a cycle or a BigInt"])),
-    }
+fn nests_deeper<J: Json>(value: &J, depth: u32) -> bool {
+    matches!(value.kind(), Kind::Array | Kind::Object)
+        && (depth == 0 || value.values().iter().any(|member| nests_deeper(member, depth - 1)))
 }
 
 /// Reads an ID: a string or an exact integer.

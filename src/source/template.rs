@@ -103,6 +103,11 @@ impl Template {
         }
     }
 
+    /// Whether it has braces that are just text.
+    pub fn has_other_braces(&self) -> bool {
+        self.tail.contains('}')
+    }
+
     /// The name of the placeholder that is the whole template, if one is.
     pub fn only_name(&self) -> Option<&str> {
         match self.parts.as_slice() {

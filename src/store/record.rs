@@ -85,6 +85,8 @@ pub struct Head {
     pub version: Option<Version>,
     /// A higher version that is known to exist.
     pub announced: Option<Version>,
+    /// For an item that is a row of a page: a hash of its list's name.
+    pub list: Option<u64>,
 }
 
 impl Head {
@@ -94,7 +96,8 @@ impl Head {
         out.number(self.bytes.into()).number(self.seq).number(self.stale.into()).number(self.at as u64);
         out.number(self.presence as u64)
             .text(Version::stored(&self.version))
-            .text(Version::stored(&self.announced));
+            .text(Version::stored(&self.announced))
+            .last(self.list.map(|list| list.to_string()).as_deref());
         out.0
     }
 
@@ -110,6 +113,7 @@ impl Head {
                 .get(from.number()? as usize)?,
             version: Version::restore(&from.text()?),
             announced: Version::restore(&from.text()?),
+            list: from.number(),
         })
     }
 }

@@ -19,7 +19,7 @@ after(() => Promise.all([site, ...browsers].map((its) => its.close())));
 /** Runs in the page. */
 async function browse(recipe, base, isUp) {
   const [{ createCache }, recipes] = [await import('/kit.js'), await import('/recipes.js')];
-  const cache = createCache({ name: recipe, retry: 0 });
+  const cache = createCache({ name: recipe, scope: 'public', retry: 0 });
   let posts;
   const list = recipes[recipe]({ collection: (...args) => (posts = cache.collection(...args)) }, base);
   // WordPress wraps a title, and some servers add fields.
@@ -47,7 +47,7 @@ async function browse(recipe, base, isUp) {
 /** Runs in the page: down to the end of a feed that drops rows, and back up with nothing held above. */
 async function bothWays(recipe, base) {
   const [{ createCache }, recipes] = [await import('/kit.js'), await import('/recipes.js')];
-  const cache = createCache({ name: `${recipe} both ways`, retry: 0 });
+  const cache = createCache({ name: `${recipe} both ways`, scope: 'public', retry: 0 });
   const list = recipes[recipe](cache, base);
   const feed = list.feed({}, { size: 25, maxRows: 50 });
   const stop = feed.subscribe(() => {});
@@ -66,7 +66,7 @@ async function bothWays(recipe, base) {
 /** Runs in the page. */
 async function search(base) {
   const [{ createCache }, { meilisearchFacets }] = [await import('/kit.js'), await import('/recipes.js')];
-  const cache = createCache({ name: 'facets' });
+  const cache = createCache({ name: 'facets', scope: 'public' });
   const { meta, rows } = await meilisearchFacets(cache, base).page({ query: '12' }, { size: 1 }).settled();
   await cache.close();
   return [meta, rows[0].id, rows[0].meta.title];

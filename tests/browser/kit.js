@@ -48,7 +48,13 @@ export function setup({
   fresh,
   ...options
 } = {}) {
-  const cache = (fresh?.createCache ?? createCache)({ name, fetch: backend.fetch, retry: 0, ...options.cache });
+  const cache = (fresh?.createCache ?? createCache)({
+    name,
+    scope: '',
+    fetch: backend.fetch,
+    retry: 0,
+    ...options.cache,
+  });
   defer(() => Promise.all([fresh?.serve(), cache.close()]));
   const errors = [];
   cache.onEvent((event) => event.type === 'error' && errors.push(event.error));

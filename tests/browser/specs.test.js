@@ -1,15 +1,23 @@
 // Has Mocha run the tests of `specs/` inside each browser, against the packed package.
 
 import assert from 'node:assert';
-import { after, test } from 'node:test';
+import { test } from 'node:test';
 import { ENGINES, startBrowser } from '../support/browser.js';
 import { startSite } from '../support/site.js';
 
-const site = await startSite('tests/browser/specs/index.js');
-after(site.close);
+const alias = { react: 'react-18', 'react-dom': 'react-dom-18' };
+const define = { 'process.env.NODE_ENV': '"production"' };
+const runs = [
+  ...ENGINES.map((engine) => [engine, engine, 'index']),
+  ['React 19, production', ENGINES[0], 'only-react', { define }],
+  ['React 18, development', ENGINES[0], 'only-react', { alias }],
+  ['React 18, production', ENGINES[0], 'only-react', { alias, define }],
+];
 
-for (const engine of ENGINES) {
-  test(engine, async (t) => {
+for (const [name, engine, page, options] of runs) {
+  test(name, async (t) => {
+    const site = await startSite(`tests/browser/specs/${page}.js`, options);
+    t.after(site.close);
     const browser = await startBrowser(engine);
     t.after(browser.close);
     const tab = await browser.open(site.url);
@@ -19,6 +27,6 @@ for (const engine of ENGINES) {
     for (let result; (result = await tab.run(() => window.nextResult())); count++) {
       await t.test(result.title, () => assert.ifError(result.error));
     }
-    assert.ok(count > 0, 'no test has run');
+    assert.ok(count > 0 || process.env.ONLY, 'no test has run');
   });
 }

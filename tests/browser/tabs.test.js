@@ -166,7 +166,7 @@ const TESTS = {
       await open()
     ).run(async () => {
       const { createCache } = await import('/slim.js');
-      const cache = createCache({ name: app.name, wasm: '/nowhere.wasm' });
+      const cache = createCache({ name: app.name, scope: 'public', wasm: '/nowhere.wasm' });
       const events = [];
       cache.onEvent(({ error }) => events.push(error.code));
       const posts = cache.collection('posts', { items: (ids) => ids.map((id) => ({ id })) });
@@ -178,7 +178,7 @@ const TESTS = {
         error.code,
         written,
         events,
-        await createCache({ name: 'b', wasm: '/pagefill.wasm' }).ready.then(() => 'loads'),
+        await createCache({ name: 'b', scope: 'public', wasm: '/pagefill.wasm' }).ready.then(() => 'loads'),
       ];
     });
     same(outcome, [['wasm', 'wasm'], 'wasm', 'sent', ['wasm'], 'loads']);
@@ -187,6 +187,22 @@ const TESTS = {
 
 /** These need Chromium's DevTools protocol. */
 const CHROMIUM_TESTS = {
+  async 'in a service worker the default entry points to pagefill/slim, which runs'(open) {
+    const [plain, slim] = await (
+      await open()
+    ).run(async () => {
+      const { serviceWorker } = navigator;
+      await serviceWorker.register('/service-worker.js', { type: 'module' });
+      const registration = await serviceWorker.ready;
+      registration.active.postMessage('');
+      const { data } = await new Promise((resolve) => (serviceWorker.onmessage = resolve));
+      await registration.unregister();
+      return data;
+    });
+    assert.match(plain, /in a service worker, use pagefill\/slim/);
+    same(slim, 'runs');
+  },
+
   async 'a frozen tab holds nobody up, and catches up when it resumes'(open) {
     const a = await open();
     await a.run(showPage);

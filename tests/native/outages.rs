@@ -37,7 +37,7 @@ fn break_storage(seed: u64, sabotage: Option<Sabotage>) {
             0 => _ = world.open_tab(),
             1..4 => {
                 let spec = json!({ "collection": "posts", "ids": [1 + world.random.below(14)] });
-                writes.push((tab, world.act(tab, |engine| engine.begin_write(&spec.into())).unwrap()));
+                writes.push((tab, world.begin_write(tab, spec)));
             }
             _ => {
                 let spec = page_of(&mut world);
@@ -49,8 +49,8 @@ fn break_storage(seed: u64, sabotage: Option<Sabotage>) {
     }
     let deadline = world.now + 2000;
     while world.advance(deadline) {}
-    for (tab, write) in writes {
-        let has_gone_out = world.tabs[tab].done.iter().any(|(job, error)| *job == write && error.is_none());
+    for (tab, (write, begun)) in writes {
+        let has_gone_out = world.tabs[tab].done.iter().any(|(job, error)| *job == begun && error.is_none());
         assert!(has_gone_out, "promise 7: write {write} of tab {tab} still waits");
         world.act(tab, |engine| engine.end_write(write, Outcome::of(None, Usage::Ignore)));
     }

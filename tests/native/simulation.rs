@@ -46,9 +46,9 @@ fn floor(id: u64, version: u64) -> Promised {
 
 /// What is to happen when a job ends.
 enum Job {
-    /// The app may send its write, for this post: whether it removes, and the step and the count of
+    /// The app may send the write with this number, for this post: whether it removes, and the step and the count of
     /// clock jumps when it began.
-    Write(u64, bool, u64, u64),
+    Write(u32, u64, bool, u64, u64),
     /// A promise begins to hold. With a change, that has then been taken for good.
     Promise(Promised, Option<usize>),
     Read(ViewId, Versions),
@@ -238,8 +238,8 @@ impl Simulation {
                 let optimistic = self.world.random.percent(50).then_some(json!({ "$fn": "edit" }));
                 let spec = json!({ "collection": "posts", "ids": [id], "remove": removes, "optimistic": optimistic });
                 self.world.trace(tab, || format!("begins {spec}"));
-                let number = self.world.act(tab, |engine| engine.begin_write(&spec.into())).unwrap();
-                self.jobs.insert((tab, number), Job::Write(id, removes, self.world.step, self.upsets));
+                let (number, job) = self.world.begin_write(tab, spec);
+                self.jobs.insert((tab, job), Job::Write(number, id, removes, self.world.step, self.upsets));
             }
             (40..52, _) => self.change_from_outside(tab),
             (52..60, _) => {
@@ -320,8 +320,8 @@ impl Simulation {
         let into = json!([{ "name": shown["list"], "query": shown["query"] }]);
         let spec = json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "into": into, "matchBy": random.percent(70).then_some("mark") });
         self.world.trace(tab, || format!("begins {spec}"));
-        let number = self.world.act(tab, |engine| engine.begin_write(&spec.into())).unwrap();
-        self.jobs.insert((tab, number), Job::Write(id, false, self.world.step, self.upsets));
+        let (number, job) = self.world.begin_write(tab, spec);
+        self.jobs.insert((tab, job), Job::Write(number, id, false, self.world.step, self.upsets));
     }
 
     /// Someone else changes a post, and a tab hears only the fields that have changed.
@@ -404,7 +404,7 @@ impl Simulation {
         }
         for (number, error) in std::mem::take(&mut self.world.tabs[tab].done) {
             match self.jobs.remove(&(tab, number)) {
-                Some(Job::Write(id, removes, began, upsets)) => {
+                Some(Job::Write(number, id, removes, began, upsets)) => {
                     self.send_write(Write { tab, number, id, removes, upsets, began, result: None })
                 }
                 Some(Job::Promise(promise, change)) if error.is_none() => {
@@ -445,7 +445,7 @@ impl Simulation {
             {
                 let last = self.seen.remove(&(tab, *view)).unwrap_or_default();
                 let mut now = Versions::new();
-                for (id, item, row) in shown.ready().filter(|(.., row)| row.edits.is_empty()) {
+                for (id, item, row) in shown.ready().filter(|(.., row)| row.edits.is_none()) {
                     let version = item["version"].as_u64().unwrap();
                     let is_old = Some(version) < promised.floors.get(&id).copied();
                     assert!(
@@ -596,7 +596,12 @@ impl Simulation {
             let version = row.handle.as_ref().map(|item| item.0["version"].as_u64().unwrap());
             let wanted =
                 if post.deleted { (RowState::Missing, None) } else { (RowState::Ready, Some(post.version)) };
-            assert_eq!(((row.state, version), row.edits.len()), (wanted, 0), "post {} in {place}", row.id);
+            assert_eq!(
+                ((row.state, version), row.edits.is_some()),
+                (wanted, false),
+                "post {} in {place}",
+                row.id
+            );
         }
     }
 }

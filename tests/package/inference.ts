@@ -18,7 +18,7 @@ interface Search {
   sort: 'new' | 'top';
 }
 
-const cache = createCache({ name: 'types' });
+const cache = createCache({ name: 'types', scope: 'public' });
 const posts = cache.collection<Post>('posts', { items: { url: '/{ids}' } });
 const users = cache.collection('users', { parse: (raw) => ({ name: String(raw) }) });
 const list = posts.list<Search>('all', { ids: ({ params }) => (is<Search>()(params, true), [1]) });

@@ -73,7 +73,7 @@ test('publint and attw find nothing', () => {
 test('under Node it is inactive, and with active: true it runs and keeps no process alive', () => {
   const printed = inNode(`
     import { createCache } from 'pagefill';
-    const posts = (options) => createCache({ name: 'a', ...options }).collection('posts', { items: (ids) => ids.map((id) => ({ id })) });
+    const posts = (options) => createCache({ name: 'a', scope: 'public', ...options }).collection('posts', { items: (ids) => ids.map((id) => ({ id })) });
     console.log(await posts().get(1).catch((error) => error.code));
     const view = posts({ active: true }).item(1);
     view.subscribe(() => {});
@@ -87,7 +87,7 @@ test('pagefill/slim takes the module as bytes or compiled', () => {
       import { readFileSync } from 'node:fs';
       import { createCache } from 'pagefill/slim';
       const bytes = readFileSync(new URL(import.meta.resolve('pagefill/pagefill.wasm')));
-      console.log(await createCache({ name: 'a', active: true, wasm: ${wasm} }).collection('a', { items: () => [{ id: 1 }] }).get(1));`);
+      console.log(await createCache({ name: 'a', scope: 'public', active: true, wasm: ${wasm} }).collection('a', { items: () => [{ id: 1 }] }).get(1));`);
     assert.equal(printed, '{ id: 1 }\n');
   }
 });

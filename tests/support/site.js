@@ -10,6 +10,14 @@ const CORS = {
   'access-control-max-age': 600,
 };
 
+/** Answers a message with how each entry's engine has fared. */
+const SERVICE_WORKER = `
+  import * as plain from '/index.js';
+  import * as slim from '/slim.js';
+  const fate = ({ createCache }, wasm) =>
+    createCache({ name: 'worker', scope: 'public', wasm }).ready.then(() => 'runs', ({ message }) => message);
+  onmessage = async ({ source }) => source.postMessage([await fate(plain), await fate(slim, '/pagefill.wasm')]);`;
+
 const dist = (name) => readFileSync(`${packed().folder}/node_modules/pagefill/dist/${name}`);
 
 /** For each fresh copy of the package: the status that its engine gets, and who waits for that. */
@@ -35,7 +43,8 @@ async function serveFresh(pathname, query, response) {
   response.end(file.endsWith('.js') ? dist(file) : `${!!copy.isAsked}`);
 }
 
-export async function startSite(entry) {
+/** `options` are esbuild's. */
+export async function startSite(entry, options) {
   const counts = new Map();
   const streams = new Map();
   let endlessClosed;
@@ -46,10 +55,8 @@ export async function startSite(entry) {
     /** The request's authorization and cookie, as the ID of a page's one row. */
     '/whoami': (response, _, __, { authorization = 'nobody' }) =>
       response.writeHead(200, CORS).end(JSON.stringify({ ids: [authorization], next: null })),
-    '/cached-anywhere': (response, count) =>
-      response.writeHead(200, { ...CORS, 'cache-control': 'max-age=3600' }).end(JSON.stringify([count])),
-    /** A page of one ID: how many preflights this URL has had. */
-    '/preflights': (response, _, query) => response.writeHead(200, CORS).end(`[${counts.get(`OPTIONS ${query}`)}]`),
+    '/cached-anywhere': (response, count, query) =>
+      response.writeHead(200, { ...CORS, 'cache-control': query.get('control') }).end(JSON.stringify([count])),
     '/unauthorized': (response) => response.writeHead(401, CORS).end(),
     '/hidden-total': (response) => response.writeHead(200, { ...CORS, 'x-total-count': 50 }).end('[1,2]'),
     '/busy': (response, count) =>
@@ -88,8 +95,6 @@ export async function startSite(entry) {
   const handle = (request, response) => {
     const { pathname, searchParams } = new URL(request.url, 'http://host');
     if (pathname.startsWith('/fresh/')) return void serveFresh(pathname, searchParams, response);
-    if (request.method === 'OPTIONS')
-      counts.set(`OPTIONS ${searchParams}`, (counts.get(`OPTIONS ${searchParams}`) ?? 0) + 1);
     if (request.method === 'OPTIONS' || !routes[pathname])
       return response.writeHead(routes[pathname] ? 204 : 404, CORS).end();
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
@@ -98,7 +103,9 @@ export async function startSite(entry) {
   const other = await serve({}, handle);
   const files = {
     '/': `<!doctype html><html data-other-origin="${other.url}"><script type="module" src="/page.js"></script>`,
-    '/page.js': await bundle(entry),
+    '/page.js': await bundle(entry, options),
+    '/index.js': dist('index.js'),
+    '/service-worker.js': SERVICE_WORKER,
     '/slim.js': dist('slim.js'),
     '/pagefill.wasm': dist('pagefill.wasm'),
   };

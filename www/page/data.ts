@@ -21,7 +21,7 @@ export function define(cache: Cache, wholePages = false) {
 }
 
 export const meter = new Meter();
-export const cache = createCache({ name: 'demo', fetch: meter.fetch, retry: 1, readAhead: 1 });
+export const cache = createCache({ name: 'demo', scope: 'public', fetch: meter.fetch, retry: 1, readAhead: 1 });
 export const { features, all } = define(cache);
 
 export const voted = features.list('voted', {

@@ -11,7 +11,7 @@ pub(crate) use judge::{Evidence, Verdict, judge};
 use super::effect::Timer;
 use super::io::Io;
 use crate::base::stamp::FIRST_TICK;
-use crate::base::{Map, Millis, Tick};
+use crate::base::{Check, Map, Millis, Set, Tick};
 use crate::json::Json;
 use crate::store::{Intent, Notice, Owner, Reach, Target};
 
@@ -23,6 +23,8 @@ pub(crate) struct Freshness {
     last_notice: Tick,
     all_revoked_at: Tick,
     reset_at: Tick,
+    /// The ticks of the invalidations that refetch nothing by themselves.
+    lazy: Set<Tick>,
     /// What each write under way may change, here and in other tabs.
     writes: Map<u64, Vec<Target>>,
     /// How many of those targets name each item, by collection and ID.
@@ -49,6 +51,16 @@ impl Freshness {
 
     pub(crate) fn note_notices(&mut self, tick: Tick) {
         self.last_notice = tick;
+    }
+
+    /// What the last notice has made stale is fetched only by a view that checks it after now.
+    pub(crate) fn make_lazy(&mut self) {
+        self.lazy.insert(self.last_notice);
+    }
+
+    /// Whether a view that made `check` need not act on the invalidation at `revoked_at`.
+    pub(crate) fn excuses(&self, revoked_at: Tick, check: &Check) -> bool {
+        revoked_at > check.tick && self.lazy.contains(&revoked_at)
     }
 
     pub(crate) fn note_revocation(&mut self, reach: Reach, tick: Tick) {

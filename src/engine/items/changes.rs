@@ -115,6 +115,18 @@ impl<J: Json> Items<J> {
         self.items[item].lift()
     }
 
+    /// The app's `parse` has refused the item's copy, so the next view that wants it has it fetched.
+    pub(crate) fn refuse(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
+        if let Some(item) = self.find(collection, id).filter(|&item| !self.is_refused(item)) {
+            self.items[item].copy.iter_mut().for_each(|copy| copy.is_refused = true);
+            self.touch(cx, item);
+        }
+    }
+
+    pub(crate) fn is_refused(&self, item: ItemId) -> bool {
+        self.items[item].copy.as_ref().is_some_and(|copy| copy.is_refused)
+    }
+
     /// The items of the collection that memory knows to be deleted.
     pub(crate) fn deleted(&self, collection: CollectionId) -> Vec<ItemId> {
         let is_deleted = |item: &ItemId| {

@@ -47,6 +47,8 @@ pub(super) struct Situation {
     pub(super) is_forced: bool,
     /// Whether a write under way may be changing the item.
     pub(super) is_being_written: bool,
+    /// Whether it is stale for a reason that waits for the view's next check.
+    pub(super) is_excused: bool,
     /// Whether a request has failed for good since the view last checked.
     pub(super) has_failed: bool,
     /// Whether the view's order is about to be fetched again.
@@ -81,6 +83,7 @@ pub(super) fn decide(situation: &Situation) -> Step {
         Some(Verdict::Hidden) => {}
         _ if mode == Mode::Ahead => return Step::Nothing,
         _ if situation.is_forced => {}
+        _ if situation.is_excused => return Step::Nothing,
         // What is fetched during a write is stale on arrival, so only a read bothers.
         Some(Verdict::Revoked) if !is_being_written || mode == Mode::Read => {}
         Some(Verdict::Old) if !is_being_written && supply == Supply::Items => match mode {
@@ -113,6 +116,7 @@ mod tests {
             disk: Disk::Exhausted,
             is_forced: false,
             is_being_written: false,
+            is_excused: false,
             has_failed: false,
             is_order_coming: false,
             refresh_wait: 0.0,
@@ -142,6 +146,7 @@ mod tests {
             ("old, with its version listed", Situation { supply: listed, ..old }, Nothing),
             ("old, during a write", Situation { is_being_written: true, ..old }, Nothing),
             ("revoked, just fetched", Situation { refresh_wait: 9.0, ..revoked }, Fetch),
+            ("revoked, but excused", Situation { is_excused: true, ..revoked }, Nothing),
             ("revoked, during a write", Situation { is_being_written: true, ..revoked }, Nothing),
             ("the same in a read", Situation { is_being_written: true, mode: Mode::Read, ..revoked }, Fetch),
             ("hidden", Situation { is_order_coming: true, ..hidden }, Fetch),

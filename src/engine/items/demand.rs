@@ -1,5 +1,7 @@
 //! What a row shows of its item now, and what must happen next for it.
 
+use std::rc::Rc;
+
 use super::decide::{Disk, Mode, Situation, Step, Supply, decide};
 use super::{Item, Items, Phase, is_temporary};
 use crate::base::stamp::remaining;
@@ -33,8 +35,8 @@ pub(crate) struct Showing<J> {
     pub(crate) error: Option<Error>,
     /// The item's handle, and a number that stands for as long as its JSON does.
     pub(crate) body: Option<(J, u32)>,
-    /// The optimistic edits to apply to it, each with the number of its write.
-    pub(crate) edits: Vec<(J, u32)>,
+    /// The optimistic edits to apply to it, and a number that stands for as long as they do.
+    pub(crate) edits: Option<(Rc<Vec<J>>, u32)>,
     pub(crate) writing: Option<Box<Writing<J>>>,
     /// The write whose draft it shows, or 0.
     pub(crate) draft: Job,
@@ -49,7 +51,7 @@ impl<J> Default for Showing<J> {
             is_stale: false,
             error: None,
             body: None,
-            edits: Vec::new(),
+            edits: None,
             writing: None,
             draft: 0,
             is_gone: false,
@@ -103,8 +105,8 @@ impl<J: Json> Items<J> {
         if cx.catalog[self.items[handle].collection].fields.version.is_none() && listed.is_none() {
             return false;
         }
-        let (of_partners, item) = (self.partners_version(cx, handle), &mut self.items[handle]);
-        let is_news = item.announce(&of_partners);
+        let is_news = self.hear_partners(cx, handle);
+        let item = &mut self.items[handle];
         let (before, partners_know) = (item.highest_version(), item.is_revoked());
         let is_listed_news = item.announce(listed);
         if is_listed_news {
@@ -129,6 +131,7 @@ impl<J: Json> Items<J> {
         let (verdict, is_version_listed) = item.judge(cx, row, revoked_at, is_being_written);
         let is_forced = is_forced && verdict.is_some_and(|verdict| verdict != Verdict::Hidden);
 
+        let is_chasing = item.is_chasing(&check);
         let is_unread = item.read_at < revoked_at.max(check.tick).max(self.groups[item.collection].reread_at);
         let failure =
             item.failure.as_ref().filter(|failure| failure.stands(check.tick, revoked_at.max(check.force)));
@@ -147,6 +150,7 @@ impl<J: Json> Items<J> {
             },
             is_forced,
             is_being_written,
+            is_excused: row.mode == Mode::Watch && (is_chasing || cx.freshness.excuses(revoked_at, &check)),
             has_failed: failure.is_some(),
             is_order_coming: row.is_order_coming,
             refresh_wait: (item.fetch.answered_at())
@@ -195,6 +199,9 @@ impl<J: Json> Item<J> {
             is_confirmed: is_listed && !row.is_order_stale,
             is_shown: row.is_shown,
         });
+        // What `parse` has refused answers only the views that were waiting for it.
+        let verdict =
+            if copy.is_refused && copy.stamp.arrived < check.tick { Verdict::Hidden } else { verdict };
         // A whole page may be from a replica that is behind the disk.
         let may_lag =
             self.phase == Phase::Comparing && copy.version.is_some() && self.origin.0 == Served::Network;

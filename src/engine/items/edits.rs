@@ -1,6 +1,8 @@
 //! Optimistic edits. They are applied in order, on top of the copy that was held when the first
 //! began, since a newer copy may already include some of them.
 
+use std::rc::Rc;
+
 use super::{Body, Item, Items, Showing};
 use crate::base::Tick;
 use crate::engine::context::Context;
@@ -8,22 +10,26 @@ use crate::engine::effect::RowState;
 use crate::engine::handles::{ItemId, Job};
 use crate::json::Json;
 
-struct Edit<J> {
+struct Edit {
     write: Job,
-    /// `None` removes the row.
-    function: Option<J>,
+    /// Whether it removes the row, and so has no function.
+    removes: bool,
     /// Once its write has succeeded, the lease of a copy that makes it needless.
     until: Option<Tick>,
 }
 
 pub(super) struct Edits<J> {
-    edits: Vec<Edit<J>>,
+    edits: Vec<Edit>,
+    /// Those of the edits, and a number that stands for as long as they do. Rows share them.
+    functions: (Rc<Vec<J>>, u32),
+    /// How many of them belong to writes under way.
+    saving: usize,
     base: Option<Body<J>>,
 }
 
 impl<J> Default for Edits<J> {
     fn default() -> Self {
-        Self { edits: Vec::new(), base: None }
+        Self { edits: Vec::new(), functions: Default::default(), saving: 0, base: None }
     }
 }
 
@@ -40,18 +46,16 @@ impl<J: Json> Edits<J> {
     }
 
     pub(super) fn show(&self, showing: &mut Showing<J>) {
-        for edit in &self.edits {
-            if edit.until.is_none() && edit.function.is_some() {
-                showing.writing().is_saving = true;
-            }
-            match (&edit.function, &self.base) {
-                (None, _) => showing.state = RowState::Removed,
-                (Some(function), Some(base)) if showing.body.is_some() => {
-                    showing.body = Some((base.handle.clone(), base.revision));
-                    showing.edits.push((function.clone(), edit.write));
-                }
-                _ => {}
-            }
+        if self.saving > 0 {
+            showing.writing().is_saving = true;
+        }
+        let count = self.functions.0.len();
+        if count < self.edits.len() {
+            showing.state = RowState::Removed;
+        }
+        if let Some(base) = self.base.as_ref().filter(|_| count > 0 && showing.body.is_some()) {
+            showing.body = Some((base.handle.clone(), base.revision));
+            showing.edits = Some(self.functions.clone());
         }
     }
 }
@@ -61,8 +65,8 @@ impl<J> Item<J> {
     pub(super) fn retire_edits(&mut self) {
         let lease = self.copy.as_ref().filter(|_| !self.is_behind()).map_or(0, |copy| copy.stamp.lease);
         let is_needless =
-            |edit: &Edit<J>| edit.until.is_some_and(|until| lease >= until || self.watchers.is_empty());
-        if self.edits.edits.iter().all(is_needless) {
+            |edit: &Edit| edit.until.is_some_and(|until| lease >= until || self.watchers.is_empty());
+        if !self.edits.edits.is_empty() && self.edits.edits.iter().rev().all(is_needless) {
             self.edits = Edits::default();
         }
     }
@@ -81,13 +85,25 @@ impl<J: Json> Items<J> {
         if item.edits.is_empty() {
             item.edits.base = item.body().cloned();
         }
-        item.edits.edits.push(Edit { write, function, until: None });
+        let edits = &mut item.edits;
+        edits.edits.push(Edit { write, removes: function.is_none(), until: None });
+        if let Some(function) = function {
+            Rc::make_mut(&mut edits.functions.0).push(function);
+            (edits.functions.1, edits.saving) = (cx.io.next_serial(), edits.saving + 1);
+        }
         self.touch(cx, handle);
     }
 
     /// Takes the edit of a write that has failed off.
     pub(crate) fn undo_edit(&mut self, cx: &mut Context<J>, item: ItemId, write: Job) {
-        self.items[item].edits.edits.retain(|edit| edit.write != write);
+        let edits = &mut self.items[item].edits;
+        if let Some(index) = edits.edits.iter().position(|edit| edit.write == write)
+            && !edits.edits.remove(index).removes
+        {
+            let before = edits.edits[..index].iter().filter(|edit| !edit.removes).count();
+            Rc::make_mut(&mut edits.functions.0).remove(before);
+            (edits.functions.1, edits.saving) = (cx.io.next_serial(), edits.saving - 1);
+        }
         self.touch(cx, item);
     }
 
@@ -96,8 +112,13 @@ impl<J: Json> Items<J> {
         let item = &mut self.items[handle];
         // Where a higher version is held than the write's, nothing was revoked or will be fetched.
         let until = cx.freshness.last_notice().min(item.revoked_at);
-        for edit in item.edits.edits.iter_mut().filter(|edit| edit.write == write) {
-            edit.until.get_or_insert(until);
+        // The edits are in the order of their writes' numbers.
+        let index = item.edits.edits.partition_point(|edit| edit.write < write);
+        if let Some(edit) =
+            item.edits.edits.get_mut(index).filter(|edit| edit.write == write && edit.until.is_none())
+        {
+            edit.until = Some(until);
+            item.edits.saving -= usize::from(!edit.removes);
         }
         self.touch(cx, handle);
     }

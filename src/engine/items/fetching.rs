@@ -26,8 +26,6 @@ pub(super) struct Fetch {
     /// The lease of the last request that was answered or gave up.
     answered_lease: Tick,
     answered_at: Option<Millis>,
-    /// Whether its last copy came in a batch, and not in a page.
-    is_from_batch: bool,
 }
 
 impl Fetch {
@@ -140,7 +138,6 @@ impl<J: Json> Items<J> {
         let earlier_lease = self.answered_lease(handle);
         self.answered(handle, stamp);
         let is_absent = found.is_none();
-        self.items[handle].fetch.is_from_batch = !is_absent;
         let is_current =
             found.is_none_or(|found| self.offer_found(cx, handle, found, stamp, Served::Network));
         if is_absent {
@@ -197,12 +194,9 @@ impl<J: Json> Items<J> {
         stamp: Stamp,
     ) {
         let item = self.find_or_add(cx, collection, &found.entry.id);
-        // The disk may hold a higher version.
-        if found.entry.version.is_some() && cx.storage.ledger().has_stored(&cx.catalog[collection].name) {
+        // The disk may hold a higher version, or more fields.
+        if cx.storage.ledger().has_stored(&cx.catalog[collection].name) {
             self.compare_with_disk(cx, item);
-        }
-        if std::mem::take(&mut self.items[item].fetch.is_from_batch) {
-            self.warn_of_lost_fields(cx, item, &found.text);
         }
         self.items[item].fetch.answered_at = Some(stamp.at);
         self.offer_found(cx, item, found, stamp, Served::Network);

@@ -8,6 +8,7 @@
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
 //! | `edits.rs`, `drafts.rs` | Optimistic edits; optimistic inserts |
+//! | `summaries.rs` | A page's row that has fewer fields than the copy |
 //! | `patches.rs` | Merging some fields into a copy |
 //! | `partners.rs` | `changesWith` |
 //! | `holding.rs` | Whether a page's items are likely to be held |
@@ -23,6 +24,7 @@ mod offer;
 mod partners;
 mod patches;
 mod stored;
+mod summaries;
 
 pub(crate) use decide::{Mode, Step};
 pub(crate) use demand::{RowFacts, Showing};
@@ -58,6 +60,10 @@ struct ItemCopy<J> {
     presence: Presence,
     version: Option<Version>,
     stamp: Stamp,
+    /// For a row of a page: a hash of its list's name. Such a row may lack fields.
+    list: Option<u64>,
+    /// Whether the app's `parse` has refused it.
+    is_refused: bool,
 }
 
 /// How far the getting of an item is.
@@ -86,6 +92,7 @@ struct Item<J> {
     revoked_without_version_at: Tick,
     /// A version that is known to exist.
     announced: Option<Version>,
+    chase: partners::Chase,
     edits: edits::Edits<J>,
     inherited: Option<Box<drafts::Inherited<J>>>,
 
@@ -214,6 +221,7 @@ impl<J: Json> Items<J> {
             revoked_at,
             revoked_without_version_at: revoked_at,
             announced: None,
+            chase: partners::Chase::default(),
             edits: edits::Edits::default(),
             inherited: None,
             phase: Phase::Idle,

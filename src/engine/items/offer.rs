@@ -73,7 +73,13 @@ impl<J: Json> ItemCopy<J> {
             handle,
             revision: cx.io.next_serial(),
         };
-        Some(Self { body: Some(body), presence: Presence::Present, version, stamp })
+        Some(Self { body: Some(body), ..Self::tombstone(Presence::Present, version, stamp) })
+    }
+}
+
+impl<J> ItemCopy<J> {
+    pub(super) fn tombstone(presence: Presence, version: Option<Version>, stamp: Stamp) -> Self {
+        Self { body: None, presence, version, stamp, list: None, is_refused: false }
     }
 }
 
@@ -83,7 +89,7 @@ impl<J: Json> Items<J> {
         &mut self,
         cx: &mut Context<J>,
         handle: ItemId,
-        Found { entry, text }: Found<J>,
+        Found { entry, text, list }: Found<J>,
         stamp: Stamp,
         served: Served,
     ) -> bool {
@@ -92,7 +98,7 @@ impl<J: Json> Items<J> {
         item.numeric = Some(entry.numeric);
         self.groups[item.collection].numeric = entry.numeric;
         ItemCopy::of(cx, &entry.id, text, None, version, stamp)
-            .is_some_and(|copy| self.offer(cx, handle, copy, served))
+            .is_some_and(|copy| self.offer(cx, handle, ItemCopy { list, ..copy }, served))
     }
 
     /// Offers a tombstone. A deletion has the highest version known. Mere absence is behind that,
@@ -113,7 +119,7 @@ impl<J: Json> Items<J> {
         }
         let presence = if was == Presence::Deleted && item.announced <= version { was } else { presence };
         let served = if is_deletion { Served::Memory } else { Served::Network };
-        self.offer(cx, handle, ItemCopy { body: None, presence, version, stamp }, served);
+        self.offer(cx, handle, ItemCopy::tombstone(presence, version, stamp), served);
     }
 
     /// Keeps the better of `new` and the copy held. Gives false if the version of `new` lags.
@@ -151,21 +157,26 @@ impl<J: Json> Items<J> {
             _ => {}
         }
         if wins {
+            item.end_chase(&new.version);
+            let old = item.copy.take();
             // The same JSON keeps its handle, so that the row keeps its identity.
-            if let (Some(old), Some(body)) = (item.copy.take().and_then(|old| old.body), &mut new.body)
+            if let (Some(old), Some(body)) = (old.as_ref().and_then(|old| old.body.as_ref()), &mut new.body)
                 && old.text.same_text(&body.text)
             {
-                *body = old;
+                body.clone_from(old);
             }
             if served == Served::Disk {
                 item.edits.offer_base(&new.body);
             }
             (item.copy, item.failure) = (Some(new), None);
             item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
+            let has_grown = old.and_then(|old| self.keep_fields(cx, handle, &old)).is_some();
             self.match_draft(cx, handle);
-            if served != Served::Disk {
+            if served != Served::Disk || has_grown {
                 self.save(cx, handle);
             }
+        } else if self.keep_fields(cx, handle, &new).is_some() {
+            self.save(cx, handle);
         }
         self.note_version(cx, handle, before, partners_know || served == Served::Disk);
         self.touch(cx, handle);
@@ -183,9 +194,11 @@ mod tests {
         let body = Some(Body { text: (), handle: (), bytes: 0, revision: 0 });
         ItemCopy {
             body,
-            presence: Presence::Present,
-            version: Version::parse(version),
-            stamp: Stamp { at, lease, arrived: 99 },
+            ..ItemCopy::tombstone(
+                Presence::Present,
+                Version::parse(version),
+                Stamp { at, lease, arrived: 99 },
+            )
         }
     }
 

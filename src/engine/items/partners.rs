@@ -1,22 +1,59 @@
 //! Items that are the same things in two collections, as a summary and its detail are.
 
-use super::Items;
-use crate::base::{Error, Version};
+use super::{Item, Items};
+use crate::base::{Check, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::handles::ItemId;
 use crate::json::Json;
 use crate::store::{Head, Owner, Reach, Target};
 
+/// After this many fetches in a row that were each for the version of the one before, it is plain
+/// that the version moves faster than a round trip.
+const MAX_HOPS: u32 = 3;
+
+/// How an item came to be behind a partner.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Chase {
+    hops: u32,
+    since: Tick,
+}
+
+impl<J> Item<J> {
+    /// Whether it only lags a partner that it cannot catch up with, and so waits for a later `check`.
+    pub(super) fn is_chasing(&mut self, check: &Check) -> bool {
+        let is_invalidated = self.copy.as_ref().is_some_and(|copy| copy.stamp.lease < self.revoked_at);
+        if self.is_behind() && (self.chase.since < check.tick || is_invalidated) {
+            self.chase.hops = 0;
+        }
+        self.is_behind() && self.chase.hops >= MAX_HOPS
+    }
+
+    /// A copy with `version` is arriving. Unless it overtakes the one that it was fetched for, the chase is over.
+    pub(super) fn end_chase(&mut self, version: &Option<Version>) {
+        if !self.is_behind() || *version == self.announced {
+            self.chase.hops = 0;
+        }
+    }
+}
+
 impl<J: Json> Items<J> {
-    /// The highest version that memory knows of the item's partners.
-    pub(super) fn partners_version(&self, cx: &Context<J>, item: ItemId) -> Option<Version> {
-        let item = &self.items[item];
-        let partners = cx.catalog[item.collection].partners.iter().copied();
-        let versions = partners
-            .filter(|&partner| cx.catalog.share_versions(item.collection, partner))
-            .filter_map(|partner| self.find(partner, &item.id))
-            .map(|partner| self.items[partner].highest_version());
-        versions.fold(None, |highest, version| if version > highest { version } else { highest })
+    /// Takes in the versions that memory knows of the item's partners. Gives whether one is news.
+    pub(super) fn hear_partners(&mut self, cx: &Context<J>, handle: ItemId) -> bool {
+        let (own, mut is_news) = (self.items[handle].collection, false);
+        for &collection in
+            cx.catalog[own].partners.iter().filter(|&&other| cx.catalog.share_versions(own, other))
+        {
+            let Some(partner) = self.find(collection, &self.items[handle].id) else { continue };
+            let (version, hops) = (self.items[partner].highest_version(), self.items[partner].chase.hops + 1);
+            let item = &mut self.items[handle];
+            if item.announce(&version) {
+                is_news = true;
+                if item.is_behind() {
+                    item.chase = Chase { hops, since: cx.io.tick() };
+                }
+            }
+        }
+        is_news
     }
 
     /// The item has turned out to have a higher version than `before`. Its partners know
@@ -59,29 +96,5 @@ impl<J: Json> Items<J> {
             let owner = Owner { collection: &cx.catalog[partner].name, name: &item.id, params: None };
             head.stale |= cx.storage.ledger().revokes::<J>(head.seq, owner);
         }
-    }
-
-    /// Says, once for a collection, that a row of a page is only a part of the item that `items` gave.
-    pub(super) fn warn_of_lost_fields(&self, cx: &Context<J>, item: ItemId, row: &J) -> Option<()> {
-        let (name, item) = (&cx.catalog[self.items[item].collection].name, &self.items[item]);
-        let (subject, warnings) = (format!("fields {name}"), cx.catalog.warnings());
-        let body = item.body().filter(|body| !warnings.has_had(&subject) && body.bytes > row.byte_len())?;
-        let (old, new) = (J::parse(&body.text.text()?)?, J::parse(&row.text()?)?);
-        let is_kept =
-            |key: &String| new.get(key).map(|value| value.json()) == old.get(key).map(|value| value.json());
-        let lost: Vec<String> = old.keys().into_iter().filter(|key| new.get(key).is_none()).collect();
-        (!lost.is_empty() && new.keys().iter().all(is_kept)).then(|| {
-            let advice = ". Keep the summary and the detail in two collections, tied by `changesWith`";
-            let parts = [
-                "a row from `pages` has replaced item ",
-                &item.id,
-                " of ",
-                name,
-                ", and lacks ",
-                &lost.join(", "),
-                advice,
-            ];
-            warnings.error_once(&subject, || Error::config(&parts));
-        })
     }
 }

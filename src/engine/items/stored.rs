@@ -116,9 +116,10 @@ impl<J: Json> Items<J> {
         let copy = match head.presence {
             Presence::Present => {
                 let bytes = head.bytes.saturating_sub(record.key.len() as u32);
-                ItemCopy::of(cx, &item.id, record.body.clone(), Some(bytes), head.version, stamp)?
+                let copy = ItemCopy::of(cx, &item.id, record.body.clone(), Some(bytes), head.version, stamp)?;
+                ItemCopy { list: head.list, ..copy }
             }
-            presence => ItemCopy { body: None, presence, version: head.version, stamp },
+            presence => ItemCopy::tombstone(presence, head.version, stamp),
         };
         item.announce(&head.announced);
         if let Some(own) = item.copy.as_mut().filter(|_| has_app_copy) {
@@ -150,6 +151,7 @@ impl<J: Json> Items<J> {
                 presence: copy.presence,
                 version: copy.version.clone(),
                 announced: item.announced.clone().filter(|_| item.is_behind()),
+                list: copy.list,
             };
             let body = item.body().map_or_else(|| J::from_text(""), |body| body.text.clone());
             Put::new(self.key(cx, handle), self.owner(cx, handle), head, body)

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::LOCK_WAIT;
-use crate::base::{Code, Entry, Error, Millis, Stamp, Tick};
+use crate::base::{Code, Entry, Error, Millis, Stamp, Table, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Effect, Event, Timer};
 use crate::engine::handles::{CollectionId, ItemId, OrderId, Priority};
@@ -14,6 +14,8 @@ use crate::source::{Request, Source};
 /// How long a reply may take to follow the lock of the tab that has sent it.
 const BROADCAST_WAIT: Millis = 50.0;
 const FIRST_BACKOFF: Millis = 300.0;
+/// After a 429 that does not say how long to wait, the backoff starts this many doublings later.
+const THROTTLED_DOUBLINGS: u32 = 4;
 const MAX_BACKOFF: Millis = 30_000.0;
 const MAX_RETRY_AFTER: Millis = 60_000.0;
 
@@ -24,11 +26,6 @@ pub(crate) enum Purpose<J> {
 }
 
 impl<J: Json> Purpose<J> {
-    /// Whether it is for items of this collection.
-    pub(super) fn is_for(&self, wanted: CollectionId) -> bool {
-        matches!(self, Self::Items { collection, .. } if *collection == wanted)
-    }
-
     /// Whether `error` says that what was asked for may no longer be shown.
     pub(crate) fn is_refused_by(&self, error: &Error) -> bool {
         error.code == Code::Http
@@ -52,6 +49,7 @@ impl<J: Json> Purpose<J> {
 /// A request that has failed for good.
 pub(crate) struct Failed<J> {
     pub(crate) purpose: Purpose<J>,
+    pub(crate) priority: Priority,
     pub(crate) error: Error,
     pub(crate) stamp: Stamp,
 }
@@ -95,6 +93,10 @@ pub(super) struct Flights<J> {
     flights: Vec<Flight<J>>,
     auth: Auth,
     count: u64,
+    /// For each collection and priority, how many are for its items.
+    batches: Table<CollectionId, [usize; 2]>,
+    /// The collections that have had a batch end.
+    freed: Vec<CollectionId>,
 }
 
 /// The wait before another attempt. `random` spreads the tabs and the users apart.
@@ -109,6 +111,8 @@ impl<J: Json> Flights<J> {
             flights: Vec::new(),
             auth: if can_authorize { Auth::EndedAt(0) } else { Auth::Absent },
             count: 0,
+            batches: Table::default(),
+            freed: Vec::new(),
         }
     }
 
@@ -120,11 +124,22 @@ impl<J: Json> Flights<J> {
         self.count
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = (&Purpose<J>, Priority)> {
-        self.flights.iter().map(|flight| (&flight.purpose, flight.priority))
+    pub(super) fn are_all_background(&self) -> bool {
+        self.flights.iter().all(|flight| flight.priority == Priority::Background)
+    }
+
+    pub(super) fn batches(&self, collection: CollectionId) -> [usize; 2] {
+        self.batches[collection]
+    }
+
+    pub(super) fn take_freed(&mut self) -> Vec<CollectionId> {
+        std::mem::take(&mut self.freed)
     }
 
     fn add(&mut self, purpose: Purpose<J>, request: Request<J>, priority: Priority) -> usize {
+        if let Purpose::Items { collection, .. } = purpose {
+            self.batches[collection][priority as usize] += 1;
+        }
         self.flights.push(Flight {
             purpose,
             request,
@@ -230,7 +245,11 @@ impl<J: Json> Flights<J> {
     }
 
     pub(super) fn end(&mut self, cx: &mut Context<J>, index: usize) -> Flight<J> {
-        let flight = self.flights.remove(index);
+        let flight = self.flights.swap_remove(index);
+        if let Purpose::Items { collection, .. } = flight.purpose {
+            self.batches[collection][flight.priority as usize] -= 1;
+            self.freed.push(collection);
+        }
         cx.io.disarm(Timer::Flight(flight.number));
         flight.lock.into_iter().for_each(|lock| cx.io.effect(Effect::Unlock(lock)));
         flight
@@ -277,17 +296,20 @@ impl<J: Json> Flights<J> {
         }
         if error.is_transient() && flight.retries < settings.retry {
             if retry_after.is_none_or(|wait| wait <= MAX_RETRY_AFTER) {
-                let wait = backoff(flight.retries, cx.io.next_random()).max(retry_after.unwrap_or(0.0));
+                let is_throttled = error.status == 429 && retry_after.is_none();
+                let doublings = flight.retries + if is_throttled { THROTTLED_DOUBLINGS } else { 0 };
+                let wait = backoff(doublings, cx.io.next_random()).max(retry_after.unwrap_or(0.0));
                 flight.retries += 1;
-                flight.state = if retry_after.is_some() { State::RetryAfter } else { State::Backoff };
+                flight.state =
+                    if retry_after.is_some() || is_throttled { State::RetryAfter } else { State::Backoff };
                 cx.io.arm(timer, wait);
                 return None;
             }
             error =
                 Error::limit(&["Retry-After asks for a wait of more than 60 s"]).at(&error.url, error.status);
         }
-        let Flight { purpose, lease, .. } = self.end(cx, index);
-        Some(Failed { purpose, error, stamp: cx.io.stamp(lease) })
+        let Flight { purpose, priority, lease, .. } = self.end(cx, index);
+        Some(Failed { purpose, priority, error, stamp: cx.io.stamp(lease) })
     }
 
     pub(super) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) -> Vec<Failed<J>> {

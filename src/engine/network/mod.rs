@@ -17,7 +17,7 @@ use super::handles::{CollectionId, ItemId, Priority};
 use super::items::Items;
 use super::options::Surroundings;
 use super::orders::Orders;
-use crate::base::{Entry, Error, Millis, Table};
+use crate::base::{Entry, Error, Map, Millis, Table};
 use crate::json::Json;
 use crate::source::Request;
 
@@ -32,7 +32,7 @@ const CHILD_CONCURRENCY: usize = 12;
 enum Lock {
     #[default]
     Free,
-    Awaited(u32),
+    Awaited,
     /// Held, or waited for long enough.
     Held(u32),
 }
@@ -53,6 +53,14 @@ impl Waiting {
 
 pub(crate) struct Network<J> {
     waiting: Table<CollectionId, Waiting>,
+    /// The collections that may have a visible batch to start.
+    due: Vec<CollectionId>,
+    /// Those that have background work queued.
+    in_background: VecDeque<CollectionId>,
+    /// Those whose lock may be free to go.
+    releasable: Vec<CollectionId>,
+    /// The collection of each lock that is waited for.
+    awaited: Map<u32, CollectionId>,
     flights: flights::Flights<J>,
     unshared: Vec<sharing::Unshared<J>>,
     has_locks: bool,
@@ -61,7 +69,17 @@ pub(crate) struct Network<J> {
 impl<J: Json> Network<J> {
     pub(crate) fn new(surroundings: &Surroundings) -> Self {
         let flights = flights::Flights::new(surroundings.can_authorize);
-        Self { waiting: Table::default(), flights, unshared: Vec::new(), has_locks: surroundings.has_locks }
+        let (waiting, due, in_background, releasable, awaited, unshared) = Default::default();
+        Self {
+            waiting,
+            due,
+            in_background,
+            releasable,
+            awaited,
+            flights,
+            unshared,
+            has_locks: surroundings.has_locks,
+        }
     }
 
     /// Has an item fetched, unless it is being.
@@ -72,9 +90,16 @@ impl<J: Json> Network<J> {
         item: ItemId,
         priority: Priority,
     ) {
-        if items.want(item, priority) {
-            self.waiting[collection].queues[priority as usize].push_back(item);
+        if !items.want(item, priority) {
+            return;
         }
+        let queue = &mut self.waiting[collection].queues[priority as usize];
+        match priority {
+            _ if !queue.is_empty() => {}
+            Priority::Visible => self.due.push(collection),
+            Priority::Background => self.in_background.push_back(collection),
+        }
+        queue.push_back(item);
     }
 
     /// Takes the next item of a queue that is still wanted.
@@ -90,17 +115,19 @@ impl<J: Json> Network<J> {
     }
 
     /// Background work starts only when nothing visible is queued or under way.
-    fn has_room_for_background(&self, cx: &Context<J>) -> bool {
+    fn has_room_for_background(&self) -> bool {
         self.flights.len() < BACKGROUND_CONCURRENCY
-            && self.flights.iter().all(|(_, priority)| priority == Priority::Background)
-            && cx.catalog.collections().all(|collection| !self.waiting[collection].has_visible())
+            && self.flights.are_all_background()
+            && self.awaited.is_empty()
+            && !self.due.iter().any(|&collection| self.waiting[collection].has_visible())
     }
 
     /// Starts the requests that are wanted.
     pub(crate) fn start(&mut self, cx: &mut Context<J>, items: &mut Items<J>, orders: &mut Orders<J>) {
+        self.due.append(&mut self.flights.take_freed());
         loop {
             let priority =
-                if self.has_room_for_background(cx) { Priority::Background } else { Priority::Visible };
+                if self.has_room_for_background() { Priority::Background } else { Priority::Visible };
             let room = (self.flights.len() < CHILD_CONCURRENCY).then_some(priority);
             let Some((page, request, priority)) = orders.next_request(cx, room) else { break };
             match page.shared_as.clone().filter(|_| self.has_locks && cx.storage.is_working()) {
@@ -109,15 +136,24 @@ impl<J: Json> Network<J> {
             }
         }
         self.broadcast_pages(cx, orders);
-        for collection in cx.catalog.collections() {
+        for collection in std::mem::take(&mut self.due) {
             while self.has_turn(cx, collection) && self.start_batch(cx, items, collection, Priority::Visible)
             {
             }
+            self.releasable.push(collection);
         }
-        for collection in cx.catalog.collections() {
-            while self.has_room_for_background(cx)
+        for _ in 0..self.in_background.len() {
+            let Some(&collection) = self.in_background.front().filter(|_| self.has_room_for_background())
+            else {
+                break;
+            };
+            while self.has_room_for_background()
                 && self.start_batch(cx, items, collection, Priority::Background)
             {}
+            self.in_background.pop_front();
+            if !self.waiting[collection].queues[Priority::Background as usize].is_empty() {
+                self.in_background.push_back(collection);
+            }
         }
     }
 
@@ -127,11 +163,12 @@ impl<J: Json> Network<J> {
         let waiting = &mut self.waiting[collection];
         if shares && waiting.lock == Lock::Free && waiting.has_visible() {
             let lock = cx.io.next_serial();
-            waiting.lock = Lock::Awaited(lock);
+            waiting.lock = Lock::Awaited;
+            self.awaited.insert(lock, collection);
             cx.io.effect(Effect::Lock(lock, cx.catalog[collection].prefix.clone()));
             cx.io.arm(Timer::Lock(lock), LOCK_WAIT);
         }
-        !matches!(waiting.lock, Lock::Awaited(_))
+        waiting.lock != Lock::Awaited
     }
 
     /// Starts one request from a queue, if it can.
@@ -144,8 +181,7 @@ impl<J: Json> Network<J> {
     ) -> bool {
         let has_items = !self.waiting[collection].queues[priority as usize].is_empty();
         let Some(source) = cx.catalog[collection].source.clone().filter(|_| has_items) else { return false };
-        if self.flights.iter().filter(|(purpose, _)| purpose.is_for(collection)).count() >= source.concurrency
-        {
+        if self.flights.batches(collection).iter().sum::<usize>() >= source.concurrency {
             return false;
         }
         let batch: Vec<ItemId> = std::iter::from_fn(|| self.dequeue(cx, items, collection, priority))
@@ -176,7 +212,7 @@ impl<J: Json> Network<J> {
             Err(error) => {
                 let stamp = cx.io.fresh_stamp();
                 items.fail(cx, batch.remove(0), Some(error.clone()), stamp);
-                cx.io.report(error);
+                cx.io.report_failure(error, priority == Priority::Visible);
             }
         }
         batch
@@ -236,12 +272,11 @@ impl<J: Json> Network<J> {
 
     /// A lock is this tab's. It has `waited` if another tab had it.
     pub(crate) fn handle_lock(&mut self, cx: &mut Context<J>, items: &mut Items<J>, lock: u32, waited: bool) {
-        let Some(collection) =
-            cx.catalog.collections().find(|&collection| self.waiting[collection].lock == Lock::Awaited(lock))
-        else {
+        let Some(collection) = self.awaited.remove(&lock) else {
             return self.flights.handle_lock(cx, lock, waited);
         };
         self.waiting[collection].lock = Lock::Held(lock);
+        self.due.push(collection);
         cx.io.disarm(Timer::Lock(lock));
         if waited {
             items.reread(cx, collection);
@@ -253,14 +288,11 @@ impl<J: Json> Network<J> {
 
     /// Releases each lock whose requests have been answered. Their items have been stored.
     pub(crate) fn release_locks(&mut self, cx: &mut Context<J>) {
-        for collection in cx.catalog.collections() {
+        for collection in std::mem::take(&mut self.releasable) {
             let waiting = &mut self.waiting[collection];
-            let is_visible = |(purpose, priority): (&Purpose<J>, _)| {
-                purpose.is_for(collection) && priority == Priority::Visible
-            };
             if let Lock::Held(lock) = waiting.lock
                 && !waiting.has_visible()
-                && !self.flights.iter().any(is_visible)
+                && self.flights.batches(collection)[Priority::Visible as usize] == 0
             {
                 waiting.lock = Lock::Free;
                 cx.io.effect(Effect::Unlock(lock));

@@ -3,6 +3,7 @@
 use super::{Failed, Network, Purpose};
 use crate::base::{Error, Page};
 use crate::engine::context::Context;
+use crate::engine::handles::Priority;
 use crate::engine::items::Items;
 use crate::engine::orders::{Orders, PageRequest, Query, Rows};
 use crate::json::Json;
@@ -83,7 +84,9 @@ impl<J: Json> Network<J> {
                 while !again.is_empty() {
                     again = self.send_batch(cx, items, collection, again, flight.priority);
                 }
-                last_error.into_iter().for_each(|error| cx.io.report(error));
+                last_error
+                    .into_iter()
+                    .for_each(|error| cx.io.report_failure(error, flight.priority == Priority::Visible));
             }
             (Purpose::Page(request), Answer::Page(page, found)) => {
                 items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);

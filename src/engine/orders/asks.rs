@@ -315,6 +315,6 @@ impl<J: Json> Orders<J> {
         let failure = if is_awaited { &mut order.failure } else { &mut order.ahead_failure };
         *failure = Some(Failure { error: Some(error.clone()), stamp });
         self.cancel(cx, handle, ask);
-        cx.io.report(error);
+        cx.io.report_failure(error, is_awaited);
     }
 }

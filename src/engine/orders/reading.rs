@@ -297,7 +297,8 @@ impl<J: Json> Orders<J> {
         let (order, want, out) = (&self.orders[handle], reading.want, &mut reading.out);
         out.listing.is_stale |= is_being_written || need.is_stale();
         out.listing.is_revoked |= is_being_written || need == Need::Replace;
-        if need == Need::Nothing || want.is_peek {
+        let is_excused = need == Need::Replace && cx.freshness.excuses(order.revoked_at, &want.check);
+        if need == Need::Nothing || want.is_peek || is_excused {
             return false;
         }
         let mut last = fetched_at;

@@ -36,6 +36,14 @@ impl<J: Json> Engine<J> {
         Ok(())
     }
 
+    /// The app's `parse` has refused the copies of the `ids` of `spec`.
+    pub fn refuse(&mut self, collection: &str, spec: &J) {
+        let collection = self.cx.catalog.collection_named(collection);
+        for id in spec.values_at("ids").iter().filter_map(J::text) {
+            self.items.refuse(&mut self.cx, collection, &id);
+        }
+    }
+
     /// Applies changes, as `cache.apply` takes them but with a `query` for `params`. One that is
     /// malformed is reported and loses no other or, if `strict`, is an error. Gives the job that
     /// ends when they are durable.
@@ -61,6 +69,7 @@ impl<J: Json> Engine<J> {
             "list-add" | "list-delete" => return self.push(&name, change, op == "list-delete"),
             "patch" => return self.patch(&name, change),
             "reset" => stale(Reach::Reset, "", ""),
+            "invalidate-everything" => stale(Reach::All, "", ""),
             "position" => vec![Notice::Position(text("url"), text("id"))],
             "invalidate-all" => stale(Reach::Items, "", ""),
             "list-invalidate" => stale(
@@ -87,6 +96,9 @@ impl<J: Json> Engine<J> {
             _ => return Err(Error::bad(&["its `op` is unknown: ", &change.excerpt()])),
         };
         self.announce(notices);
+        if change.flag_at("lazy") == Some(true) {
+            self.cx.freshness.make_lazy();
+        }
         Ok(())
     }
 

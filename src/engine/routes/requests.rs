@@ -2,6 +2,7 @@
 
 use crate::base::Error;
 use crate::engine::Engine;
+use crate::engine::handles::Priority;
 use crate::engine::network::{Failed, Purpose};
 use crate::engine::options::ViewSpec;
 use crate::engine::orders::{Query, Rows};
@@ -39,7 +40,7 @@ impl<J: Json> Engine<J> {
 
     /// Tells the owners of requests that have failed for good.
     pub(in crate::engine) fn fail(&mut self, failed: Vec<Failed<J>>) {
-        for Failed { purpose, error, mut stamp } in failed {
+        for Failed { purpose, priority, error, mut stamp } in failed {
             let refusals = if purpose.is_refused_by(&error) { self.refusals(&purpose) } else { Vec::new() };
             if !refusals.is_empty() {
                 self.announce(refusals.into_iter().map(Notice::Stale).collect());
@@ -51,7 +52,7 @@ impl<J: Json> Engine<J> {
                     batch
                         .into_iter()
                         .for_each(|item| self.items.fail(&mut self.cx, item, Some(error.clone()), stamp));
-                    self.cx.io.report(error);
+                    self.cx.io.report_failure(error, priority == Priority::Visible);
                 }
             }
         }

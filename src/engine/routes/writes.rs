@@ -11,13 +11,18 @@ fn is_found<J>(draft: &Draft<J>) -> bool {
 }
 
 impl<J: Json> Engine<J> {
-    /// Begins a write. `spec` is a `WriteSpec` of `js/base/spec.ts`. Gives the write's number, which
-    /// is also that of the job after which the app may write.
-    pub fn begin_write(&mut self, spec: &J) -> Result<Job, Error> {
-        let (write, notices) = self.writes.begin(&mut self.cx, &mut self.items, spec)?;
+    /// Takes a write in, and shows its optimistic edit. `spec` is a `WriteSpec` of `js/base/spec.ts`.
+    /// Gives the write's number.
+    pub fn queue_write(&mut self, spec: &J) -> Result<Job, Error> {
+        self.writes.queue(&mut self.cx, &mut self.items, spec)
+    }
+
+    /// Begins a write. Gives the job after which the app may send it.
+    pub fn begin_write(&mut self, write: Job) -> Job {
+        let notices = self.writes.begin(&self.cx, &self.items, write);
         self.announce_from(notices, Origin::WriteBeginning);
         self.writes.began(write, self.cx.io.tick());
-        Ok(write)
+        self.catch_up()
     }
 
     /// Ends a write. Gives the job that ends when the second invalidation is durable.

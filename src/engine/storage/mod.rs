@@ -299,6 +299,12 @@ impl<J: Json> Storage<J> {
     pub(crate) fn give_up_writing(&mut self, io: &mut Io<J>) -> Vec<Cached> {
         let is_in_use = self.is_in_use();
         let urgent = &mut self.urgent;
+        for notice in urgent.notices.iter_mut().filter(|_| self.health == Health::Absent) {
+            // Only a cache with no scope has other tabs but no disk, and those may be other users'.
+            if let Notice::Push(target, _) = notice {
+                *notice = Notice::Stale(target.clone());
+            }
+        }
         let jobs = std::mem::take(&mut urgent.jobs);
         urgent.wants_commit = false;
         let message = Message {

@@ -44,8 +44,8 @@ struct Published {
     state: RowState,
     is_stale: bool,
     revision: u32,
-    /// The sum of the numbers of the writes whose edits apply.
-    edits: u32,
+    /// The numbers that stand for its edits, and for its draft.
+    edits: [u32; 2],
     /// Whether it has a key of its own, is saving, shows the app's item, and has failed to save.
     writing: [bool; 4],
     is_gone: bool,
@@ -264,7 +264,7 @@ impl<J: Json> View<J> {
             self.mode == Mode::Read && row.published.state != RowState::Pending && !row.is_new_here;
         let came_at = row.came_at;
         let (mut showing, wait) = match row.item {
-            _ if is_answered => return None,
+            Some(item) if is_answered && !below.items.is_refused(item) => return None,
             Some(item) => self.demand(below, handle, index as usize, item),
             None => (Showing::default(), Wait::Nothing),
         };
@@ -281,7 +281,7 @@ impl<J: Json> View<J> {
             state,
             is_stale,
             revision: body.as_ref().map_or(0, |(_, revision)| *revision),
-            edits: edits.iter().fold(draft, |sum, (_, write)| write.wrapping_add(sum)),
+            edits: [edits.as_ref().map_or(0, |(_, revision)| *revision), draft],
             writing: writing.as_ref().map_or([false; 4], |marks| {
                 [marks.key.is_some(), marks.is_saving, marks.item.is_some(), marks.error.is_some()]
             }),
@@ -304,7 +304,7 @@ impl<J: Json> View<J> {
             served,
             writing,
             handle: body.map(|(handle, _)| handle),
-            edits: edits.into_iter().map(|(function, _)| function).collect(),
+            edits: edits.map(|(functions, _)| functions),
             error,
         })
     }

@@ -12,7 +12,6 @@ use super::effect::Timer;
 use super::freshness::INTENT_LIFE;
 use super::handles::{CollectionId, ItemId, Job};
 use super::items::{Destination, Draft, Items, is_temporary};
-use super::storage::OnFailure;
 use crate::base::{Entry, Error, Id, Map, Set, Tick, Version};
 use crate::json::{Json, Kind};
 use crate::source::{Found, read_ids};
@@ -33,7 +32,9 @@ pub(super) struct Write<J> {
     removes: bool,
     /// For an insert: where its item goes.
     into: Vec<Destination<J>>,
-    /// For a write whose result is merged: the items whose copies had every change when it began.
+    /// Whether its result is merged.
+    merges: bool,
+    /// For such a write: the items whose copies had every change when it began.
     up_to_date: Set<ItemId>,
     began: Tick,
     /// Whether the scope has been cleared since.
@@ -71,9 +72,11 @@ impl<J: Json> Write<J> {
             let fields = &cx.catalog[self.collection].fields;
             // Some fields of the one item that was written need not name it.
             let of_only_item = |error| match &self.ids[..] {
-                [id] if outcome.usage == Usage::Merge && value.kind() == Kind::Object => {
-                    Ok(Found { entry: fields.describe(Entry::new(id, false), &value)?, text: value.clone() })
-                }
+                [id] if outcome.usage == Usage::Merge && value.kind() == Kind::Object => Ok(Found {
+                    entry: fields.describe(Entry::new(id, false), &value)?,
+                    text: value.clone(),
+                    list: None,
+                }),
                 _ => Err(error),
             };
             match fields.item(&value).or_else(of_only_item) {
@@ -107,13 +110,13 @@ impl<J: Json> Writes<J> {
         self.writes.values_mut().for_each(|write| write.is_cleared = true);
     }
 
-    /// Begins a write, and gives its number and the notices to announce next.
-    pub(crate) fn begin(
+    /// Takes a write in, and shows what it is expected to do. Gives its number.
+    pub(crate) fn queue(
         &mut self,
         cx: &mut Context<J>,
         items: &mut Items<J>,
         spec: &J,
-    ) -> Result<(Job, Vec<Notice>), Error> {
+    ) -> Result<Job, Error> {
         let text = |value: &J, key| value.text_at(key).unwrap_or_default();
         let params = |list: &J| list.member("query").map(|query| text(&query, "key")).unwrap_or_default();
         let list = |list: J| {
@@ -128,15 +131,12 @@ impl<J: Json> Writes<J> {
         }
         let into = inserts::destinations(cx, &text(spec, "collection"), spec)?;
         let draft = inserts::draft(cx, collection, &into, spec)?;
-        let merged = ids
-            .iter()
-            .filter(|_| text(spec, "useResult") == "merge")
-            .filter_map(|id| items.find(collection, id));
         let write = Write {
-            up_to_date: merged.filter(|&item| items.is_up_to_date(cx, item)).collect(),
+            merges: text(spec, "useResult") == "merge",
+            up_to_date: Set::default(),
             ids,
             into,
-            number: cx.storage.when_durable(&mut cx.io, OnFailure::GoOn),
+            number: cx.io.next_serial(),
             name: cx.io.next_random(),
             collection,
             lists: match spec.member("lists") {
@@ -161,14 +161,23 @@ impl<J: Json> Writes<J> {
             }
         }
         draft.into_iter().for_each(|draft| items.add_draft(cx, Draft { write: write.number, ..draft }));
+        let number = write.number;
+        self.writes.insert(number, write);
+        Ok(number)
+    }
+
+    /// It is the write's turn. Gives the notices to announce before the app may send it.
+    pub(crate) fn begin(&mut self, cx: &Context<J>, items: &Items<J>, number: Job) -> Vec<Notice> {
+        let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
+        let merged =
+            write.ids.iter().filter(|_| write.merges).filter_map(|id| items.find(write.collection, id));
+        write.up_to_date = merged.filter(|&item| items.is_up_to_date(cx, item)).collect();
         let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
         for target in write.targets(cx) {
             notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
             notices.push(Notice::Stale(target));
         }
-        let number = write.number;
-        self.writes.insert(number, write);
-        Ok((number, notices))
+        notices
     }
 
     /// Its first notices have been announced, at `tick`.

@@ -7,6 +7,7 @@ import {
   isError,
   NEW,
   onDisk,
+  patch,
   record,
   same,
   SCORED,
@@ -14,6 +15,7 @@ import {
   slowWrite,
   states,
   test,
+  until,
   titles,
   watch,
 } from '../kit.js';
@@ -29,6 +31,7 @@ test('setScope aborts, drops edits and empties views at once; watched ones reloa
   const { signal } = await gate.arrived;
   const slow = slowWrite();
   const write = posts.update(1, slow.write, { optimistic: (post) => ({ ...post, title: 'edit' }) });
+  await slow.begun;
   cache.setScope('bob');
   same([titles(view), signal.aborted], [[], true]);
   await fails(read, 'closed');
@@ -144,4 +147,78 @@ test('a write that outlasts a change of scope and back leaves no old copy fresh'
   slow.resolve(backend.edit(1, { title: 'new' }));
   await write;
   same((await posts.get(1)).title, 'new');
+});
+
+/** A cache with no scope, whose backend titles each post with the name of `user`. */
+function unscoped(user, options) {
+  const kit = setup({ ...options, cache: { scope: undefined, ...options?.cache }, posts: { persist: true } });
+  kit.backend.intercept = (_, { ids }) => ids && [{ id: +ids, title: user }];
+  return kit;
+}
+
+test('with no scope nothing is stored or read, and the console says so once', async () => {
+  const warnings = [];
+  patch(console, 'warn', () => (text) => warnings.push(text));
+  const earlier = setup();
+  await earlier.posts.get(1);
+  await earlier.cache.close();
+  const { name } = earlier;
+  const before = await onDisk(name);
+  for (const user of ['ann', 'bob']) {
+    const { posts, cache } = unscoped(user, { name });
+    same([(await posts.get(1)).title, cache.stats().storage], [user, 'memory']);
+    await posts.update(1, () => {});
+    await cache.close();
+  }
+  same(await onDisk(name), before);
+  unscoped('ann', { cache: { persist: false } });
+  same(warnings.length, 2);
+  assert.match(warnings[0], /has no `scope`, so it stores nothing/);
+
+  await unscoped('ann', { name }).cache.clear();
+  assert.notInclude(JSON.stringify(await onDisk(name)), 'post 1');
+});
+
+test('with no scope, tabs pass on invalidations but no item and no entry', async () => {
+  patch(console, 'warn', () => () => {});
+  const ann = unscoped('ann');
+  const bob = unscoped('bob', { name: ann.name });
+  await watch(ann.list.page(NEW, { size: 1 }));
+  const view = bob.list.page(NEW, { size: 1 });
+  const snapshots = record(view);
+  await view.settled();
+  const gates = [bob.backend.hold('/ids'), bob.backend.hold('/items?ids=30')];
+  await ann.list.add(NEW, 77);
+  await ann.cache.apply({ op: 'put', collection: 'posts', item: { id: 30, title: 'secret' } });
+  for (const gate of gates) await gate.arrived.then(gate.release);
+  same(titles(await view.settled()), ['bob']);
+  assert.notMatch(JSON.stringify(snapshots), /secret|ann|77/);
+});
+
+for (const [name, leave] of Object.entries({
+  'a change of scope': (cache) => cache.setScope('bob'),
+  'a pause': (cache) => cache.setScope(null),
+  'clear()': (cache) => cache.clear(),
+})) {
+  test(`a write that has not begun is never sent after ${name}`, async () => {
+    const { cache, posts } = setup({ cache: { scope: 'ann' } });
+    const [slow, sent] = [slowWrite(), []];
+    const first = posts.update(1, slow.write, { serial: true });
+    await slow.begun;
+    const later = [posts.update(1, () => sent.push(1), { serial: true }), posts.update(2, () => sent.push(2))];
+    const refused = later.map((write) => fails(write, 'closed', /before the write was sent/));
+    await Promise.all([leave(cache), ...refused]);
+    slow.resolve('done');
+    same([await first, sent], ['done', []]);
+  });
+}
+
+test("after a logout in one tab, another's views are closed until they are refreshed", async () => {
+  const one = setup();
+  const view = await watch(setup({ name: one.name }).list.page(NEW, { size: 1 }));
+  await one.cache.clear();
+  const { error, rows } = await until(view, ({ status }) => status === 'error');
+  await one.cache.flush();
+  same([error.code, rows, view.getSnapshot().status], ['closed', [], 'error']);
+  assert.include(await view.refresh(), { status: 'complete', error: undefined });
 });

@@ -40,7 +40,9 @@ test('a write that names what is no list of its cache is refused before it is se
 
 test('a source that cannot work gives a config error, and sends nothing', async () => {
   const { cache, posts, list, backend } = setup();
-  isError((await list.page({}).settled()).error, 'config', /placeholder \{sort\}/);
+  isError((await list.page({ srot: 'old' }).settled()).error, 'config', /placeholder \{sort\}.*\{srot\}/);
+  await fails(posts.list('d', { ids: { url: '/ids?offset={offset}&limit={limt}' } }).ids(), 'config', /\{limit\}/);
+  await fails(posts.list('e', { ids: { url: '/ids', body: { query: '{posts{id}}' } } }).ids(), 'config', /\{\{id\}\}/);
   await fails(posts.list('a', { ids: { url: '/ids?after={cursor}' } }).ids(), 'config', /needs `next`/);
   await fails(posts.list('b', { ids: { url: 'http://' } }).ids(), 'config', /not a URL/);
   await fails(
@@ -54,7 +56,7 @@ test('a source that cannot work gives a config error, and sends nothing', async 
 });
 
 test('a source function that returns no data is an error, not an absence', async () => {
-  for (const returned of [undefined, new Response('[]'), 'text', [1]]) {
+  for (const returned of [undefined, new Response('<html>'), 'text', [1]]) {
     await fails(setup({ posts: { items: () => returned } }).posts.get(1), 'bad-response');
   }
 });

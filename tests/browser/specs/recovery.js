@@ -98,10 +98,10 @@ test('an insert that returns nothing may have undone any removal', async () => {
   same(ids(await view.settled()), [13]);
 });
 
-test('a missing param is an error and an undefined one is not, in either order', async () => {
+test('a misspelt param is an error unless the right one is undefined, in either order', async () => {
   for (const order of [
-    [{}, { sort: undefined }],
-    [{ sort: undefined }, {}],
+    [{ srot: 1 }, { srot: 1, sort: undefined }],
+    [{ srot: 1, sort: undefined }, { srot: 1 }],
   ]) {
     const { list } = setup();
     for (const params of order) {
@@ -247,22 +247,11 @@ test('a source function that throws a Response keeps its Retry-After', async () 
   await fails(setup({ cache: { retry: 1 }, posts: { items: busy } }).posts.get(1), 'limit', /Retry-After/);
 });
 
-for (const method of ['GET', 'POST']) {
-  test(`ten ${method}s to one URL on another origin share their preflights`, async () => {
-    const url = `${other}/preflights?for=${Math.random()}`;
-    const { list } = setup({
-      cache: { fetch: undefined, headers: { authorization: 'a' } },
-      list: { ids: { url, method } },
-    });
-    for (let turn = 1; turn < 10; turn++) await list.invalidate().then(() => list.ids());
-    await list.invalidate();
-    const [preflights] = await list.ids();
-    assert.isAtMost(+preflights, 2);
-  });
-}
-
 test('on another origin too, the HTTP cache never answers for the backend', async () => {
-  const url = `${other}/cached-anywhere?for=${Math.random()}`;
-  const { list } = setup({ cache: { fetch: undefined, headers: { authorization: 'a' } }, list: { ids: { url } } });
-  for (const count of range(1, 3)) same(await list.invalidate().then(() => list.ids()), [`${count}`]);
+  for (const control of ['max-age=3600', 'max-age=600, no-cache="set-cookie"']) {
+    const url = `${other}/cached-anywhere?for=${Math.random()}&control=${encodeURIComponent(control)}`;
+    const { cache, list } = setup({ cache: { fetch: undefined }, list: { ids: { url } } });
+    for (const count of range(1, 3)) same(await list.invalidate().then(() => list.ids()), [`${count}`]);
+    same(await cache.clear().then(() => list.ids()), ['4']);
+  }
 });

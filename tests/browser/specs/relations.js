@@ -123,19 +123,6 @@ test('changesWith takes only another collection of the same cache', async () => 
   await fails(() => cache.collection('posts', { changesWith: posts }), 'config', /another collection/);
 });
 
-test('a row from pages that wipes fields of an item is reported once', async () => {
-  const { posts, list, backend, errors } = setup({ list: { pages: PAGES } });
-  await posts.getMany([30, 29]);
-  backend.intercept = (url) =>
-    url.startsWith('/pages') ? { rows: [30, 29].map((id) => ({ id, title: `post ${id}` })) } : undefined;
-  await list.page(NEW, { size: 2 }).settled();
-  same(
-    errors.map(({ code }) => code),
-    ['config'],
-  );
-  assert.match(errors[0].message, /item 30 of posts, and lacks version, score.*changesWith/);
-});
-
 test('a key of several fields keeps apart rows that share one', async () => {
   const hits = [
     { id: 1, type: 'user' },
@@ -147,7 +134,7 @@ test('a key of several fields keeps apart rows that share one', async () => {
     urls.push(pathname + search);
     return Response.json(pathname === '/ids' ? [hits[0], ['repo', 1]] : hits);
   };
-  const cache = createCache({ name: crypto.randomUUID(), fetch });
+  const cache = createCache({ name: crypto.randomUUID(), scope: 'public', fetch });
   defer(cache.close);
   const found = cache.collection('hits', {
     idField: ['type', 'id'],

@@ -181,7 +181,7 @@ for (const [name, [recipe, serve]] of Object.entries(SHAPES)) {
       const answer = serve({ ...Object.fromEntries(searchParams), path: pathname, body });
       return answer instanceof Response ? answer : reply(answer);
     };
-    const cache = createCache({ name: crypto.randomUUID(), fetch, retry: 0 });
+    const cache = createCache({ name: crypto.randomUUID(), scope: 'public', fetch, retry: 0 });
     defer(cache.close);
     const list = recipe(cache, '');
     const names = known(ALL)

@@ -4,7 +4,7 @@ import { useSuspenseFeed, useSuspenseItem, useSuspensePage } from 'pagefill/reac
 import { Component, startTransition, Suspense, useEffect } from 'react';
 import { hydrateRoot } from 'react-dom/client';
 import { renderToString } from 'react-dom/server';
-import { assert, defer, mountPoint, NEW, patch, same, setup, test } from '../kit.js';
+import { assert, defer, mountPoint, NEW, nextEvent, patch, same, setup, test } from '../kit.js';
 import { mount, text } from './render.jsx';
 
 class Boundary extends Component {
@@ -23,7 +23,8 @@ class Boundary extends Component {
 const Page = ({ list, ...options }) => text(useSuspensePage(list, NEW, { size: 1, ...options }));
 
 test('Suspense: a page waits for its IDs, fills in, and sends each request once; a hit does not wait', async () => {
-  const { list, backend } = setup();
+  const { cache, list, backend } = setup();
+  await cache.ready;
   const [{ render, shows, texts }, gate] = [mount(), backend.hold('/items')];
   render(
     <Boundary>
@@ -95,6 +96,49 @@ for (const failing of ['/ids', '/items']) {
     await shows('post 30');
   });
 }
+
+function Slow() {
+  for (const end = performance.now() + 15; performance.now() < end;);
+}
+
+test('Suspense: beside a sibling that is slow to render, a failure takes one request', async () => {
+  patch(console, 'error', () => () => {});
+  const { list, backend } = setup();
+  backend.intercept = () => (backend.log.length < 9 ? new Response('', { status: 403 }) : undefined);
+  const { render, element, texts } = mount();
+  const ended = new Promise((resolve) =>
+    new MutationObserver(() => /403|post/.test(element.textContent) && resolve()).observe(element, { childList: true }),
+  );
+  render(
+    <Boundary>
+      <Page list={list} />
+      <Slow />
+      <Slow />
+    </Boundary>,
+  );
+  await ended;
+  same([texts.at(-1), backend.take().length], ['403', 1]);
+});
+
+test("Suspense: when two hooks have failed, the second one first, the boundary's reset tries both again", async () => {
+  patch(console, 'error', () => () => {});
+  const { cache, list, backend } = setup();
+  const other = setup();
+  backend.intercept = other.backend.intercept = () => new Response('', { status: 500 });
+  const [gate, { render, shows, element }] = [backend.hold('/ids'), mount()];
+  const failed = [cache, other.cache].map((cache) => nextEvent(cache, ({ type }) => type === 'error'));
+  render(
+    <Boundary>
+      <Page list={list} />
+      <Page list={other.list} />
+    </Boundary>,
+  );
+  await failed[1].then(gate.release);
+  await Promise.all([failed[0], shows('500')]);
+  backend.intercept = other.backend.intercept = () => undefined;
+  element.firstChild.click();
+  await shows('post 30post 30');
+});
 
 test('Suspense: initialData renders on a server, and hydrates', async () => {
   const { list, backend } = setup({ list: { staleTime: 60_000 } });

@@ -1,4 +1,4 @@
 import { createCache } from 'pagefill';
 import { apiOf, definePosts } from './posts.js';
 
-export const list = definePosts(createCache({ name: 'consumer' }), apiOf(globalThis.location));
+export const list = definePosts(createCache({ name: 'consumer', scope: 'public' }), apiOf(globalThis.location));

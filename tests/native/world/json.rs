@@ -76,6 +76,10 @@ impl Json for Native {
         self.0.as_str().map_or(0, str::len) as u32
     }
 
+    fn may_nest(&self, depth: u32) -> bool {
+        self.byte_len() > 2 * depth
+    }
+
     fn same_text(&self, other: &Self) -> bool {
         self.0 == other.0
     }

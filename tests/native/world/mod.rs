@@ -249,6 +249,14 @@ impl World {
         self.act(tab, |engine| engine.unwatch(view));
     }
 
+    /// Gives the write's number, and the job after which it may be sent.
+    pub(crate) fn begin_write(&mut self, tab: usize, spec: Value) -> (u32, u32) {
+        self.act(tab, |engine| {
+            let number = engine.queue_write(&spec.into()).unwrap();
+            (number, engine.begin_write(number))
+        })
+    }
+
     pub(crate) fn shown(&self, tab: usize, view: ViewId) -> &Shown {
         &self.tabs[tab].views[&view]
     }
@@ -333,7 +341,7 @@ impl World {
             Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),
             Effect::ReadAhead(view) => self.act(tab, |engine| engine.read_ahead(view, true)),
             Effect::Done(job, error) => self.tabs[tab].done.push((job, error)),
-            Effect::Report(error) => {
+            Effect::Report(error, _) => {
                 self.trace(tab, || format!("reports {error:?}"));
                 self.tabs[tab].errors.push(error);
             }

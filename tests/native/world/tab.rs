@@ -73,7 +73,7 @@ impl fmt::Display for Shown {
                 "{}:{state}{}{} ",
                 row.id,
                 if row.stale { "~" } else { "" },
-                "*".repeat(row.edits.len())
+                "*".repeat(row.edits.as_ref().map_or(0, |edits| edits.len()))
             )?;
         }
         let Status { listed, total, has_next, stale, fetching, error, new_count, wants_more, .. } =

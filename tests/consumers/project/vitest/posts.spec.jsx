@@ -13,13 +13,13 @@ afterEach(() => (cleanup(), vi.useRealTimers(), vi.unstubAllGlobals()));
 
 test('a component shows what a mocked fetch gives', async () => {
   vi.stubGlobal('fetch', answer);
-  render(<Posts list={definePosts(createCache({ name: 'test' }), '/api')} />);
+  render(<Posts list={definePosts(createCache({ name: 'test', scope: 'public' }), '/api')} />);
   await screen.findByText('mocked');
 });
 
 test('fake timers drive retries and ages', async () => {
   vi.useFakeTimers();
-  const cache = createCache({ name: 'test' });
+  const cache = createCache({ name: 'test', scope: 'public' });
   await cache.ready;
   const fetch = vi.fn(answer).mockRejectedValueOnce(new TypeError('down'));
   vi.stubGlobal('fetch', fetch);

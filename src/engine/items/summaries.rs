@@ -1,0 +1,75 @@
+//! A list's rows may be summaries, with fewer fields than its items have. One must not take those away.
+
+use super::{ItemCopy, Items};
+use crate::base::{Failure, Stamp};
+use crate::engine::context::Context;
+use crate::engine::handles::ItemId;
+use crate::json::{Json, Kind};
+
+/// The JSON of `row` with what only `full` has, in the order of `full`. `lacks` is set if that is anything.
+fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
+    let id = |value: &J| value.member("id").map(|id| id.plain());
+    let (members, [open, close]) = match (row.kind(), full.kind()) {
+        (Kind::Object, Kind::Object) if id(row).zip(id(full)).is_none_or(|(a, b)| a == b) => {
+            let own = row.keys().into_iter().filter(|key| full.get(key).is_none());
+            let member = |key: String| {
+                let json = match (row.get(&key), full.get(&key)) {
+                    (Some(row), Some(full)) => complete(&row, &full, lacks),
+                    (row, full) => {
+                        *lacks |= row.is_none();
+                        row.or(full).map(|value| value.json()).unwrap_or_default()
+                    }
+                };
+                [&J::quote(&key), ":", &json].concat()
+            };
+            (full.keys().into_iter().chain(own).map(member).collect::<Vec<_>>(), ["{", "}"])
+        }
+        (Kind::Array, Kind::Array) if row.values().len() == full.values().len() => {
+            let pairs = row.values().into_iter().zip(full.values());
+            (pairs.map(|(row, full)| complete(&row, &full, lacks)).collect(), ["[", "]"])
+        }
+        _ => return row.json(),
+    };
+    [open, &members.join(","), close].concat()
+}
+
+impl<J: Json> Items<J> {
+    /// The item's copy has won over `other`. If it is a row that lacks some of that one's fields, it
+    /// takes them over, and is no fresher than they are. Gives whether it has.
+    ///
+    /// Where the same list gave both, a field that has gone was taken away by the backend.
+    pub(super) fn keep_fields(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        other: &ItemCopy<J>,
+    ) -> Option<()> {
+        let item = &mut self.items[handle];
+        let collection = &cx.catalog[item.collection];
+        let row = item.copy.as_mut().filter(|row| row.list.is_some() && row.list != other.list)?;
+        let (text, full) = (&row.body.as_ref()?.text, other.body.as_ref()?);
+        if text.same_text(&full.text) || row.stamp.at - other.stamp.at > collection.policy.max_age {
+            return None;
+        }
+        let mut lacks = false;
+        let json = complete(&J::parse(&text.text()?)?, &J::parse(&full.text.text()?)?, &mut lacks);
+        let (text, has_source) = (lacks.then(|| J::from_text(&json))?, collection.source.is_some());
+        let (agrees, answer) = (text.same_text(&full.text), row.stamp);
+        let stamp = match &row.version {
+            Some(_) if row.version == other.version => answer,
+            // The item has changed, and the other fields may have too.
+            version if version.is_some() || (!agrees && has_source) => Stamp { lease: 0, ..answer },
+            _ => other.stamp.oldest(answer),
+        };
+        let version = row.version.clone().or(other.version.clone());
+        *row = match agrees {
+            true => ItemCopy { version, stamp, ..other.clone() },
+            false => ItemCopy { list: other.list, ..ItemCopy::of(cx, &item.id, text, None, version, stamp)? },
+        };
+        if !has_source && answer.arrived > 0 {
+            // Asking for the page again would bring no more.
+            item.failure = Some(Failure { error: None, stamp: answer });
+        }
+        Some(())
+    }
+}
