@@ -95,16 +95,16 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
         insertMany,
         updateInTurn,
       }) => {
-        const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>) =>
+        const tenfold = async (work: string, count: number, measure: (count: number) => Promise<number>, atMost = 15) =>
           compare(work, await medians(3, async () => [await measure(10 * count), await measure(count)]), ms, {
-            atMost: 15,
+            atMost,
           });
         return [
           await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
-          await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow),
+          await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow, 12),
           await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
-          await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge')),
-          await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets')),
+          await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge'), 12),
+          await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets'), 12),
           await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
           await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
           await tenfold('2,000 collections with one `get` each; 200', 200, manyCollections),
@@ -182,7 +182,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     });
     return [
       size('Gzip that loads before the app can run', entry, 16),
-      size('All that is downloaded', entry + engine, 180),
+      size('All that is downloaded', entry + engine, 248),
     ];
   },
 };

@@ -6,11 +6,10 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { needBindgen, needPackages, needRust, output, root, run } from './tools.mjs';
 
-/** Each file of dist/ and its source. Each is whole: none imports another, but for the engine's chunk. */
+/** Each file of dist/ and its source. Each is whole, but for the two that import the engine's chunk. */
 const FILES = {
   index: 'js/index.ts',
-  production: 'js/production.ts',
-  'engine-export': 'js/engine-export.ts',
+  inline: 'js/inline.ts',
   engine: 'js/host/inlined.ts',
   slim: 'js/slim.ts',
   react: 'js/bindings/react.ts',
@@ -18,9 +17,7 @@ const FILES = {
   tanstack: 'js/bindings/tanstack.ts',
   devtools: 'js/devtools/index.ts',
 };
-/** These only lose their types, since their dead code has to reach the app's bundler. */
-const UNBUNDLED = ['js/for-bundlers.ts', 'js/for-bundlers-production.ts'];
-const DECLARATIONS = ['index.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
+const DECLARATIONS = ['index.d.ts', 'inline.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
 
 process.chdir(root);
 needPackages();
@@ -86,7 +83,6 @@ async function buildScripts() {
     });
     writeFileSync(path, code);
   }
-  await build({ entryPoints: UNBUNDLED, outdir: 'dist', format: 'esm' });
 }
 
 function buildDeclarations() {

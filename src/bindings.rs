@@ -8,7 +8,7 @@ use wasm_bindgen::prelude::*;
 
 use crate::base::Error;
 use crate::browser::{Driver, Host, Js, Views, http, to_js};
-use crate::engine::{Engine, Outcome, Usage};
+use crate::engine::{Engine, Usage, WriteOutcome};
 use crate::json::Json;
 use crate::source::read_ids;
 
@@ -28,6 +28,12 @@ pub fn on_panic(
             cell.get().map(|listener| listener.call1(&JsValue::NULL, &panic.to_string().into()))
         });
     }));
+}
+
+/// The digest of a stored chunk, for migrations.
+#[wasm_bindgen]
+pub fn digest(body: &str) -> f64 {
+    crate::store::lists::digest(body) as f64
 }
 
 /// The engine of one scope.
@@ -197,7 +203,7 @@ impl Core {
             .transpose()
             .map_err(|error| self.thrown(&error))?;
         let (result, kept_error) = (outcome.get("result"), outcome.get("keptError"));
-        Ok(self.0.engine().end_write(write, Outcome { result, usage, removed, kept_error }))
+        Ok(self.0.engine().end_write(write, WriteOutcome { result, usage, removed, kept_error }))
     }
 
     pub fn discard(&self, key: &str) {
@@ -230,7 +236,8 @@ impl Core {
         self.0.engine().handle_authorized(succeeded);
     }
 
-    pub fn timer(&self, timer: u32) {
+    pub fn timer(&self, timer: u32, is_visible: bool, may_read_ahead: bool) {
+        self.0.engine().set_page_state(is_visible, may_read_ahead);
         self.0.handle_timer(timer);
     }
 

@@ -5,7 +5,7 @@
 //! | [`json`] | The trait through which JSON values are read, wherever they live. |
 //! | [`base`] | Small things that everything uses: errors, entries, stamps, versions, times. |
 //! | [`source`] | Templates, requests, and reading replies. |
-//! | [`list`] | Runs of IDs: positioned, chained, in feeds, buckets and merges. |
+//! | [`list`] | The IDs of a list: spans and their readers, grids, buckets and merges. |
 //! | [`store`] | The stored format, and what one write transaction does. |
 //! | [`engine`] | Every caching decision. Events and the time go in; effects come out. |
 //! | `browser` | Carries the effects out, with IndexedDB and `fetch`. |

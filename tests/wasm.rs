@@ -122,7 +122,7 @@ async fn a_closed_connection_is_an_error() {
 
 /// Sends a request for `url`, and gives the answer as `js/host/answer.ts` does.
 async fn answer(url: &str) -> Js {
-    let request = http::request(&Http { method: "GET".into(), ..Http::default() }, url, false).unwrap();
+    let request = http::request(&Http { method: "GET".into(), ..Http::default() }, url, None, None).unwrap();
     let body =
         "const response = await fetch(it); return { response, body: await response.json().catch(() => {}) };";
     Js(run(body, &request).await)
@@ -158,7 +158,13 @@ async fn a_request_keeps_its_headers_at_home() {
     let headers = vec![("token".into(), "secret".into())];
     let http = Http { method: "POST".into(), body: Some("{}".into()), headers, ..Http::default() };
     for (foreign, token) in [(false, "secret"), (true, "null")] {
-        let request = http::request(&http, "http://127.0.0.1/a?b=%2C", foreign).unwrap();
+        let request = http::request(
+            &http,
+            "http://127.0.0.1/a?b=%2C",
+            (!foreign).then_some(web_sys::RequestCredentials::SameOrigin),
+            None,
+        )
+        .unwrap();
         let shown = run("return `${it.url} ${it.headers.get('token')} ${await it.text()}`", &request).await;
         assert_eq!(shown, format!("http://127.0.0.1/a?b=%2C {token} {{}}"));
     }

@@ -5,7 +5,8 @@ let attempts = 0;
 
 /**
  * Imports the engine's chunk with `first`. Chromium remembers for good that a module could not be
- * fetched, so after that it is asked for under another URL, which only the error tells.
+ * fetched, so after that it is asked for under another URL, which only the error tells: bundlers
+ * rename the chunk, and no API gives its URL.
  */
 export async function importChunk(first: () => Promise<EngineChunk>): Promise<EngineChunk> {
   try {
@@ -15,10 +16,7 @@ export async function importChunk(first: () => Promise<EngineChunk>): Promise<En
     const isKnown = url && url === failedUrl;
     failedUrl = url;
     if (!isKnown) throw error;
-    return importUrl(`${url}${url.includes('?') ? '&' : '?'}retry=${++attempts}`);
+    const other = `${url}${url.includes('?') ? '&' : '?'}retry=${++attempts}`;
+    return import(/* webpackIgnore: true */ /* @vite-ignore */ other) as Promise<EngineChunk>;
   }
 }
-
-/** An import that bundlers leave alone. */
-export const importUrl = (url: string) =>
-  import(/* webpackIgnore: true */ /* @vite-ignore */ url) as Promise<EngineChunk>;

@@ -10,7 +10,7 @@ import type { Owner } from './runtime.js';
 const PAGE_SIZE = 20;
 const SWEEP_SIZE = 100;
 
-/** How many feeds that go both ways have been made. */
+/** How many feeds have been made. */
 let places = 0;
 
 /** Checks the options of a list, and copies them for the engine. */
@@ -70,8 +70,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
       check(options, 'feed', rules.feedOptions);
       const { size = PAGE_SIZE, around, maxRows, newRows } = options;
       if (maxRows! < size) refuse(`feed.maxRows must be at least its size, ${size}`);
-      const place = (around ?? maxRows) === undefined ? undefined : ++places;
-      const feed = { ...spec('feed', params, 0, size), around, maxRows, place, live: newRows === 'show' };
+      const feed = { ...spec('feed', params, 0, size), around, maxRows, place: ++places, live: newRows === 'show' };
       return makeView(owner, feed, options.initialData) as FeedView<unknown>;
     },
     window(params, options) {
@@ -84,7 +83,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
     },
     async ids(params, options = {}) {
       check(options, 'ids', rules.idsOptions);
-      return read('ids', owner, { ...spec('listing', params, 0, options.size), fresh: options.fresh }, options);
+      return read('ids', owner, { ...spec('allids', params, 0, options.size), fresh: options.fresh }, options);
     },
     async *iterate(params, options = {}) {
       check(options, 'iterate', rules.iterateOptions);

@@ -6,7 +6,7 @@ import type { Shared } from '../base/scope.js';
 import type { Definition } from '../base/spec.js';
 import type { Host } from '../host/index.js';
 import type { CacheOptions, FollowOptions } from '../types/index.js';
-import { type EngineChunk, Loader } from './loader.js';
+import { chunk, type EngineChunk, Loader } from './loader.js';
 import { Notifier } from './notifier.js';
 import { makeQuery } from './query.js';
 import { Session } from './session.js';
@@ -49,7 +49,6 @@ export class Runtime implements Shared {
   readonly watched = new Set<Watched>();
   /** Those of them that nothing holds any more. */
   readonly leaving = new Set<Watched>();
-  #leaveTimer: typeof setTimeout | undefined;
   /** The present session, and those that have yet to end. */
   readonly #sessions = new Set<Session>();
   #hasReported = false;
@@ -62,7 +61,7 @@ export class Runtime implements Shared {
   ) {
     this.isActive = options.active ?? isBrowser();
     if (!this.isActive) return;
-    if ('indexedDB' in globalThis) this.database = new Database(options.name);
+    if ('indexedDB' in globalThis) this.database = new Database(options.name, () => (this.loader.now(), this.loader.ready.then(() => chunk!.migrate)));
     const { scope, persist } = options;
     if (persist !== false && scope === undefined)
       console.warn(
@@ -169,12 +168,6 @@ export class Runtime implements Shared {
   /** Has `watch` leave in the next task, unless it is held again. */
   leaveSoon(watch: Watched): void {
     this.leaving.add(watch);
-    // A fake timer of a test may never fire, so another `setTimeout` means another timer.
-    if (this.#leaveTimer === setTimeout) return;
-    this.#leaveTimer = setTimeout;
-    setTimeout(() => {
-      this.#leaveTimer = undefined;
-      for (const watch of this.leaving) if (this.leaving.delete(watch)) watch.leave();
-    });
+    setTimeout(() => this.leaving.delete(watch) && watch.leave());
   }
 }

@@ -166,6 +166,6 @@ export class Session implements Scope {
     this.watched.forEach((watch) => watch.touch());
   }
 
-  readonly send = (request: Request, signal: AbortSignal) =>
-    sendAsApp(this.shared.options, this.scope ?? '', request, signal);
+  readonly send = (request: Request) =>
+    sendAsApp(this.shared.options, this.scope ?? '', request);
 }

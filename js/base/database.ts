@@ -1,6 +1,9 @@
 /** The version of the stored format. A database with a later one is left untouched. */
-const FORMAT = 1;
+const FORMAT = 2;
 export const STORE = 'records';
+
+/** Brings the records of an earlier format up to date. */
+type Migrate = (store: IDBObjectStore) => Promise<void>;
 
 /** The connection to a cache's database, which is opened when needed and again when lost. */
 export class Database {
@@ -10,30 +13,46 @@ export class Database {
   /** Resolves if it turns out to be new, which is known well before it is open. */
   readonly created = new Promise<void>((resolve) => (this.#onCreate = resolve));
 
-  constructor(private readonly name: string) {}
+  /** The migration is in the engine's chunk, which `loadMigration` waits for. */
+  constructor(
+    private readonly name: string,
+    private readonly loadMigration: () => Promise<Migrate>,
+  ) {}
 
   open(): Promise<IDBDatabase> {
     if (this.#opening) return this.#opening;
-    const opening = (this.#opening = new Promise((resolve, reject) => {
+    const opening: Promise<IDBDatabase> = (this.#opening = this.#connect((database) => {
+      database.onclose = database.onversionchange = () => database === this.current && this.close();
+      if (opening === this.#opening) this.current = database;
+      else database.close();
+    }));
+    opening.catch(() => opening === this.#opening && this.close());
+    return opening;
+  }
+
+  #connect(opened: (database: IDBDatabase) => void, migrate?: Migrate): Promise<IDBDatabase> {
+    return new Promise((resolve, reject) => {
       const request = indexedDB.open(`pagefill:${this.name}`, FORMAT);
-      request.onupgradeneeded = () => {
-        request.result.createObjectStore(STORE, { keyPath: 'key' }).createIndex('rank', 'rank');
-        this.#onCreate();
+      request.onupgradeneeded = ({ oldVersion }) => {
+        const transaction = request.transaction!;
+        if (!oldVersion) {
+          request.result.createObjectStore(STORE, { keyPath: 'key' }).createIndex('rank', 'rank');
+          this.#onCreate();
+        } else if (migrate) {
+          migrate(transaction.objectStore(STORE))
+            .catch(() => transaction.abort())
+            .catch(() => {});
+        } else {
+          transaction.abort();
+          resolve(this.loadMigration().then((migrate) => this.#connect(opened, migrate)));
+        }
       };
       request.onerror = (event) => {
         event.preventDefault();
         reject(request.error!);
       };
-      request.onsuccess = () => {
-        const database = request.result;
-        database.onclose = database.onversionchange = () => database === this.current && this.close();
-        if (opening === this.#opening) this.current = database;
-        else database.close();
-        resolve(database);
-      };
-    }));
-    opening.catch(() => opening === this.#opening && this.close());
-    return opening;
+      request.onsuccess = () => (opened(request.result), resolve(request.result));
+    });
   }
 
   close(): void {

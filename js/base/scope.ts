@@ -49,8 +49,8 @@ export interface Scope {
   readonly channel: BroadcastChannel | undefined;
   /** Stands for the scope's data until it is cleared. */
   readonly epoch: object;
-  /** Sends a request with the cache's headers and credentials, and through its `fetch`. */
-  readonly send: (request: Request, signal: AbortSignal) => Promise<Response>;
+  /** Sends a request with the cache's headers, and through its `fetch`. */
+  readonly send: (request: Request) => Promise<Response>;
   /** Tells the next start and the other tabs of something that no engine has taken. */
   miss(missed: Missed): void;
   /** Another tab has cleared the scope. */

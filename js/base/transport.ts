@@ -21,21 +21,22 @@ export interface Outcome {
 export const locate = (url: string, base?: string): string =>
   new URL(url, base || (globalThis.document?.baseURI ?? globalThis.location?.href)).href;
 
-/** Sends `request` with the cache's headers and credentials, and through its `fetch`. */
-export async function sendAsApp(options: CacheOptions, scope: string, request: Request, signal: AbortSignal) {
+/** A request with the cache's credentials. `src/browser/http.rs` makes the engine's alike. */
+export const makeRequest = ({ credentials }: CacheOptions, url: string, init: RequestInit): Request =>
+  // The browser's cache must not answer for the backend, whatever an earlier reply has allowed.
+  new Request(locate(url), { cache: 'no-cache', credentials, ...init });
+
+/** Sends `request` with the cache's headers, and through its `fetch`. */
+export async function sendAsApp(options: CacheOptions, scope: string, request: Request): Promise<Response> {
   const shared = typeof options.headers === 'function' ? await options.headers({ scope }) : options.headers;
-  const headers = new Headers({ accept: 'application/json' });
-  for (const [name, value] of [
-    ...(shared instanceof Headers ? shared : Object.entries(shared ?? {})),
-    ...request.headers,
-  ]) {
-    if (value != null) headers.set(name, value);
+  const own = [...request.headers];
+  const pairs = shared instanceof Headers ? shared : Object.entries(shared ?? {});
+  for (const [name, value] of [['accept', 'application/json'] as const, ...pairs, ...own]) {
+    if (value != null) request.headers.set(name, value);
   }
   // The scope may have changed while `headers` ran, and with it the token.
-  signal.throwIfAborted();
-  // The browser's cache must not answer for the backend, whatever an earlier reply has allowed.
-  const cache = request.cache === 'no-store' ? request.cache : 'no-cache';
-  return (options.fetch ?? fetch)(new Request(request, { headers, signal, cache, credentials: options.credentials }));
+  request.signal.throwIfAborted();
+  return (options.fetch ?? fetch)(request);
 }
 
 /** Gives `take` the body's text piece by piece, with each piece's bytes, until it returns false. */

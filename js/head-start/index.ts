@@ -4,7 +4,7 @@
 import { type Cell, Rows } from '../base/rows.js';
 import type { Scope } from '../base/scope.js';
 import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
-import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
+import { type Callable, callOutcome, fetchOutcome, locate, makeRequest } from '../base/transport.js';
 import type { Id } from '../types/index.js';
 import { type Entry, readItems, readPage } from './reply.js';
 import { planItems, planPage } from './request.js';
@@ -59,7 +59,7 @@ export class HeadStart {
   /** Calls `present` with a view's rows as they come. Resolves to whether it has shown them all. */
   async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
     // Only the engine knows the places of feeds that go both ways.
-    if (spec.place) return false;
+    if ((spec.around ?? spec.maxRows) !== undefined) return false;
     const { database } = this.#scope;
     const { options, catalog } = this.#scope.shared;
     const collection = catalog.find(spec.collection)!;
@@ -181,7 +181,7 @@ export class HeadStart {
     const ended =
       typeof source === 'function'
         ? callOutcome(source, argument, params, signal)
-        : fetchOutcome(() => this.#scope.send(new Request(url!, { headers: source.headers }), signal));
+        : fetchOutcome(() => this.#scope.send(makeRequest(this.#scope.shared.options, url!, { headers: source.headers, signal })));
     const request: EarlyRequest = { specs: [], controller, url, sentAt: Date.now(), ended };
     void ended.then((outcome) => (request.outcome = outcome));
     this.requests.push(request);

@@ -32,7 +32,7 @@ export class Effects {
   }
 
   private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
-    const controller = new AbortController();
+    const controller = this.requests.get(number) ?? new AbortController();
     const { signal } = controller;
     this.expect(
       number,
@@ -56,8 +56,6 @@ export class Effects {
   }
 
   locate = locate;
-  isVisible = isVisible;
-  mayReadAhead = mayReadAhead;
 
   dispatch(): void {
     this.runner.dispatch();
@@ -71,17 +69,26 @@ export class Effects {
     return database.current ?? database.open();
   }
 
+  credentials(): RequestCredentials {
+    return this.runner.shared.options.credentials ?? 'same-origin';
+  }
+
+  /** The signal for the request that is about to be sent under this number. */
+  signal(number: number): AbortSignal {
+    const controller = new AbortController();
+    this.requests.set(number, controller);
+    return controller.signal;
+  }
+
   send(number: number, request: Request, isForeign: boolean): void {
     const { url } = request;
     const answerTo = async (send: () => Promise<Response>) => answerOf(await fetchOutcome(send), url);
     if (!isForeign) {
       const { send } = this.runner.scope;
-      return this.ask(number, (signal) => answerTo(() => send(request, signal)));
+      return this.ask(number, () => answerTo(() => send(request)));
     }
-    this.ask(number, async (signal) => {
-      const answer = await answerTo(() =>
-        fetch(new Request(request, { signal, credentials: 'omit', cache: 'no-cache' })),
-      );
+    this.ask(number, async () => {
+      const answer = await answerTo(() => fetch(request));
       const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers or credentials; to stay on the source's own, set \`keepOrigin: true\``;
       if (answer.failure) return { ...answer, failure: `${answer.failure}; ${note}` };
       return answer.response?.ok ? answer : { ...answer, body: undefined, excerpt: `(${note})` };
@@ -107,7 +114,7 @@ export class Effects {
 
   setTimer(timer: number, delay: number): void {
     this.clearTimer(timer);
-    const fire = () => (this.timers.delete(timer), this.runner.run(() => this.runner.core.timer(timer)));
+    const fire = () => (this.timers.delete(timer), this.runner.run(() => this.runner.core.timer(timer, isVisible(), mayReadAhead())));
     this.timers.set(timer, setTimeout(fire, Math.ceil(delay)));
   }
 

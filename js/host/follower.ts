@@ -1,13 +1,13 @@
+import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import type { PagefillError } from '../base/error.js';
-import type { PageEvent } from './page.js';
+import { isVisible, type PageEvent } from './page.js';
 import { parseExact } from '../base/json.js';
-import { locate, MAX_REPLY_BYTES, readText } from '../base/transport.js';
+import { makeRequest, MAX_REPLY_BYTES, readText } from '../base/transport.js';
 import { show } from '../base/values.js';
 import { retryAfterOf } from './answer.js';
-import { EventParser, type ServerEvent } from './event-stream.js';
 import { prepareChanges } from './changes.js';
 import type { Runner } from './runner.js';
-import { lead } from './leader.js';
+import { hasLocks, holdLock } from './locks.js';
 import { StatusRelay } from './stream-status.js';
 import type { FollowOptions } from '../types/index.js';
 
@@ -30,6 +30,9 @@ interface Ending {
 /**
  * Follows one stream of changes. Of a scope's tabs, only the leader connects: the others hear from
  * it. The last event's ID is stored with its changes, so any tab can go on from there.
+ *
+ * On plain HTTP there are no Web Locks to choose a leader, and a browser keeps only six connections
+ * to a host. So there each tab connects for as long as it is visible.
  */
 export class Follower {
   private readonly url: string;
@@ -54,12 +57,15 @@ export class Follower {
   }
 
   private start(): void {
+    if (!hasLocks() && !isVisible()) return;
     const { signal } = (this.running = new AbortController());
-    this.status = new StatusRelay(this.runner.scope, this.stream);
-    const run = (leading: AbortSignal) => void this.run(leading).catch(() => signal.aborted || this.stop());
+    const { scope } = this.runner;
     // With no scope, the other tabs may be other users'.
-    if (this.runner.scope.database) lead(this.runner.scope.key + this.url, signal, run);
-    else queueMicrotask(() => run(signal));
+    const isShared = hasLocks() && !!scope.database;
+    this.status = new StatusRelay(scope, this.stream, isShared);
+    const run = () => void this.run(signal).catch(() => signal.aborted || this.stop());
+    if (isShared) holdLock(scope.key + this.url, signal, run);
+    else queueMicrotask(run);
   }
 
   stop(): void {
@@ -69,8 +75,9 @@ export class Follower {
   }
 
   hear(event: PageEvent): void {
-    if (event === 'pause') this.stop();
-    else if (event === 'resume' && !this.running && !this.hasEnded) this.start();
+    if (event === 'pause' || (event === 'hide' && !hasLocks())) this.stop();
+    else if (event === 'hide') return;
+    else if ((event === 'resume' || event === 'focus') && !this.running && !this.hasEnded) this.start();
     else this.hurry?.();
   }
 
@@ -115,12 +122,20 @@ export class Follower {
       this.position = id;
       runner.run(() => runner.core.apply(changes, false));
     };
-    const parser = new EventParser(position ?? '');
+    const events: EventSourceMessage[] = [];
+    let [id, hasSeenField, isTooLarge] = [position ?? '', false, false];
+    const parser = createParser({
+      maxBufferSize: MAX_REPLY_BYTES,
+      onEvent: (event) => ([id, hasSeenField] = [event.id ?? id, events.push(event) > 0]),
+      onRetry: (retry) => ([this.retry, hasSeenField] = [retry, true]),
+      onComment: () => (hasSeenField = true),
+      onError: ({ type }) => (isTooLarge ||= type === 'max-buffer-size-exceeded'),
+    });
     try {
       // A header's value is bytes, and the standard has this one in UTF-8.
-      const lastId = Array.from(new TextEncoder().encode(parser.id), (byte) => String.fromCharCode(byte)).join('');
+      const lastId = Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join('');
       const headers = { accept: 'text/event-stream', ...(lastId && { 'last-event-id': lastId }) };
-      const response = await runner.scope.send(new Request(locate(url), { headers, cache: 'no-store' }), signal);
+      const response = await runner.scope.send(makeRequest(runner.shared.options, url, { headers, cache: 'no-store', signal }));
       const { status, ok } = response;
       if (status === 204) return undefined;
       const type = response.headers.get('content-type') ?? 'text/plain';
@@ -145,14 +160,10 @@ export class Follower {
       };
       if (/event-stream/i.test(type)) open();
       await readText(response, (text) => {
-        const events = parser.take(text);
-        if (parser.hasSeenField) open();
-        if (isStream)
-          apply(
-            events.flatMap((event) => this.read(event)),
-            parser.id,
-          );
-        return !signal.aborted && parser.pending <= MAX_REPLY_BYTES;
+        parser.feed(text);
+        if (hasSeenField) open();
+        if (isStream) apply(events.splice(0).flatMap((event) => this.read(event)), id);
+        return !signal.aborted && !isTooLarge;
       });
       if (!isStream)
         return {
@@ -161,19 +172,18 @@ export class Follower {
             url,
           }),
         };
-      if (parser.pending <= MAX_REPLY_BYTES) return {};
+      if (!isTooLarge) return {};
       apply([], '');
       return { error: new this.runner.shared.Error('limit', 'an event is larger than 64 MiB', { url }) };
     } catch (cause) {
       return {
         error: new this.runner.shared.Error('network', `the change stream failed: ${show(cause)}`, { cause, url }),
       };
-    } finally {
-      this.retry = parser.retry ?? this.retry;
     }
   }
 
-  private read({ name, data }: ServerEvent): object[] {
+  private read({ event: name = 'message', data }: EventSourceMessage): object[] {
+    if (!data) return [];
     const isPlain = name === 'message';
     try {
       const changes = [parseExact(data)].flat();

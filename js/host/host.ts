@@ -195,6 +195,7 @@ export class Host implements Runner {
   private hear(event: PageEvent): void {
     if (event === 'pause') this.effects.releaseLocks();
     this.followers.forEach((follower) => follower.hear(event));
+    if (event === 'hide') return;
     this.run(({ core }) => (event === 'pause' ? core.flush() : event === 'resume' ? core.resume() : core.wake(event)));
   }
 

@@ -4,6 +4,7 @@ import init, { type InitInput, onPanic } from '../../build/core.js';
 import { panicked } from './host.js';
 
 export { Host } from './host.js';
+export { migrate } from './migrate.js';
 export * as reads from './reads.js';
 
 /** Starts the module. */

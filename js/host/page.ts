@@ -1,6 +1,6 @@
 // What the page around the cache does: focus, connectivity and freezing.
 
-export type PageEvent = 'focus' | 'online' | 'pause' | 'resume';
+export type PageEvent = 'focus' | 'hide' | 'online' | 'pause' | 'resume';
 
 export const isVisible = (): boolean => globalThis.document?.visibilityState !== 'hidden';
 
@@ -24,7 +24,7 @@ export function watchPage(listener: (event: PageEvent) => void): () => void {
     [globalThis.document, 'resume', 'resume'],
   ];
   const stops = events.map(([target, type, event]) => {
-    const handle = () => (event !== 'focus' || isVisible()) && listener(event);
+    const handle = () => listener(event === 'focus' && !isVisible() ? 'hide' : event);
     target?.addEventListener?.(type, handle);
     return () => target?.removeEventListener?.(type, handle);
   });

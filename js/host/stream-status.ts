@@ -10,9 +10,10 @@ export class StatusRelay {
   constructor(
     private readonly scope: Scope,
     private readonly stream: FollowOptions,
+    isShared: boolean,
   ) {
     this.tell('connecting');
-    this.channel = scope.database && scope.channel && new BroadcastChannel(`${scope.key}${stream.url} status`);
+    this.channel = isShared && scope.channel ? new BroadcastChannel(`${scope.key}${stream.url} status`) : undefined;
     this.channel?.addEventListener('message', ({ data }: MessageEvent<StreamStatus | 'joins'>) => {
       if (this.isLeading) return data === 'joins' && this.channel!.postMessage(this.status);
       if (data !== 'joins') this.tell(data);

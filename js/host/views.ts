@@ -63,7 +63,7 @@ export class Views {
   /** What the app watches of a collection. Reads and pre-warming are left out. */
   of(collection: string): Viewer[] {
     return [...this.handles.keys()].filter(
-      ({ spec }) => spec.collection === collection && !spec.read && !spec.warms && spec.kind !== 'listing',
+      ({ spec }) => spec.collection === collection && !spec.read && !spec.warms && spec.kind !== 'allids',
     );
   }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Version;
-use super::fields::{Reader, Writer};
+use super::fields::{FieldReader, FieldWriter};
 
 /// An item's ID. The number 7 and the string "7" are the same one.
 pub type Id = Rc<str>;
@@ -32,10 +32,15 @@ impl Entry {
         Self { id: id.into(), numeric, ..Self::default() }
     }
 
-    /// Whether this comes before `other` in a sorted list. Ties go by ID, as in Redis.
+    /// Whether this comes before `other` in a sorted list. Ties go by ID: by value where both are
+    /// numbers, and else by their bytes, as in Redis.
     pub fn precedes(&self, other: &Self, descending: bool) -> bool {
         let (a, b) = if descending { (other, self) } else { (self, other) };
-        if a.score == b.score { a.id < b.id } else { a.score < b.score }
+        if a.score != b.score {
+            return a.score < b.score;
+        }
+        let value = |entry: &Self| entry.id.parse::<i128>().ok().filter(|_| entry.numeric);
+        value(a).zip(value(b)).map_or_else(|| a.id < b.id, |(a, b)| a < b)
     }
 
     /// About its size in JSON.
@@ -44,32 +49,20 @@ impl Entry {
         self.id.len() + 3 + Version::stored(&self.version).len() + self.score.map_or(0, |_| 14) + meta
     }
 
-    /// Writes its four fields.
-    pub fn write(&self, out: &mut Writer) {
+    /// Writes its five fields.
+    pub fn write(&self, out: &mut FieldWriter) {
         out.text(&self.id).number(self.numeric.into()).text(Version::stored(&self.version));
-        out.maybe(self.score.map(f64::to_bits));
+        out.maybe(self.score.map(f64::to_bits)).optional(self.meta.as_deref());
     }
 
     /// The inverse of [`Entry::write`].
-    pub fn read(from: &mut Reader) -> Option<Self> {
+    pub fn read(from: &mut FieldReader) -> Option<Self> {
         Some(Self {
             id: from.text()?.into(),
             numeric: from.number()? == 1,
             version: Version::restore(&from.text()?),
             score: from.maybe()?.map(f64::from_bits),
-            meta: None,
+            meta: from.optional()?,
         })
-    }
-
-    /// Writes it at the end of a line, with a fifth field if it has a meta.
-    pub fn write_last(&self, out: &mut Writer) {
-        self.write(out);
-        out.last(self.meta.as_deref());
-    }
-
-    /// The inverse of [`Entry::write_last`].
-    pub fn read_last(from: &mut Reader) -> Option<Self> {
-        let entry = Self::read(from)?;
-        Some(Self { meta: from.last()?.map(Into::into), ..entry })
     }
 }

@@ -3,9 +3,9 @@
 
 /// Builds lines of fields.
 #[derive(Default)]
-pub struct Writer(pub String);
+pub struct FieldWriter(pub String);
 
-impl Writer {
+impl FieldWriter {
     /// Adds a text field.
     pub fn text(&mut self, text: &str) -> &mut Self {
         for char in text.chars() {
@@ -33,6 +33,11 @@ impl Writer {
         }
     }
 
+    /// Adds a text field that is empty for `None`.
+    pub fn optional(&mut self, text: Option<&str>) -> &mut Self {
+        self.text(text.unwrap_or(""))
+    }
+
     /// Adds a text field at the end of a line, unless it is `None`.
     pub fn last(&mut self, text: Option<&str>) -> &mut Self {
         match text {
@@ -48,9 +53,9 @@ impl Writer {
 }
 
 /// Reads lines of fields. Each method gives `None` where the text is damaged.
-pub struct Reader<'a>(pub &'a str);
+pub struct FieldReader<'a>(pub &'a str);
 
-impl Reader<'_> {
+impl FieldReader<'_> {
     /// The next field.
     pub fn text(&mut self) -> Option<String> {
         let (plain, rest) = span(self.0, |byte| !matches!(byte, b'\t' | b'\n' | b'\\'));
@@ -83,9 +88,14 @@ impl Reader<'_> {
         Some((len > 0).then_some(number))
     }
 
-    /// The next field, unless the line has ended.
-    pub fn last(&mut self) -> Option<Option<String>> {
-        if self.has_field() { self.text().map(Some) } else { Some(None) }
+    /// The next field, unless it is empty.
+    pub fn optional(&mut self) -> Option<Option<std::rc::Rc<str>>> {
+        self.text().map(|text| (!text.is_empty()).then(|| text.into()))
+    }
+
+    /// The next field, as a flag.
+    pub fn flag(&mut self) -> Option<bool> {
+        self.number().map(|number| number == 1)
     }
 
     /// Whether the line has another field.

@@ -14,7 +14,7 @@ mod warnings;
 pub use entry::{Entry, Id, Meta};
 pub use error::{Code, Error};
 pub use hash::hash;
-pub use page::{Ask, Page, Paging, Shape, Side, Token};
+pub use page::{Ask, Motive, Page, Paging, Shape, Side, Token};
 pub use slab::{Slab, Table};
 pub use stamp::{Check, Failure, Millis, Stamp, Tick};
 pub use version::Version;

@@ -70,6 +70,8 @@ pub struct Shape {
     pub max_limit: Option<u32>,
     /// Whether requests carry the page size.
     pub sized: bool,
+    /// Whether the app has left it open which number the first page has.
+    pub may_count_from_zero: bool,
 }
 
 /// One request for entries.
@@ -83,9 +85,45 @@ pub struct Ask {
     pub overlap: u32,
     /// Where to go on from.
     pub token: Option<Token>,
+    /// Whether the token leads towards the list's start.
+    pub goes_back: bool,
+    /// Why it is asked, where that changes what a reply or a refusal means.
+    pub motive: Motive,
+}
+
+/// What is special about an [`Ask`].
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+pub enum Motive {
+    /// Nothing.
+    #[default]
+    Plain,
+    /// The list seems to end before its rows, so a refusal says that it does.
+    End,
+    /// It has a larger page than the app has named, which the backend may not allow.
+    Large,
+    /// It is for the page before the first, which must not exist.
+    PageZero,
 }
 
 impl Ask {
+    /// The side of the known rows that it is for.
+    pub fn side(&self) -> Side {
+        if self.goes_back { Side::Before } else { Side::After }
+    }
+
+    /// Whether the backend gets the same request for `other`. One by token does not depend on its position.
+    pub fn is_same_request(&self, other: &Self) -> bool {
+        let place = |ask: &Self| {
+            (ask.token.is_none().then_some(ask.offset), ask.limit, ask.motive == Motive::PageZero)
+        };
+        place(self) == place(other) && self.token == other.token
+    }
+
+    /// Whether it is for the list's first rows.
+    pub fn is_head(&self) -> bool {
+        self.offset == 0 && self.token.is_none()
+    }
+
     /// The position after the last that it asks for.
     pub fn end(&self) -> u64 {
         self.offset + u64::from(self.limit)

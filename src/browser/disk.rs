@@ -14,7 +14,7 @@ use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
 
 use super::Js;
 use crate::json::Json;
-use crate::store::{self, Commit, Outcome, Record, Transaction};
+use crate::store::{self, Commit, Committed, Record, Transaction};
 
 /// The names of the object store and its index, which `js/base/database.ts` creates.
 const STORE: &str = "records";
@@ -204,7 +204,7 @@ pub async fn read(database: &JsValue, keys: &[String]) -> Result<Vec<Option<Reco
 }
 
 /// Runs `commit` in one transaction of the `IDBDatabase`.
-pub async fn write(database: &JsValue, commit: &Commit<Js>) -> Result<Outcome, JsValue> {
+pub async fn write(database: &JsValue, commit: &Commit<Js>) -> Result<Committed, JsValue> {
     let open = Open::writing(database, commit.erase.is_some())?;
     let outcome = commit.run(&open).await;
     open.finish(outcome.is_ok()).await.and(outcome)

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
+use web_sys::Url;
 
 use super::host::to_js;
 use super::timers::Timers;
@@ -104,8 +105,6 @@ impl Driver {
             Effect::Unlock(lock) => host.unlock(lock),
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
-            Effect::Poll(view) => self.engine().poll(view, host.is_visible()),
-            Effect::ReadAhead(view) => self.engine().read_ahead(view, host.may_read_ahead()),
             Effect::Cleared => host.cleared(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error, is_shown) => host.report(host.error(Some(&error)), is_shown),
@@ -115,14 +114,20 @@ impl Driver {
 
     fn send(&self, number: u32, http: &Http) -> Result<(), Error> {
         let locate = |url: &str, base: &str| {
-            self.host.locate(url, base).map_err(|_| Error::config(&["not a URL that can be fetched: ", url]))
+            let refuse = |_| Error::config(&["not a URL that can be fetched: ", url]);
+            self.host.locate(url, base).and_then(|url| Url::new(&url)).map_err(refuse)
         };
         let home = locate(&http.url, "")?;
-        let url = http.next.as_ref().map_or_else(|| Ok(home.clone()), |(next, base)| locate(next, base))?;
-        let origin = split_origin(&home).0;
-        let url = if http.keep_origin { format!("{origin}{}", split_origin(&url).1) } else { url };
-        let is_foreign = !url.starts_with(origin);
-        self.host.send(number, &http::request(http, &url, is_foreign)?, is_foreign);
+        let next = http.next.as_ref().map_or_else(|| Ok(home.clone()), |(next, base)| locate(next, base))?;
+        let is_foreign = next.origin() != home.origin() && !http.keep_origin;
+        let url = if http.keep_origin {
+            [home.origin(), next.pathname(), next.search()].concat()
+        } else {
+            next.href()
+        };
+        let credentials = (!is_foreign).then(|| self.host.credentials());
+        let request = http::request(http, &url, credentials, Some(&self.host.signal(number)));
+        self.host.send(number, &request.inspect_err(|_| self.host.abort(number))?, is_foreign);
         Ok(())
     }
 
@@ -186,11 +191,6 @@ impl Driver {
         }
         Ok(())
     }
-}
-
-/// An absolute URL up to its third slash, where its origin ends, and the rest.
-fn split_origin(url: &str) -> (&str, &str) {
-    url.split_at(url.match_indices('/').nth(2).map_or(url.len(), |(at, _)| at + 1))
 }
 
 /// The `name` or `message` of what the browser threw.

@@ -24,6 +24,10 @@ extern "C" {
     /// `url` made absolute, against `base` if that is not empty.
     #[wasm_bindgen(method, catch)]
     pub(super) fn locate(this: &Host, url: &str, base: &str) -> Result<String, JsValue>;
+    #[wasm_bindgen(method)]
+    pub(super) fn credentials(this: &Host) -> web_sys::RequestCredentials;
+    #[wasm_bindgen(method)]
+    pub(super) fn signal(this: &Host, number: u32) -> web_sys::AbortSignal;
     /// Sends `request`. One for a foreign origin gets none of the cache's headers.
     #[wasm_bindgen(method)]
     pub(super) fn send(this: &Host, number: u32, request: &web_sys::Request, is_foreign: bool);
@@ -45,10 +49,6 @@ extern "C" {
     pub(super) fn broadcast(this: &Host, message: &str);
     #[wasm_bindgen(method, js_name = noteMissed)]
     pub(super) fn note_missed(this: &Host, missed: JsValue);
-    #[wasm_bindgen(method, js_name = mayReadAhead)]
-    pub(super) fn may_read_ahead(this: &Host) -> bool;
-    #[wasm_bindgen(method, js_name = isVisible)]
-    pub(super) fn is_visible(this: &Host) -> bool;
     #[wasm_bindgen(method)]
     pub(super) fn cleared(this: &Host);
     #[wasm_bindgen(method)]

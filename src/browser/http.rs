@@ -3,21 +3,31 @@
 
 use gloo_net::http::{RequestBuilder, Response};
 use wasm_bindgen::prelude::*;
+use web_sys::{AbortSignal, RequestCache, RequestCredentials};
 
 use super::Js;
 use crate::base::{Code, Error};
 use crate::json::Json;
 use crate::source::{Http, Reply};
 
-/// The request for `http`, to the absolute `url`. A `next` URL on a `foreign` origin gets none of
-/// the source's headers.
-pub fn request(http: &Http, url: &str, foreign: bool) -> Result<web_sys::Request, Error> {
+/// The request for `http`, to the absolute `url`. With no `credentials`, that is a `next` URL on
+/// another origin, which also gets none of the source's headers.
+pub fn request(
+    http: &Http,
+    url: &str,
+    credentials: Option<RequestCredentials>,
+    signal: Option<&AbortSignal>,
+) -> Result<web_sys::Request, Error> {
     let refuse = || Error::config(&["no request can be made of ", &http.method, " ", url]);
-    let mut builder = RequestBuilder::new(url).method(http.method.parse().map_err(|_| refuse())?);
+    let mut builder = RequestBuilder::new(url)
+        .method(http.method.parse().map_err(|_| refuse())?)
+        .cache(RequestCache::NoCache)
+        .credentials(credentials.unwrap_or(RequestCredentials::Omit))
+        .abort_signal(signal);
     if http.body.is_some() {
         builder = builder.header("content-type", "application/json");
     }
-    for (name, value) in http.headers.iter().filter(|_| !foreign) {
+    for (name, value) in http.headers.iter().filter(|_| credentials.is_some()) {
         builder = builder.header(name, value);
     }
     let request = match &http.body {

@@ -32,10 +32,6 @@ pub enum Effect<J> {
     Broadcast(String),
     /// Leave this where the next start-up sees it, without IndexedDB.
     Missed(Missed),
-    /// Call `poll` for this view, saying whether the page is visible.
-    Poll(ViewId),
-    /// Call `read_ahead` for this view, saying whether the page is visible, online and not saving data.
-    ReadAhead(ViewId),
     /// Another tab has cleared the scope.
     Cleared,
     /// A job has ended.
@@ -231,7 +227,7 @@ pub struct Status {
     pub has_previous: bool,
     /// Whether it has been asked for those.
     pub wants_previous: bool,
-    /// How many IDs a listing has so far.
+    /// How many IDs a read of them all has so far.
     pub loaded: u32,
     /// What the list says of itself, as JSON.
     #[tsify(type = "string | undefined")]

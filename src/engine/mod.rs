@@ -40,7 +40,7 @@ pub use effect::{Effect, Event, Level, Missed, Patch, RowPatch, RowState, Served
 pub use handles::{CollectionId, Job, ViewId};
 pub use options::{Surroundings, Wake};
 pub use stats::{Counts, Held, Inspection, Stats};
-pub use writes::{Outcome, Usage};
+pub use writes::{Usage, WriteOutcome};
 
 use crate::base::{Error, Millis};
 use crate::json::Json;
@@ -204,8 +204,8 @@ impl<J: Json> Engine<J> {
             }
             Timer::Commit | Timer::Recent => cx.storage.handle_commit_timer(timer),
             Timer::View(view) => self.views.wake(view),
-            Timer::Ahead(view) => cx.io.effect(Effect::ReadAhead(view)),
-            Timer::Poll(view) => cx.io.effect(Effect::Poll(view)),
+            Timer::Ahead(view) => self.views.read_ahead(cx, view),
+            Timer::Poll(view) => self.views.poll(cx, view, self.views.is_visible()),
             Timer::Intent(write) => self.announce(self.cx.freshness.expiry_notices(write)),
             Timer::Replica(write) => {
                 self.announce(self.writes.late_invalidations(&self.cx, write));

@@ -8,6 +8,7 @@ use serde::Deserialize;
 use tsify::Tsify;
 
 use super::effect::Missed;
+use super::handles::{Mode, Priority};
 use crate::base::Millis;
 
 /// What an engine cannot find out for itself.
@@ -125,12 +126,16 @@ pub(crate) enum ViewKind {
     /// A range from the head on, which pre-warming moves along.
     Warm,
     /// All of a list, without the items.
-    Listing,
+    AllIds,
     /// All of a list with its items, a page at a time.
     Sweep,
 }
 
 impl ViewKind {
+    pub(super) fn priority(self, mode: Mode) -> Priority {
+        if self == Self::Warm || mode == Mode::Ahead { Priority::Background } else { Priority::Visible }
+    }
+
     /// Whether it is a list on the screen.
     pub(crate) fn is_on_screen(self) -> bool {
         matches!(self, Self::Page | Self::Window | Self::Feed)
@@ -152,7 +157,7 @@ pub(crate) struct ViewSpec {
     /// Whether it is `get` or `getMany`, which take no stale copy.
     #[tsify(optional)]
     pub(crate) read: Option<bool>,
-    /// For a feed that goes both ways: a number under which its place outlasts the view.
+    /// For a feed: a number under which its place outlasts the view.
     #[tsify(optional)]
     pub(crate) place: Option<u32>,
     #[tsify(optional)]

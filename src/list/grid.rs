@@ -1,4 +1,4 @@
-//! Runs at positions, for pages and windows of a list that can be jumped into. They are kept in
+//! Entries at positions, for pages and windows of a list that can be jumped into. They are kept in
 //! blocks of a fixed size, so that a range costs the same wherever it is, in memory and on disk.
 
 use super::line::Line;
@@ -100,8 +100,12 @@ impl Grid {
     /// those with a lease below `floor` prove nothing about it.
     pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp, floor: Tick) {
         let (&Stretch { offset, total, ended, .. }, entries) = (stretch, stretch.places());
-        let before = offset.checked_sub(1).and_then(|position| self.get(position));
-        let joins = before.is_some_and(|slot| slot.entry.is_some() && slot.stamp.lease >= floor);
+        // An empty page ends the list at the last entry before it, if all in between is known.
+        let before =
+            (offset.saturating_sub(BLOCK * 8)..offset).rev().take_while(|_| ended && entries.is_empty());
+        let before =
+            before.map_while(|at| Some((at, self.get(at).filter(|slot| slot.stamp.lease >= floor)?)));
+        let joins_at = before.filter(|(_, slot)| slot.entry.is_some()).map(|(at, _)| at + 1).next();
         let span = if ended { u64::from(limit).max(entries.len() as u64) } else { stretch.span };
         for index in 0..span {
             let (position, entry) = (offset + index, entries.get(index as usize).copied().flatten());
@@ -114,12 +118,14 @@ impl Grid {
             }
             self.set(position, Slot { entry: entry.cloned(), stamp });
         }
-        let (reached, old) = (offset + entries.len() as u64, self.extent);
-        let exact = ended && (offset == 0 || !entries.is_empty() || joins);
+        let (reached, old) = (joins_at.unwrap_or(offset + entries.len() as u64), self.extent);
+        let exact = ended && (offset == 0 || !entries.is_empty() || joins_at.is_some());
         // A reply that tells nothing new of the end leaves what is known of it, with its own stamp.
         let adds_nothing = total.is_none()
             && old.end.is_some_and(|end| if ended { !exact && end <= reached } else { end > offset + span });
         let sharpens = exact && !old.exact && old.end >= Some(reached);
+        // A refusal confirms the total that it follows.
+        let total = total.or(old.total.filter(|_| exact && old.total == Some(reached)));
         if (stamp.lease >= old.stamp.lease && !adds_nothing) || sharpens {
             self.extent = Extent { total, end: ended.then_some(reached), exact, stamp };
         }
@@ -128,6 +134,12 @@ impl Grid {
     /// The ID at a position.
     pub fn id_at(&self, position: u64) -> Option<&Id> {
         Some(&self.get(position)?.entry.as_ref()?.id)
+    }
+
+    /// Whether it has this ID anywhere.
+    pub fn has(&self, id: &str) -> bool {
+        let mut slots = self.blocks.iter().flat_map(|block| block.slots.iter().flatten());
+        slots.any(|slot| slot.entry.as_ref().is_some_and(|entry| &*entry.id == id))
     }
 
     /// The length of the list, if it is known.

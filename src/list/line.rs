@@ -45,7 +45,7 @@ impl Line {
     }
 
     /// Puts the pushed entry in, and gives whether the list has it now. One that falls between two
-    /// known runs only shifts the later one.
+    /// known stretches only shifts the later one.
     fn insert(&mut self, push: &Push, length: Option<u64>, extent: &Extent) -> bool {
         let entry = Some(push.entry.clone());
         self.ids.insert(push.entry.id.clone());

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::collections::BinaryHeap;
 
-use super::Run;
-use crate::base::Entry;
+use super::Span;
+use crate::base::{Entry, Side};
 
 /// The start of one sorted list.
 pub struct Input<'a> {
@@ -22,11 +22,11 @@ impl Input<'_> {
         self.used >= self.entries.len() && !self.ended
     }
 
-    /// How many of its entries the merged `run` rests on. Unless it gave the last one, that takes in
+    /// How many of its entries `merged` rests on. Unless it gave the last one, that takes in
     /// its next entry or its end, which is why no other of its entries came earlier.
-    pub fn needed(&self, run: &Run, is_blocked: bool) -> usize {
+    pub fn needed(&self, merged: &Span, is_blocked: bool) -> usize {
         let last = self.entries[..self.used].last().map(|entry| &entry.id);
-        let gave_last = last.is_some() && last == run.entries().last().map(|entry| &entry.id);
+        let gave_last = last.is_some() && last == merged.entries().last().map(|entry| &entry.id);
         self.used + usize::from(if self.has_run_out() { is_blocked } else { !gave_last })
     }
 }
@@ -60,9 +60,9 @@ impl PartialEq for Head<'_> {
 
 impl Eq for Head<'_> {}
 
-/// Adds to `run` until it has `need` entries. Gives true if it stops before that because an input
+/// Adds to `merged` until it has `need` entries. Gives true if it stops before that because an input
 /// has run out, whose next entry might come first.
-pub fn merge(inputs: &mut [Input], run: &mut Run, need: usize, descending: bool) -> bool {
+pub fn merge(inputs: &mut [Input], merged: &mut Span, need: usize, descending: bool) -> bool {
     let (mut heads, mut is_blocked) = (BinaryHeap::new(), false);
     let mut advance = 0..inputs.len();
     loop {
@@ -71,12 +71,12 @@ pub fn merge(inputs: &mut [Input], run: &mut Run, need: usize, descending: bool)
             heads.extend(entries.get(used).map(|entry| Head { entry, child, descending }));
             is_blocked |= inputs[child].has_run_out();
         }
-        run.ended = heads.is_empty() && !is_blocked;
-        if run.entries().len() >= need {
+        merged.ends[Side::After] = heads.is_empty() && !is_blocked;
+        if merged.entries().len() >= need {
             return false;
         }
         let Some(Head { entry, child, .. }) = heads.pop().filter(|_| !is_blocked) else { return is_blocked };
-        run.append(std::slice::from_ref(entry));
+        merged.insert(merged.count(), entry);
         inputs[child].used += 1;
         advance = child..child + 1;
     }
@@ -91,9 +91,9 @@ mod tests {
         let entries = |ids: &[&str]| ids.iter().map(|id| Entry::new(id, true)).collect::<Vec<_>>();
         let lists = [entries(&["9", "1"]), entries(&["8", "7", "6"]), entries(&[])];
         let mut inputs = lists.each_ref().map(|entries| Input { entries, ended: true, used: 0 });
-        let mut run = Run::default();
-        let is_blocked = merge(&mut inputs, &mut run, 3, true);
-        assert_eq!(run.entries().iter().map(|entry| &*entry.id).collect::<String>(), "987");
-        assert_eq!(inputs.map(|input| input.needed(&run, is_blocked)), [2, 2, 1]);
+        let mut merged = Span::default();
+        let is_blocked = merge(&mut inputs, &mut merged, 3, true);
+        assert_eq!(merged.entries().iter().map(|entry| &*entry.id).collect::<String>(), "987");
+        assert_eq!(inputs.map(|input| input.needed(&merged, is_blocked)), [2, 2, 1]);
     }
 }

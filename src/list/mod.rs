@@ -1,37 +1,46 @@
-//! A list's order, as runs of entries.
+//! A list's order.
 //!
-//! A [`Chain`] is one [`Run`] from the head, which any kind of paging can grow. A [`Grid`] holds
-//! runs at positions, for lists that can be jumped into. A [`Feed`] is a chain that keeps the
-//! reader's place. [`bucket`] and [`merge`] make one list of many; only their leaves are stored.
+//! | Type | Is | Keeps true |
+//! |---|---|---|
+//! | [`Segment`] | What one reply gave, with its stamp and tokens | A bounded size |
+//! | [`Span`] | Segments with no gap | No ID twice |
+//! | [`Spans`] | All that is held of one order | At most one span at the head; one total |
+//! | [`Reader`] | Which entries one feed shows | Nothing of it is in the spans |
+//! | [`Walk`] | A span that is loaded aside, and then takes the place of older ones | |
+//! | [`Grid`] | Entries by position, for a list that can be jumped into | |
 //!
-//! A feed that goes both ways has a [`Place`] in [`Spans`], which may lie anywhere in the list. A
-//! [`Walk`] loads a new one.
+//! Three rules hold for all of them:
+//!
+//! - **A list ends on evidence.** `pager.rs` decides that, and `doubt.rs` checks what may be a lie.
+//! - **Nothing is lost in a race.** `spans.rs` applies each push to the replies that predate it, and
+//!   `seam.rs` finds the rows that have shifted.
+//! - **Every walk gets on, or stops with an error.** `edge.rs` has the budget.
+//!
+//! [`bucket`] and [`merge`] make one list of many; only their leaves are stored.
 
 pub mod bucket;
-mod chain;
-mod feed;
+mod doubt;
+mod edge;
 mod grid;
 mod line;
 pub mod merge;
 mod pager;
-mod place;
 mod push;
-mod run;
+mod reader;
 mod seam;
 mod span;
 mod spans;
 mod walk;
 
-pub use chain::Chain;
-pub use feed::Feed;
+pub use doubt::{Doubt, Landmarks, Resolution};
+pub use edge::{Next, TokenAt};
 pub use grid::{BLOCK, Block, Extent, Grid, Slot};
 pub use pager::{Pager, Stretch};
-pub use place::{Location, Manner, Place};
 pub use push::Push;
-pub use run::{Edition, Mark, Run};
-pub use span::{Segment, Span};
-pub use spans::Spans;
-pub use walk::{Origin, Step, Walk};
+pub use reader::{FeedOptions, Location, Reader};
+pub use span::{Identity, MAX_SEGMENT, Segment, Span};
+pub use spans::{Arrival, Pushed, Spans};
+pub use walk::{Start, Walk};
 
 /// The most IDs that one list may hold.
 pub const MAX_IDS: usize = 2_000_000;

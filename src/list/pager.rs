@@ -1,20 +1,18 @@
 //! Choosing what to ask a source for, and judging what stretch of the list a page covers. A page
 //! may be short because the list ends, because the server caps it, or because the server filters
 //! rows after paging.
+//!
+//! So a list ends only on evidence: the backend says so, a page is empty, or a short page reaches
+//! the total. Either of those two alone makes it *seem* to end, and one more request finds out.
 
+use super::Next;
 use super::push::{Push, recount};
-use crate::base::{Ask, Entry, Page, Paging, Shape, Token};
+use crate::base::{Ask, Entry, Motive, Page, Paging, Shape, Side, Token};
 
 /// How many known rows a request asks for again, to show that the list has not shifted.
 const OVERLAP: u32 = 5;
-/// With no total and no `next`, a short page ends the list, unless it could be a server's cap:
-/// at least this long, with no longer page seen.
-const LEAST_CAP: u32 = 10;
-
-/// Whether a page of `count` rows, where `wanted` were asked for, is short enough to end its list.
-fn is_short(count: u32, wanted: u32, could_be_cap: bool) -> bool {
-    count < wanted && !(could_be_cap && count >= LEAST_CAP)
-}
+/// The largest page that a refresh asks for, where the source names no `maxLimit`.
+const LARGE_PAGE: u32 = 250;
 
 /// A page, placed in its list.
 #[derive(Clone, Default)]
@@ -23,8 +21,17 @@ pub struct Stretch {
     pub offset: u64,
     /// How many positions it covers: more than it has entries, where rows were filtered out.
     pub span: u64,
-    /// Whether the list ends with it.
+    /// Whether the list ends with it, on the side that was asked for.
     pub ended: bool,
+    /// Whether the list ends on its other side.
+    pub starts: bool,
+    /// Whether one hint says that the list ends with it.
+    pub seems_last: bool,
+    /// Whether it is shorter than an earlier page, so that no cap explains that.
+    pub is_short: bool,
+    /// Whether it stands for an earlier page that the backend has sent again, so that the rows
+    /// before it are the last.
+    pub is_past_end: bool,
     /// Whether the backend gave neither a total nor a `next`.
     pub unbounded: bool,
     /// The entries.
@@ -33,8 +40,10 @@ pub struct Stretch {
     pub holes: Vec<u32>,
     /// The length of the list.
     pub total: Option<u64>,
-    /// Where to go on.
-    pub token: Option<Token>,
+    /// The total that the backend gave, which the rows may belie.
+    pub claimed: Option<u64>,
+    /// Where to go on from each of its edges.
+    pub tokens: [Option<Token>; 2],
 }
 
 /// What replies have shown about the sizes of a list's pages.
@@ -48,6 +57,15 @@ pub struct Pager {
     wants_head: bool,
     /// The largest size in which the first page has been asked for.
     head_limit: u32,
+    /// The position at which the list seems to end.
+    hinted: Option<u64>,
+    /// Whether the list has once ended just where its total said.
+    trusts_total: bool,
+    /// A total beyond which there were rows.
+    refuted: Option<u64>,
+    refuses_large: bool,
+    /// Whether the page before the first has been asked for.
+    pub(super) has_tried_page_zero: bool,
 }
 
 impl Pager {
@@ -68,6 +86,27 @@ impl Pager {
                 && self.head_limit == 0)
     }
 
+    /// The position at which the list seems to end, until a request has found out.
+    pub fn hinted(&self) -> Option<u64> {
+        self.hinted
+    }
+
+    /// The backend has refused a [`Motive::Large`] request.
+    pub fn refuse_large(&mut self) {
+        self.refuses_large = true;
+    }
+
+    /// A stretch is taken, which answers any hint in it.
+    pub fn note_hint(&mut self, Stretch { offset, span, ended, seems_last, .. }: &Stretch) {
+        let open = self.hinted.filter(|at| !ended && !(*offset..offset + span).contains(at));
+        self.hinted = seems_last.then_some(offset + span).or(open);
+    }
+
+    /// The rows beyond the total were only an earlier page.
+    pub(super) fn forget_refuted(&mut self) {
+        self.refuted = None;
+    }
+
     /// A request that covers position `start`, and as much up to `end` as it can. Numbered
     /// pages are of `size` where the server allows.
     pub fn ask_at(&self, shape: Shape, start: u64, end: u64, size: u32) -> Ask {
@@ -81,28 +120,32 @@ impl Pager {
                 (start - start % u64::from(limit), limit)
             }
         };
-        Ask { offset, limit, ..Ask::default() }
+        let is_hinted = self.hinted.is_some_and(|at| offset >= at);
+        Ask { offset, limit, motive: if is_hinted { Motive::End } else { Motive::Plain }, ..Ask::default() }
     }
 
-    /// A request for `size` entries from position `from`, which starts a little earlier if it is
-    /// to `overlap`. Numbered pages keep their size, so there that is the page before.
-    pub fn ask_from(&self, shape: Shape, from: u64, size: u32, overlap: bool) -> Ask {
-        let cap = self.cap(shape);
+    /// A request for the next `size` entries of a span, or for all that it is `lacking` if the
+    /// backend may allow that. By offset, it starts a little earlier. Numbered pages keep their
+    /// size, so there that is the page before.
+    pub fn ask_for(&self, shape: Shape, next: &Next, size: u32, lacking: usize) -> Ask {
+        let (cap, from) = (self.cap(shape), next.offset);
         if !shape.paging.has_positions() {
-            return Ask { offset: from, limit: size.min(cap), ..Ask::default() };
+            let (token, goes_back) = (next.token.clone(), next.side == Side::Before);
+            return Ask { offset: from, limit: size.min(cap), token, goes_back, ..Ask::default() };
         }
         let most = if shape.paging == Paging::Numbered { 1 } else { OVERLAP };
-        let back = if overlap { u64::from(most.min(cap / 2).max(1)).min(from) } else { 0 };
-        let (start, end) = (from - back, from + u64::from(size));
-        let mut ask = self.ask_at(shape, start, end, size);
+        let page = if self.hinted == Some(from) { self.longest.min(cap) } else { cap };
+        let back = if next.overlaps { u64::from(most.min(page / 2).max(1)).min(from) } else { 0 };
+        let is_large =
+            shape.paging == Paging::Offset && shape.sized && !self.refuses_large && lacking > size as usize;
+        let large = (lacking as u32 + size).min(shape.max_limit.unwrap_or(LARGE_PAGE)).max(size);
+        let mut ask =
+            self.ask_at(shape, from - back, from + u64::from(if is_large { large } else { size }), size);
         ask.overlap = (from - ask.offset).min(ask.limit.into()) as u32;
+        if is_large && ask.limit > size + ask.overlap {
+            ask.motive = Motive::Large;
+        }
         ask
-    }
-
-    /// Whether the list ends with a page of `count` rows by token, of which the backend does not say.
-    pub fn is_last(&mut self, shape: Shape, ask: &Ask, count: u32) -> bool {
-        let could_be_cap = self.note_length(count);
-        if shape.sized { is_short(count, ask.limit, could_be_cap) } else { !could_be_cap }
     }
 
     /// Takes in the length of a page, and gives whether that could be the server's cap.
@@ -112,14 +155,10 @@ impl Pager {
     }
 
     /// Places `page` in the list. Gives `None` if it cannot be placed, having learnt to ask better.
-    pub fn place(&mut self, shape: Shape, ask: &Ask, page: Page) -> Option<Stretch> {
-        let Page { mut entries, mut holes, is_refusal, total, more, token, .. } = page;
-        let numbered = shape.paging == Paging::Numbered;
+    pub(super) fn place(&mut self, shape: Shape, ask: &Ask, page: Page) -> Option<Stretch> {
+        let Page { entries, holes, is_refusal, total, more, more_before, token, token_before, .. } = page;
+        let (numbered, claimed) = (shape.paging == Paging::Numbered, total);
         let (mut offset, mut limit) = (ask.offset, ask.limit);
-        if numbered && more != Some(true) && total.is_some_and(|total| offset >= total) && offset > 0 {
-            // Some servers answer with the last page again.
-            (entries, holes) = Default::default();
-        }
         let count = (entries.len() + holes.len()) as u32;
         // A short page may be of another size than was asked for, and a refusal may be of the params.
         let is_doubtful = if total
@@ -141,48 +180,78 @@ impl Pager {
             self.fixed = Some(count);
         }
         let reached = offset + u64::from(count);
-        let total = total.filter(|&total| count == 0 || total >= reached || !shape.paging.has_positions());
+        if count > 0 && total.is_some_and(|total| total < reached) && shape.paging.has_positions() {
+            self.refuted = total;
+        }
+        let total = total.filter(|_| total != self.refuted || (count == 0 && offset == 0));
         let could_be_cap = self.note_length(count);
         let span = if could_be_cap { count } else { count.max(limit.min(self.longest)) };
         let span = u64::from(if span == 0 { limit } else { span });
 
-        let ended = match (more, total) {
-            _ if shape.paging == Paging::All => true,
-            (Some(more), _) => !more,
-            // A total may count only what is left after the token.
-            (None, Some(total)) if shape.paging.has_positions() => offset + span >= total,
-            (None, Some(total)) if reached == total && offset == 0 => true,
-            _ if !shape.sized => !could_be_cap,
-            (None, Some(_)) => count == 0,
-            _ => is_short(count, (limit - ask.overlap.min(limit)).max(1), could_be_cap),
+        let [more, more_behind] = if ask.goes_back { [more_before, more] } else { [more, more_before] };
+        let is_short = if shape.sized { count < limit } else { !could_be_cap };
+        // A total beside a token may count only what is left, and a token's position may be unknown.
+        let reaches_total = match total {
+            Some(total) if shape.paging.has_positions() => offset + span >= total,
+            total => total == Some(reached) && (offset > 0 || ask.token.is_none()),
         };
-        if !ended && could_be_cap && count < limit && shape.sized && shape.paging.has_positions() {
+        let ended = match more {
+            _ if shape.paging == Paging::All => true,
+            Some(more) => !more,
+            None if reaches_total => is_short || self.trusts_total,
+            None => count == 0 && !(total.is_some() && shape.paging.has_positions()),
+        };
+        let seems_last = !ended && more.is_none() && (reaches_total || (is_short && total.is_none()));
+        self.trusts_total |= ended && total == Some(reached);
+        if ended && self.cap.is_some_and(|cap| reached <= cap.into()) {
+            self.cap = None;
+        }
+        // By offset, a cap need not be guessed: a second short page shows it.
+        let shows_cap = numbered || !seems_last || offset > 0;
+        if !ended && could_be_cap && is_short && shows_cap && shape.sized && shape.paging.has_positions() {
             self.cap = Some(count);
             if numbered && offset > 0 {
                 return None;
             }
         }
-        let span = if ended { count.into() } else { span };
         Some(Stretch {
             offset,
-            span,
+            span: if ended { count.into() } else { span },
             ended,
+            starts: more_behind == Some(false) && ask.token.is_some() || ask.is_head(),
+            seems_last,
+            is_past_end: false,
+            is_short: is_short && !could_be_cap,
             unbounded: more.is_none() && total.is_none(),
             entries,
             holes,
             total,
-            token,
+            claimed,
+            tokens: [token_before, token].map(|token| token.filter(|_| shape.paging == Paging::Token)),
         })
     }
 }
 
 impl Stretch {
-    /// Applies a push that the reply predates.
-    pub fn push(&mut self, push: &Push) {
-        self.holes.clear();
-        let (removed, added) = push.apply(&mut self.entries, self.ended);
-        let recount = |count| recount(count, removed.is_some(), added.is_some());
-        (self.span, self.total) = (recount(self.span), self.total.map(recount));
+    /// Applies the pushes that the reply predates, as far as their place in it is clear. Gives
+    /// whether it can still be trusted.
+    pub fn redo<'a>(&mut self, pushes: impl Iterator<Item = &'a Push> + Clone) -> bool {
+        let (is_head, slack) = (self.offset == 0, pushes.clone().count());
+        let mut is_sound = is_head || slack == 0;
+        for push in pushes.filter(|push| is_head || push.delete) {
+            let ends = [true, self.ended];
+            match push.contradicts(&self.entries, ends, slack) {
+                Some(false) => continue,
+                contradicts => is_sound &= contradicts.is_none(),
+            }
+            let old = self.entries.iter().position(|entry| entry.id == push.entry.id);
+            let place = push.place(&self.entries, old, ends);
+            old.into_iter().for_each(|index| _ = self.entries.remove(index));
+            place.into_iter().for_each(|index| self.entries.insert(index, push.entry.clone()));
+            let recount = |count| recount(count, old.is_some(), place.is_some());
+            (self.span, self.total, self.holes) = (recount(self.span), self.total.map(recount), Vec::new());
+        }
+        is_sound
     }
 
     /// For each position that the backend sent something for, its entry.

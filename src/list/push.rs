@@ -1,6 +1,6 @@
 //! Changes to a list that come with no request.
 
-use crate::base::Entry;
+use crate::base::{Entry, Side};
 
 /// `list.add` or `list.delete`.
 #[derive(Clone, Default, PartialEq, Debug)]
@@ -23,30 +23,33 @@ impl Push {
         if self.entry.score.is_none() { !self.is_last } else { self.entry.precedes(other, self.descending) }
     }
 
-    /// Applies this to `entries`, which start at the head of a list and perhaps reach its end.
-    /// Gives the positions at which an entry was taken out, and put in.
-    pub fn apply(&self, entries: &mut Vec<Entry>, ended: bool) -> (Option<usize>, Option<usize>) {
-        let removed = entries.iter().position(|entry| entry.id == self.entry.id);
-        (removed, self.replace(entries, removed, ended))
+    /// Whether it adds an entry at a place that only the app vouches for.
+    pub(super) fn is_unscored(&self) -> bool {
+        !self.delete && self.entry.score.is_none()
     }
 
-    /// The same, where the entry is known to be at `removed`. Gives where it is put in.
-    pub(super) fn replace(
-        &self,
-        entries: &mut Vec<Entry>,
-        removed: Option<usize>,
-        ended: bool,
-    ) -> Option<usize> {
-        let old = removed.map(|index| entries.remove(index));
+    /// Whether it has no score, and a reply that predates it has the row far from where it puts it.
+    /// Then either may be right. `slack` is how many other pushes may lie between.
+    pub(super) fn contradicts(&self, entries: &[Entry], ends: [bool; 2], slack: usize) -> Option<bool> {
+        let index =
+            entries.iter().position(|entry| entry.id == self.entry.id).filter(|_| self.is_unscored())?;
+        let (side, distance) =
+            if self.is_last { (Side::After, entries.len() - 1 - index) } else { (Side::Before, index) };
+        Some(!ends[side] || distance >= slack)
+    }
+
+    /// Where the entry goes among `entries`, once it is out of its `old` place, if that is known to
+    /// be among them. `ends` says on which sides they end the list.
+    pub(super) fn place(&self, entries: &[Entry], old: Option<usize>, ends: [bool; 2]) -> Option<usize> {
         // An entry that keeps its score keeps its place, however the backend breaks ties.
-        let unmoved = removed
-            .filter(|_| self.entry.score.is_some() && old.is_some_and(|old| old.score == self.entry.score));
-        let place = unmoved.or_else(|| entries.iter().position(|other| self.precedes(other)));
-        let added = place.or(ended.then_some(entries.len())).filter(|_| !self.delete);
-        if let Some(index) = added {
-            entries.insert(index, self.entry.clone());
+        let keeps_score = |old: &usize| self.entry.score.is_some() && entries[*old].score == self.entry.score;
+        if self.delete || old.filter(keeps_score).is_some() {
+            return old.filter(|_| !self.delete);
         }
-        added
+        let others = entries.iter().filter(|other| other.id != self.entry.id);
+        let index = others.take_while(|other| !self.precedes(other)).count();
+        let count = entries.len() - usize::from(old.is_some());
+        ((index > 0 || ends[Side::Before]) && (index < count || ends[Side::After])).then_some(index)
     }
 }
 

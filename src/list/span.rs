@@ -1,218 +1,343 @@
-//! Spans: unbroken parts of a list that may lie anywhere in it, for feeds that go both ways.
+//! A span: an unbroken part of a list, anywhere in it.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::Push;
-use super::run::check_for_loop;
-use crate::base::{Entry, Error, Id, Map, Set, Side, Stamp, Tick, Token};
+use super::edge::Edge;
+use crate::base::{Entry, Id, Map, Set, Side, Stamp, Token};
 
-/// The part of a span that one reply brought.
+/// The most entries in a segment. A longer reply makes several.
+pub const MAX_SEGMENT: usize = 256;
+
+/// Equal only to its own clones.
+#[derive(Clone, Default)]
+pub struct Identity(Rc<()>);
+
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+/// What is known of the entries that one reply brought.
 #[derive(Clone, Default)]
 pub struct Segment {
-    /// Its entries.
-    pub entries: Vec<Entry>,
-    /// The token of its request, or none for the head.
-    pub origin: Option<Token>,
+    /// How many entries it has.
+    pub len: usize,
     /// Where to go on from each of its edges. An edge at which it has been cut has none.
     pub tokens: [Option<Token>; 2],
+    /// The backend's position after it, less the span's index there. Pushes leave that as it is.
+    pub skew: i64,
     /// The reply's stamp.
     pub stamp: Stamp,
+    /// The stored chunk that has it just as it is.
+    pub chunk: Option<u32>,
+}
+
+impl Segment {
+    /// The entries `part` of its own, as a segment.
+    fn cut(&self, part: Range<usize>) -> Self {
+        let is_whole = [part.start == 0, part.end == self.len];
+        Self {
+            len: part.len(),
+            tokens: Side::BOTH.map(|side| self.tokens[side].clone().filter(|_| is_whole[side])),
+            chunk: self.chunk.filter(|_| is_whole == [true; 2]),
+            ..*self
+        }
+    }
+
+    fn in_pieces(&self, size: usize) -> Vec<Self> {
+        (0..self.len.max(1)).step_by(size).map(|start| self.cut(start..self.len.min(start + size))).collect()
+    }
 }
 
 /// Entries that follow each other with no gap, and with no ID twice.
 #[derive(Clone, Default)]
 pub struct Span {
-    /// In the list's order. There is at least one.
-    pub segments: Vec<Segment>,
+    entries: Vec<Entry>,
+    ids: Set<Id>,
+    bytes: usize,
+    edition: Identity,
+    /// Only a span with no entries has an empty one.
+    segments: Vec<Segment>,
     /// For each side, whether the list ends there.
     pub ends: [bool; 2],
-    /// How many replies in a row brought nothing new.
-    barren: u32,
+    pub(super) edges: [Edge; 2],
 }
 
 impl Span {
-    /// A span of these segments.
-    pub fn new(segments: Vec<Segment>, ends: [bool; 2]) -> Self {
-        Self { segments, ends, barren: 0 }
-    }
-
     /// The entries.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        self.segments.iter().flat_map(|segment| &segment.entries)
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
     }
 
     /// How many entries it has.
     pub fn count(&self) -> usize {
-        self.segments.iter().map(|segment| segment.entries.len()).sum()
+        self.entries.len()
+    }
+
+    /// Whether it has an entry with this ID.
+    pub fn has(&self, id: &str) -> bool {
+        self.ids.contains(id)
     }
 
     /// The index of an ID.
     pub fn position(&self, id: &str) -> Option<usize> {
-        self.entries().position(|entry| &*entry.id == id)
+        self.has(id).then(|| self.entries.iter().position(|entry| &*entry.id == id))?
     }
 
-    /// The indexes of the entries that pass.
-    pub(super) fn positions(&self, passes: impl Fn(&Id) -> bool) -> Vec<usize> {
-        (0..).zip(self.entries()).filter(|(_, entry)| passes(&entry.id)).map(|(index, _)| index).collect()
+    /// The same, for an ID that is likely near the end.
+    pub(super) fn last_position(&self, id: &str) -> Option<usize> {
+        self.has(id).then(|| self.entries.iter().rposition(|entry| &*entry.id == id))?
+    }
+
+    /// About its size in JSON.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Stays the same for as long as it only grows at its end, so that who has seen its first
+    /// entries need not compare them again.
+    pub fn edition(&self) -> &Identity {
+        &self.edition
+    }
+
+    /// Its segments, in the list's order.
+    pub fn segments(&self) -> &[Segment] {
+        &self.segments
+    }
+
+    /// Says of each segment in `range` that this chunk has it.
+    pub fn set_chunk(&mut self, range: Range<usize>, chunk: Option<u32>) {
+        self.segments[range].iter_mut().for_each(|segment| segment.chunk = chunk);
     }
 
     /// Each segment, with the indexes of its entries.
     pub fn placed_segments(&self) -> impl Iterator<Item = (Range<usize>, &Segment)> {
         self.segments.iter().scan(0, |end, segment| {
-            let start = std::mem::replace(end, *end + segment.entries.len());
+            let start = std::mem::replace(end, *end + segment.len);
             Some((start..*end, segment))
         })
     }
 
-    fn edge(&self, side: Side) -> usize {
-        if side == Side::Before { 0 } else { self.segments.len() - 1 }
+    /// The segments that say what is at `range`. For a range past its end, that is the last.
+    pub fn segments_at(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, &Segment)> {
+        let start = range.start.min(self.count().saturating_sub(1));
+        self.placed_segments()
+            .skip_while(move |(own, _)| own.end <= start && !own.is_empty())
+            .take_while(move |(own, _)| own.start < range.end.max(start + 1))
     }
 
-    /// Where to go on, unless the list ends on this side.
-    pub fn token(&self, side: Side) -> Option<&Token> {
-        self.segments[self.edge(side)].tokens[side].as_ref().filter(|_| !self.ends[side])
+    /// The index of the segment that has the entry at `index`, or else of the last.
+    fn segment_of(&self, index: usize) -> usize {
+        let passed = self.placed_segments().take_while(|(own, _)| own.end <= index).count();
+        passed.min(self.segments.len().saturating_sub(1))
     }
 
-    /// Takes the rows of `reply` out of the segments that were invalidated before it began. Kept
-    /// there, a row that has moved would leave a gap in a page that passes for fresh.
-    pub(super) fn make_way(&mut self, reply: &Segment, revoked_at: Tick) {
-        let is_revoked = |segment: &Segment| segment.stamp.lease < revoked_at;
-        if is_revoked(reply) {
+    /// Makes the segment of the entry at `index` stale.
+    pub fn doubt(&mut self, index: usize) {
+        let number = self.segment_of(index);
+        self.segments.get_mut(number).into_iter().for_each(|segment| segment.stamp.lease = 0);
+    }
+
+    /// The backend's position after its last entry.
+    pub(super) fn offset(&self) -> u64 {
+        (self.count() as i64 + self.segments.last().map_or(0, |last| last.skew)).max(0) as u64
+    }
+
+    pub(super) fn set_offset(&mut self, offset: u64) {
+        let skew = offset as i64 - self.count() as i64;
+        if let Some(last) = self.segments.last_mut().filter(|last| last.skew != skew) {
+            (last.skew, last.chunk) = (skew, None);
+        }
+    }
+
+    fn admit(&mut self, entry: &Entry) -> bool {
+        let is_new = self.ids.insert(entry.id.clone());
+        self.bytes += if is_new { entry.bytes() } else { 0 };
+        is_new
+    }
+
+    /// Adds those of `entries` that it lacks on this side. If that is none, only the token counts.
+    pub fn add(&mut self, side: Side, entries: &[Entry], mut segment: Segment) {
+        let new: Vec<Entry> = entries.iter().filter(|entry| self.admit(entry)).cloned().collect();
+        segment.len = new.len();
+        if self.entries.is_empty() {
+            segment.stamp = self.segments.pop().map_or(segment.stamp, |old| old.stamp.oldest(segment.stamp));
+        } else if new.is_empty() {
+            let index = if side == Side::Before { 0 } else { self.segments.len() - 1 };
+            let edge = &mut self.segments[index];
+            if segment.tokens[side].is_some() {
+                (edge.tokens[side], edge.chunk) = (segment.tokens[side].take(), None);
+            }
             return;
         }
-        let ids: Set<&Id> = reply.entries.iter().map(|entry| &entry.id).collect();
-        for segment in self.segments.iter_mut().filter(|segment| is_revoked(segment)) {
-            segment.entries.retain(|entry| !ids.contains(&entry.id));
+        let (at, number) = if side == Side::Before { (0, 0) } else { (self.count(), self.segments.len()) };
+        if at < self.count() {
+            self.edition = Identity::default();
+        }
+        self.entries.splice(at..at, new);
+        self.segments.splice(number..number, segment.in_pieces(MAX_SEGMENT));
+    }
+
+    /// Puts an entry in at `index`, unless it has that ID.
+    pub fn insert(&mut self, index: usize, entry: &Entry) {
+        if !self.admit(entry) {
+            return;
+        } else if self.segments.is_empty() {
+            self.segments.push(Segment::default());
+        }
+        let number = if index < self.count() { self.segment_of(index) } else { self.segments.len() - 1 };
+        if index < self.count() {
+            self.edition = Identity::default();
+        }
+        self.entries.insert(index, entry.clone());
+        let segment = &mut self.segments[number];
+        (segment.len, segment.chunk) = (segment.len + 1, None);
+        if segment.len > MAX_SEGMENT {
+            let halves = segment.in_pieces(MAX_SEGMENT / 2 + 1);
+            self.segments.splice(number..=number, halves);
         }
     }
 
-    /// That an empty segment's neighbours meet is only as fresh as it was.
-    fn drop_empty_segments(&mut self) {
-        while let Some(index) = self.segments.iter().position(|segment| segment.entries.is_empty()) {
-            let stamp = self.segments.remove(index).stamp;
-            for neighbour in self.segments.iter_mut().take(index + 1).skip(index.saturating_sub(1)) {
-                neighbour.stamp = neighbour.stamp.oldest(stamp);
-            }
+    /// Takes the entry at `index` out.
+    pub(super) fn remove(&mut self, index: usize) {
+        let (number, entry) = (self.segment_of(index), self.entries.remove(index));
+        self.ids.remove(&entry.id);
+        (self.bytes, self.edition) = (self.bytes - entry.bytes(), Identity::default());
+        let segment = &mut self.segments[number];
+        (segment.len, segment.chunk) = (segment.len - 1, None);
+        if segment.len > 0 || self.entries.is_empty() {
+            return;
+        }
+        // A neighbour takes over where it led. That the two meet is only as fresh as it was.
+        let mut gone = self.segments.remove(number);
+        let (side, heir) = if number > 0 { (Side::After, number - 1) } else { (Side::Before, 0) };
+        let heir = &mut self.segments[heir];
+        (heir.tokens[side], heir.chunk) = (gone.tokens[side].take(), None);
+        heir.stamp = heir.stamp.oldest(gone.stamp);
+    }
+
+    /// Takes out an entry that may only have moved, which makes its neighbours stale.
+    pub(super) fn lose(&mut self, id: &str) {
+        if let Some(index) = self.last_position(id) {
+            self.doubt(index);
+            self.remove(index);
         }
     }
 
-    /// Takes the reply to its token on this side. `is_sure` says that the backend has told whether it ends.
-    pub fn grow(
-        &mut self,
-        side: Side,
-        mut segment: Segment,
-        ended: bool,
-        is_sure: bool,
-    ) -> Result<(), Error> {
-        let (was_empty, edge) = (segment.entries.is_empty(), self.edge(side));
-        let mut known: Set<Id> = self.entries().map(|entry| entry.id.clone()).collect();
-        segment.entries.retain(|entry| known.insert(entry.id.clone()));
-        if !segment.entries.is_empty() {
-            self.segments.insert(if side == Side::Before { 0 } else { edge + 1 }, segment);
-            self.drop_empty_segments();
-            (self.ends[side], self.barren) = (ended, 0);
-        } else if ended || !is_sure {
-            self.ends[side] = true;
-        } else {
-            check_for_loop(self.barren, was_empty, segment.tokens[side] == segment.origin)?;
-            self.segments[edge].tokens[side] = segment.tokens[side].take();
-            self.barren += 1;
-        }
-        Ok(())
+    /// Applies a push. Gives whether the entry is in it now.
+    pub(super) fn push(&mut self, push: &Push) -> bool {
+        let old = self.position(&push.entry.id);
+        let place = push.place(&self.entries, old, self.ends);
+        old.into_iter().for_each(|index| self.remove(index));
+        place.into_iter().for_each(|index| self.insert(index, &push.entry));
+        self.edition = Identity::default();
+        place.is_some()
     }
 
     /// The entries with these indexes, as a span, unless there are none.
     pub fn slice(&self, range: Range<usize>) -> Option<Self> {
-        let part = |(own, segment): (Range<usize>, &Segment)| {
+        let range = range.start..range.end.min(self.count());
+        let mut part = Self::default();
+        for (own, segment) in self.segments_at(range.clone()).filter(|_| !range.is_empty()) {
             let (start, end) = (own.start.max(range.start), own.end.min(range.end));
-            let is_whole = [start == own.start, end == own.end];
-            (start < end).then(|| Segment {
-                entries: segment.entries[start - own.start..end - own.start].to_vec(),
-                tokens: Side::BOTH.map(|side| segment.tokens[side].clone().filter(|_| is_whole[side])),
-                origin: segment.origin.clone(),
-                stamp: segment.stamp,
-            })
-        };
-        let segments: Vec<Segment> = self.placed_segments().filter_map(part).collect();
-        let ends = [
-            self.ends[Side::Before] && range.start == 0,
-            self.ends[Side::After] && range.end >= self.count(),
-        ];
-        (!segments.is_empty()).then(|| Self::new(segments, ends))
-    }
-
-    /// Its parts between the entries that pass.
-    pub(super) fn split(self, goes: impl Fn(&Id) -> bool) -> Vec<Self> {
-        let cuts = self.positions(goes);
-        if cuts.is_empty() {
-            return vec![self];
+            let segment = segment.cut(start - own.start..end - own.start);
+            let skew = segment.skew + range.start as i64;
+            part.add(Side::After, &self.entries[start..end], Segment { skew, ..segment });
         }
-        let starts = [0].into_iter().chain(cuts.iter().map(|cut| cut + 1));
-        starts
-            .zip(cuts.iter().copied().chain([usize::MAX]))
-            .filter_map(|(start, end)| self.slice(start..end))
-            .collect()
+        for (side, is_kept) in [(Side::Before, range.start == 0), (Side::After, range.end == self.count())] {
+            if is_kept {
+                (part.ends[side], part.edges[side]) = (self.ends[side], self.edges[side].clone());
+            }
+        }
+        (part.count() > 0).then_some(part)
     }
 
-    /// Takes out the entries that pass, which are known to have left.
-    pub(super) fn remove(&mut self, goes: impl Fn(&Id) -> bool) {
-        self.segments.iter_mut().for_each(|segment| segment.entries.retain(|entry| !goes(&entry.id)));
-    }
-
-    /// Takes on what `old` has beyond its own edges, where the two meet. Gives the parts of `old`
-    /// that it does not cover.
+    /// Takes on what the older span `old` has beyond its own edges. Gives whether the two meet.
     ///
     /// One shared ID may have moved there alone, so meeting takes two that are neighbours in both.
-    pub(super) fn absorb(&mut self, old: Self) -> Vec<Self> {
-        let own: Vec<Id> = self.entries().map(|entry| entry.id.clone()).collect();
-        let places: Map<&Id, usize> = old.entries().map(|entry| &entry.id).zip(0..).collect();
-        let pair_at = |index: usize| {
-            places
-                .get(&own[index])
-                .filter(|&place| places.get(&own[index + 1]) == Some(&(place + 1)))
-                .map(|place| (index, *place))
-        };
-        let mut pairs = (0..own.len().saturating_sub(1)).filter_map(pair_at);
-        let outermost = pairs.next().map(|first| (first, pairs.next_back().unwrap_or(first)));
-        // Where the two have these pairs the other way round, what is above one is also below the other.
-        let parts = match outermost.filter(|((_, top), (_, bottom))| top <= bottom) {
-            None => vec![(old.clone(), None)],
-            Some(((first, top), (last, bottom))) => {
-                let above = old.slice(0..top).map(|part| (part, Side::Before, first == 0));
-                let below =
-                    old.slice(bottom + 2..usize::MAX).map(|part| (part, Side::After, last + 2 == own.len()));
-                let beyond = above.into_iter().chain(below).filter(|(_, side, _)| !self.ends[*side]);
-                beyond.map(|(part, side, meets)| (part, meets.then_some(side))).collect()
-            }
-        };
-        let (own, mut rest): (Set<Id>, _) = (own.iter().cloned().collect(), Vec::new());
-        for (mut part, joins) in parts {
-            part.remove(|id| joins.is_some() && own.contains(id));
-            match joins {
-                _ if part.count() == 0 => {}
-                None => rest.push(part),
-                Some(side) => {
-                    let at = if side == Side::Before { 0 } else { self.segments.len() };
-                    self.ends[side] = part.ends[side];
-                    self.segments.splice(at..at, part.segments);
+    pub(super) fn absorb(&mut self, old: &Self) -> bool {
+        let shared = old.entries.iter().zip(0..).filter(|(entry, _)| self.has(&entry.id));
+        let places: Map<&Id, usize> = shared.map(|(entry, place)| (&entry.id, place)).collect();
+        let place_of = |index: usize| places.get(&self.entries.get(index)?.id).copied();
+        let are_heads = self.ends[Side::Before] && old.ends[Side::Before];
+        let mut meetings = (0..self.count()).filter_map(|index| {
+            let place = place_of(index)?;
+            let follows = if index > 0 {
+                place_of(index - 1).is_some_and(|before| before + 1 == place)
+            } else {
+                are_heads && place == 0
+            };
+            (follows || place_of(index + 1) == Some(place + 1)).then_some((index, place))
+        });
+        let Some((first, top)) = meetings.next() else { return false };
+        let (last, bottom) = meetings.next_back().unwrap_or((first, top));
+        if top > bottom {
+            // They have these pairs the other way round, so what is above one is also below the other.
+            return false;
+        }
+        let unmet = [first, self.count() - 1 - last];
+        for (side, range) in [(Side::Before, 0..top), (Side::After, bottom + 1..old.count())] {
+            // Where it has more new rows beyond the meeting than `old` has, those are likely gone.
+            match old.slice(range.clone()).filter(|part| !self.ends[side] && part.count() > unmet[side]) {
+                Some(part) => self.join(side, &part, unmet[side] == 0),
+                None if range.is_empty() && unmet[side] == 0 && !self.ends[side] && old.ends[side] => {
+                    self.take_end(side, old)
                 }
+                None => {}
             }
         }
-        rest
+        true
     }
 
-    /// Puts a pushed entry in, if its place is known to be in this span. Gives whether it is.
-    pub(super) fn insert(&mut self, push: &Push) -> bool {
-        let (count, found) = (self.count(), self.entries().position(|other| push.precedes(other)));
-        let index = found.unwrap_or(count);
-        let is_inside = (index > 0 || self.ends[Side::Before]) && (index < count || self.ends[Side::After]);
-        let home = self.placed_segments().enumerate().find(|(_, (range, _))| index <= range.end);
-        if let Some((segment, start)) =
-            home.filter(|_| is_inside).map(|(segment, (range, _))| (segment, range.start))
-        {
-            self.segments[segment].entries.insert(index - start, push.entry.clone());
+    /// It has the row with which `old` ends the list on this side.
+    fn take_end(&mut self, side: Side, old: &Self) {
+        if side == Side::After {
+            return self.edges[side].seems_last = true;
         }
-        is_inside
+        // That this row is the first is only as fresh as `old` was.
+        let own = self.segments.remove(0);
+        let first = Segment { stamp: own.stamp.oldest(old.segments[0].stamp), ..own.cut(0..1) };
+        self.segments
+            .splice(0..0, [first, own.cut(1..own.len)].into_iter().filter(|segment| segment.len > 0));
+        self.ends[side] = true;
+    }
+
+    /// Adds `part` on this side. Unless it `is_adjacent` for sure, its nearest segment is stale.
+    fn join(&mut self, side: Side, part: &Self, is_adjacent: bool) {
+        let mut pieces: Vec<_> = part.placed_segments().collect();
+        let shift = self.segments.last().map_or(0, |last| last.skew) - pieces[0].1.skew;
+        if side == Side::Before {
+            pieces.reverse();
+        }
+        let (count, mut is_doubted) = (self.count(), !is_adjacent);
+        for (range, segment) in pieces {
+            let (entries, mut segment) = (&part.entries[range], segment.clone());
+            let moved = entries.iter().filter(|entry| self.has(&entry.id)).count();
+            if side == Side::After && shift != 0 {
+                (segment.skew, segment.chunk) = (segment.skew + shift, None);
+            }
+            segment.chunk = segment.chunk.filter(|_| moved == 0);
+            if moved < entries.len() {
+                segment.stamp.lease *= u64::from(!std::mem::take(&mut is_doubted));
+                self.add(side, entries, segment);
+            }
+        }
+        if side == Side::Before {
+            self.shift_skews(count);
+        }
+        if self.count() > count {
+            (self.ends[side], self.edges[side]) = (part.ends[side], part.edges[side].clone());
+        }
+    }
+
+    /// Entries have been put before its last `count`, which keep their positions in the backend's list.
+    fn shift_skews(&mut self, count: usize) {
+        let added = (self.count() - count) as i64;
+        let first = self.segment_of(added as usize);
+        self.segments[first..].iter_mut().for_each(|segment| segment.skew -= added);
     }
 }
 
@@ -221,46 +346,37 @@ mod tests {
     use super::*;
 
     fn span(ids: &str) -> Span {
-        let entries = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
-        Span::new(vec![Segment { entries, ..Segment::default() }], [false; 2])
-    }
-
-    #[test]
-    fn a_row_that_has_moved_leaves_no_gap_in_a_fresh_page() {
-        let leased = |ids, lease| Segment {
-            stamp: Stamp { lease, ..Stamp::default() },
-            ..span(ids).segments.remove(0)
-        };
-        for (case, next, revoked_at, segments) in [
-            ("new rows", "ef", 3, "ab1 cd5 ef9"),
-            ("a cursor that includes its row", "def", 3, "ab1 cd5 ef9"),
-            ("a row from a stale page", "eaf", 3, "b1 cd5 eaf9"),
-            ("a row from a fresh page", "eaf", 1, "ab1 cd5 ef9"),
-            ("a reply that is stale itself", "eaf", 10, "ab1 cd5 ef9"),
-            ("all the rows of a stale page", "abe", 3, "cd1 abe9"),
-        ] {
-            let mut span = Span::new(vec![leased("ab", 1), leased("cd", 5)], [false; 2]);
-            span.make_way(&leased(next, 9), revoked_at);
-            span.grow(Side::After, leased(next, 9), true, true).unwrap();
-            let show = |Segment { entries, stamp, .. }: &Segment| {
-                entries.iter().map(|entry| &*entry.id).collect::<String>() + &stamp.lease.to_string()
-            };
-            assert_eq!(span.segments.iter().map(show).collect::<Vec<_>>().join(" "), segments, "{case}");
-        }
+        let entries: Vec<Entry> = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
+        let (mut span, stamp) = (Span::default(), Stamp { lease: 1, ..Stamp::default() });
+        span.add(Side::After, &entries, Segment { stamp, ..Segment::default() });
+        span
     }
 
     #[test]
     fn a_span_takes_on_only_what_it_meets() {
-        let ids = |span: &Span| span.entries().map(|entry| &*entry.id).collect::<String>();
-        for (case, new, joined, rest) in [
-            ("inside", "cde", "abcdefg", ""),
-            ("at one edge", "fgh", "abcdefgh", ""),
-            ("one shared ID", "gh", "gh", "abcdefg"),
-            ("pairs that have changed places", "efab", "efab", "abcdefg"),
+        for (case, new, joined) in [
+            ("inside", "cde", "ab1 cde1 fg1"),
+            ("at one edge", "fgh", "abcde1 fgh1"),
+            ("a new row at its edge", "abx", "abx1 cdefg0"),
+            ("more new rows than are left", "defxy", "abc1 defxy1"),
+            ("one shared ID", "gh", "gh1"),
+            ("pairs that have changed places", "efab", "efab1"),
         ] {
             let mut new = span(new);
-            let left: String = new.absorb(span("abcdefg")).iter().map(ids).collect();
-            assert_eq!((&*ids(&new), &*left), (joined, rest), "{case}");
+            new.absorb(&span("abcdefg"));
+            let show = |(range, segment): (Range<usize>, &Segment)| {
+                let ids: String = new.entries[range].iter().map(|entry| &*entry.id).collect();
+                format!("{ids}{}", segment.stamp.lease)
+            };
+            assert_eq!(new.placed_segments().map(show).collect::<Vec<_>>().join(" "), joined, "{case}");
         }
+    }
+
+    #[test]
+    fn no_segment_outgrows_its_bound() {
+        let mut span = span("ab");
+        (0..1000).for_each(|id| span.insert(0, &Entry::new(&id.to_string(), true)));
+        assert_eq!(span.segments.iter().map(|segment| segment.len).sum::<usize>(), 1002);
+        assert!(span.segments.iter().all(|segment| segment.len <= MAX_SEGMENT));
     }
 }

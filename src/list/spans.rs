@@ -1,44 +1,151 @@
-//! All the spans that are held of one list. Two may share an ID: one alone does not show that they meet.
+//! All that is held of one order, and the walks that are to replace some of it.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::push::recount;
-use super::{Push, Span};
-use crate::base::{Entry, Id, Side, Tick};
+use super::seam::Search;
+use super::{Identity, Location, Next, Push, Span, Stretch, TokenAt, Walk};
+use crate::base::{Ask, Entry, Error, Id, Paging, Side, Stamp, Tick, Token};
 
-/// How many spans that no reader is in are kept.
-const SPARE_SPANS: usize = 8;
-/// How many entries are kept on either side of a reader's.
+/// How many entries are kept on either side of a reader's, where memory is to be bounded.
 const SPARE_ENTRIES: usize = 500;
 
-/// The spans of a list.
+/// What pushes have done, for the readers to catch up with.
+#[derive(Clone, Copy, Default)]
+pub struct Pushed {
+    /// How many rows have come on top.
+    pub on_top: usize,
+    /// How many pushes have asked to be shown at once.
+    pub reveals: u32,
+}
+
+/// A reply, with all that decides how it is taken.
+pub struct Arrival<'a> {
+    /// How the list is paged.
+    pub paging: Paging,
+    /// The request.
+    pub ask: &'a Ask,
+    /// The reply.
+    pub stretch: &'a Stretch,
+    /// Its stamp.
+    pub stamp: Stamp,
+    /// The tick of the list's latest invalidation.
+    pub revoked_at: Tick,
+    /// The pushes since the oldest request or walk under way began, each with its tick.
+    pub pushes: &'a [(Tick, Push)],
+}
+
+impl Arrival<'_> {
+    /// Adds the reply to `span`. Gives by how many rows the pushes that it predates have changed it.
+    fn add_to(&self, span: &mut Span) -> Result<i64, Error> {
+        self.make_way(span);
+        let redone: Vec<&Push> = self
+            .pushes
+            .iter()
+            .filter(|(tick, push)| {
+                *tick > self.stamp.lease && !(push.is_unscored() && span.has(&push.entry.id))
+            })
+            .map(|(_, push)| push)
+            .collect();
+        let result = span.grow(self.paging, self.ask, self.stretch, self.stamp);
+        let count = span.count();
+        for push in &redone {
+            match push.contradicts(span.entries(), span.ends, redone.len()) {
+                Some(false) => continue,
+                Some(true) => span.lose(&push.entry.id),
+                None => {}
+            }
+            span.push(push);
+        }
+        result.map(|()| span.count() as i64 - count as i64)
+    }
+
+    /// Takes the reply's rows out of where they are less sure to be: in a segment that was
+    /// invalidated, or where only a push has put them. Kept there, a row that has moved would leave a
+    /// hole in a page that passes for fresh.
+    fn make_way(&self, span: &mut Span) {
+        let is_passing = span.edges[self.ask.side()].is_detour();
+        let overlap = self.stretch.entries.len();
+        for entry in
+            self.stretch.entries.iter().filter(|_| self.stamp.lease >= self.revoked_at && !is_passing)
+        {
+            let Some(index) = span.last_position(&entry.id) else { continue };
+            let is_revoked =
+                span.segments_at(index..index + 1).any(|(_, own)| own.stamp.lease < self.revoked_at);
+            let is_guessed = |(tick, push): &(Tick, Push)| {
+                *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
+            };
+            // By position, the rows near the edge are what the reply is joined by.
+            let is_seam = self.paging.has_positions()
+                && (index + overlap >= span.count() || index as u64 >= self.ask.offset);
+            if !is_seam && (is_revoked || self.pushes.iter().any(is_guessed)) {
+                span.remove(index);
+            }
+        }
+    }
+}
+
+/// The spans of an order. Two may share an ID: one alone does not show that they meet.
 #[derive(Default)]
 pub struct Spans {
     /// The most recently changed last.
-    pub all: Vec<Span>,
-    /// The length of the list, as the backend gave it.
+    all: Vec<Span>,
+    /// Each with the number of the view that it is for.
+    walks: Vec<(u32, Walk)>,
+    /// The length of the list, as the backend gave it and pushes have changed it.
     pub total: Option<u64>,
+    /// How many of the first entries have been wanted by position. Those are never pruned.
+    pub depth: usize,
+    /// What pushes have done.
+    pub pushed: Pushed,
+    /// The latest rows that were pushed on top.
+    arrivals: VecDeque<Id>,
 }
 
 impl Spans {
-    /// The span that has this ID, and its index there.
-    pub fn find(&self, id: &str) -> Option<(usize, usize)> {
-        self.all.iter().enumerate().rev().find_map(|(number, span)| Some((number, span.position(id)?)))
+    /// The spans.
+    pub fn all(&self) -> &[Span] {
+        &self.all
+    }
+
+    /// The same, to be changed.
+    pub fn all_mut(&mut self) -> &mut [Span] {
+        &mut self.all
+    }
+
+    /// The number of the span that starts the list.
+    pub fn head_number(&self) -> Option<usize> {
+        self.all.iter().position(|span| span.ends[Side::Before])
     }
 
     /// The span that starts the list.
-    pub fn head(&self) -> Option<usize> {
-        self.all.iter().position(|span| span.ends[Side::Before])
+    pub fn head(&self) -> Option<&Span> {
+        self.head_number().map(|number| &self.all[number])
+    }
+
+    /// Whether a span or a walk has this ID.
+    pub fn has(&self, id: &str) -> bool {
+        self.with_walks().any(|span| span.has(id))
+    }
+
+    /// About their size in JSON.
+    pub fn bytes(&self) -> usize {
+        self.all.iter().map(Span::bytes).sum()
+    }
+
+    fn with_walks(&self) -> impl Iterator<Item = &Span> {
+        self.all.iter().chain(self.walks.iter().map(|(_, walk)| &walk.span))
+    }
+
+    /// The first of the spans, those of walks too, that has one of these edges.
+    pub fn with_edge(&self, edges: &[Identity]) -> Option<&Span> {
+        self.with_walks().find(|span| span.edges.iter().any(|edge| edges.contains(&edge.id)))
     }
 
     /// Adds a span. It is the truth wherever it overlaps older ones, and joins those that it meets.
     pub fn put(&mut self, mut new: Span) {
-        let olds = std::mem::take(&mut self.all);
-        for old in olds {
-            if new.ends != [true; 2] {
-                self.all.extend(new.absorb(old));
-            }
-        }
+        self.all.retain(|old| new.ends != [true; 2] && old.count() > 0 && !new.absorb(old));
         self.all.retain(|_| new.ends != [true; 2]);
         for span in &mut self.all {
             Side::BOTH.into_iter().for_each(|side| span.ends[side] &= !new.ends[side]);
@@ -46,69 +153,230 @@ impl Spans {
         self.all.push(new);
     }
 
-    /// Forgets where these IDs are. They may still be there, so their neighbours do not close up.
-    pub fn cut_out(&mut self, goes: impl Fn(&Id) -> bool) {
-        self.all = std::mem::take(&mut self.all).into_iter().flat_map(|span| span.split(&goes)).collect();
+    /// Puts `stored` under what memory has.
+    pub fn put_under(&mut self, stored: Vec<Span>, total: Option<u64>) {
+        self.total = if self.all.is_empty() { total } else { self.total };
+        let newer = std::mem::take(&mut self.all);
+        for mut span in stored {
+            span.edges[Side::After].search.total = total;
+            self.put(span);
+        }
+        newer.into_iter().for_each(|span| self.put(span));
     }
 
-    /// Applies a push. Gives whether the entry has come or gone, or may have moved.
-    pub fn push(&mut self, push: &Push) -> bool {
-        let segments = self.all.iter_mut().flat_map(|span| &mut span.segments);
-        let old = segments.flat_map(|segment| &mut segment.entries).find(|entry| entry.id == push.entry.id);
-        let was_held = old.is_some();
-        // An entry that keeps its score keeps its place, however the backend breaks ties.
-        if let Some(old) =
-            old.filter(|old| !push.delete && old.score.is_some() && old.score == push.entry.score)
-        {
-            *old = push.entry.clone();
-            return false;
-        }
-        let mut is_added = false;
+    /// The walk of a view.
+    pub fn walk(&self, view: u32) -> Option<&Walk> {
+        self.walks.iter().find(|(own, _)| *own == view).map(|(_, walk)| walk)
+    }
+
+    /// Whether any walk is under way.
+    pub fn is_walking(&self) -> bool {
+        !self.walks.is_empty()
+    }
+
+    /// Starts a walk for a view.
+    pub fn begin_walk(&mut self, view: u32, walk: Walk) {
+        self.walks.push((view, walk));
+    }
+
+    /// Gives up the walks of the views that pass.
+    pub fn drop_walks(&mut self, goes: impl Fn(u32) -> bool) {
+        self.walks.retain(|(view, _)| !goes(*view));
+    }
+
+    /// Puts a view's walk among the spans, if it is done. Gives the entries that it has loaded.
+    pub fn land(&mut self, view: u32) -> Option<Vec<Entry>> {
+        let index = self.walks.iter().position(|(own, walk)| *own == view && walk.lack().is_none())?;
+        let walk = self.walks.remove(index).1;
+        let (gone, entries) = (walk.gone(), walk.span.entries().to_vec());
+        self.put(walk.span);
         for span in &mut self.all {
-            span.remove(|id| *id == push.entry.id);
-            is_added |= !push.delete && span.insert(push);
+            // From the end, where taking out costs least.
+            let lost = span.entries().iter().rev().map(|entry| &entry.id).filter(|id| gone.contains(*id));
+            lost.cloned().collect::<Vec<Id>>().iter().for_each(|id| span.lose(id));
         }
-        self.all.retain(|span| span.count() > 0 || span.ends == [true; 2]);
-        self.total = self.total.map(|total| recount(total, was_held && push.delete, !was_held && is_added));
-        true
+        self.all.retain(|span| span.count() > 0 || span.ends[Side::Before]);
+        Some(entries)
     }
 
-    /// Whether a pushed entry belongs above all that is held.
-    pub fn is_on_top(&self, push: &Push) -> bool {
-        let first = |span| Span::entries(span).find(|entry: &&Entry| entry.id != push.entry.id);
-        !push.delete && self.all.iter().filter_map(first).all(|first| push.precedes(first))
+    /// Where the span with this number goes on. If nothing leads there, it is dropped.
+    pub fn next_of_span(
+        &mut self,
+        number: usize,
+        side: Side,
+        paging: Paging,
+        token_at: TokenAt,
+    ) -> Option<Next> {
+        let next = self.all[number].next(side, paging, token_at);
+        if next.is_none() {
+            self.all.remove(number);
+        }
+        next
     }
 
-    /// Drops what is far from the entries that are `shown`, and the segments beside those whose
-    /// lease is below `floor`.
-    pub fn prune(&mut self, shown: &[(usize, Range<usize>)], floor: Tick) {
-        let mut excess = self.all.len().saturating_sub(SPARE_SPANS);
-        for (number, span) in std::mem::take(&mut self.all).into_iter().enumerate() {
-            let ranges = || shown.iter().filter(|(span, _)| *span == number).map(|(_, range)| range);
-            match ranges().map(|range| range.start).min().zip(ranges().map(|range| range.end).max()) {
-                Some((start, end)) => self.all.push(near(span, start..end, floor)),
-                None if excess > 0 => excess -= 1,
-                None => self.all.push(span),
+    /// Where a view's walk goes on, and how many rows it lacks. If nothing leads there, it starts elsewhere.
+    pub fn next_of_walk(&mut self, view: u32, paging: Paging, token_at: TokenAt) -> Option<(Next, usize)> {
+        let (_, walk) = self.walks.iter_mut().find(|(own, _)| *own == view)?;
+        loop {
+            let (side, lacking) = walk.lack()?;
+            match walk.span.next(side, paging, token_at) {
+                Some(next) => return Some((next, lacking)),
+                None => walk.start_anew(),
             }
         }
     }
 
-    /// About their size in JSON.
-    pub fn bytes(&self) -> usize {
-        self.all.iter().flat_map(Span::entries).map(Entry::bytes).sum()
-    }
-}
-
-/// The segments of `span` that are worth keeping around the `shown` entries.
-fn near(span: Span, shown: Range<usize>, floor: Tick) -> Span {
-    let mut kept = 0..span.count();
-    for (range, segment) in span.placed_segments().filter(|(range, _)| !range.is_empty()) {
-        let spare = if segment.stamp.lease < floor { 0 } else { SPARE_ENTRIES };
-        if range.end + spare <= shown.start {
-            kept.start = range.end;
-        } else if range.start >= shown.end + spare {
-            kept.end = kept.end.min(range.start);
+    /// Takes a reply that these `edges` have asked for. Gives a warning, if it calls for one.
+    pub fn take(&mut self, edges: &[Identity], arrival: &Arrival) -> Result<Option<&'static str>, Error> {
+        let (ask, side) = (arrival.ask, arrival.ask.side());
+        let has_asked = |span: &Span| edges.contains(&span.edges[side].id);
+        let (mut result, mut is_unstable, mut is_first) = (Ok(0), false, ask.is_head());
+        let mut add_to = |span: &mut Span| {
+            is_first |= span.segments().is_empty();
+            let added = arrival.add_to(span);
+            result = result.clone().and(added);
+            is_unstable |= span.edges[side].search.is_unstable();
+        };
+        let mut is_taken = false;
+        for (_, walk) in self.walks.iter_mut().filter(|(_, walk)| has_asked(&walk.span)) {
+            add_to(&mut walk.span);
+            walk.skip_if_empty();
+            is_taken = true;
         }
+        if let Some(number) = self.all.iter().position(has_asked) {
+            let mut span = self.all.remove(number);
+            add_to(&mut span);
+            let meets = |other: &Span| arrival.stretch.entries.iter().any(|entry| other.has(&entry.id));
+            if span.ends[side] || self.all.iter().any(meets) { self.put(span) } else { self.all.push(span) }
+        } else if ask.is_head() && !is_taken && self.head().is_none() {
+            let mut span = Span::default();
+            add_to(&mut span);
+            self.put(span);
+        }
+        self.take_total(arrival, is_first, *result.as_ref().unwrap_or(&0));
+        result.map(|_| is_unstable.then_some(Search::UNSTABLE))
     }
-    if kept == (0..span.count()) { span } else { span.slice(kept).unwrap_or(span) }
+
+    /// Pushes that the reply predates have changed it by `pushed` rows.
+    fn take_total(
+        &mut self,
+        Arrival { paging, stretch, stamp, pushes, .. }: &Arrival,
+        is_first: bool,
+        pushed: i64,
+    ) {
+        // A total beside a token may count only what is left.
+        let counts_rest = |new: u64| Some(new + stretch.entries.len().max(1) as u64) <= self.total;
+        let predates_push = pushes.last().is_some_and(|(tick, _)| *tick > stamp.lease);
+        self.total = match stretch.total {
+            total if is_first => total.map(|total| total.saturating_add_signed(pushed)),
+            Some(total) if !predates_push && (paging.has_positions() || !counts_rest(total)) => Some(total),
+            None if stretch.claimed.is_some() => None,
+            _ => self.total,
+        };
+    }
+
+    /// The backend has refused `token`, which these `edges` had asked with. Fails with `error` where
+    /// they know no other way.
+    pub fn take_refusal(
+        &mut self,
+        edges: &[Identity],
+        ask: &Ask,
+        token: &Token,
+        error: &Error,
+        token_at: TokenAt,
+    ) -> Result<(), Error> {
+        let side = ask.side();
+        let has_asked = |span: &Span| edges.contains(&span.edges[side].id);
+        for (_, walk) in self.walks.iter_mut().filter(|(_, walk)| has_asked(&walk.span)) {
+            if walk.span.segments().is_empty() {
+                walk.start_anew();
+            } else {
+                walk.span.step_back(side, token, error, token_at)?;
+            }
+        }
+        self.all
+            .iter_mut()
+            .filter(|span| has_asked(span))
+            .try_for_each(|span| span.step_back(side, token, error, token_at))
+    }
+
+    /// See [`Span::rest`].
+    pub fn rest(&mut self, is_asked: impl Fn(&Identity) -> bool) {
+        self.all.iter_mut().filter(|span| !is_asked(&span.edges[Side::After].id)).for_each(Span::rest);
+    }
+
+    /// Applies a push, to the walks too.
+    pub fn push(&mut self, push: &Push) {
+        let id = &push.entry.id;
+        let arrival = self.arrivals.iter().position(|arrival| arrival == id);
+        let was_held = arrival.is_some() || self.all.iter().any(|span| span.has(id));
+        let precedes = |span: &Span| {
+            span.entries().iter().find(|own| own.id != *id).is_none_or(|own| push.precedes(own))
+        };
+        let is_on_top = !push.delete && !self.all.is_empty() && self.all.iter().all(precedes);
+        let mut is_placed = is_on_top;
+        for span in &mut self.all {
+            is_placed |= span.push(push);
+        }
+        self.walks.iter_mut().for_each(|(_, walk)| _ = walk.span.push(push));
+        self.all.retain(|span| span.count() > 0 || span.ends[Side::Before]);
+
+        let recount = |total| recount(total, was_held && push.delete, !was_held && is_placed);
+        self.total = self.total.map(recount);
+        for span in self.all.iter_mut().chain(self.walks.iter_mut().map(|(_, walk)| &mut walk.span)) {
+            let search = &mut span.edges[Side::After].search;
+            search.total = search.total.map(recount);
+        }
+        if let Some(index) = arrival {
+            self.arrivals.remove(index);
+            self.pushed.on_top -= 1;
+        }
+        if is_on_top {
+            self.arrivals.truncate(SPARE_ENTRIES);
+            self.arrivals.push_front(id.clone());
+            self.pushed.on_top += 1;
+        }
+        self.pushed.reveals += u32::from(push.reveal);
+    }
+
+    /// Drops the oldest spans that nothing is `shown` of, until `spare` are left. The head stays.
+    /// Gives whether it has dropped any.
+    pub fn drop_unread(&mut self, shown: &[Location], spare: usize) -> bool {
+        let is_unread = |number: &usize| {
+            !self.all[*number].ends[Side::Before] && shown.iter().all(|(own, _)| own != number)
+        };
+        let unread: Vec<usize> = (0..self.all.len()).rev().filter(is_unread).skip(spare).collect();
+        unread.iter().for_each(|number| _ = self.all.remove(*number));
+        !unread.is_empty()
+    }
+
+    /// Drops the segments that are far from what is `shown`, and those beside it whose lease is
+    /// below `floor`. Gives whether it has dropped any.
+    pub fn prune(&mut self, shown: &[Location], floor: Tick) -> bool {
+        let mut has_dropped = false;
+        for (number, span) in std::mem::take(&mut self.all).into_iter().enumerate() {
+            let head = span.ends[Side::Before].then_some(0..self.depth);
+            let own = shown.iter().filter(|(own, _)| *own == number).map(|(_, range)| range.clone());
+            let pins: Vec<Range<usize>> = own.chain(head).collect();
+            let mut kept: Vec<Range<usize>> = Vec::new();
+            for (range, segment) in span.placed_segments() {
+                let spare = if segment.stamp.lease < floor { 0 } else { SPARE_ENTRIES };
+                let is_near = |pin: &Range<usize>| {
+                    range.end + spare > pin.start && range.start < pin.end.saturating_add(spare)
+                };
+                match kept.last_mut() {
+                    _ if !pins.iter().any(is_near) => {}
+                    Some(last) if last.end == range.start => last.end = range.end,
+                    _ => kept.push(range),
+                }
+            }
+            if pins.is_empty() || span.count() == 0 || kept.first() == Some(&(0..span.count())) {
+                self.all.push(span);
+            } else {
+                self.all.extend(kept.into_iter().filter_map(|range| span.slice(range)));
+                has_dropped = true;
+            }
+        }
+        has_dropped
+    }
 }

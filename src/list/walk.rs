@@ -1,125 +1,149 @@
-//! A walk loads a new span: the first rows of a feed that goes both ways, or its rows once more.
+//! A walk loads a span aside: a view's first rows, or its rows once more. Views see it only once it
+//! is whole, so their rows change in one step. An invalidation does not stop it.
 
 use std::collections::VecDeque;
 
-use super::feed::SEARCH_PAGES;
-use super::{Segment, Span};
-use crate::base::{Error, Id, Set, Side, Tick, Token};
+use super::Span;
+use crate::base::{Entry, Id, Set, Side, Token};
 
-/// A request that a walk may begin with, or `None` for the head, and the side of its reply on which
-/// the wanted rows are, if they are not in it.
-pub type Origin = (Option<Token>, Option<Side>);
+/// How many pages a refresh reads, at least, in search of a row that the reader has.
+const SEARCH_PAGES: usize = 5;
 
-/// A reply for a span.
+/// A request that a walk may begin with.
 #[derive(Clone)]
-pub struct Step {
-    /// Its entries and tokens.
-    pub segment: Segment,
-    /// The side that was asked for, if it was only one.
+pub struct Start {
+    /// Its token.
+    pub token: Token,
+    /// The side that it goes to, unless it goes around a row. The wanted rows are on the other.
     pub side: Option<Side>,
-    /// For each side, whether the list ends there.
-    pub ends: [bool; 2],
-    /// Whether the backend has told whether it ends on the side that was asked for.
-    pub is_sure: bool,
-    /// The tick of the list's latest invalidation.
-    pub revoked_at: Tick,
 }
 
-impl Step {
-    /// The side of `span` that it goes on from, if it does.
-    pub fn side_of(&self, span: &Span) -> Option<Side> {
-        self.side
-            .filter(|side| span.token(*side).is_some_and(|token| Some(token) == self.segment.origin.as_ref()))
+/// The rows that a span must have.
+#[derive(Clone, Default)]
+pub(super) struct Goal {
+    ids: Set<Id>,
+    /// The first and the last of those.
+    outermost: [Option<Id>; 2],
+    count: usize,
+    /// Rows in a page.
+    size: usize,
+}
+
+impl Goal {
+    pub(super) fn new(rows: &[Entry], size: usize) -> Self {
+        let id = |entry: &Entry| entry.id.clone();
+        let outermost = [rows.first().map(id), rows.last().map(id)];
+        Self { ids: rows.iter().map(id).collect(), outermost, count: rows.len(), size }
     }
 
-    /// Adds it to `span`, on the side that [`Self::side_of`] gave.
-    pub fn grow(&self, span: &mut Span, side: Side) -> Result<(), Error> {
-        span.make_way(&self.segment, self.revoked_at);
-        span.grow(side, self.segment.clone(), self.ends[side], self.is_sure)
+    fn top(&self, span: &Span) -> Option<usize> {
+        span.entries()
+            .iter()
+            .take_while(|_| !self.ids.is_empty())
+            .position(|entry| self.ids.contains(&entry.id))
+    }
+
+    /// Whether `span` has none of the rows, though there are some.
+    pub(super) fn is_lost_in(&self, span: &Span) -> bool {
+        !self.ids.is_empty() && self.top(span).is_none()
+    }
+
+    /// For each side, how many more entries `span` needs there. While it has none of the rows, they
+    /// are looked for on the side `towards`.
+    pub(super) fn lacks(&self, span: &Span, towards: Side) -> [usize; 2] {
+        let lacks = |side: Side| self.outermost[side].as_ref().is_some_and(|id| !span.has(id));
+        let Some(top) = self.top(span) else {
+            let search = if self.ids.is_empty() { 0 } else { SEARCH_PAGES * self.size };
+            return Side::BOTH.map(|side| {
+                usize::from(side == towards) * self.count.max(search).saturating_sub(span.count())
+            });
+        };
+        // A row at an edge may be gone. A page of other rows beyond shows that.
+        let is_beyond =
+            span.entries().iter().rev().take(self.size).all(|entry| !self.ids.contains(&entry.id));
+        let short = (top + self.count).saturating_sub(span.count());
+        [
+            usize::from(lacks(Side::Before) && top < self.size),
+            short.max(usize::from(lacks(Side::After) && !is_beyond)),
+        ]
     }
 }
 
 /// The state of a walk.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Walk {
-    /// The first is the one in use. The next is tried if that has no rows.
-    origins: VecDeque<Origin>,
-    span: Option<Span>,
-    is_from_start: bool,
+    pub(super) span: Span,
+    pub(super) goal: Goal,
+    /// The one in use, or none for the head.
+    start: Option<Start>,
+    /// Those to try if that one leads nowhere. The head is the last resort.
+    others: VecDeque<Start>,
 }
 
 impl Walk {
-    /// A walk that tries these origins, and then the head.
-    pub fn new(origins: impl IntoIterator<Item = Origin>) -> Self {
-        Self {
-            origins: origins.into_iter().chain([(None, None)]).collect(),
-            span: None,
-            is_from_start: false,
+    /// A walk from the first of `starts` that has rows, until it has the `rows` or cannot find them.
+    pub fn to_rows(rows: &[Entry], size: usize, starts: impl IntoIterator<Item = Start>) -> Self {
+        let mut walk =
+            Self { goal: Goal::new(rows, size), others: starts.into_iter().collect(), ..Self::default() };
+        walk.start_anew();
+        walk
+    }
+
+    /// A walk from the head, until it has `count` entries.
+    pub fn to_count(count: usize) -> Self {
+        Self { goal: Goal { count, ..Goal::default() }, ..Self::default() }
+    }
+
+    /// Has it go on from `fresh`, which are the first of its rows, and not load those again.
+    pub fn after(self, fresh: Span) -> Self {
+        let (mut span, mut others) = (fresh, self.others);
+        (span.edges, span.ends[Side::After]) = (Default::default(), false);
+        self.start.into_iter().for_each(|start| others.push_front(start));
+        Self { span, start: None, others, goal: self.goal }
+    }
+
+    /// The entries so far.
+    pub fn span(&self) -> &Span {
+        &self.span
+    }
+
+    /// Goes to the next start.
+    pub(super) fn start_anew(&mut self) {
+        (self.start, self.span) = (self.others.pop_front(), Span::default());
+        if let Some(Start { token, side }) = &self.start {
+            self.span.edges[side.unwrap_or(Side::After)].resume = Some(token.clone());
         }
     }
 
-    /// A refresh of rows that start the list.
-    pub fn from_start() -> Self {
-        Self { is_from_start: true, ..Self::new([]) }
+    /// Has it try another start, if the one in use has given no rows.
+    pub(super) fn skip_if_empty(&mut self) {
+        if self.start.is_some() && self.span.count() == 0 {
+            self.start_anew();
+        }
     }
 
-    /// The lease of its earliest reply.
-    pub fn lease(&self) -> Tick {
-        self.span
-            .iter()
-            .flat_map(|span| &span.segments)
-            .map(|segment| segment.stamp.lease)
-            .min()
-            .unwrap_or(Tick::MAX)
-    }
-
-    pub(super) fn is_from_start(&self) -> bool {
-        self.is_from_start
-    }
-
-    pub(super) fn into_span(self) -> Option<Span> {
-        self.span
-    }
-
-    /// The token of its next request, unless it is done: it covers the `wanted` IDs, or cannot find them.
-    pub fn next(&self, wanted: &[Id], size: usize) -> Option<Option<Token>> {
-        let (origin, towards) = self.origins.front()?;
-        let Some(span) = &self.span else { return Some(origin.clone()) };
-        let ids: Set<&Id> = wanted.iter().collect();
-        let hits = span.positions(|id| ids.contains(id));
-        let count = span.count();
-        let has = |id: Option<&Id>| id.is_some_and(|id| span.position(id).is_some());
-        let lacks = match (hits.first(), hits.last()) {
-            _ if count == 0 => [false, true],
-            // A wanted row at an edge may be gone. A page of other rows beyond shows that.
-            (Some(top), Some(bottom)) => {
-                [!has(wanted.first()) && *top < size, !has(wanted.last()) && count - bottom <= size]
-            }
-            _ if wanted.is_empty() => {
-                Side::BOTH.map(|side| *towards == Some(side) && span.segments.len() == 1)
-            }
-            _ => Side::BOTH.map(|side| towards.unwrap_or(Side::After) == side && count < SEARCH_PAGES * size),
-        };
+    /// The side on which it goes on and how many rows it lacks there, unless it is done.
+    pub fn lack(&self) -> Option<(Side, usize)> {
+        let (span, first) = (&self.span, self.start.as_ref().and_then(|start| start.side));
+        if span.segments().is_empty() {
+            return Some((first.unwrap_or(Side::After), self.goal.count));
+        }
+        let towards = first.map_or(Side::After, Side::opposite);
+        let mut lacks = self.goal.lacks(span, towards);
+        // A request from a row does not have that row, so one goes back for it.
+        lacks[towards] += usize::from(first.is_some() && span.segments().len() == 1);
+        lacks[Side::After] += usize::from(self.goal.count > 0 && span.seems_to_end(Side::After));
         Side::BOTH
             .into_iter()
-            .filter(|side| lacks[*side])
-            .find_map(|side| span.token(side))
-            .cloned()
-            .map(Some)
+            .map(|side| (side, lacks[side]))
+            .find(|(side, lack)| *lack > 0 && !span.ends[*side])
     }
 
-    /// Takes a reply, if it is one that the walk waits for.
-    pub fn take(&mut self, step: &Step) -> Result<(), Error> {
-        if let Some(span) = &mut self.span {
-            return step.side_of(span).map_or(Ok(()), |side| step.grow(span, side));
-        }
-        if self.origins.front().is_some_and(|(origin, _)| *origin == step.segment.origin) {
-            if step.segment.entries.is_empty() && step.segment.origin.is_some() {
-                self.origins.pop_front();
-            } else {
-                self.span = Some(Span::new(vec![step.segment.clone()], step.ends));
-            }
-        }
-        Ok(())
+    /// The wanted rows that it shows to be gone from their place. If more has come on top than a
+    /// walk reads, that is none: the rows stay, below a gap.
+    pub(super) fn gone(&self) -> Set<Id> {
+        let is_gap =
+            self.start.is_none() && self.span.ends == [true, false] && self.goal.is_lost_in(&self.span);
+        self.goal.ids.iter().filter(|id| !is_gap && !self.span.has(id)).cloned().collect()
     }
 }

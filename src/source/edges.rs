@@ -79,15 +79,21 @@ impl<J: Json> Source<J> {
         self.can_go_around() || (self.uses("firstId") && self.uses("lastId") && !uses_scores)
     }
 
-    /// The requests that lead to `row`, to be tried in turn, each with the side of its reply on
-    /// which the row then is. One that goes around the row has no side.
+    /// The token that goes on from `row` to this side, if its ID alone is enough for that.
+    pub fn token_at(&self, row: &Entry, side: Side) -> Option<Token> {
+        let [cursor, id, score] = way_to(side).names();
+        (self.uses(id) && !self.uses(cursor) && !self.uses(score)).then(|| way_to(side).token_at::<J>(row))
+    }
+
+    /// The requests that lead to `row`, to be tried in turn, each with the side that it goes to.
+    /// One that goes around the row has none.
     pub fn ways_to(&self, row: &Entry) -> Vec<(Token, Option<Side>)> {
         let ways: &[Way] = match self.can_anchor() {
             true if self.can_go_around() => &[Way::Around],
             true => &[Way::Forward, Way::Backward],
             false => &[],
         };
-        ways.iter().map(|way| (way.token_at::<J>(row), way.side().map(Side::opposite))).collect()
+        ways.iter().map(|way| (way.token_at::<J>(row), way.side())).collect()
     }
 
     /// Whether the reply says that there is more on this side, if it says, and the token for that.
@@ -97,7 +103,7 @@ impl<J: Json> Source<J> {
         side: Side,
         row: Option<(&Entry, &J)>,
         arrival: &Arrival<J>,
-    ) -> Result<(Option<bool>, Token), Error> {
+    ) -> Result<(Option<bool>, Option<Token>), Error> {
         let mut resume = Resume { whole: arrival.whole, way: way_to(side), ..Resume::default() };
         if let Some((entry, row)) = row {
             resume.values[1] = Value::scalar::<J>(&entry.id, entry.numeric);
@@ -114,7 +120,8 @@ impl<J: Json> Source<J> {
         if self.follows_urls(side) && !resume.values[0].json.is_empty() {
             resume.base.clone_from(&arrival.reply.url);
         }
-        Ok((more, resume.token()))
+        let leads_on = !resume.values[0].json.is_empty() || (row.is_some() && !self.needs_cursor(side));
+        Ok((more, leads_on.then(|| resume.token())))
     }
 
     /// A flag speaks only for the way that was asked for: Relay says `false` of the other, and

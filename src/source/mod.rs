@@ -19,7 +19,6 @@ pub use key::Key;
 pub use meta::read_page_meta;
 pub use reply::{Fields, Found, Reply, read_id, read_ids};
 pub use request::{Http, Request};
-pub use token::Way;
 
 use crate::base::{Error, Paging, Shape, Side};
 use crate::json::{Json, Kind};
@@ -64,7 +63,7 @@ pub struct Source<J> {
     cursors: [Option<Locator>; 2],
     meta: Option<Path>,
     entry_meta: Option<Path>,
-    first_page: u64,
+    first_page: Option<u64>,
     max_limit: Option<u32>,
     end_status: Vec<J>,
     each: Template,
@@ -110,7 +109,7 @@ impl<J: Json> Source<J> {
             cursors: ["previous", "next"].map(|key| options.member(key).map(Locator::new)),
             meta: path("meta"),
             entry_meta: path("entryMeta"),
-            first_page: number("firstPage", 1.0) as u64,
+            first_page: options.number_at("firstPage").map(|page| page as u64),
             max_limit: options.number_at("maxLimit").map(|limit| limit as u32),
             end_status: options.values_at("endStatus"),
             each: Template::new(&options.text_at("each").unwrap_or_else(|| "{id}".into())),
@@ -175,7 +174,12 @@ impl<J: Json> Source<J> {
         } else {
             Paging::All
         };
-        Ok(Shape { paging, max_limit: self.max_limit, sized: self.function.is_some() || self.uses("limit") })
+        Ok(Shape {
+            paging,
+            max_limit: self.max_limit,
+            sized: self.function.is_some() || self.uses("limit"),
+            may_count_from_zero: self.first_page.is_none(),
+        })
     }
 }
 

@@ -1,12 +1,13 @@
 //! Asking for a page of a list.
 
 use super::edges::Arrival;
+use super::params::PAGING;
 use super::path::Path;
 use super::request::param;
 use super::template::{Place, Value};
 use super::token::{Resume, Way};
 use super::{Fields, Found, Locator, Reply, Request, Source, advice, headers, lists_status};
-use crate::base::{Ask, Entry, Error, Page, Side, Token};
+use crate::base::{Ask, Entry, Error, Motive, Page, Side, Token};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 /// The placeholders that say where a page starts.
@@ -20,7 +21,8 @@ impl<J: Json> Source<J> {
 
     /// Whether `token` goes from a bare ID, so that either of a list's sources can take it.
     pub fn is_bare_token(token: &str) -> bool {
-        Resume::read(token).is_some_and(|Resume { values: [cursor, ..], .. }| cursor.json.is_empty())
+        Resume::read(token)
+            .is_some_and(|Resume { values: [cursor, ..], whole, .. }| cursor.json.is_empty() && !whole)
     }
 
     /// The token that goes on after `initialData`, from its `next` and its last row.
@@ -75,10 +77,11 @@ impl<J: Json> Source<J> {
             let argument = ["{", &members.join(","), "}"].concat();
             return Ok(Request::Call { function: function.clone(), argument, params: Some(params.clone()) });
         }
-        values.push(("page", Value::number::<J>(ask.offset / u64::from(ask.limit.max(1)) + self.first_page)));
+        let page = ask.offset / u64::from(ask.limit.max(1)) + self.first_page.unwrap_or(1);
+        values.push(("page", Value::number::<J>(if ask.motive == Motive::PageZero { 0 } else { page })));
         let lookup = |name: &str, _: Place, _: &str| match values.iter().find(|(key, _)| *key == name) {
             Some((_, value)) => Ok(value.clone()),
-            None if PLACES.contains(&name) || name == "limit" => Ok(Value::default()),
+            None if PAGING.contains(&name) => Ok(Value::default()),
             None => Ok(param(Some(params), name).unwrap_or_default()),
         };
         let mut http = self.http(&lookup)?;
@@ -106,12 +109,13 @@ impl<J: Json> Source<J> {
         reply: &Reply<J>,
     ) -> Result<(Page, Vec<Found<J>>), Error> {
         let mut items = Vec::new();
-        // A later page that is not found is past the end. Only the head says that the list is gone,
-        // or that the request is wrong.
+        // A later position that is not found is past the end. Only the head says that the list is
+        // gone, or that the request is wrong. A token that is refused may name a row that is gone.
         let (is_listed, is_later) =
             (lists_status(&self.end_status, reply.status), ask.offset > 0 || ask.token.is_some());
         let is_refusal = match reply.status {
-            404 => is_later || is_listed,
+            404 => (is_later && ask.token.is_none()) || is_listed,
+            400 | 422 if ask.motive == Motive::End && ask.offset > 0 => true,
             416 => is_later || is_listed || self.read_total(None, reply)? == Some(0),
             _ => is_later && is_listed,
         };
@@ -123,6 +127,15 @@ impl<J: Json> Source<J> {
             ));
         }
         let body = self.open(reply)?;
+        if ask.is_head()
+            && self.first_page.is_none()
+            && self.uses("page")
+            && body.flag_at("first") == Some(false)
+        {
+            return Err(Error::config(&[
+                "the backend says that page 1 is not its first: set `firstPage: 0`",
+            ]));
+        }
         let mut page = Page { total: self.read_total(Some(&body), reply)?, ..Page::default() };
         let returned_object = self.function.is_some() && body.kind() != Kind::Array;
         let path = if returned_object { &Path::new(if whole { "items" } else { "ids" }) } else { &self.path };
@@ -168,8 +181,8 @@ impl<J: Json> Source<J> {
         });
         let before = self.read_edge(Side::Before, edge(0), &arrival)?;
         let after = self.read_edge(Side::After, edge(rows.len().saturating_sub(1)), &arrival)?;
-        (page.more_before, page.token_before) = (before.0, Some(before.1));
-        (page.more, page.token) = (after.0, Some(after.1));
+        (page.more_before, page.token_before) = before;
+        (page.more, page.token) = after;
         self.warn_of_hidden_headers(fields, ask, &page, reply);
         self.warn_of_lost_total(fields, ask, &page, &body);
         Ok((page, items))

@@ -1,13 +1,13 @@
 //! The content of a [`Token`]: which way a request goes, and from where.
 
 use super::template::Value;
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Entry, Side, Token};
 use crate::json::Json;
 
 /// Which way a request goes from its cursor or row.
 #[derive(Clone, Copy, PartialEq, Default)]
-pub enum Way {
+pub(super) enum Way {
     /// To the rows after it, or from the head.
     #[default]
     Forward,
@@ -18,13 +18,8 @@ pub enum Way {
 }
 
 impl Way {
-    /// The way of the request with this token.
-    pub fn of(token: Option<&str>) -> Self {
-        token.and_then(Resume::read).map_or(Self::Forward, |resume| resume.way)
-    }
-
     /// The one side that it goes to, if there is one.
-    pub fn side(self) -> Option<Side> {
+    pub(super) fn side(self) -> Option<Side> {
         match self {
             Self::Forward => Some(Side::After),
             Self::Backward => Some(Side::Before),
@@ -61,12 +56,8 @@ pub(super) struct Resume {
 
 impl Resume {
     pub(super) fn token(&self) -> Token {
-        let mut out = Writer::default();
-        out.number(self.whole.into()).text(&self.base);
-        if self.way != Way::Forward {
-            out.number(self.way as u64);
-        }
-        out.end();
+        let mut out = FieldWriter::default();
+        out.number(self.whole.into()).text(&self.base).number(self.way as u64).end();
         for value in &self.values {
             out.text(&value.json);
             for text in &value.texts {
@@ -83,11 +74,9 @@ impl Resume {
     }
 
     pub(super) fn read(token: &str) -> Option<Self> {
-        let from = &mut Reader(token);
+        let from = &mut FieldReader(token);
         let mut resume = Self { whole: from.number()? == 1, base: from.text()?, ..Self::default() };
-        if from.has_field() {
-            resume.way = *[Way::Forward, Way::Backward, Way::Around].get(from.number()? as usize)?;
-        }
+        resume.way = *[Way::Forward, Way::Backward, Way::Around].get(from.number()? as usize)?;
         for value in &mut resume.values {
             from.next_line();
             value.json = from.text()?;

@@ -6,7 +6,7 @@
 //! noted in one Bloom filter, which rides along with transactions that happen anyway.
 
 use super::{Head, Record, Transaction};
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::hash;
 use crate::json::Json;
 
@@ -71,7 +71,7 @@ pub(super) struct Usage {
 impl Usage {
     pub(super) fn read<J: Json>(record: Option<&Record<J>>) -> Option<Self> {
         let body = record?.body.text()?;
-        let from = &mut Reader(&body);
+        let from = &mut FieldReader(&body);
         let mut usage = Self { clock: from.number().filter(|&clock| clock < MAIN)?, scopes: Vec::new() };
         while from.next_line() {
             usage.scopes.push((from.text()?, [from.number()? % MAIN, from.number()? % MAIN]));
@@ -80,12 +80,12 @@ impl Usage {
     }
 
     pub(super) fn write<J: Json>(&self) -> Record<J> {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         out.number(self.clock).end();
         for (scope, [small, main]) in self.scopes.iter().filter(|(_, bytes)| *bytes != [0, 0]) {
             out.text(scope).number(*small).number(*main).end();
         }
-        let mut head = Writer::default();
+        let mut head = FieldWriter::default();
         head.number(self.bytes());
         Record { key: USAGE.into(), rank: 0, head: head.0, body: J::from_text(&out.0) }
     }

@@ -80,7 +80,7 @@ pub struct Commit<J> {
 }
 
 /// What a commit found and did.
-pub struct Outcome {
+pub struct Committed {
     /// The ledger before.
     pub before: Ledger,
     /// The ledger after.
@@ -97,7 +97,7 @@ impl<J: Json> Commit<J> {
     }
 
     /// Does the work, inside `disk`.
-    pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Outcome, T::Error> {
+    pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Committed, T::Error> {
         let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).collect::<Vec<_>>();
         let mut keys = vec![self.keys.scope.clone(), USAGE.into()];
         let mut places = Map::default();
@@ -205,7 +205,7 @@ impl<J: Json> Commit<J> {
         }
         let evicted = usage.enforce(disk, self.budget, &self.hits).await?;
         disk.put(&usage.write());
-        Ok(Outcome { before, after: ledger, bytes: usage.bytes(), evicted })
+        Ok(Committed { before, after: ledger, bytes: usage.bytes(), evicted })
     }
 
     /// Marks a stored item as stale, unless it has the version that `target` announces.

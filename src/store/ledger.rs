@@ -1,7 +1,7 @@
 //! A scope's ledger: the one record that orders what its tabs do.
 
 use super::{Head, Intent, Notice, Owner, Presence, Reach, Record, Target};
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Set, Version};
 use crate::json::Json;
 
@@ -167,14 +167,14 @@ impl Ledger {
     }
 
     fn head(&self) -> String {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         out.number(self.birth).number(self.epoch).number(self.seq).number(self.floor);
         out.0
     }
 
     /// The stored form.
     pub fn write<J: Json>(&self, key: &str) -> Record<J> {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         for (tag, entries) in [("l", &self.log), ("m", &self.marks)] {
             for (seq, target) in entries {
                 target.write(out.text(tag).number(*seq));
@@ -187,11 +187,11 @@ impl Ledger {
 
     /// The inverse of [`Ledger::write`].
     pub fn read<J: Json>(record: &Record<J>) -> Option<Self> {
-        let from = &mut Reader(&record.head);
+        let from = &mut FieldReader(&record.head);
         let (birth, epoch, seq, floor) = (from.number()?, from.number()?, from.number()?, from.number()?);
         let mut ledger = Self { birth, epoch, seq, floor, ..Self::default() };
         let body = record.body.text()?;
-        let from = &mut Reader(&body);
+        let from = &mut FieldReader(&body);
         while from.next_line() {
             match from.text()?.as_bytes() {
                 b"l" => ledger.log.push((from.number()?, Target::read(from)?)),

@@ -10,7 +10,7 @@ mod record;
 mod shared;
 
 pub use budget::{Hits, USAGE, make_room};
-pub use commit::{Commit, Outcome, Put, Transaction};
+pub use commit::{Commit, Committed, Put, Transaction};
 pub use ledger::Ledger;
 pub use notice::{Intent, Message, Notice, Origin, Owner, Reach, Target};
 pub use recent::{MAX_RECENT, MAX_RECENT_ROWS, RecentView};

@@ -1,6 +1,6 @@
 //! What a tab tells the disk and the other tabs.
 
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Entry, Millis};
 use crate::json::Json;
 use crate::list::Push;
@@ -92,11 +92,11 @@ impl Target {
         }
     }
 
-    pub(super) fn write(&self, out: &mut Writer) {
+    pub(super) fn write(&self, out: &mut FieldWriter) {
         out.number(self.reach as u64).text(&self.collection).text(&self.name).text(&self.detail);
     }
 
-    pub(super) fn read(from: &mut Reader) -> Option<Self> {
+    pub(super) fn read(from: &mut FieldReader) -> Option<Self> {
         let reach = *REACHES.get(from.number()? as usize)?;
         Some(Self { reach, collection: from.text()?, name: from.text()?, detail: from.text()? })
     }
@@ -129,9 +129,6 @@ pub struct Intent {
     /// What it may change.
     pub target: Target,
 }
-
-/// In the place of a push's `descending`: it has no score, and goes last.
-const LAST: u64 = 2;
 
 /// One change to a scope's ledger.
 #[derive(Clone, PartialEq, Debug)]
@@ -175,7 +172,7 @@ impl Notice {
     }
 
     /// Writes one line.
-    pub(super) fn write(&self, out: &mut Writer) {
+    pub(super) fn write(&self, out: &mut FieldWriter) {
         match self {
             Self::Stale(target) => target.write(out.text("s")),
             Self::Lift(target) => target.write(out.text("u")),
@@ -184,11 +181,11 @@ impl Notice {
             }
             Self::Release(write) => _ = out.text("r").number(*write),
             Self::Push(target, push) => {
-                target.write(out.text("a"));
+                target.write(out.text("i"));
                 push.entry.write(out);
-                let order = if push.is_last { LAST } else { push.descending.into() };
-                out.number(push.delete.into()).number(push.reveal.into()).number(order);
-                out.last(push.entry.meta.as_deref());
+                [push.delete, push.reveal, push.descending, push.is_last]
+                    .into_iter()
+                    .for_each(|flag| _ = out.number(flag.into()));
             }
             Self::Position(url, id) => _ = out.text("p").text(url).text(id),
             Self::Stored(collection) => _ = out.text("c").text(collection),
@@ -196,7 +193,7 @@ impl Notice {
         out.end();
     }
 
-    pub(super) fn read(from: &mut Reader) -> Option<Self> {
+    pub(super) fn read(from: &mut FieldReader) -> Option<Self> {
         Some(match from.text()?.as_bytes() {
             b"s" => Self::Stale(Target::read(from)?),
             b"u" => Self::Lift(Target::read(from)?),
@@ -206,14 +203,11 @@ impl Notice {
                 target: Target::read(from)?,
             }),
             b"r" => Self::Release(from.number()?),
-            b"a" => {
+            b"i" => {
                 let (target, entry) = (Target::read(from)?, Entry::read(from)?);
-                let (delete, reveal, order) = (from.number()? == 1, from.number()? == 1, from.number()?);
-                let entry = Entry { meta: from.last()?.map(Into::into), ..entry };
-                Self::Push(
-                    target,
-                    Push { entry, delete, reveal, descending: order == 1, is_last: order == LAST },
-                )
+                let [delete, reveal, descending, is_last] =
+                    [from.flag()?, from.flag()?, from.flag()?, from.flag()?];
+                Self::Push(target, Push { entry, delete, reveal, descending, is_last })
             }
             b"p" => Self::Position(from.text()?, from.text()?),
             b"c" => Self::Stored(from.text()?),
@@ -251,7 +245,7 @@ pub struct Message {
 impl Message {
     /// The form in which it is sent.
     pub fn write(&self) -> String {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         out.number(self.birth).number(self.seq).number(self.epoch).number(self.cleared.into()).end();
         self.notices.iter().for_each(|notice| notice.write(&mut out));
         out.0
@@ -259,7 +253,7 @@ impl Message {
 
     /// The inverse of [`Message::write`].
     pub fn read(text: &str) -> Option<Self> {
-        let from = &mut Reader(text);
+        let from = &mut FieldReader(text);
         let (birth, seq, epoch, cleared) =
             (from.number()?, from.number()?, from.number()?, from.number()? == 1);
         let mut notices = Vec::new();

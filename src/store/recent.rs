@@ -1,7 +1,7 @@
 //! What the latest views showed, in a form that `js/head-start/stored.ts` reads with no engine.
 //! It is one record for each scope, with a line for each view.
 
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Id, Millis};
 
 /// How many views are remembered.
@@ -37,7 +37,7 @@ pub struct RecentView {
 
 impl RecentView {
     fn line(&self) -> String {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         out.text(&self.order).text(self.kind).number(self.start).number(self.count.into());
         out.number(self.at as u64).maybe(self.total).number(self.has_next.into());
         out.number(self.new_count.into());
@@ -49,7 +49,7 @@ impl RecentView {
 /// What a line is about. A window that scrolls would push all else out, so it has just two lines:
 /// one for the top of its list, and one for anywhere else.
 fn subject(line: &str) -> Option<(String, String, u64, u64)> {
-    let from = &mut Reader(line);
+    let from = &mut FieldReader(line);
     let (order, kind, start, count) = (from.text()?, from.text()?, from.number()?, from.number()?);
     Some(if kind == "window" { (order, kind, start.min(1), 0) } else { (order, kind, start, count) })
 }

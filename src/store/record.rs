@@ -1,6 +1,6 @@
 //! A record, its key, and the head that every item and list record has.
 
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Code, Error, Millis, Version};
 use crate::json::Json;
 
@@ -92,7 +92,7 @@ pub struct Head {
 impl Head {
     /// The stored form.
     pub fn write(&self) -> String {
-        let mut out = Writer::default();
+        let mut out = FieldWriter::default();
         out.number(self.bytes.into()).number(self.seq).number(self.stale.into()).number(self.at as u64);
         out.number(self.presence as u64)
             .text(Version::stored(&self.version))
@@ -103,7 +103,7 @@ impl Head {
 
     /// The inverse of [`Head::write`].
     pub fn read(text: &str) -> Option<Self> {
-        let from = &mut Reader(text);
+        let from = &mut FieldReader(text);
         Some(Self {
             bytes: from.number()?.try_into().ok()?,
             seq: from.number()?,

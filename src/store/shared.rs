@@ -1,6 +1,6 @@
 //! A page of IDs that one tab has fetched, as it is sent to the tabs that wait for the same.
 
-use crate::base::fields::{Reader, Writer};
+use crate::base::fields::{FieldReader, FieldWriter};
 use crate::base::{Entry, Page};
 
 /// Tells it from a [`Message`](super::Message), which starts with a number. Its fourth field is never
@@ -24,12 +24,13 @@ pub struct SharedPage {
 impl SharedPage {
     /// The form in which it is sent.
     pub fn write(&self) -> String {
-        let (mut out, page) = (Writer::default(), &self.page);
+        let (mut out, page) = (FieldWriter::default(), &self.page);
         out.text(TAG).number(self.birth).number(self.epoch).text(&self.name).number(self.seq);
-        out.maybe(page.total).maybe(page.more.map(u64::from)).text(page.token.as_deref().unwrap_or(""));
-        out.last(page.meta.as_deref()).end();
+        out.maybe(page.total).maybe(page.more.map(u64::from)).optional(page.token.as_deref());
+        out.maybe(page.more_before.map(u64::from)).optional(page.token_before.as_deref());
+        out.optional(page.meta.as_deref()).end();
         for entry in &page.entries {
-            entry.write_last(&mut out);
+            entry.write(&mut out);
             out.end();
         }
         out.0
@@ -37,15 +38,15 @@ impl SharedPage {
 
     /// The inverse of [`SharedPage::write`].
     pub fn read(text: &str) -> Option<Self> {
-        let from = &mut Reader(text);
+        let from = &mut FieldReader(text);
         from.text().filter(|tag| tag == TAG)?;
         let (birth, epoch, name, seq) = (from.number()?, from.number()?, from.text()?, from.number()?);
-        let (total, more, token) = (from.maybe()?, from.maybe()?.map(|more| more == 1), from.text()?);
+        let flag = |from: &mut FieldReader| Some(from.maybe()?.map(|more| more == 1));
         let mut page =
-            Page { total, more, token: (!token.is_empty()).then(|| token.into()), ..Page::default() };
-        page.meta = from.last()?.map(Into::into);
+            Page { total: from.maybe()?, more: flag(from)?, token: from.optional()?, ..Page::default() };
+        (page.more_before, page.token_before, page.meta) = (flag(from)?, from.optional()?, from.optional()?);
         while from.next_line() {
-            page.entries.push(Entry::read_last(from)?);
+            page.entries.push(Entry::read(from)?);
         }
         Some(Self { name, birth, epoch, seq, page })
     }

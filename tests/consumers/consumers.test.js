@@ -99,7 +99,7 @@ for (const command of ['dev', 'preview']) {
 }
 
 // Before version 8, Vite refuses to split the code of a worker in its default format.
-for (const vite of ['vite', 'vite7']) {
+for (const [vite, config] of [['vite', 'vite'], ['vite7', 'inline']]) {
   test(`a worker in the default format, built by ${vite}`, () => {
     inside(
       join(project, 'worker'),
@@ -109,10 +109,10 @@ for (const vite of ['vite', 'vite7']) {
       '--outDir',
       `../out/${vite}-worker`,
       '--config',
-      'vite.config.js',
+      `${config}.config.js`,
     );
     const folder = join(project, `out/${vite}-worker`);
-    assertIsSplit(join(folder, 'assets'));
+    if (config === 'vite') assertIsSplit(join(folder, 'assets'));
     return assertPageShows(readFileSync(join(folder, 'index.html'), 'utf8'), {}, folder);
   });
 }
@@ -178,16 +178,13 @@ test('webpack 5', () => {
   return assertPageShows('<script defer src="/out/webpack/main.js"></script>');
 });
 
-for (const browser of [false, true])
-  for (const mode of ['production', 'development'])
-    test(`Rollup, into one file, for ${mode} with browser: ${browser}`, () => {
-      const resolve = `--plugin=node-resolve={browser:${browser},exportConditions:['${mode}']}`;
-      tool('rollup', 'plain/main.js', resolve, '--format=iife', '--file=out/rollup.js');
-      return assertPageShows('<script src="/out/rollup.js"></script>');
-    });
+test('Rollup, into one file, with pagefill/inline', () => {
+  tool('rollup', 'plain/inline.js', '--plugin=node-resolve', '--format=iife', '--file=out/rollup.js');
+  return assertPageShows('<script src="/out/rollup.js"></script>');
+});
 
 test('Rollup, with chunks', () => {
-  tool('rollup', 'plain/main.js', '--plugin=node-resolve', '--no-treeshake.tryCatchDeoptimization', '--dir=out/rollup');
+  tool('rollup', 'plain/main.js', '--plugin=node-resolve', '--dir=out/rollup');
   assertIsSplit(join(project, 'out/rollup'));
   return assertPageShows(script('/out/rollup/main.js'));
 });

@@ -18,7 +18,7 @@ fn begin(seed: u64) -> (World, &'static str) {
 }
 
 /// Inserts, deletes or moves a post, and gives its ID.
-fn mutate(world: &mut World, moves: bool) -> u64 {
+pub(crate) fn mutate(world: &mut World, moves: bool) -> u64 {
     let order = world.backend.order();
     let (new, anywhere) =
         (world.backend.posts.len() as u64 + 1, START - 12 * HOUR + world.random.below(9 * HOUR));
@@ -33,15 +33,12 @@ fn mutate(world: &mut World, moves: bool) -> u64 {
     id
 }
 
-fn invalidate(world: &mut World, tab: usize) {
-    world
-        .act(tab, |engine| {
-            engine.apply(&json!([{ "op": "list-invalidate", "collection": "posts" }]).into(), true)
-        })
-        .unwrap();
+pub(crate) fn invalidate(world: &mut World, tab: usize) {
+    let change = json!([{ "op": "list-invalidate", "collection": "posts" }]);
+    world.act(tab, |engine| engine.apply(&change.into(), true)).unwrap();
 }
 
-fn slice(order: &[u64], start: u64, count: u64) -> Vec<u64> {
+pub(crate) fn slice(order: &[u64], start: u64, count: u64) -> Vec<u64> {
     order.iter().copied().skip(start as usize).take(count as usize).collect()
 }
 
@@ -276,7 +273,7 @@ fn a_merge_reads_no_list_further_than_the_page_needs() {
 fn all_ids_come_with_no_item() {
     for_seeds(140, |seed| {
         let (mut world, list) = begin(seed);
-        let view = world.watch(0, json!({ "kind": "listing", "list": list }));
+        let view = world.watch(0, json!({ "kind": "allids", "list": list }));
         world.settle();
         assert_eq!(world.shown(0, view).ids(), world.backend.order(), "{list}");
         assert_eq!(

@@ -10,6 +10,8 @@ mod cases;
 mod lists;
 mod outages;
 mod parsers;
+mod races;
+mod rude;
 mod scopes;
 mod simulation;
 mod world;

@@ -1,7 +1,7 @@
 //! Promise 7, by simulation: storage or the network breaks at a random moment, and stays broken.
 
 use pagefill::engine::ViewId;
-use pagefill::engine::{Outcome, Usage};
+use pagefill::engine::{Usage, WriteOutcome};
 use serde_json::json;
 
 use crate::world::backend::LISTS;
@@ -52,7 +52,7 @@ fn break_storage(seed: u64, sabotage: Option<Sabotage>) {
     for (tab, (write, begun)) in writes {
         let has_gone_out = world.tabs[tab].done.iter().any(|(job, error)| *job == begun && error.is_none());
         assert!(has_gone_out, "promise 7: write {write} of tab {tab} still waits");
-        world.act(tab, |engine| engine.end_write(write, Outcome::of(None, Usage::Ignore)));
+        world.act(tab, |engine| engine.end_write(write, WriteOutcome::of(None, Usage::Ignore)));
     }
     world.settle();
     for (tab, its) in world.tabs.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! The parsers that the project wrote, on seeded random input: none panics, and each gives back
 //! what was put in. With `SEEDS` in the millions, this is the fuzzer.
 
-use pagefill::base::fields::{Reader, Writer};
+use pagefill::base::fields::{FieldReader, FieldWriter};
 use pagefill::base::{Version, time};
 use pagefill::json::Json;
 use pagefill::source::headers;
@@ -165,9 +165,9 @@ fn times_and_versions_keep_their_order() {
 fn fields_carry_any_text() {
     for_seeds(20_000, |seed| {
         let random = &mut Random::new(seed);
-        let (text, number, mut out) = (noise(random), random.below(u64::MAX), Writer::default());
+        let (text, number, mut out) = (noise(random), random.below(u64::MAX), FieldWriter::default());
         out.text(&text).number(number).end();
-        let from = &mut Reader(&out.0);
+        let from = &mut FieldReader(&out.0);
         assert_eq!((from.text(), from.number(), from.next_line()), (Some(text), Some(number), false));
         _ = Message::read(&damage(
             random,
@@ -180,7 +180,7 @@ fn fields_carry_any_text() {
 fn damaged_records_never_keep_a_list_from_loading() {
     for_seeds(1000, |seed| {
         let mut world = World::new(seed, if seed % 20 == 0 { 600 } else { 30 });
-        let kind = world.random.pick(&["page", "feed", "listing"]);
+        let kind = world.random.pick(&["page", "feed", "allids"]);
         let spec = json!({ "kind": kind, "list": world.random.pick(&LISTS), "count": 10 });
         world.open_tab();
         world.watch(0, spec.clone());

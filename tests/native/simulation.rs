@@ -5,7 +5,7 @@
 use pagefill::engine::ViewId;
 use std::collections::{BTreeMap, HashMap};
 
-use pagefill::engine::{Missed, Outcome, RowState, Usage, Wake};
+use pagefill::engine::{Missed, RowState, Usage, Wake, WriteOutcome};
 use pagefill::json::Json;
 use pagefill::store::Head;
 use serde_json::{Value, json};
@@ -18,6 +18,8 @@ use crate::world::{
 const POSTS: u64 = 14;
 /// Seeds from here on also have feeds that go both ways, optimistic inserts and patches.
 const FIRST_SCREENS_SEED: u64 = 1_000_000;
+/// Those from here on also have a rude backend.
+const FIRST_RUDE_SEED: u64 = 2_000_000;
 /// How often all tabs together may send one request.
 const MOST_REPEATS: usize = 150;
 const STALE_TIME: u64 = 600_000;
@@ -115,6 +117,11 @@ impl Simulation {
             json!({ "versionField": is_versioned.then_some("version") }),
             json!({ "staleTime": random.pick(&[0, STALE_TIME]), "readAhead": seed % 3 }),
         ];
+        if (FIRST_RUDE_SEED..).contains(&seed) {
+            world.backend.cap = random.pick(&[None, Some(2), Some(3)]);
+            world.backend.manners.refuses_deleted = random.pick(&[None, Some(400), Some(404)]);
+            world.backend.manners.largest_page = random.pick(&[None, Some(9)]);
+        }
         world.sabotage = sabotage;
         let has_clears = lag == 0 && world.random.percent(40);
         let (promised, durable, notes, jobs, writes, log, seen) = Default::default();
@@ -390,7 +397,7 @@ impl Simulation {
             }
             self.world.trace(tab, || format!("ends write {}: {result:?}, used: {use_result}", write.number));
             let job = self.world.act(tab, |engine| {
-                engine.end_write(write.number, Outcome::of(result.map(Native::from), usage))
+                engine.end_write(write.number, WriteOutcome::of(result.map(Native::from), usage))
             });
             self.jobs.insert((tab, job), Job::Promise(promise, None));
         } else if self.world.tabs[tab].is_alive {
@@ -590,6 +597,7 @@ impl Simulation {
                 backend.order().into_iter().skip(start as usize).take(count).collect::<Vec<_>>(),
                 "{place}"
             );
+            assert!(shown.status.total.is_none_or(|total| total == backend.order().len() as u64), "{place}");
         }
         for row in &shown.rows {
             let post = backend.post(row.id.parse().unwrap());
@@ -629,6 +637,11 @@ fn the_promises_hold_under_every_fault() {
 #[test]
 fn they_hold_on_chat_and_admin_screens() {
     for_seeds(1000, |seed| simulate(FIRST_SCREENS_SEED + seed, None));
+}
+
+#[test]
+fn they_hold_against_a_rude_backend() {
+    for_seeds(500, |seed| simulate(FIRST_RUDE_SEED + seed, None));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-// Prints a dump of what this version stores, for a new format: `node tests/stored/dump.js`.
+// Prints a dump of what this version stores, for a new format: `node tests/stored/dump.js scenario`,
+// and the same for `screens`.
 
 import { bundle } from '../../scripts/packed.mjs';
 import { serve } from '../../scripts/serve.mjs';
@@ -7,7 +8,7 @@ import { startBrowser } from '../support/browser.js';
 const site = await serve({
   '/': '',
   '/kit.js': await bundle('tests/browser/kit.js'),
-  '/scenario.js': await bundle('tests/stored/scenario.js'),
+  '/scenario.js': await bundle(`tests/stored/${process.argv[2]}.js`),
 });
 const browser = await startBrowser('chromium');
 const records = await (

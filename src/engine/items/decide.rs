@@ -2,19 +2,7 @@
 
 use crate::base::Millis;
 use crate::engine::freshness::Verdict;
-
-/// How a view uses its items.
-#[derive(Clone, Copy, PartialEq, Debug)]
-pub(crate) enum Mode {
-    /// It shows a stale copy while that is refreshed.
-    Watch,
-    /// `get` and `getMany` take no stale copy.
-    Read,
-    /// It only looks at memory, and starts nothing.
-    Peek,
-    /// It reads ahead, and so fetches only what could not be shown.
-    Ahead,
-}
+use crate::engine::handles::Mode;
 
 /// Where a fresh copy would come from.
 #[derive(Clone, Copy, PartialEq)]

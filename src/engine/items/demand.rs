@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::decide::{Disk, Mode, Situation, Step, Supply, decide};
-use super::{Item, Items, Phase, is_temporary};
+use super::decide::{Disk, Situation, Step, Supply, decide};
+use super::{Item, Items, Mode, Phase, is_temporary};
 use crate::base::stamp::remaining;
 use crate::base::{Check, Error, Millis, Tick, Version};
 use crate::engine::context::Context;

@@ -105,6 +105,20 @@ impl<J: Json> Items<J> {
         self.drafts.insert(index, draft);
     }
 
+    /// Whether the draft of `write` must stay one for now. With no score, its item would go on top of
+    /// the list, and so change places with an earlier draft there that is still being saved.
+    pub(crate) fn waits_its_turn(&self, write: Job) -> bool {
+        let Some(index) = self.drafts.iter().position(|draft| draft.write == write) else { return false };
+        let shares = |into: &Destination<J>, other: &Destination<J>| {
+            into.push.entry.score.is_none() && (into.list, &into.params) == (other.list, &other.params)
+        };
+        let mut earlier = self.drafts[..index]
+            .iter()
+            .filter(|draft| matches!(draft.stage, Stage::Saving))
+            .flat_map(|draft| &draft.into);
+        earlier.any(|other| self.drafts[index].into.iter().any(|into| shares(into, other)))
+    }
+
     /// Takes out the drafts that pass.
     pub(crate) fn remove_drafts(
         &mut self,
@@ -129,8 +143,10 @@ impl<J: Json> Items<J> {
         if let Some(made) = made.filter(|_| self.drafts[index].real.is_none()) {
             self.hand_over(cx, index, made.clone());
         }
-        let draft = &mut self.drafts[index];
-        let Some(stage) = stage.filter(|_| draft.real.is_none()) else {
+        let (waits, draft) = (self.waits_its_turn(write), &mut self.drafts[index]);
+        let Some(stage) =
+            stage.filter(|stage| draft.real.is_none() || (waits && matches!(stage, Stage::Saved(_))))
+        else {
             return self
                 .remove_drafts(cx, |draft| draft.write == write)
                 .pop()

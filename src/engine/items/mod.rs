@@ -26,7 +26,8 @@ mod patches;
 mod stored;
 mod summaries;
 
-pub(crate) use decide::{Mode, Step};
+pub(crate) use super::handles::Mode;
+pub(crate) use decide::Step;
 pub(crate) use demand::{RowFacts, Showing};
 pub(crate) use drafts::{Destination, Draft, Stage, is_temporary, temporary_id};
 pub(crate) use stored::Taken;

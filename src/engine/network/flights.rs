@@ -28,8 +28,8 @@ pub(crate) enum Purpose<J> {
 impl<J: Json> Purpose<J> {
     /// Whether `error` says that what was asked for may no longer be shown.
     pub(crate) fn is_refused_by(&self, error: &Error) -> bool {
-        error.code == Code::Http
-            && matches!((self, error.status), (Self::Items { .. }, 403) | (Self::Page(_), 403 | 404 | 410))
+        let is_head = matches!(self, Self::Page(page) if page.sent.token.is_none());
+        error.code == Code::Http && (error.status == 403 || (is_head && matches!(error.status, 404 | 410)))
     }
 
     fn event(&self, cx: &Context<J>, url: &str) -> Event {

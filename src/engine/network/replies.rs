@@ -23,7 +23,7 @@ fn read<J: Json>(cx: &Context<J>, purpose: &Purpose<J>, reply: &Reply<J>) -> Res
         Purpose::Items { collection, source, asked, .. } => {
             source.read_items(&cx.catalog[*collection].fields, asked, reply).map(Answer::Items)
         }
-        Purpose::Page(PageRequest { list, ask, rows, source: Some(source), .. }) => {
+        Purpose::Page(PageRequest { list, sent: ask, rows, source: Some(source), .. }) => {
             let (page, found) =
                 source.read_page(&cx.catalog.list_fields(*list), *rows == Rows::Whole, ask, reply)?;
             Ok(Answer::Page(page, found))
@@ -94,7 +94,7 @@ impl<J: Json> Network<J> {
                 orders.take_page(cx, &request, page, stamp, url);
             }
             (Purpose::Page(page), Answer::Children(queries)) => {
-                orders.take_children(cx, page.order, queries, stamp)
+                orders.take_children(cx, &page, queries, stamp)
             }
             _ => {}
         }

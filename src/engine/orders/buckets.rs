@@ -1,32 +1,32 @@
 //! Reading a range of time from the buckets that it touches, one after another.
 
 use super::composite::{Child, Progress};
-use super::reading::{LISTING_SIZE, Reading};
+use super::reading::{READ_SIZE, Reading};
 use super::{Orders, Query, Rows};
-use crate::base::{Entry, Error, Millis, Paging};
+use crate::base::{Entry, Error, Millis, Paging, Side};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId};
 use crate::json::Json;
 use crate::list::bucket::Unit;
-use crate::list::{MAX_IDS, Run};
+use crate::list::{MAX_IDS, Span};
 
 /// A range with no `to` reaches this far past now, since the server's clock may be ahead.
 const CLOCK_SKEW: Millis = 60_000.0;
 
 /// The part of the range that falls in one bucket.
 #[derive(Clone, Copy)]
-struct Span {
+struct Interval {
     low: Millis,
     high: Millis,
     descending: bool,
 }
 
-impl Span {
+impl Interval {
     fn has(self, entry: &Entry) -> bool {
         entry.score >= Some(self.low) && entry.score < Some(self.high)
     }
 
-    /// Whether the list has the entry before the span.
+    /// Whether the list has the entry before the interval.
     fn follows(self, entry: &Entry) -> bool {
         if self.descending { entry.score >= Some(self.high) } else { entry.score < Some(self.low) }
     }
@@ -82,12 +82,12 @@ impl<J: Json> Orders<J> {
                 continue;
             }
             if !child.is_spent {
-                let span = Span {
+                let interval = Interval {
                     low: from.max(unit.start(number)),
                     high: to.min(unit.start(number + 1)),
                     descending,
                 };
-                self.take_from_bucket(cx, reading, (order, span), child, &mut progress.run, need)?;
+                self.take_from_bucket(cx, reading, (order, interval), child, &mut progress.span, need)?;
             }
             (index, empties) = (
                 index + 1,
@@ -102,7 +102,7 @@ impl<J: Json> Orders<J> {
             let is_last_begun = !child.is_spent
                 || progress.children.get(index).is_none_or(|next| next.used == 0 && !next.is_spent);
             let (is_spent, has_enough) =
-                (progress.children[index - 1].is_spent, progress.run.entries().len() >= need);
+                (progress.children[index - 1].is_spent, progress.span.count() >= need);
             if !is_spent || (has_enough && is_last_begun) {
                 // The longer a stretch of empty buckets, the more of the next are asked for at once.
                 // So too where all of them are needed.
@@ -117,45 +117,45 @@ impl<J: Json> Orders<J> {
                     let order = self.find_or_add(cx, list, query, Some(number_at(later)));
                     self.read_child(cx, reading, order, 1, &mut Progress::default())?;
                 }
-                progress.run.ended = is_spent && index == count;
+                progress.span.ends[Side::After] = is_spent && index == count;
                 return Ok(());
             }
         }
-        progress.run.ended = true;
+        progress.span.ends[Side::After] = true;
         Ok(())
     }
 
-    /// Adds a bucket's next entries to `run`, until that has `need`, and asks for more if they run out.
+    /// Adds a bucket's next entries to `span`, until that has `need`, and asks for more if they run out.
     fn take_from_bucket(
         &mut self,
         cx: &mut Context<J>,
         reading: &mut Reading,
-        (order, span): (OrderId, Span),
+        (order, interval): (OrderId, Interval),
         child: &mut Child,
-        run: &mut Run,
+        span: &mut Span,
         need: usize,
     ) -> Result<(), Error> {
         let known = self.known(&child.progress);
-        let is_after = |entry: &Entry| !span.has(entry) && !span.follows(entry);
+        let is_after = |entry: &Entry| !interval.has(entry) && !interval.follows(entry);
         let has_passed = known.entries.last().is_some_and(is_after);
         let mut rest = known.entries[child.used..].iter().peekable();
         while let Some(entry) = rest.next_if(|entry| {
-            !(has_passed && is_after(entry)) && (run.entries().len() < need || !span.has(entry))
+            !(has_passed && is_after(entry)) && (span.count() < need || !interval.has(entry))
         }) {
-            if span.has(entry) {
-                run.append(std::slice::from_ref(entry));
+            if interval.has(entry) {
+                span.insert(span.count(), entry);
             }
             child.used += 1;
         }
         child.is_spent = rest.peek().map_or(known.ended, |entry| is_after(entry));
-        let is_early = known.entries.last().is_some_and(|last| span.follows(last));
+        let is_early = known.entries.last().is_some_and(|last| interval.follows(last));
         let lacking =
-            if child.is_spent { usize::from(has_passed) } else { need.saturating_sub(run.entries().len()) };
+            if child.is_spent { usize::from(has_passed) } else { need.saturating_sub(span.count()) };
 
         // The entries before the range are passed over in ever larger pages.
         let (size, shape) = (reading.size, self.shape(cx, order, Rows::Ids)?);
         if is_early && shape.paging != Paging::Numbered {
-            reading.size = size.max(shape.max_limit.unwrap_or(LISTING_SIZE).min(4 * child.used as u32));
+            reading.size = size.max(shape.max_limit.unwrap_or(READ_SIZE).min(4 * child.used as u32));
         }
         let result =
             self.read_child(cx, reading, order, child.used.saturating_add(lacking), &mut child.progress);

@@ -1,18 +1,16 @@
 //! What changes orders with no request: invalidations, and pushes (`list.add` and `list.delete`).
 
-use super::{Order, Orders, Part, Query, RUN_KINDS};
+use super::{Order, Orders, Part, Query};
 use crate::base::{Error, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId};
 use crate::json::Json;
 use crate::list::Push;
-use crate::store::lists::RunKind;
 use crate::store::{Notice, Origin, Reach, Target};
 
 /// No time in seconds is this large, and no time in milliseconds since 1974 is this small.
 const LEAST_MILLIS: f64 = 1e11;
-const PUSHED_PARTS: [Part; 4] =
-    [Part::Run(RunKind::Chain), Part::Run(RunKind::Feed), Part::Grid, Part::Spans];
+const PUSHED_PARTS: [Part; 2] = [Part::Grid, Part::Spans];
 
 #[derive(Default)]
 pub(super) struct Pushes {
@@ -23,8 +21,6 @@ pub(super) struct Pushes {
     /// Those that replies still to come may predate.
     since_requests: Vec<(Tick, Push)>,
     last_at: Tick,
-    /// Whether a feed over buckets is to show its new rows at once.
-    reveals: bool,
 }
 
 impl Pushes {
@@ -36,20 +32,14 @@ impl Pushes {
     pub(super) fn last_at(&self) -> Tick {
         self.last_at
     }
-
-    pub(super) fn take_reveal(&mut self) -> bool {
-        std::mem::take(&mut self.reveals)
-    }
 }
 
 impl<J> Order<J> {
     fn apply_pushes(&mut self, part: Part, pushes: &[Push]) {
-        match (part, &mut self.chain.run) {
-            (Part::Grid, _) => self.grid.push(pushes),
-            (Part::Spans, _) => pushes.iter().for_each(|push| self.readers.push(push)),
-            (Part::Run(RunKind::Feed), _) => pushes.iter().for_each(|push| self.feed.push(push)),
-            (_, Some(run)) => pushes.iter().for_each(|push| _ = run.push(push)),
-            (_, None) => {}
+        if part == Part::Grid {
+            self.grid.push(pushes)
+        } else {
+            pushes.iter().for_each(|push| self.spans.push(push))
         }
     }
 }
@@ -95,12 +85,14 @@ impl<J: Json> Orders<J> {
         for handle in self.covered(cx, target, tick) {
             let order = &mut self.orders[handle];
             if target.reach == Reach::Dropped {
-                RUN_KINDS.into_iter().for_each(|kind| order.drop_run(kind));
+                order.stored.ignore_spans();
                 order.grid.empty();
-                (order.readers, order.meta) = Default::default();
+                (order.spans, order.readers, order.meta) = Default::default();
                 (order.children, order.denied_at) = (None, tick);
                 // Tabs that are both refused must not make each other ask for ever.
-                if let Some(failure) = order.failure.as_mut().filter(|_| origin == Origin::OtherTab) {
+                if let Some(failure) =
+                    order.asks.failure_mut(false).as_mut().filter(|_| origin == Origin::OtherTab)
+                {
                     failure.stamp.lease = tick;
                 }
             }
@@ -111,7 +103,7 @@ impl<J: Json> Orders<J> {
             if cx.catalog[self.orders[handle].list].merge.is_some()
                 && self.owner(cx, handle).collection == target.collection
             {
-                self.orders[handle].feed = Default::default();
+                self.orders[handle].readers = Default::default();
                 self.touch(cx, handle);
             }
         }
@@ -159,20 +151,20 @@ impl<J: Json> Orders<J> {
                 let push = self.note_push(cx, handle, &push, bucket);
                 self.orders[handle].pushes.own.iter_mut().for_each(|waiting| waiting.push(push.clone()));
             } else if push.reveal {
-                self.orders[handle].pushes.reveals = true;
+                self.orders[handle].spans.pushed.reveals += 1;
                 self.touch(cx, handle);
             }
         }
         Ok(Notice::Push(target, push))
     }
 
-    /// Takes another tab's push. What is only partly in memory goes stale instead.
+    /// Takes another tab's push. What is being read goes stale instead.
     pub(crate) fn follow_push(&mut self, cx: &mut Context<J>, target: &Target, push: &Push, tick: Tick) {
         for handle in self.covered(cx, target, tick) {
             let order = &self.orders[handle];
             let bucket =
                 cx.catalog[order.list].bucket.zip(push.entry.score).map(|(unit, score)| unit.number(score));
-            if order.stored.is_partly_read() {
+            if order.stored.is_reading() {
                 self.revoke_one(cx, handle, tick);
             } else if push.delete || bucket.is_none() || order.bucket.is_some() {
                 let push = self.note_push(cx, handle, push, bucket);
@@ -186,11 +178,7 @@ impl<J: Json> Orders<J> {
         let order = &mut self.orders[handle];
         let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
         order.pushes.last_at = cx.io.next_tick();
-        if order.pending.is_empty()
-            && order.chain.walk.is_none()
-            && order.feed.chain.walk.is_none()
-            && !order.readers.is_walking()
-        {
+        if order.asks.is_empty() && !order.spans.is_walking() {
             order.pushes.since_requests.clear();
         } else {
             order.pushes.since_requests.push((order.pushes.last_at, push.clone()));
@@ -219,7 +207,6 @@ impl<J: Json> Orders<J> {
         }
         for (index, part) in PUSHED_PARTS.into_iter().enumerate() {
             let is_loaded = match part {
-                Part::Run(kind) => self.load_run(cx, handle, kind, true),
                 Part::Spans => self.load_spans(cx, handle),
                 _ => {
                     self.load_block(cx, handle, 0)
@@ -236,8 +223,7 @@ impl<J: Json> Orders<J> {
                 order.apply_pushes(part, &pushes);
             }
         }
-        self.orders[handle].stored.change_spans();
-        RUN_KINDS.into_iter().for_each(|kind| self.save_run(cx, handle, kind));
+        self.save_spans(cx, handle);
         self.touch(cx, handle);
     }
 }

@@ -5,15 +5,14 @@
 
 use std::rc::Rc;
 
-use super::reading::Reading;
+use super::reading::{FeedWant, Reading};
 use super::{Orders, Part, Placed, Query};
-use crate::base::{Entry, Error, Stamp};
+use crate::base::{Entry, Error, Side};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::list::{Edition, MAX_IDS, Run};
-use crate::store::lists::RunKind;
+use crate::list::{Identity, MAX_IDS, Reader, Span};
 
 /// How far a list has been put together.
 #[derive(Default)]
@@ -21,19 +20,17 @@ pub(super) struct Progress {
     /// For a list with a source of its own: its order, if that may be shown.
     pub(super) leaf: Option<OrderId>,
     /// For any other: its entries so far, and the lists that they are from.
-    pub(super) run: Run,
+    pub(super) span: Span,
     pub(super) children: Vec<Child>,
     /// What tells that those are still the same lists: the first bucket, or the tick at which `over` answered.
     pub(super) basis: i64,
-    /// The feed's run, while that is a copy of the start of `run`.
-    feed: Option<Edition>,
 }
 
 #[derive(Default)]
 pub(super) struct Child {
     pub(super) progress: Progress,
-    /// Its run as it was when entries were taken from it, and how many were.
-    pub(super) edition: Option<Edition>,
+    /// Its span as it was when entries were taken from it, and how many were.
+    pub(super) edition: Option<Identity>,
     pub(super) used: usize,
     /// How many of its entries a merge has to keep fresh.
     pub(super) needed: usize,
@@ -45,13 +42,13 @@ pub(super) struct Child {
 pub(super) struct Known<'a> {
     pub(super) entries: &'a [Entry],
     pub(super) ended: bool,
-    pub(super) edition: Option<&'a Edition>,
+    pub(super) edition: Option<&'a Identity>,
 }
 
 impl Progress {
     /// Forgets the entries, and keeps what the lists inside have put together.
     pub(super) fn start_anew(&mut self) {
-        (self.run, self.feed) = Default::default();
+        self.span = Span::default();
         self.children.iter_mut().for_each(|child| (child.used, child.is_spent) = (0, false));
     }
 
@@ -76,86 +73,107 @@ impl<J: Json> Orders<J> {
     ) -> Result<(), Error> {
         let (mut progress, want) = (placed.take_progress(), reading.want);
         let mut above = 0;
-        if want.kind == ViewKind::Feed {
+        if let Some(feed) = &want.feed {
             let order = self.find_or_add(cx, list.0, list.1, None);
-            if want.is_ahead {
-                above = self.orders[order].feed.need() as u64;
-            } else {
-                self.read_composite_feed(cx, reading, list, order, &mut progress)?;
-                self.keep_live(cx, reading, order);
-                self.show_feed(reading, order, placed);
+            if !want.is_ahead() {
+                self.watch(cx, reading, order, Part::Spans, (0, 0));
+                let mut reader = self.take_reader(reading, order, feed);
+                let result = self.read_composite_feed(
+                    cx,
+                    reading,
+                    (list, order),
+                    (feed, &mut reader),
+                    &mut progress,
+                    placed,
+                );
+                if !want.is_peek() {
+                    self.orders[order].readers.keep(feed.key, want.view, reader);
+                }
                 placed.keep_progress(progress);
-                return Ok(());
+                return result;
             }
+            above = self.orders[order]
+                .readers
+                .get(feed.key)
+                .map_or(0, |reader| reader.new_count() + reader.shown().len()) as u64;
         }
         let (start, need) = (above + want.first(), (above + end.min(MAX_IDS as u64 + 1)) as usize);
-        if need + (reading.size as usize) < progress.run.entries().len() {
+        if need + (reading.size as usize) < progress.span.count() {
             // A window has moved back, and need not keep the later entries fresh.
             *progress = Progress::default();
         }
         self.read_start(cx, reading, list, need, &mut progress)?;
-        let (run, listing) = (&progress.run, &mut reading.out.listing);
-        let len = run.entries().len();
+        let (span, state) = (&progress.span, &mut reading.out.state);
+        let len = span.count();
         if len > MAX_IDS {
             return Err(Error::limit(&["the list has more than 2,000,000 IDs"]));
         }
-        listing.loaded = if want.kind == ViewKind::Listing { len as u32 } else { 0 };
-        listing.is_complete = run.ended || len >= need;
-        listing.total = run.ended.then_some(len as u64);
-        listing.has_next = len > need || (listing.is_complete && !run.ended);
+        state.loaded = if want.kind == ViewKind::AllIds { len as u32 } else { 0 };
+        state.is_complete = span.ends[Side::After] || len >= need;
+        state.total = span.ends[Side::After].then_some(len as u64);
+        state.has_next = len > need || (state.is_complete && !span.ends[Side::After]);
         let index = start.min(len as u64) as usize;
-        let is_withheld = want.kind == ViewKind::Listing && listing.waits > 0;
-        placed.set_run(run, index, if is_withheld { 0 } else { need.saturating_sub(index) }, start);
+        let is_withheld = want.kind == ViewKind::AllIds && state.waits > 0;
+        placed.set_span(span, index, if is_withheld { 0 } else { need.saturating_sub(index) }, start);
         placed.keep_progress(progress);
         Ok(())
     }
 
-    /// A feed takes the list, as far as it is known, for more of its own run or else for a finished refresh.
+    /// A feed keeps its rows until the list has been put together far enough to take their place.
     fn read_composite_feed(
         &mut self,
         cx: &mut Context<J>,
         reading: &mut Reading,
-        list: (ListId, &Query<J>),
-        order: OrderId,
+        (list, order): ((ListId, &Query<J>), OrderId),
+        (feed, reader): (&FeedWant, &mut Reader),
         progress: &mut Progress,
+        placed: &mut Placed,
     ) -> Result<(), Error> {
-        let size = reading.size as usize;
-        self.watch(cx, reading, order, Part::Run(RunKind::Feed), (0, 0));
-        let feed = &self.orders[order].feed;
+        let (pushed, size) = (self.orders[order].spans.pushed, feed.options.size);
+        let wanted = |reader: &Reader| {
+            (reader.new_count() + reader.shown().len() + reader.more()[Side::After]).max(size)
+        };
         // Only a read past the last row finds the end again, where empty buckets follow it.
-        let mut need = feed.need().max(size) + usize::from(feed.chain.run.is_some() && !feed.has_next());
-        let reveals = self.orders[order].pushes.take_reveal();
-        loop {
+        let mut need = wanted(reader) + usize::from(reader.reaches_end());
+        let location = loop {
             self.read_start(cx, reading, list, need, progress)?;
-            let (feed, entries, ended) =
-                (&mut self.orders[order].feed, progress.run.entries(), progress.run.ended);
-            if !ended && entries.len() < need {
-                feed.more = feed.more.max(size.saturating_sub(feed.depth));
-                return Ok(());
-            }
-            match feed.chain.run.as_mut().filter(|run| Some(run.edition()) == progress.feed.as_ref()) {
-                Some(run) => {
-                    run.append(&entries[run.entries().len().min(entries.len())..]);
-                    run.ended = ended;
+            progress.span.ends[Side::Before] = true;
+            let (span, is_live) =
+                (&progress.span, reading.out.state.oldest.is_some_and(|(_, lease)| lease >= feed.live_from));
+            let (ended, (lacking, is_lost)) = (span.ends[Side::After], reader.lack_in(span));
+            let is_waiting = !ended && span.count() < need;
+            if lacking > 0 || (is_waiting && span.count() < size) {
+                need = span.count() + lacking.min(size);
+            } else if is_lost && !ended && !reader.fall_behind(span.count(), pushed, is_live) {
+                break None;
+            } else {
+                let location = reader.update(std::slice::from_ref(span), pushed, is_live);
+                if is_waiting || ended || wanted(reader) <= span.count() {
+                    break location;
                 }
-                None => {
-                    let mut walk = progress.run.fork();
-                    walk.mark(Stamp::default());
-                    progress.feed = Some(walk.edition().clone());
-                    feed.chain.walk = Some(walk);
-                    feed.settle(size);
-                }
+                need = wanted(reader);
             }
-            if reveals || (feed.ahead.is_some() && feed.more > 0) {
-                // The reader's rows are out of reach, so the feed goes on from the head.
-                feed.show_new();
+            if is_waiting {
+                break None;
             }
-            if feed.chain.walk.take().is_none() && (ended || feed.need() <= entries.len()) {
-                self.deepen_feed(cx, order, reading.size);
-                return Ok(());
-            }
-            need = feed.need().max(entries.len() + 1).max(need + size);
+        };
+        let (span, state) = (&progress.span, &mut reading.out.state);
+        let end = location.as_ref().map_or(0, |(_, range)| range.end);
+        state.show_reader(
+            reader,
+            if location.is_some() {
+                end < span.count() || !span.ends[Side::After]
+            } else {
+                !reader.is_new() && !reader.reaches_end()
+            },
+        );
+        state.is_complete = location.is_some() || !reader.shown().is_empty();
+        state.total = span.ends[Side::After].then_some(span.count() as u64);
+        match location {
+            Some((_, range)) => placed.set_span(span, range.start, range.len(), 0),
+            None => placed.set_slice(reader.shown(), 0),
         }
+        Ok(())
     }
 
     /// Brings the start of any list up to date, and asks for `need` entries of it.
@@ -185,20 +203,19 @@ impl<J: Json> Orders<J> {
         need: usize,
         progress: &mut Progress,
     ) -> Result<(), Error> {
-        progress.leaf =
-            self.read_chain(cx, reading, order, RunKind::Chain, (0, need as u64))?.then_some(order);
+        progress.leaf = self.read_head(cx, reading, order, 0..need as u64)?.then_some(order);
         Ok(())
     }
 
     pub(super) fn known<'a>(&'a self, progress: &'a Progress) -> Known<'a> {
-        let (run, is_whole) = match progress.leaf.and_then(|order| self.orders.get(order)) {
-            Some(order) => (order.chain.run.as_ref(), order.stored.has_all(RunKind::Chain)),
-            None => (Some(&progress.run), true),
-        };
+        let span = progress
+            .leaf
+            .and_then(|order| self.orders.get(order))
+            .map_or(Some(&progress.span), |order| order.spans.head());
         Known {
-            entries: run.map_or(&[], Run::entries),
-            ended: is_whole && run.is_some_and(|run| run.ended),
-            edition: run.map(Run::edition),
+            entries: span.map_or(&[], Span::entries),
+            ended: span.is_some_and(|span| span.ends[Side::After]),
+            edition: span.map(Span::edition),
         }
     }
 

@@ -39,7 +39,7 @@ impl<J: Json> Orders<J> {
         let stamp = known.as_ref().map(|(_, stamp)| *stamp);
         let need = stamp.map_or(Need::Fetch, |stamp| self.need(cx, reading, order, stamp));
         if self.may_fetch(cx, reading, order, need, stamp.map(|stamp| stamp.at)) {
-            reading.out.listing.wait_for_network(stamp.map_or(0, |stamp| stamp.lease));
+            reading.out.state.wait_for_network(stamp.map_or(0, |stamp| stamp.lease));
             self.ask(reading, order, Part::Children, Ask::default(), Rows::Ids);
         }
         known.map(|(queries, stamp)| (queries, stamp.arrived))
@@ -97,9 +97,9 @@ impl<J: Json> Orders<J> {
             Input { entries: known.entries, ended: known.ended, used }
         };
         let mut inputs: Vec<Input> = progress.children.iter().map(input).collect();
-        let is_blocked = merge(&mut inputs, &mut progress.run, need, descending);
+        let is_blocked = merge(&mut inputs, &mut progress.span, need, descending);
         let taken: Vec<_> =
-            inputs.iter().map(|input| (input.used, input.needed(&progress.run, is_blocked))).collect();
+            inputs.iter().map(|input| (input.used, input.needed(&progress.span, is_blocked))).collect();
         progress.children.iter_mut().zip(taken).for_each(|(child, taken)| (child.used, child.needed) = taken);
     }
 }

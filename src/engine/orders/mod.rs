@@ -4,34 +4,34 @@
 //! |---|---|
 //! | `reading.rs` | What a view wants of an order, and whether what is held will do |
 //! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
-//! | `chains.rs` | Reading feeds, and pages of a list that can only be walked |
-//! | `spans.rs`, `readers.rs` | Reading feeds that go both ways |
+//! | `spans.rs` | Reading from spans, and asking for what a view lacks next |
+//! | `feeds.rs`, `readers.rs` | Reading feeds; where each of them is |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
-//! | `asks.rs` | The requests that are wanted |
+//! | `asks.rs`, `requests.rs` | The requests that are wanted; starting and failing them |
 //! | `replies.rs` | Taking a page in |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
 
 mod asks;
 mod buckets;
-mod chains;
 mod changes;
 mod composite;
+mod feeds;
 mod merges;
 mod placed;
 mod ranges;
 mod readers;
 mod reading;
 mod replies;
+mod requests;
 mod seed;
 mod spans;
 mod stored;
 mod watchers;
 
-pub(crate) use asks::PageRequest;
 pub(crate) use placed::Placed;
-pub(crate) use readers::BothWays;
-pub(crate) use reading::{Listing, Want};
+pub(crate) use reading::{FeedWant, OrderState, Steps, Want};
+pub(crate) use requests::PageRequest;
 pub(crate) use watchers::Watch;
 
 use std::collections::VecDeque;
@@ -41,18 +41,17 @@ use super::context::Context;
 use super::eviction::Weight;
 use super::handles::{Cached, ListId, OrderId, ViewId};
 use super::stats::Held;
-use crate::base::{Error, Failure, Map, Shape, Slab, Stamp, Table, Tick, hash};
+use crate::base::{Error, Map, Paging, Shape, Side, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
-use crate::list::{BLOCK, Chain, Feed, Grid, Pager};
+use crate::list::{BLOCK, Grid, Pager, Segment, Span, Spans};
 use crate::source::Source;
 use crate::store::Owner;
-use crate::store::lists::{ListMeta, RunKind};
+use crate::store::lists::ListMeta;
 
 /// How many blocks that no view reads an order keeps in memory.
 const SPARE_BLOCKS: usize = 32;
 /// What each list of a merge weighs.
 const CHILD_BYTES: usize = 32;
-const RUN_KINDS: [RunKind; 2] = [RunKind::Chain, RunKind::Feed];
 
 /// A list's params, as the TypeScript layer prepares them.
 #[derive(Clone)]
@@ -91,7 +90,6 @@ impl<J: Json> Query<J> {
 /// The ways in which an order is held.
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Part {
-    Run(RunKind),
     Grid,
     Spans,
     /// A merge's sets of params.
@@ -139,15 +137,14 @@ struct Order<J> {
     sources: Option<Sources<J>>,
     pager: Pager,
 
-    chain: Chain,
-    feed: Feed,
+    spans: Spans,
     grid: Grid,
     readers: readers::Readers,
     meta: Option<ListMeta>,
     /// A merge's sets of params, and when they are from.
     children: Option<(composite::Queries<J>, Stamp)>,
 
-    /// Runs with an earlier lease are stale.
+    /// IDs with an earlier lease are stale.
     revoked_at: Tick,
     /// An end that was seen with an earlier lease says nothing of the length.
     end_doubted_at: Tick,
@@ -158,28 +155,32 @@ struct Order<J> {
     pushes: changes::Pushes,
     stored: stored::Stored,
 
-    pending: Vec<asks::Pending>,
-    /// How many of those wait for another to end.
-    blocked: usize,
-    failure: Option<Failure>,
-    /// The same for a request that only read ahead, which no view on the screen may hear of.
-    ahead_failure: Option<Failure>,
+    asks: asks::Asks,
     watchers: watchers::Watchers,
 }
 
 impl<J> Order<J> {
-    fn chain(&self, kind: RunKind) -> &Chain {
-        if kind == RunKind::Feed { &self.feed.chain } else { &self.chain }
+    fn has_positions(&self) -> bool {
+        self.sources.iter().flat_map(Sources::iter).any(|(_, shape)| shape.paging.has_positions())
     }
 
-    fn chain_mut(&mut self, kind: RunKind) -> &mut Chain {
-        if kind == RunKind::Feed { &mut self.feed.chain } else { &mut self.chain }
+    /// The length of the list, for a view of `span` to which IDs with a lease below `floor` are stale.
+    fn length(&self, span: &Span, floor: Tick) -> Option<u64> {
+        // After a refresh of the head alone, the old tail says nothing of the length.
+        let is_doubted = |segment: &Segment| segment.stamp.lease < self.end_floor().max(floor);
+        let knows_end =
+            || span.segments().first().is_some_and(is_doubted) || !span.segments().iter().any(is_doubted);
+        let count = span.count() as u64;
+        if span.ends[Side::Before] && span.ends[Side::After] && knows_end() {
+            Some(count)
+        } else {
+            self.spans.total
+        }
     }
 
     fn holds_ids(&self) -> bool {
-        self.chain.run.is_some()
-            || self.feed.chain.run.is_some()
-            || !self.readers.spans.all.is_empty()
+        !self.spans.all().is_empty()
+            || self.readers.bytes() > 0
             || self.grid.blocks.iter().any(|block| !block.slots.is_empty())
     }
 
@@ -191,15 +192,18 @@ impl<J> Order<J> {
         }
     }
 
-    /// Runs with an earlier lease say nothing of where the list ends.
+    /// IDs with an earlier lease say nothing of where the list ends.
     fn end_floor(&self) -> Tick {
         self.revoked_at.max(self.end_doubted_at)
     }
 
-    /// See [`Run::rest`](crate::list::Run::rest).
-    fn rest(&mut self, kind: RunKind) {
-        if !self.is_asking(Part::Run(kind)) {
-            self.chain_mut(kind).run.iter_mut().for_each(|run| run.rest());
+    /// See [`Span::rest`].
+    fn rest(&mut self) {
+        // With no total, each numbered page is checked after it has come.
+        let is_numbered =
+            self.sources.iter().flat_map(Sources::iter).all(|(_, shape)| shape.paging == Paging::Numbered);
+        if !is_numbered || self.spans.total.is_some() {
+            self.spans.rest(|edge| self.asks.find(|pending| pending.edges.contains(edge)).is_some());
         }
     }
 
@@ -249,7 +253,7 @@ impl<J: Json> Orders<J> {
         for order in self.orders.handles() {
             let order = &mut self.orders[order];
             if order.list == list {
-                (order.sources, order.failure) = (None, None);
+                (order.sources, *order.asks.failure_mut(false)) = (None, None);
             }
         }
     }
@@ -284,8 +288,7 @@ impl<J: Json> Orders<J> {
             key: key.clone(),
             sources: None,
             pager: Pager::default(),
-            chain: Chain::default(),
-            feed: Feed::default(),
+            spans: Spans::default(),
             grid: Grid::default(),
             readers: readers::Readers::default(),
             meta: None,
@@ -296,10 +299,7 @@ impl<J: Json> Orders<J> {
             denied_at: 0,
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
-            pending: Vec::new(),
-            blocked: 0,
-            failure: None,
-            ahead_failure: None,
+            asks: asks::Asks::default(),
             watchers: watchers::Watchers::default(),
         });
         cx.eviction.add(Cached::Order(handle), hash(&key));
@@ -367,12 +367,8 @@ impl<J: Json> Orders<J> {
 
     /// Whether memory has this ID anywhere in the order that a view `watches`.
     pub(crate) fn has(&self, watches: &[Watch], id: &str) -> bool {
-        watches.iter().map(|watch| &self.orders[watch.order]).any(|order| {
-            let mut slots = order.grid.blocks.iter().flat_map(|block| block.slots.iter().flatten());
-            [&order.chain.run, &order.feed.chain.run].into_iter().flatten().any(|run| run.has(id))
-                || order.readers.spans.find(id).is_some()
-                || slots.any(|slot| slot.entry.as_ref().is_some_and(|entry| &*entry.id == id))
-        })
+        let mut orders = watches.iter().map(|watch| &self.orders[watch.order]);
+        orders.any(|order| order.spans.has(id) || order.grid.has(id))
     }
 
     /// Has every view of the order read it again.
@@ -396,17 +392,15 @@ impl<J: Json> Orders<J> {
         let (order, is_unsaved) =
             (self.orders.get_mut(handle)?, cx.storage.is_unsaved(Cached::Order(handle)));
         order.drop_spare_blocks(is_unsaved);
-        let is_in_use = !order.watchers.is_empty()
-            || !order.pending.is_empty()
-            || order.stored.is_reading()
-            || is_unsaved;
+        order.spans.drop_walks(|view| order.watchers.others().all(|watcher| u32::from(watcher.view) != view));
+        let is_in_use =
+            !order.watchers.is_empty() || !order.asks.is_empty() || order.stored.is_reading() || is_unsaved;
         let has_content = order.query.private.is_none() && (order.holds_ids() || order.children.is_some());
         let children = order.children.as_ref().map_or(0, |(queries, _)| queries.len() * CHILD_BYTES);
         let bytes = order.key.len()
-            + order.chain.bytes()
-            + order.feed.chain.bytes()
+            + order.spans.bytes()
             + order.grid.bytes()
-            + order.readers.spans.bytes()
+            + order.readers.bytes()
             + order.meta.as_ref().map_or(0, |(text, _)| text.len())
             + children;
         Some(Weight { bytes: if has_content { bytes } else { 0 }, is_in_use, has_content })
@@ -421,13 +415,8 @@ impl<J: Json> Orders<J> {
     pub(crate) fn inspect(&self, cx: &Context<J>) -> Vec<Held> {
         let describe = |handle| {
             let order = &self.orders[handle];
-            let run = order.chain.run.as_ref().or(order.feed.chain.run.as_ref());
-            let of_spans = order.readers.spans.all.last().map(|span| span.segments[0].stamp);
-            let stamp = run
-                .and_then(|run| run.marks.first())
-                .map(|mark| mark.stamp)
-                .or(of_spans)
-                .unwrap_or(order.grid.extent.stamp);
+            let span = order.spans.head().or(order.spans.all().last());
+            let stamp = span.map_or(order.grid.extent.stamp, |span| span.segments()[0].stamp);
             (stamp.at > 0.0).then(|| Held {
                 at: stamp.at,
                 stale: stamp.lease < order.revoked_at,

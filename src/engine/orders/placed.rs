@@ -2,15 +2,15 @@
 
 use super::composite::Progress;
 use crate::base::Entry;
-use crate::list::{Edition, Run};
+use crate::list::{Identity, Span};
 
 #[derive(Default)]
 pub(crate) struct Placed {
     entries: Vec<(u64, Entry)>,
     /// How many of the first are as they were before the last change.
     kept: usize,
-    /// The run that they were last taken from, and from which index.
-    source: Option<(Edition, usize)>,
+    /// The span that they were last taken from, and from which index.
+    source: Option<(Identity, usize)>,
     /// For a list that is made of others.
     progress: Option<Box<Progress>>,
 }
@@ -51,12 +51,12 @@ impl Placed {
         self.set((start..).zip(entries.iter().cloned()).collect());
     }
 
-    /// Takes up to `count` entries of `run` from `index` on, the first at the position `start`. If
-    /// the run has only grown since the last time, that costs as much as the new entries.
-    pub(super) fn set_run(&mut self, run: &Run, index: usize, count: usize, start: u64) {
-        let rest = run.entries().get(index..).unwrap_or(&[]);
-        let (entries, source) = (&rest[..count.min(rest.len())], Some((run.edition().clone(), index)));
-        if self.source == source {
+    /// Takes up to `count` entries of `span` from `index` on, the first at the position `start`. If
+    /// the span has only grown since the last time, that costs as much as the new entries.
+    pub(super) fn set_span(&mut self, span: &Span, index: usize, count: usize, start: u64) {
+        let rest = span.entries().get(index..).unwrap_or(&[]);
+        let (entries, source) = (&rest[..count.min(rest.len())], Some((span.edition().clone(), index)));
+        if self.source == source && self.entries.first().is_none_or(|(first, _)| *first == start) {
             self.entries.truncate(entries.len());
             self.kept = self.entries.len();
             self.entries.extend((start + self.kept as u64..).zip(entries[self.kept..].iter().cloned()));
@@ -70,23 +70,22 @@ impl Placed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::list::Push;
 
     #[test]
     fn it_knows_how_many_entries_stand() {
-        let (mut run, mut placed) = (Run::default(), Placed::default());
-        let mut read = |run: &Run| {
-            placed.set_run(run, 0, usize::MAX, 0);
+        let (mut span, mut placed) = (Span::default(), Placed::default());
+        let mut read = |span: &Span| {
+            placed.set_span(span, 0, usize::MAX, 0);
             (
                 placed.kept(),
                 placed.entries().iter().map(|(at, entry)| format!("{at}{}", entry.id)).collect::<String>(),
             )
         };
-        run.append(&["a", "b"].map(|id| Entry::new(id, false)));
-        assert_eq!(read(&run), (0, "0a1b".into()));
-        run.append(&[Entry::new("c", false)]);
-        assert_eq!(read(&run), (2, "0a1b2c".into()));
-        run.push(&Push { entry: Entry::new("b", false), delete: true, ..Push::default() });
-        assert_eq!(read(&run), (1, "0a1c".into()));
+        ["b", "a"].into_iter().for_each(|id| span.insert(0, &Entry::new(id, false)));
+        assert_eq!(read(&span), (0, "0a1b".into()));
+        span.insert(2, &Entry::new("c", false));
+        assert_eq!(read(&span), (2, "0a1b2c".into()));
+        span.insert(1, &Entry::new("x", false));
+        assert_eq!(read(&span), (1, "0a1x2b3c".into()));
     }
 }

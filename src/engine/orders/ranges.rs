@@ -50,33 +50,39 @@ impl<J: Json> Orders<J> {
         placed: &mut Placed,
     ) -> Result<(), Error> {
         let want = reading.want;
-        self.watch(cx, reading, order, Part::Grid, (want.start, end));
-        let is_loaded = want.is_peek || self.load_range(cx, reading, order, end);
-        let survey = self.survey(cx, reading, order, end);
+        // Where the list seems to end with the view's rows, it finds out.
+        let hinted =
+            self.orders[order].pager.hinted().filter(|at| *at > want.start && *at <= end && !want.is_ahead());
+        self.watch(cx, reading, order, Part::Grid, (want.start, end + u64::from(hinted.is_some())));
+        let is_loaded = want.is_peek() || self.load_range(cx, reading, order, end);
+        let mut survey = self.survey(cx, reading, order, end);
+        if let Some(at) = hinted.filter(|_| survey.lacking.is_none()) {
+            survey.note_lack((at, at + 1), Need::Fetch, None);
+        }
         let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
         placed.set(survey.entries);
 
-        let (grid, listing) = (&self.orders[order].grid, &mut reading.out.listing);
-        listing.is_complete = !has_gaps;
-        listing.has_next = grid.reaches(end) && (!has_gaps || grid.length().is_some());
+        let (grid, state) = (&self.orders[order].grid, &mut reading.out.state);
+        state.is_complete = !has_gaps;
+        state.has_next = grid.reaches(end) && (!has_gaps || grid.length().is_some());
         // The rows may have been refreshed, and the end not seen since.
         let is_end_doubted =
             need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].end_floor();
-        listing.total = if is_end_doubted { grid.extent.total } else { grid.length() };
+        state.total = if is_end_doubted { grid.extent.total } else { grid.length() };
         if !is_loaded {
-            listing.wait_for_disk();
+            state.wait_for_disk();
             return Ok(());
         }
 
         let spans_shift = survey.has_repeats || (oldest < grid.shifted && grid.shifted <= newest);
         reading.out.is_torn =
-            oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek && !want.is_ahead;
-        let is_revoked = reading.out.listing.is_revoked;
+            oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek() && !want.is_ahead();
+        let is_revoked = reading.out.state.is_revoked;
         let may_fetch = self.may_fetch(cx, reading, order, need, survey.fetched_at);
         match survey.lacking {
-            None => reading.out.listing.is_revoked = is_revoked,
+            None => reading.out.state.is_revoked = is_revoked,
             Some(lacking) if may_fetch => {
-                reading.out.listing.wait_for_network(survey.answered_lease);
+                reading.out.state.wait_for_network(survey.answered_lease);
                 if !want.is_moving {
                     self.ask_for_range(cx, reading, order, lacking, end, has_gaps)?;
                 }
@@ -136,7 +142,7 @@ impl<J: Json> Orders<J> {
             let known = judged.and_then(|(stamp, need)| Some((stamp, need?)));
             let need = known.map_or(Need::Fetch, |(_, need)| need);
             survey.has_gaps |= known.is_none();
-            reading.out.listing.is_stale |= need.is_stale();
+            reading.out.state.is_stale |= need.is_stale();
             if need != Need::Nothing {
                 let span = (position, if is_past_end { end } else { position + 1 });
                 survey.note_lack(span, need, known.map(|(stamp, _)| stamp));
@@ -168,7 +174,8 @@ impl<J: Json> Orders<J> {
         has_gaps: bool,
     ) -> Result<(), Error> {
         let (mut from, mut to) = (first, last);
-        if reading.want.kind == ViewKind::Window {
+        let is_past_hint = self.orders[order].pager.hinted().is_some_and(|at| at <= first);
+        if reading.want.kind == ViewKind::Window && !is_past_hint {
             // Taking in a known row on either side shows whether the list has shifted.
             let step = u64::from(reading.size.min(WINDOW_STEP));
             from = if first > reading.want.start { first - 1 } else { first - first % step };
@@ -177,8 +184,8 @@ impl<J: Json> Orders<J> {
         let mut at = first;
         while at < last {
             let covers = |ask: &Ask| (ask.offset..ask.end()).contains(&at);
-            let (ask, rows) = match self.orders[order].find_pending(covers) {
-                Some(pending) => pending,
+            let (ask, rows) = match self.orders[order].asks.find(|pending| covers(&pending.ask)) {
+                Some(pending) => (pending.ask.clone(), pending.rows),
                 None => {
                     let rows = self.choose_rows(reading, order, has_gaps);
                     let (shape, pager) = (self.shape(cx, order, rows)?, &self.orders[order].pager);

@@ -1,122 +1,99 @@
-//! The spans of an order, and the place of each feed that reads them.
+//! The readers of an order's feeds. Each outlasts its view for a while, so that a feed comes back
+//! where it was.
 
-use crate::base::{Entry, Error, Tick};
+use crate::base::Entry;
 use crate::engine::handles::ViewId;
-use crate::list::{Location, Place, Push, Spans, Step};
+use crate::list::{FeedOptions, Location, Reader, Span};
+use crate::store::lists::Bookmark;
 
-/// How many places an order remembers that no view has.
-const SPARE_PLACES: usize = 4;
+/// How many readers an order remembers that no view has.
+const SPARE_READERS: usize = 4;
 
-/// What a view says of its place.
-#[derive(Clone)]
-pub(crate) struct BothWays {
-    /// Stays the same for as long as the app holds the view.
-    pub(crate) key: u32,
-    pub(crate) anchor: Option<Entry>,
-    pub(crate) max_rows: usize,
-}
-
-struct Reader {
-    key: u32,
+struct Kept {
+    /// Stays the same for as long as the app holds the feed. One from the disk has none.
+    key: Option<u32>,
     view: Option<ViewId>,
-    place: Place,
+    reader: Reader,
 }
 
-/// An order's spans, and its readers' places in them.
+/// The most recently read last.
 #[derive(Default)]
-pub(super) struct Readers {
-    pub(super) spans: Spans,
-    readers: Vec<Reader>,
-}
+pub(super) struct Readers(Vec<Kept>);
 
 impl Readers {
-    pub(super) fn place_of(&mut self, view: ViewId) -> Option<(&mut Place, &mut Spans)> {
-        let reader = self.readers.iter_mut().find(|reader| reader.view == Some(view))?;
-        Some((&mut reader.place, &mut self.spans))
+    pub(super) fn get(&self, key: u32) -> Option<&Reader> {
+        self.0.iter().find(|kept| kept.key == Some(key)).map(|kept| &kept.reader)
     }
 
-    /// Ends the walks that are done. Gives the lease of their earliest reply.
-    pub(super) fn land_walks(&mut self, size: usize) -> Tick {
-        let mut began = Tick::MAX;
-        for place in self.readers.iter_mut().map(|reader| &mut reader.place) {
-            let is_done = place.walk.as_ref().is_some_and(|walk| walk.next(place.shown(), size).is_none());
-            if let Some(walk) = place.walk.take_if(|_| is_done) {
-                began = began.min(walk.lease());
-                place.land(&mut self.spans, walk, size);
-            }
+    /// The reader with this key, or a new one. Unless it `is_peek`, it must be kept again.
+    pub(super) fn take(&mut self, key: u32, options: &FeedOptions, is_peek: bool) -> Reader {
+        let known = if is_peek {
+            self.get(key).cloned()
+        } else {
+            self.0.extract_if(.., |kept| kept.key == Some(key)).next().map(|kept| kept.reader)
+        };
+        let mut reader = known.unwrap_or_else(|| Reader::new(options.clone()));
+        if reader.is_new() && !options.goes_back() {
+            // A size of 0 is one that was not stored.
+            let is_alike = |other: &&Reader| [0, options.size].contains(&other.options().size);
+            self.plain().rfind(is_alike).into_iter().for_each(|other| reader.resume(other.shown().to_vec()));
         }
-        began
+        reader
     }
 
-    pub(super) fn place(&self, both: &BothWays) -> Place {
-        let known = self.readers.iter().find(|reader| reader.key == both.key);
-        known.map_or_else(|| Place::at(both.anchor.clone()), |reader| reader.place.clone())
-    }
-
-    pub(super) fn keep(&mut self, key: u32, view: ViewId, place: Place) {
-        self.readers.retain(|reader| reader.key != key);
-        self.readers.push(Reader { key, view: Some(view), place });
+    pub(super) fn keep(&mut self, key: u32, view: ViewId, reader: Reader) {
+        self.0.push(Kept { key: Some(key), view: Some(view), reader });
     }
 
     pub(super) fn leave(&mut self, view: ViewId) {
-        for reader in self.readers.iter_mut().filter(|reader| reader.view == Some(view)) {
-            (reader.view, reader.place.walk, reader.place.more) = (None, None, [0; 2]);
+        for kept in self.0.iter_mut().filter(|kept| kept.view == Some(view)) {
+            kept.view = None;
+            kept.reader.want_nothing();
         }
-        if self.readers.iter().filter(|reader| reader.view.is_none()).count() > SPARE_PLACES {
-            self.readers.extract_if(.., |reader| reader.view.is_none()).next();
-        }
-    }
-
-    pub(super) fn is_walking(&self) -> bool {
-        self.readers.iter().any(|reader| reader.place.walk.is_some())
-    }
-
-    pub(super) fn push(&mut self, push: &Push) {
-        let is_on_top = self.spans.is_on_top(push);
-        if self.spans.push(push) {
-            self.readers.iter_mut().for_each(|reader| reader.place.follow(push, is_on_top));
+        if self.0.iter().filter(|kept| kept.view.is_none()).count() > SPARE_READERS {
+            self.0.extract_if(.., |kept| kept.view.is_none()).next();
         }
     }
 
-    pub(super) fn prune(&mut self, floor: Tick) {
-        let watched = self.readers.iter().filter(|reader| reader.view.is_some());
-        let shown: Vec<Location> = watched.filter_map(|reader| reader.place.locate(&self.spans)).collect();
-        self.spans.prune(&shown, floor);
+    /// Those with no `around` or `maxRows` that have rows.
+    fn plain(&self) -> impl DoubleEndedIterator<Item = &Reader> {
+        self.0
+            .iter()
+            .map(|kept| &kept.reader)
+            .filter(|reader| !reader.options().goes_back() && !reader.shown().is_empty())
     }
 
-    /// A reply may predate the `pushes`, which it must not undo.
-    pub(super) fn redo(&mut self, pushes: &[(Tick, Push)], lease: Tick) {
-        let total = self.spans.total;
-        for (_, push) in pushes.iter().filter(|(tick, _)| *tick > lease) {
-            if push.delete || self.spans.find(&push.entry.id).is_none() {
-                self.spans.push(push);
+    pub(super) fn locations(&self, spans: &[Span]) -> Vec<Location> {
+        let with_new_rows = |reader: &Reader| {
+            let (number, range) = reader.locate(spans)?;
+            Some((number, if reader.options().goes_back() { range } else { 0..range.end }))
+        };
+        self.0.iter().filter_map(|kept| with_new_rows(&kept.reader)).collect()
+    }
+
+    /// Where the latest plain feed of each page size is.
+    pub(super) fn bookmarks(&self, spans: &[Span]) -> Vec<Bookmark> {
+        let mut bookmarks: Vec<Bookmark> = Vec::new();
+        for reader in self.plain().rev() {
+            let size = reader.options().size;
+            if bookmarks.len() < SPARE_READERS && bookmarks.iter().all(|(other, ..)| *other != size) {
+                bookmarks.extend(reader.locate(spans).map(|(number, range)| (size, number, range)));
             }
         }
-        self.spans.total = total;
+        bookmarks
     }
 
-    /// Whether no reader is in this span any more, and another has rows of `step`. Grown, it would displace that one.
-    fn is_left_behind(&self, number: usize, step: &Step) -> bool {
-        let is_here = |reader: &Reader| reader.place.locate(&self.spans).is_some_and(|(at, _)| at == number);
-        let is_elsewhere = |entry: &Entry| self.spans.find(&entry.id).is_some_and(|(at, _)| at != number);
-        self.spans.all[number].count() > 0
-            && !self.readers.iter().any(is_here)
-            && step.segment.entries.iter().any(is_elsewhere)
+    /// The inverse of [`Readers::bookmarks`].
+    pub(super) fn restore(&mut self, bookmarks: &[Bookmark], spans: &[Span]) {
+        for (size, number, range) in bookmarks.iter().take(SPARE_READERS) {
+            let entries: &[Entry] = spans.get(*number).map_or(&[], Span::entries);
+            let mut reader = Reader::new(FeedOptions { size: *size, ..FeedOptions::default() });
+            reader.resume(entries.get(range.start..range.end.min(entries.len())).unwrap_or(&[]).to_vec());
+            self.0.insert(0, Kept { key: None, view: None, reader });
+        }
     }
 
-    pub(super) fn take(&mut self, step: &Step) -> Result<(), Error> {
-        for walk in self.readers.iter_mut().filter_map(|reader| reader.place.walk.as_mut()) {
-            walk.take(step)?;
-        }
-        for number in 0..self.spans.all.len() {
-            let Some(side) = step.side_of(&self.spans.all[number]) else { continue };
-            if !self.is_left_behind(number, step) {
-                step.grow(&mut self.spans.all[number], side)?;
-                let grown = self.spans.all.remove(number);
-                self.spans.put(grown);
-                break;
-            }
-        }
-        Ok(())
+    pub(super) fn bytes(&self) -> usize {
+        self.0.iter().map(|kept| kept.reader.shown().len()).sum::<usize>() * 4
     }
 }

@@ -1,54 +1,72 @@
 //! One reading of a list for a view: what the view wants, and whether what is held will do.
 
 use super::watchers::{Watch, Watcher};
-use super::{BothWays, Orders, Part, Placed, Query, Rows, Sources};
+use super::{Orders, Part, Placed, Query, Rows, Sources};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Meta, Millis, Stamp, Tick};
+use crate::base::{Check, Error, Meta, Millis, Side, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::freshness::{Evidence, Verdict, judge};
-use crate::engine::handles::{Cached, Holding, ListId, OrderId, Priority, ViewId};
+use crate::engine::handles::{Cached, Holding, ListId, Mode, OrderId, Priority, ViewId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
+use crate::list::{FeedOptions, Reader};
 
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
-pub(super) const LISTING_SIZE: u32 = 95;
+pub(super) const READ_SIZE: u32 = 95;
 
 /// For how long an order that was warmed for a view is not checked again.
 const WARM_TIME: Millis = 5000.0;
+
+/// What the app has asked of a feed since it was last read.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Steps {
+    /// A page more, on each side.
+    pub(crate) pages: [bool; 2],
+    /// This many rows at least.
+    pub(crate) least: usize,
+    pub(crate) shows_new: bool,
+    /// That a page which has failed is to hold up no other.
+    pub(crate) gives_up: bool,
+}
+
+/// What a feed wants, beside what any view does.
+#[derive(Clone)]
+pub(crate) struct FeedWant {
+    /// Names its reader, for as long as the app holds the feed.
+    pub(crate) key: u32,
+    pub(crate) options: FeedOptions,
+    pub(crate) steps: Steps,
+    /// It shows its new rows at once if its head has this lease, or a later one.
+    pub(crate) live_from: Tick,
+}
 
 /// What a view wants of a list.
 pub(crate) struct Want {
     pub(crate) view: ViewId,
     pub(crate) kind: ViewKind,
-    pub(crate) priority: Priority,
+    pub(crate) mode: Mode,
     pub(crate) start: u64,
     pub(crate) count: u32,
     pub(crate) check: Check,
     /// The tick at which it came to want these rows.
     pub(crate) wanted_at: Tick,
-    /// Runs with an earlier lease are to be fetched again, to repair something.
+    /// IDs with an earlier lease are to be fetched again, to repair something.
     pub(crate) refetch_before: Tick,
-    /// Whether it only looks, and starts nothing.
-    pub(crate) is_peek: bool,
     /// Whether this is its first reading.
     pub(crate) is_new: bool,
     /// Whether it shows these rows already.
     pub(crate) is_shown: bool,
     /// Whether it is a window that is still moving, and so asks for nothing.
     pub(crate) is_moving: bool,
-    /// Whether it reads ahead, and so takes any IDs that are held, however stale.
-    pub(crate) is_ahead: bool,
     pub(crate) holding: Holding,
-    /// A feed shows its new rows at once if its head has this lease, or a later one.
-    pub(crate) live_from: Tick,
-    pub(crate) both_ways: Option<BothWays>,
+    pub(crate) feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     pub(crate) warms: bool,
 }
 
 /// How a view's order stands.
 #[derive(Clone, Default, PartialEq)]
-pub(crate) struct Listing {
+pub(crate) struct OrderState {
     /// Whether all the IDs wanted are known.
     pub(crate) is_complete: bool,
     pub(crate) total: Option<u64>,
@@ -68,7 +86,7 @@ pub(crate) struct Listing {
     pub(crate) error: Option<Error>,
     pub(crate) new_count: u32,
     pub(crate) wants_more: bool,
-    /// How many IDs a listing has so far.
+    /// How many IDs a read of them all has so far.
     pub(crate) loaded: u32,
     pub(crate) has_previous: bool,
     pub(crate) wants_previous: bool,
@@ -76,13 +94,34 @@ pub(crate) struct Listing {
 }
 
 impl Want {
+    /// Whether it only looks, and starts nothing.
+    pub(super) fn is_peek(&self) -> bool {
+        self.mode == Mode::Peek
+    }
+
+    /// Whether it reads ahead, and so takes any IDs that are held, however stale.
+    pub(super) fn is_ahead(&self) -> bool {
+        self.mode == Mode::Ahead
+    }
+
+    pub(super) fn priority(&self) -> Priority {
+        self.kind.priority(self.mode)
+    }
+
     /// The position of the first entry that it takes. A sweep looks through them all.
     pub(super) fn first(&self) -> u64 {
         if self.kind == ViewKind::Sweep { 0 } else { self.start }
     }
 }
 
-impl Listing {
+impl OrderState {
+    pub(super) fn show_reader(&mut self, reader: &Reader, has_next: bool) {
+        (self.has_previous, self.has_next, self.new_count) =
+            (!reader.reaches_start(), has_next, reader.new_count() as u32);
+        (self.wants_previous, self.wants_more) =
+            (reader.awaits()[Side::Before], reader.awaits()[Side::After]);
+    }
+
     fn wait(&mut self, answered_lease: Tick) {
         self.waits += 1;
         self.answered_lease =
@@ -102,8 +141,8 @@ impl Listing {
 
 /// What comes of a reading, beside the entries.
 #[derive(Default)]
-pub(crate) struct Outcome {
-    pub(crate) listing: Listing,
+pub(crate) struct Findings {
+    pub(crate) state: OrderState,
     /// The orders that the view now watches.
     pub(crate) watches: Vec<Watch>,
     /// When to read again, for a refresh that had to wait.
@@ -116,14 +155,16 @@ pub(super) struct Reading<'a> {
     pub(super) want: &'a Want,
     /// How many entries to ask for at a time.
     pub(super) size: u32,
-    /// Runs with an earlier lease count as revoked, for reasons of the view's or a merge's.
+    /// IDs with an earlier lease count as revoked, for reasons of the view's or a merge's.
     pub(super) floor: Tick,
+    /// Invalidations after this tick do not concern the view.
+    pub(super) horizon: Tick,
     /// Whether the list is made of others, most of whose rows are not going to show.
     pub(super) is_composite: bool,
-    pub(super) out: Outcome,
+    pub(super) out: Findings,
 }
 
-/// What a run of IDs calls for.
+/// What some IDs call for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Need {
     Nothing,
@@ -151,16 +192,24 @@ impl<J: Json> Orders<J> {
         want: &Want,
         old: &[Watch],
         placed: &mut Placed,
-    ) -> Outcome {
+    ) -> Findings {
         self.unwatch(cx, old);
         let (size, end) = match want.kind {
-            ViewKind::Listing => (if want.count > 0 { want.count } else { LISTING_SIZE }, u64::MAX),
+            ViewKind::AllIds => (if want.count > 0 { want.count } else { READ_SIZE }, u64::MAX),
             _ => (want.count.max(1), want.start + u64::from(want.count)),
         };
         let is_composite = cx.catalog[list].is_composite();
-        let mut reading =
-            Reading { want, size, floor: want.refetch_before, is_composite, out: Outcome::default() };
-        let result = if is_composite && want.both_ways.is_some() {
+        // What is not on the screen is read once. Else it might never be, while writes keep coming.
+        let horizon = if want.kind.is_on_screen() && !want.warms { Tick::MAX } else { want.check.tick };
+        let mut reading = Reading {
+            want,
+            size,
+            floor: want.refetch_before,
+            horizon,
+            is_composite,
+            out: Findings::default(),
+        };
+        let result = if is_composite && want.feed.as_ref().is_some_and(|feed| feed.options.goes_back()) {
             Err(Error::config(&[
                 "a feed over a merge or buckets takes no `around` or `maxRows`: use `window()`",
             ]))
@@ -172,7 +221,7 @@ impl<J: Json> Orders<J> {
         };
         let mut out = reading.out;
         if let Err(error) = result {
-            (out.listing.error, out.listing.is_complete) = (Some(error), false);
+            (out.state.error, out.state.is_complete) = (Some(error), false);
             placed.clear();
         }
         self.has_abandoned |= !out.watches.starts_with(old);
@@ -188,9 +237,8 @@ impl<J: Json> Orders<J> {
         end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        match (reading.want.kind, &reading.want.both_ways) {
-            (_, Some(both)) => self.read_spans(cx, reading, (order, both), placed),
-            (ViewKind::Feed, _) => self.read_feed(cx, reading, order, placed),
+        match (reading.want.kind, &reading.want.feed) {
+            (_, Some(feed)) => self.read_feed(cx, reading, (order, feed), placed),
             (ViewKind::Page | ViewKind::Window, _)
                 if self.shape(cx, order, Rows::Ids)?.paging.has_positions() =>
             {
@@ -198,8 +246,8 @@ impl<J: Json> Orders<J> {
             }
             _ => self.read_walked(cx, reading, order, end, placed),
         }?;
-        let shows = reading.out.listing.is_complete || !placed.entries().is_empty();
-        reading.out.listing.meta =
+        let shows = reading.out.state.is_complete || !placed.entries().is_empty();
+        reading.out.state.meta =
             self.orders[order].meta.as_ref().filter(|_| shows).map(|(text, _)| text.clone());
         Ok(())
     }
@@ -213,14 +261,14 @@ impl<J: Json> Orders<J> {
         (start, end): (u64, u64),
     ) {
         let (order, want) = (&mut self.orders[handle], reading.want);
-        if !want.is_peek && want.is_new && cx.eviction.hit(Cached::Order(handle)) {
+        if !want.is_peek() && want.is_new && cx.eviction.hit(Cached::Order(handle)) {
             cx.storage.note_hit(&order.key);
         }
         order.end_doubted_at = order.end_doubted_at.max(want.check.force);
         if want.warms {
             order.warmed = want.check.tick..cx.io.tick() + 1;
         }
-        let watcher = Watcher { view: want.view, priority: want.priority, part, start, end };
+        let watcher = Watcher { view: want.view, priority: want.priority(), part, start, end };
         order.watchers.add(watcher);
         reading.out.watches.push(Watch { order: handle, watcher });
     }
@@ -236,10 +284,11 @@ impl<J: Json> Orders<J> {
     pub(crate) fn leave(&mut self, cx: &mut Context<J>, watches: &[Watch], is_peek: bool) {
         self.unwatch(cx, watches);
         for watch in watches.iter().filter(|_| !is_peek) {
-            match watch.watcher.part {
-                Part::Run(kind) => self.orders[watch.order].rest(kind),
-                Part::Spans => self.orders[watch.order].readers.leave(watch.watcher.view),
-                _ => {}
+            let (order, view) = (&mut self.orders[watch.order], watch.watcher.view);
+            if watch.watcher.part == Part::Spans {
+                order.readers.leave(view);
+                order.spans.drop_walks(|own| own == u32::from(view));
+                order.rest();
             }
             self.has_abandoned = true;
         }
@@ -258,7 +307,10 @@ impl<J: Json> Orders<J> {
             now: cx.io.now(),
             stale_time: if is_warm { stale_time.max(WARM_TIME) } else { stale_time },
             max_age: list.policy.max_age,
-            revoked_at: order.revoked_at.max(reading.floor),
+            revoked_at: order
+                .revoked_at
+                .max(reading.floor)
+                .min(reading.horizon.max(reading.want.refetch_before)),
             is_shown: reading.want.is_shown,
             ..Evidence::default()
         }
@@ -271,12 +323,12 @@ impl<J: Json> Orders<J> {
 
     /// What the IDs with this stamp call for. Notes them as shown.
     pub(super) fn need(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, stamp: Stamp) -> Need {
-        let (want, oldest) = (reading.want, &mut reading.out.listing.oldest);
+        let (want, oldest) = (reading.want, &mut reading.out.state.oldest);
         let (at, lease) = oldest.unwrap_or((stamp.at, stamp.lease));
         *oldest = Some((at.min(stamp.at), lease.min(stamp.lease)));
         let is_refetched = stamp.arrived == 0 && reading.floor > 0 && reading.floor == want.refetch_before;
         match judge(&Evidence { is_shown: true, ..self.evidence(cx, reading, order, stamp) }) {
-            _ if want.is_ahead && !is_refetched && stamp.lease >= want.refetch_before => Need::Nothing,
+            _ if want.is_ahead() && !is_refetched && stamp.lease >= want.refetch_before => Need::Nothing,
             _ if is_refetched || stamp.is_forced(&want.check) => Need::Fetch,
             Verdict::Revoked => Need::Replace,
             Verdict::Old => Need::Refresh,
@@ -295,21 +347,21 @@ impl<J: Json> Orders<J> {
     ) -> bool {
         let is_being_written = cx.freshness.is_being_written::<J>(self.owner(cx, handle));
         let (order, want, out) = (&self.orders[handle], reading.want, &mut reading.out);
-        out.listing.is_stale |= is_being_written || need.is_stale();
-        out.listing.is_revoked |= is_being_written || need == Need::Replace;
+        out.state.is_stale |= is_being_written || need.is_stale();
+        out.state.is_revoked |= is_being_written || need == Need::Replace;
         let is_excused = need == Need::Replace && cx.freshness.excuses(order.revoked_at, &want.check);
-        if need == Need::Nothing || want.is_peek || is_excused {
+        if need == Need::Nothing || want.is_peek() || is_excused {
             return false;
         }
         let mut last = fetched_at;
-        for failure in order.failure.iter().chain(order.ahead_failure.iter().filter(|_| want.is_ahead)) {
-            let since = if want.kind == ViewKind::Window {
+        for failure in order.asks.failures(want.is_ahead()) {
+            let since = if matches!(want.kind, ViewKind::Window | ViewKind::Feed) {
                 want.wanted_at.max(want.check.tick)
             } else {
                 want.check.tick
             };
             if failure.stands(since, order.revoked_at.max(reading.floor).max(want.check.force)) {
-                out.listing.error = out.listing.error.take().or(failure.error.clone());
+                out.state.error = out.state.error.take().or(failure.error.clone());
                 return false;
             }
             last = Some(last.map_or(failure.stamp.at, |last| last.max(failure.stamp.at)));
@@ -321,7 +373,7 @@ impl<J: Json> Orders<J> {
             out.wake_after = Some(out.wake_after.map_or(wait, |other| other.min(wait)));
         }
         let is_deferred = wait > 0.0 || (is_being_written && need < Need::Fetch);
-        out.listing.is_deferred |= is_deferred;
+        out.state.is_deferred |= is_deferred;
         !is_deferred
     }
 
@@ -329,11 +381,11 @@ impl<J: Json> Orders<J> {
     /// trips, and the rest the fewest bytes. `is_unknown` says that no order is held for the rows.
     pub(super) fn choose_rows(&self, reading: &Reading, order: OrderId, is_unknown: bool) -> Rows {
         let want = reading.want;
-        let is_awaited = want.priority == Priority::Visible && !reading.is_composite;
+        let is_awaited = want.priority() == Priority::Visible && !reading.is_composite;
         let takes_whole = match self.orders[order].sources {
             Some(Sources { ids: None, .. }) => true,
             Some(Sources { pages: Some(_), .. })
-                if is_unknown && !want.is_ahead && want.kind != ViewKind::Listing =>
+                if is_unknown && !want.is_ahead() && want.kind != ViewKind::AllIds =>
             {
                 want.holding == Holding::Nothing || (want.holding == Holding::Some && is_awaited)
             }

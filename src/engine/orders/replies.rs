@@ -2,22 +2,13 @@
 
 use std::rc::Rc;
 
-use super::asks::{PageRequest, Pending};
-use super::{Order, Orders, Part, Query};
-use crate::base::{Code, Error, Page, Paging, Stamp};
+use super::asks::Pending;
+use super::{Order, Orders, PageRequest, Part, Query};
+use crate::base::{Ask, Code, Error, Page, Paging, Shape, Side, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::{Cached, OrderId};
 use crate::json::Json;
-use crate::list::{BLOCK, Stretch};
-use crate::store::lists::RunKind;
-
-/// A reply that starts with the ID of an `earlier` position. Either the list has shifted by just that
-/// much, or the backend has sent the same rows again. Asking for that position tells which.
-pub(super) struct Echo {
-    pub(super) earlier: u64,
-    stretch: Stretch,
-    stamp: Stamp,
-}
+use crate::list::{Arrival, BLOCK, Landmarks, Resolution, Span, Stretch};
 
 /// What any view of a grid may depend on, wherever its rows are.
 #[derive(PartialEq)]
@@ -36,70 +27,28 @@ impl<J> Order<J> {
         Bounds { total: extent.total, end: extent.end, is_exact: extent.exact, is_doubted, shifted }
     }
 
-    /// The earlier position at which the stretch's first ID is held, if that makes it an [`Echo`].
-    fn echoed_position(&mut self, pending: &Pending, stretch: &Stretch) -> Option<u64> {
-        let (first, ask) = (&stretch.entries.first().filter(|_| stretch.offset > 0)?.id, &pending.ask);
-        let starts_run = pending.runs().any(|kind| {
-            self.chain_mut(kind).growing().entries().first().is_some_and(|head| head.id == *first)
-        });
-        if starts_run || self.grid.id_at(0) == Some(first) {
-            return Some(0);
-        }
-        let before = ask.offset.saturating_sub(ask.limit.into());
-        let may_repeat = stretch.unbounded && pending.parts.contains(&Part::Grid) && ask.limit > 1;
-        (may_repeat && self.grid.id_at(before) == Some(first)).then_some(before)
-    }
-
-    /// What to take of an echo, now that `page` has come from its earlier position.
-    fn resolve_echo(&mut self, pending: &Pending, echo: Echo, page: &Page) -> Result<Stretch, Error> {
-        let Echo { stretch, earlier, .. } = echo;
-        if page.entries.first().map(|entry| &entry.id) != stretch.entries.first().map(|entry| &entry.id) {
-            return Ok(stretch);
-        }
-        let sent = stretch.entries.len() as u64;
-        if earlier == 0 && (!stretch.unbounded || (sent > stretch.offset && sent >= pending.ask.limit.into()))
-        {
-            return Err(Error::bad(&["a later page has the rows of the first:"]));
-        }
-        // It answers past the end with its last page again.
-        pending.runs().for_each(|kind| self.chain_mut(kind).growing().ended = true);
-        Ok(Stretch { offset: stretch.offset, ended: true, unbounded: true, ..Stretch::default() })
-    }
-
-    /// Adds a stretch to the runs that wait for it. Where the list ends, gives its length and its total.
-    fn grow_runs(
+    /// What to make of `page`, which answers the request itself or the check of its reply.
+    fn judge(
         &mut self,
-        pending: &Pending,
-        paging: Paging,
-        stretch: &Stretch,
+        shape: Shape,
+        pending: &mut Pending,
+        page: Page,
         stamp: Stamp,
-        is_probe: bool,
-    ) -> Result<Option<(u64, u64)>, Error> {
-        let has_ended = stretch.ended && !stretch.entries.is_empty() && paging.has_positions();
-        let mut ending =
-            stretch.total.filter(|_| has_ended).map(|total| (stretch.offset + stretch.span, total));
-        for kind in pending.runs() {
-            let chain = if kind == RunKind::Feed { &mut self.feed.chain } else { &mut self.chain };
-            let run = chain.growing();
-            let total = stretch.total.or(run.total);
-            if !run.ended && (!is_probe || run.entries().is_empty()) {
-                chain.grow(paging, &pending.ask, stretch, stamp, self.pushes.since_requests()).map_err(
-                    |error| match error.code {
-                        Code::BadResponse => Error::bad(&[&error.message, ";"]),
-                        _ => error,
-                    },
-                )?;
-            }
-            let run = chain.growing();
-            ending = total.filter(|_| run.ended).map(|total| (run.entries().len() as u64, total));
-            if kind == RunKind::Feed {
-                self.feed.settle(pending.size as usize)
-            } else {
-                chain.settle()
-            }
-            self.stored.change(kind);
+    ) -> Result<Resolution, Error> {
+        let (ask, span) = (&pending.ask, self.spans.with_edge(&pending.edges));
+        let entries = span.map_or(&[][..], Span::entries);
+        let head = entries.first().filter(|_| span.is_some_and(|span| span.ends[Side::Before]));
+        let known = Landmarks {
+            head: head.map(|head| &head.id).or(self.grid.id_at(0)),
+            before: self.grid.id_at(ask.offset.saturating_sub(ask.limit.into())).filter(|_| span.is_none()),
+            tail: entries.last().map(|last| &last.id),
+            has_total: self.spans.total.is_some(),
+            has: &|id| span.map_or_else(|| self.grid.has(id), |span| span.has(id)),
+        };
+        match pending.doubt.take() {
+            Some(doubt) => self.pager.resolve(shape, ask, *doubt, (page, stamp), &known),
+            None => Ok(self.pager.judge(shape, ask, page, stamp, &known)),
         }
-        Ok(ending)
     }
 }
 
@@ -108,14 +57,13 @@ impl<J: Json> Orders<J> {
     pub(crate) fn take_children(
         &mut self,
         cx: &mut Context<J>,
-        handle: OrderId,
+        request: &PageRequest<J>,
         queries: Vec<Query<J>>,
         stamp: Stamp,
     ) {
-        let order = &mut self.orders[handle];
-        order.pending.clear();
-        order.children = Some((Rc::new(queries), stamp));
-        self.touch(cx, handle);
+        self.end_request(request.order, &request.ask);
+        self.orders[request.order].children = Some((Rc::new(queries), stamp));
+        self.touch(cx, request.order);
     }
 
     /// Takes the reply to a request for `url`.
@@ -128,24 +76,30 @@ impl<J: Json> Orders<J> {
         url: &str,
     ) {
         let (handle, ask) = (request.order, &request.ask);
-        let Some(index) = self.orders[handle].pending_index(ask) else { return };
-        let mut pending = self.orders[handle].pending.remove(index);
+        let Some(mut pending) = self.end_request(handle, ask) else { return };
         let bounds = self.orders[handle].bounds();
         let result = self.place_page(cx, handle, &mut pending, page, stamp);
 
-        self.unblock(handle);
         self.touched.extend(&pending.views);
         let (start, end) = *result.as_ref().unwrap_or(&(0, 0));
         self.touch_range(cx, handle, start.min(ask.offset), end.max(ask.end()), &bounds);
-        if pending.echo.is_some() {
-            pending.is_started = false;
+        if pending.doubt.is_some() {
             self.asking[0].push_back(handle);
         }
-        if pending.echo.is_some() || result.is_err() {
-            self.orders[handle].pending.insert(index, pending);
+        if pending.doubt.is_some() || result.is_err() {
+            self.orders[handle].asks.put_back(pending);
         }
         if let Err(error) = result {
-            self.fail(cx, handle, ask, error.at(url, 0), stamp);
+            // A cause that ends in a semicolon is most likely the source's fault.
+            let source = request
+                .source
+                .as_ref()
+                .filter(|_| error.code == Code::BadResponse && error.message.ends_with(';'));
+            let blamed = source.map(|source| {
+                Error::bad(&[&error.message, " does the backend ignore ", &source.paging_parameter(), "?"])
+            });
+            let error = blamed.unwrap_or(error);
+            self.fail(cx, handle, ask, if error.url.is_empty() { error.at(url, 0) } else { error }, stamp);
         }
     }
 
@@ -156,73 +110,97 @@ impl<J: Json> Orders<J> {
         handle: OrderId,
         pending: &mut Pending,
         mut page: Page,
-        mut stamp: Stamp,
+        stamp: Stamp,
     ) -> Result<(u64, u64), Error> {
-        let (source, shape) = self.sources(cx, handle)?.pick(pending.rows)?.clone();
-        let blame_paging = |error: Error| match error.code {
-            Code::BadResponse => {
-                Error::bad(&[&error.message, " does the backend ignore ", &source.paging_parameter(), "?"])
-            }
-            _ => error,
-        };
-        let (ask, is_denied) = (pending.ask.clone(), stamp.lease <= self.orders[handle].denied_at);
-        if let Some(meta) = page.meta.take().filter(|_| !is_denied) {
+        let shape = self.shape(cx, handle, pending.rows)?;
+        if stamp.lease <= self.orders[handle].denied_at {
+            pending.doubt = None;
+            return Ok((0, 0));
+        }
+        if let Some(meta) = page.meta.take().filter(|_| pending.doubt.is_none()) {
             if self.orders[handle].meta.as_ref().is_none_or(|(held, _)| *held != meta) {
                 self.touch(cx, handle);
             }
             self.orders[handle].offer_meta((meta, stamp));
         }
-        if pending.parts.contains(&Part::Spans) && !is_denied {
-            self.take_step(handle, (shape, &ask, pending.size), page.clone(), stamp).map_err(blame_paging)?;
-            self.save(cx, handle);
-        }
-        if pending.parts == [Part::Spans] {
-            return Ok((0, 0));
-        }
         let order = &mut self.orders[handle];
-        let list = &cx.catalog[order.list];
-        if let Some((unit, number)) = list.bucket.zip(order.bucket) {
+        if let Some((unit, number)) = cx.catalog[order.list].bucket.zip(order.bucket) {
             page.entries
                 .iter_mut()
                 .for_each(|entry| entry.score = entry.score.map(|score| unit.in_millis(number, score)));
         }
-        let is_probe = ask.offset == 0 && order.pager.needs_head(shape);
-
-        let stretch = if let Some(echo) = pending.echo.take() {
-            stamp = echo.stamp;
-            order.resolve_echo(pending, *echo, &page).map_err(blame_paging)?
-        } else {
-            let Some(stretch) = order.pager.place(shape, &ask, page) else {
-                return Ok((ask.offset, ask.end()));
-            };
-            if let Some(earlier) =
-                shape.paging.has_positions().then(|| order.echoed_position(pending, &stretch)).flatten()
-            {
-                pending.echo = Some(Box::new(Echo { earlier, stretch, stamp }));
-                return Ok((ask.offset, ask.end()));
+        let is_probe = pending.ask.offset == 0 && order.pager.needs_head(shape);
+        let (ask, stretch, stamp) = match order.judge(shape, pending, page, stamp)? {
+            Resolution::Take(ask, stretch, stamp) => (ask, stretch, stamp),
+            Resolution::Check(doubt) => {
+                pending.doubt = Some(doubt);
+                return Ok((0, 0));
             }
-            stretch
+            Resolution::Drop => return Ok((0, 0)),
         };
-        let covered = (stretch.offset, stretch.offset + stretch.span.max(ask.limit.into()));
-        if stamp.lease <= order.denied_at {
-            return Ok(covered);
+        order.pager.note_hint(&stretch);
+        // A first page that only shows how the server pages is not where a longer span goes on.
+        if is_probe && order.spans.with_edge(&pending.edges).is_some_and(|span| span.count() > 0) {
+            pending.edges.clear();
         }
+        let covered = (stretch.offset, stretch.offset + stretch.span.max(ask.limit.into()));
+        let mut length = covered.0 + stretch.span;
+        if pending.parts.contains(&Part::Spans) {
+            self.save_spans(cx, handle);
+            length = self.put_in_spans(cx, handle, pending, (shape.paging, &ask), &stretch, stamp)?;
+        }
+        self.warn_of_early_end(cx, handle, pending, &stretch, length)?;
+        if pending.parts.contains(&Part::Grid) {
+            self.put_in_grid(cx, handle, stretch, ask.limit, stamp);
+            self.save(cx, handle);
+        }
+        Ok(covered)
+    }
 
-        let ending =
-            order.grow_runs(pending, shape.paging, &stretch, stamp, is_probe).map_err(blame_paging)?;
-        if let Some((length, total)) = ending.filter(|&(length, total)| length + 5 < total - total / 10) {
-            cx.catalog.warnings().once(&format!("end {}", list.name), || {
-                let (name, parameter) = (&list.name, source.paging_parameter());
+    /// Gives the length of the list if the page has ended it, and else 0.
+    fn put_in_spans(
+        &mut self,
+        cx: &Context<J>,
+        handle: OrderId,
+        pending: &Pending,
+        (paging, ask): (Paging, &Ask),
+        stretch: &Stretch,
+        stamp: Stamp,
+    ) -> Result<u64, Error> {
+        let order = &mut self.orders[handle];
+        let (revoked_at, pushes) = (order.revoked_at, order.pushes.since_requests());
+        let name = &cx.catalog[order.list].name;
+        if let Some(warning) =
+            order.spans.take(&pending.edges, &Arrival { paging, ask, stretch, stamp, revoked_at, pushes })?
+        {
+            cx.catalog.warnings().once(&format!("order {name}"), || format!("list \"{name}\": {warning}"));
+        }
+        let span = order.spans.with_edge(&pending.edges).or(order.spans.head());
+        Ok(span.filter(|span| span.ends == [true; 2]).map_or(0, |span| span.count() as u64))
+    }
+
+    fn warn_of_early_end(
+        &mut self,
+        cx: &Context<J>,
+        handle: OrderId,
+        pending: &Pending,
+        stretch: &Stretch,
+        length: u64,
+    ) -> Result<(), Error> {
+        let (order, is_of_spans) = (&self.orders[handle], pending.parts.contains(&Part::Spans));
+        let total = if is_of_spans {
+            order.spans.total
+        } else {
+            stretch.total.filter(|_| stretch.ended && !stretch.entries.is_empty())
+        };
+        if let Some(total) = total.filter(|total| length > 0 && length + 5 < total - total / 10) {
+            let name = &cx.catalog[order.list].name;
+            let parameter = self.sources(cx, handle)?.pick(pending.rows)?.0.paging_parameter();
+            cx.catalog.warnings().once(&format!("end {name}"), || {
                 format!("the list {name} ends after {length} rows, but its total is {total}: the backend may ignore {parameter}, cap how deep it pages, hide rows that it counts, or give an estimate")
             });
         }
-        let is_for_pages =
-            pending.parts.iter().any(|part| matches!(part, Part::Grid | Part::Run(RunKind::Chain)));
-        if is_for_pages && shape.paging.has_positions() && order.bucket.is_none() {
-            self.put_in_grid(cx, handle, stretch, ask.limit, stamp);
-        }
-        self.save(cx, handle);
-        Ok(covered)
+        Ok(())
     }
 
     pub(super) fn put_in_grid(
@@ -233,15 +211,10 @@ impl<J: Json> Orders<J> {
         limit: u32,
         mut stamp: Stamp,
     ) {
-        let (order, lease) = (&mut self.orders[handle], stamp.lease);
-        for (_, push) in order.pushes.since_requests().iter().filter(|(tick, _)| *tick > lease) {
-            // The reply predates this push. Only at the head is it clear where that belongs.
-            if stretch.offset > 0 {
-                stamp.lease = 0;
-            }
-            if stretch.offset == 0 || push.delete {
-                stretch.push(push);
-            }
+        let order = &mut self.orders[handle];
+        let predated = order.pushes.since_requests().iter().filter(|(tick, _)| *tick > stamp.lease);
+        if !stretch.redo(predated.map(|(_, push)| push)) {
+            stamp.lease = 0;
         }
         order.grid.put(&stretch, limit, stamp, order.revoked_at);
         let end = stretch.offset + stretch.span.max(limit.into());

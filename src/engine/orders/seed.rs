@@ -2,14 +2,13 @@
 
 use super::{Orders, Query, Rows};
 use crate::base::stamp::FIRST_TICK;
-use crate::base::{Ask, Entry, Error, Paging, Stamp};
+use crate::base::{Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::ListId;
 use crate::engine::options::ViewKind;
 use crate::json::{Json, Kind};
-use crate::list::Stretch;
+use crate::list::{Segment, Span, Stretch};
 use crate::source::{Source, read_page_meta};
-use crate::store::lists::RunKind;
 
 impl<J: Json> Orders<J> {
     /// `data` has the view's `start` and `count`, beside its `total`, `next` and `updatedAt`.
@@ -44,12 +43,11 @@ impl<J: Json> Orders<J> {
 
         let order = &mut self.orders[handle];
         meta.into_iter().for_each(|meta| order.offer_meta((meta, Stamp { lease: 0, ..stamp })));
-        let kind = if view_kind == ViewKind::Feed { RunKind::Feed } else { RunKind::Chain };
-        if kind == RunKind::Chain && paging.has_positions() {
+        if view_kind != ViewKind::Feed && paging.has_positions() {
             if order.grid.get(start).is_none() {
                 self.put_in_grid(cx, handle, stretch, size as u32, stamp);
             }
-        } else if start == 0 && order.chain(kind).run.is_none() && order.stored.is_untouched(kind) {
+        } else if start == 0 && order.spans.head().is_none() {
             let last_score = cx.catalog[list]
                 .score
                 .as_ref()
@@ -59,13 +57,11 @@ impl<J: Json> Orders<J> {
             // Without a way to go on, it is shown only until the first page has come.
             let can_go_on = ended || paging.has_positions() || (paging == Paging::Token && next.is_some());
             let stamp = Stamp { lease: if can_go_on { stamp.lease } else { 0 }, ..stamp };
-            let chain = order.chain_mut(kind);
-            chain.grow(Paging::Token, &Ask::default(), &Stretch { token, ..stretch }, stamp, &[])?;
-            chain.settle();
-            order.stored.ignore(kind);
-            if kind == RunKind::Feed {
-                order.feed.depth = len as usize;
-            }
+            let mut span = Span::default();
+            let tokens = [None, token.filter(|_| paging == Paging::Token)];
+            span.add(Side::After, &stretch.entries, Segment { tokens, stamp, ..Segment::default() });
+            span.ends = [true, ended];
+            order.spans.put_under(vec![span], total);
         }
         Ok(())
     }

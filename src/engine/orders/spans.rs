@@ -1,319 +1,309 @@
-//! Reading a feed that goes both ways: one with `around` or `maxRows`.
+//! Reading from spans: judging some of their rows, and asking for what a view lacks next. Pages of
+//! a list that can only be walked read the span at the head, as does a read of all of a list.
 
+use std::ops::Range;
+
+use super::asks::add_once;
 use super::reading::{Need, Reading};
-use super::{BothWays, Orders, Part, Placed, Rows, Watch};
-use crate::base::{Ask, Entry, Error, Page, Set, Shape, Side, Stamp, Token};
+use super::{Orders, Part, Placed, Rows};
+use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
-use crate::engine::handles::OrderId;
+use crate::engine::handles::{OrderId, Priority};
+use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::list::{Location, Manner, Origin, Place, Segment, Span, Spans, Step, Walk};
-use crate::source::{Source, Way};
-use crate::store::lists::RunKind;
+use crate::list::{Location, Next, Segment, Span, Walk};
+use crate::source::Source;
 
-/// How many of a plain feed's entries on either side of an anchor are taken over.
-const BORROWED: usize = 100;
+/// The page size in which all of a numbered list is read: those have no overlap to leave room for.
+const NUMBERED_READ_SIZE: u32 = 100;
 
-/// The segments that the entries at `location` are from.
-fn segments_at<'a>(spans: &'a Spans, (number, range): &'a Location) -> impl Iterator<Item = &'a Segment> {
-    let placed = spans.all[*number].placed_segments();
-    placed
-        .filter(|(own, _)| range.is_empty() || (own.start < range.end && own.end > range.start))
-        .map(|(_, segment)| segment)
+/// What some segments call for.
+#[derive(Clone, Copy)]
+pub(super) struct Survey {
+    pub(super) need: Need,
+    /// The stamp of all of them together.
+    pub(super) stamp: Option<Stamp>,
+    /// The index of the first entry that is past `maxAge`.
+    pub(super) hidden_from: Option<usize>,
+}
+
+impl Survey {
+    /// Of rows that are not held.
+    pub(super) const NOTHING_HELD: Self = Self { need: Need::Fetch, stamp: None, hidden_from: None };
+}
+
+/// What a view lacks, beside fresh rows.
+pub(super) struct Lack {
+    /// The span that it wants more of, and on which side.
+    pub(super) more: Option<(usize, Side)>,
+    /// Whether that goes before a refresh.
+    pub(super) is_urgent: bool,
 }
 
 impl<J: Json> Orders<J> {
-    pub(super) fn read_spans(
+    /// Reads a page, a window or all of a list.
+    pub(super) fn read_walked(
         &mut self,
         cx: &mut Context<J>,
         reading: &mut Reading,
-        (handle, both): (OrderId, &BothWays),
+        handle: OrderId,
+        end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        let want = reading.want;
-        for (source, shape) in self.sources(cx, handle)?.iter() {
-            source.check_both_ways(*shape, both.anchor.is_some())?;
-        }
-        self.watch(cx, reading, handle, Part::Spans, (0, 0));
-        let mut place = self.orders[handle].readers.place(both);
-        if !want.is_peek && !self.load_around(cx, reading, handle, &place) {
-            reading.out.listing.wait_for_disk();
+        let (want, start) = (reading.want, reading.want.first());
+        let may_show = self.read_head(cx, reading, handle, start..end)?;
+        let (order, state) = (&self.orders[handle], &mut reading.out.state);
+        let growing = order.spans.walk(want.view.into()).map(Walk::span).or(order.spans.head());
+        state.loaded =
+            growing.filter(|_| want.kind == ViewKind::AllIds).map_or(0, |span| span.count() as u32);
+        let Some(head) = order.spans.head().filter(|_| may_show) else {
             placed.clear();
             return Ok(());
-        } else if want.is_ahead {
-            self.read_beyond(cx, reading, handle, &place, placed)?;
-            return Ok(());
-        }
-        let spans = &self.orders[handle].readers.spans;
-        let is_live =
-            spans.head().is_some_and(|head| spans.all[head].segments[0].stamp.lease >= want.live_from);
-        let manner = Manner { size: reading.size as usize, max_rows: both.max_rows, is_live };
-        let mut location = place.update(spans, manner);
-        let is_hidden = |at: &mut Location| {
-            segments_at(spans, at).any(|segment| self.is_hidden(cx, reading, handle, segment.stamp))
         };
-        if let Some((number, _)) = location.take_if(is_hidden).filter(|_| !want.is_peek) {
-            self.orders[handle].readers.spans.all.remove(number);
-            (place.more, place.walk) = ([0; 2], None);
-        }
-        self.show_place(reading, handle, &place, location.as_ref(), placed);
-        let result = self.load_for(cx, reading, handle, &mut place, location.as_ref());
-        if !want.is_peek {
-            let readers = &mut self.orders[handle].readers;
-            readers.keep(both.key, want.view, place);
-            readers.prune(0);
-        }
-        result
+        let (len, ended) = (head.count() as u64, head.ends[Side::After]);
+        state.is_complete = ended || len >= end;
+        state.total = order.length(head, reading.floor);
+        state.has_next = len > end || !ended;
+        let count = if want.kind == ViewKind::AllIds && state.waits > 0 { 0 } else { (end - start).min(len) };
+        placed.set_span(head, start.min(len) as usize, count as usize, start);
+        Ok(())
     }
 
-    /// Has the spans read and, for an anchor that they lack, the plain feed. Gives whether they have been.
-    fn load_around(
+    /// Brings the list up to date from its head to the end of `range`. Gives whether it may be shown.
+    pub(super) fn read_head(
         &mut self,
         cx: &mut Context<J>,
-        reading: &Reading,
+        reading: &mut Reading,
         handle: OrderId,
-        place: &Place,
-    ) -> bool {
-        let is_loaded = self.load_spans(cx, handle);
-        let is_lacking = |anchor: &&Entry| {
-            place.shown().is_empty() && self.orders[handle].readers.spans.find(&anchor.id).is_none()
-        };
-        let Some(anchor) = place.anchor.as_ref().filter(is_lacking) else { return is_loaded };
-        if !(self.load_run(cx, handle, RunKind::Feed, true)
-            && self.orders[handle].stored.has_all(RunKind::Feed)
-            && is_loaded)
-        {
-            return false;
+        range: Range<u64>,
+    ) -> Result<bool, Error> {
+        self.watch(cx, reading, handle, Part::Spans, (range.start, range.end));
+        let (want, end) = (reading.want, range.end.min(u32::MAX.into()) as usize);
+        let is_loaded = want.is_peek() || self.load_spans(cx, handle);
+        if !want.is_peek() {
+            self.land(cx, reading, handle);
+            let spans = &mut self.orders[handle].spans;
+            spans.depth = spans.depth.max(end);
         }
-        let span = self.orders[handle].feed.chain.run.as_ref().and_then(|run| {
-            let stamp = run.marks.iter().map(|mark| mark.stamp).reduce(Stamp::oldest)?;
-            let index = run.entries().iter().position(|entry| entry.id == anchor.id)?;
-            let segment = Segment {
-                entries: run.entries().to_vec(),
-                origin: None,
-                tokens: [None, run.token.clone()],
-                stamp,
-            };
-            let whole = Span::new(vec![segment], [true, run.ended]);
-            whole
-                .slice(index.saturating_sub(BORROWED)..index + BORROWED)
-                .filter(|_| !self.is_hidden(cx, reading, handle, stamp))
+        let spans = &self.orders[handle].spans;
+        let (number, len) = (spans.head_number(), spans.head().map_or(0, Span::count));
+        let is_short = spans.head().is_some_and(|head| {
+            (len < end && !head.ends[Side::After]) || (len == end && head.seems_to_end(Side::After))
         });
-        if let Some(span) = span {
-            self.orders[handle].readers.spans.put(span);
-            self.touch(cx, handle);
+        // An invalidation does not turn back a view that is on its way to its rows.
+        let horizon = reading.horizon;
+        reading.horizon = if is_short { horizon.min(want.check.tick) } else { horizon };
+        let survey = number.map_or(Survey::NOTHING_HELD, |number| {
+            self.survey_span(cx, reading, handle, &(number, 0..end), range.start as usize)
+        });
+        reading.horizon = horizon;
+        if !is_loaded {
+            reading.out.state.is_stale |= survey.need.is_stale();
+            reading.out.state.wait_for_disk();
+            return Ok(survey.hidden_from.is_none());
         }
-        true
+        let need = if is_short && survey.need == Need::Replace { Need::Fetch } else { survey.need };
+        reading.out.state.is_stale |= survey.need.is_stale();
+        let lack = Lack { more: number.filter(|_| is_short).zip(Some(Side::After)), is_urgent: false };
+        self.supply(cx, reading, handle, Survey { need, ..survey }, &lack, |orders, cx, reading| {
+            let goal = survey.hidden_from.unwrap_or(len).min(end);
+            match number.and_then(|number| orders.fresh_start(cx, reading, handle, &(number, 0..end))) {
+                Some((start, fresh)) => {
+                    Walk::to_count(goal.saturating_sub(start).max(fresh.count() + 1)).after(fresh)
+                }
+                None => Walk::to_count(goal),
+            }
+        })?;
+        Ok(survey.hidden_from.is_none())
     }
 
-    fn show_place(
+    /// Puts the view's walk among the spans if it is done, and gives its entries.
+    pub(super) fn land(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &Reading,
+        handle: OrderId,
+    ) -> Option<Vec<Entry>> {
+        let loaded = self.orders[handle].spans.land(reading.want.view.into())?;
+        self.save_spans(cx, handle);
+        self.touch(cx, handle);
+        Some(loaded)
+    }
+
+    /// Judges the segments at `location`. Paging forward goes on from the last cursor, so the age
+    /// of those before `start` counts only if they are from an earlier visit.
+    pub(super) fn survey_span(
         &self,
+        cx: &Context<J>,
         reading: &mut Reading,
-        order: OrderId,
-        place: &Place,
-        location: Option<&Location>,
-        placed: &mut Placed,
-    ) {
-        let Some(location @ (number, range)) = location else { return placed.clear() };
-        let (spans, listing) = (&self.orders[order].readers.spans, &mut reading.out.listing);
-        let span = &spans.all[*number];
-        listing.is_complete = true;
-        listing.total = if span.ends == [true; 2] { Some(span.count() as u64) } else { spans.total };
-        listing.has_previous = !place.reaches_start();
-        listing.has_next = range.end < span.count() || !span.ends[Side::After];
-        listing.new_count = place.new_count(location) as u32;
-        [listing.wants_previous, listing.wants_more] = place.more.map(|more| more > 0);
-        placed.set((0..).zip(span.entries().skip(range.start).take(range.len()).cloned()).collect());
+        handle: OrderId,
+        (number, range): &Location,
+        start: usize,
+    ) -> Survey {
+        let (span, now) = (&self.orders[handle].spans.all()[*number], cx.io.now());
+        // They may be thousands, so three stamps stand for them: for those whose age does not count,
+        // for those from the future, and for the rest.
+        let mut stamps: [Option<Stamp>; 3] = [None; 3];
+        for (own, segment) in span.segments_at(range.clone()) {
+            let is_passed = own.end <= start
+                && segment.stamp.arrived > 0
+                && !(span.ends[Side::After] && own.end == span.count());
+            let stamp = &mut stamps[if is_passed { 0 } else { 1 + usize::from(segment.stamp.at <= now) }];
+            *stamp = Some(stamp.map_or(segment.stamp, |stamp| stamp.oldest(segment.stamp)));
+        }
+        let mut survey = Survey { need: Need::Nothing, stamp: None, hidden_from: None };
+        for (index, stamp) in
+            stamps.into_iter().enumerate().filter_map(|(index, stamp)| Some((index, stamp?)))
+        {
+            let need = self.need(cx, reading, handle, stamp);
+            if need > Need::Refresh || (need == Need::Refresh && index > 0) {
+                survey.need = survey.need.max(need);
+                survey.stamp = Some(survey.stamp.map_or(stamp, |other| other.oldest(stamp)));
+            }
+            if self.is_hidden(cx, reading, handle, stamp) {
+                let mut segments = span.segments_at(range.clone());
+                let hidden = segments.find(|(_, segment)| self.is_hidden(cx, reading, handle, segment.stamp));
+                survey.hidden_from = hidden.map(|(own, _)| own.start.max(range.start));
+            }
+        }
+        if survey.hidden_from.is_some() {
+            Survey { need: Need::Fetch, stamp: None, ..survey }
+        } else {
+            survey
+        }
     }
 
-    /// Asks for what the place lacks next: its first rows, more rows, or its rows once more.
-    fn load_for(
+    /// The last few of the fresh rows that `location` starts with, and their index. A refresh goes on from those.
+    pub(super) fn fresh_start(
+        &self,
+        cx: &Context<J>,
+        reading: &mut Reading,
+        handle: OrderId,
+        (number, range): &Location,
+    ) -> Option<(usize, Span)> {
+        let order = &self.orders[handle];
+        let (span, has_positions) = (&order.spans.all()[*number], order.has_positions());
+        let fresh = span.segments_at(range.clone()).take_while(|(_, Segment { stamp, .. })| {
+            !self.is_hidden(cx, reading, handle, *stamp)
+                && self.need(cx, reading, handle, *stamp) == Need::Nothing
+        });
+        let (own, _) =
+            fresh.filter(|(_, segment)| has_positions || segment.tokens[Side::After].is_some()).last()?;
+        // It takes two rows to join them to the rest, and a page to find the seam by position.
+        let start = own
+            .start
+            .min(own.end.saturating_sub(reading.size.max(2) as usize))
+            .max(range.start.min(own.start));
+        Some((start, span.slice(start..own.end).filter(|fresh| fresh.count() > 1 || start == 0)?))
+    }
+
+    /// Asks for the view's rows once more, or for more rows. `begin` makes the walk for the former.
+    pub(super) fn supply(
         &mut self,
         cx: &mut Context<J>,
         reading: &mut Reading,
         handle: OrderId,
-        place: &mut Place,
-        location: Option<&Location>,
+        Survey { need, stamp, .. }: Survey,
+        lack: &Lack,
+        begin: impl FnOnce(&Self, &Context<J>, &mut Reading) -> Walk,
     ) -> Result<(), Error> {
-        let source = self.sources(cx, handle)?.pick(Rows::Ids)?.0.clone();
-        let (spans, size) = (&self.orders[handle].readers.spans, reading.size as usize);
-        let stamps: Vec<Stamp> =
-            location.into_iter().flat_map(|at| segments_at(spans, at)).map(|segment| segment.stamp).collect();
-        let need =
-            stamps.iter().map(|stamp| self.need(cx, reading, handle, *stamp)).max().unwrap_or(Need::Fetch);
-        let wanted = location.zip(Side::BOTH.into_iter().find(|side| place.more[*side] > 0));
-        let onward = wanted.map(|((number, _), side)| spans.all[*number].token(side).cloned());
-        let fetched_at =
-            stamps.iter().filter(|stamp| stamp.arrived > 0).map(|stamp| stamp.at).reduce(f64::max);
-        let refreshes = self.may_fetch(cx, reading, handle, need, fetched_at);
-        if !refreshes
-            && !((place.walk.is_some() || wanted.is_some())
-                && self.may_fetch(cx, reading, handle, Need::Fetch, None))
-        {
+        let (want, view) = (reading.want, u32::from(reading.want.view));
+        let refreshes = self.may_fetch(
+            cx,
+            reading,
+            handle,
+            need,
+            stamp.filter(|stamp| stamp.arrived > 0).map(|stamp| stamp.at),
+        );
+        let is_walking = need > Need::Nothing && self.orders[handle].spans.walk(view).is_some();
+        let goes_on = refreshes
+            || ((is_walking || lack.more.is_some())
+                && self.may_fetch(cx, reading, handle, Need::Fetch, None));
+        if !want.is_peek() && (!goes_on || !is_walking) {
+            self.orders[handle].spans.drop_walks(|own| own == view);
+        }
+        if !goes_on {
+            if !want.is_peek() && want.priority() == Priority::Visible {
+                self.orders[handle].rest();
+            }
             return Ok(());
         }
-        let answered = stamps.iter().map(Stamp::answered).min().filter(|_| wanted.is_none());
-        reading.out.listing.wait_for_network(answered.unwrap_or(0));
-        // The reader's next page goes before a refresh that is only for age.
-        let token = match onward
-            .flatten()
-            .filter(|_| place.walk.is_none() && (!refreshes || need == Need::Refresh))
-        {
-            Some(token) => Some(token),
-            None => {
-                let walk =
-                    place.walk.take().unwrap_or_else(|| begin_walk(&source, spans, place, location, size));
-                let next = walk.next(place.shown(), size);
-                place.walk = Some(walk);
-                next.flatten()
+        let more = lack.more.filter(|_| lack.is_urgent || !(refreshes || is_walking));
+        // A read of all the IDs has its answer only once nothing is left to ask.
+        let answered = stamp.filter(|_| lack.more.is_none() && want.kind != ViewKind::AllIds);
+        reading.out.state.wait_for_network(answered.map_or(0, |stamp| stamp.answered()));
+        if more.is_none() && !is_walking {
+            let walk = begin(self, cx, reading);
+            self.orders[handle].spans.begin_walk(view, walk);
+        }
+        let (source, shape) = self.sources(cx, handle)?.pick(Rows::Ids)?.clone();
+        let (spans, token_at) = (&mut self.orders[handle].spans, |row: &_, side| source.token_at(row, side));
+        let next = match more {
+            Some((number, side)) => {
+                spans.next_of_span(number, side, shape.paging, &token_at).map(|next| (next, 0))
             }
+            None => spans.next_of_walk(view, shape.paging, &token_at),
         };
-        self.ask_by_token(cx, reading, handle, token, location.is_none() || wanted.is_some())
-    }
-
-    /// For reading ahead: the entries after the reader's.
-    fn read_beyond(
-        &mut self,
-        cx: &Context<J>,
-        reading: &mut Reading,
-        handle: OrderId,
-        place: &Place,
-        placed: &mut Placed,
-    ) -> Result<(), Error> {
-        let (spans, want) = (&self.orders[handle].readers.spans, reading.want);
-        let Some((number, range)) = place.locate(spans) else { return Ok(()) };
-        let (span, start) = (&spans.all[number], range.end + want.start as usize);
-        placed.set((0..).zip(span.entries().skip(start).take(want.count as usize).cloned()).collect());
-        match span.token(Side::After).cloned().filter(|_| span.count() < start + want.count as usize) {
-            Some(token) if self.may_fetch(cx, reading, handle, Need::Fetch, None) => {
-                reading.out.listing.wait_for_network(0);
-                self.ask_by_token(cx, reading, handle, Some(token), true)
+        let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
+        match next {
+            Some((next, lacking)) => self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown),
+            None => {
+                self.touch(cx, handle);
+                Ok(())
             }
-            _ => Ok(()),
         }
     }
 
-    fn ask_by_token(
+    /// `is_unknown` says that no order is held for the rows.
+    fn ask_for_next(
         &mut self,
         cx: &Context<J>,
         reading: &Reading,
         handle: OrderId,
-        token: Option<Token>,
+        next: &Next,
+        lacking: usize,
         is_unknown: bool,
     ) -> Result<(), Error> {
+        let want = reading.want;
+        // The pages on the way to a later one are not going to show.
+        let is_wanted = want.kind == ViewKind::Feed
+            || reading.is_composite
+            || next.offset + u64::from(reading.size) > want.start;
         // A cursor is good only for the source that gave it.
-        let rows = match token.as_deref().filter(|token| !Source::<J>::is_bare_token(token)) {
+        let rows = match next.token.as_deref().filter(|token| !Source::<J>::is_bare_token(token)) {
             Some(token) if Source::<J>::is_whole_token(token) => Rows::Whole,
             Some(_) => Rows::Ids,
-            None => self.choose_rows(reading, handle, is_unknown),
+            None => self.choose_rows(reading, handle, is_unknown && is_wanted),
         };
-        let shape = self.shape(cx, handle, rows)?;
-        let ask = Ask { token, ..self.orders[handle].pager.ask_from(shape, 0, reading.size, false) };
-        self.ask(reading, handle, Part::Spans, ask, rows);
+        let (shape, order) = (self.shape(cx, handle, rows)?, &self.orders[handle]);
+        let reads_all = want.kind == ViewKind::AllIds && want.count == 0 && shape.paging == Paging::Numbered;
+        let size = if reads_all { NUMBERED_READ_SIZE } else { reading.size };
+        let lacking = if want.kind == ViewKind::Feed && !reading.is_composite { lacking } else { 0 };
+        let ask = order.pager.ask_for(shape, next, size, lacking);
+
+        // Any reply from the same place will do, whatever its size.
+        let is_from_there = |other: &Ask| {
+            other.token == ask.token
+                && (ask.token.is_some()
+                    || (other.is_head() && ask.is_head() && !shape.paging.has_positions()))
+        };
+        let known = order.asks.find(|pending| pending.edges.contains(&next.edge));
+        let known = known.or_else(|| {
+            order.asks.find(|pending| {
+                is_from_there(&pending.ask)
+                    || (pending.ask.is_head() && ask.is_head() && pending.views.is_empty())
+            })
+        });
+        let (ask, rows) = known.map_or((ask, rows), |pending| (pending.ask.clone(), pending.rows));
+        // What is read by position also serves pages and windows.
+        let fills_grid = shape.paging.has_positions()
+            && order.bucket.is_none()
+            && (reading.is_composite || !matches!(want.kind, ViewKind::Feed | ViewKind::Sweep));
+        let pending = self.ask(reading, handle, Part::Spans, ask, rows);
+        add_once(&mut pending.edges, next.edge.clone());
+        if fills_grid {
+            add_once(&mut pending.parts, Part::Grid);
+        }
         Ok(())
     }
-
-    /// Takes a reply for the spans, whose readers read `size` rows at a time.
-    pub(super) fn take_step(
-        &mut self,
-        handle: OrderId,
-        (shape, ask, size): (Shape, &Ask, u32),
-        page: Page,
-        stamp: Stamp,
-    ) -> Result<(), Error> {
-        let order = &mut self.orders[handle];
-        let side = Way::of(ask.token.as_deref()).side();
-        let (more, count) = ([page.more_before, page.more], (page.entries.len() + page.holes.len()) as u32);
-        let mut ends = more.map(|more| more == Some(false));
-        if let Some(side) = side {
-            let is_last = order.pager.is_last(shape, ask, count);
-            ends[side] = more[side].map_or(is_last, |more| !more);
-        }
-        ends[Side::Before] |= ask.token.is_none();
-        let (readers, mut seen) = (&mut order.readers, Set::default());
-        // A total beside a token may count only what is left.
-        readers.spans.total =
-            if ask.token.is_none() { page.total } else { readers.spans.total.max(page.total) };
-        let entries = page.entries.into_iter().filter(|entry| seen.insert(entry.id.clone())).collect();
-        let segment =
-            Segment { entries, origin: ask.token.clone(), tokens: [page.token_before, page.token], stamp };
-        readers.take(&Step {
-            segment,
-            side,
-            ends,
-            is_sure: side.is_some_and(|side| more[side].is_some()),
-            revoked_at: order.revoked_at,
-        })?;
-        let began = readers.land_walks(size as usize).min(stamp.lease);
-        readers.redo(order.pushes.since_requests(), began);
-        // What an invalidation has left beside the rows would have them all fetched again when it is shown.
-        readers.prune(order.revoked_at);
-        order.stored.change_spans();
-        Ok(())
-    }
-
-    /// Changes the place of the view with these watches, if it has one. Gives whether it has.
-    fn move_place(
-        &mut self,
-        cx: &mut Context<J>,
-        watches: &[Watch],
-        change: impl FnOnce(&mut Place, &mut Spans, bool),
-    ) -> bool {
-        let Some(watch) = watches.first().filter(|watch| watch.watcher.part == Part::Spans) else {
-            return false;
-        };
-        let order = &mut self.orders[watch.order];
-        if let Some((place, spans)) = order.readers.place_of(watch.watcher.view) {
-            change(place, spans, order.failure.take().is_some());
-        }
-        self.touch(cx, watch.order);
-        true
-    }
-
-    /// Has the view show `size` more rows on this side, if it goes both ways. Gives whether it does.
-    pub(crate) fn widen(&mut self, cx: &mut Context<J>, watches: &[Watch], side: Side, size: usize) -> bool {
-        self.move_place(cx, watches, |place, _, has_failed| {
-            // A page that has failed on one side must not hold up the other.
-            place.more = if has_failed { [0; 2] } else { place.more };
-            place.want_more(side, size);
-        })
-    }
-
-    pub(super) fn show_new_in_place(&mut self, cx: &mut Context<J>, watches: &[Watch]) -> bool {
-        self.move_place(cx, watches, |place, spans, _| {
-            // What is held of the head may be from long before the reader left it.
-            let has_jumped = place.show_new();
-            if let Some(head) = spans.head().filter(|_| has_jumped) {
-                spans.all[head].segments[0].stamp.lease = 0;
-            }
-        })
-    }
-}
-
-/// The walk that opens `place`, or that loads its rows at `location` once more.
-fn begin_walk<J: Json>(
-    source: &Source<J>,
-    spans: &Spans,
-    place: &Place,
-    location: Option<&Location>,
-    size: usize,
-) -> Walk {
-    let ways_to = |row: &Entry| {
-        source.ways_to(row).into_iter().map(|(token, side)| (Some(token), side)).collect::<Vec<Origin>>()
-    };
-    let Some(location @ (number, range)) = location else {
-        return Walk::new(place.anchor.iter().flat_map(ways_to));
-    };
-    if place.reaches_start() {
-        return Walk::from_start();
-    }
-    let row = spans.all[*number].entries().nth(range.start + (size / 2).min(range.len() / 2));
-    let mut origins = row.map_or_else(Vec::new, ways_to);
-    for segment in segments_at(spans, location).take(1) {
-        if origins.is_empty() && segment.origin.is_none() && spans.all[*number].ends[Side::Before] {
-            return Walk::from_start();
-        }
-        origins.extend(segment.origin.clone().map(|token| (Some(token), None)));
-        origins.extend(segment.tokens[Side::After].clone().map(|token| (Some(token), Some(Side::Before))));
-    }
-    Walk::new(origins)
 }

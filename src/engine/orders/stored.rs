@@ -1,38 +1,32 @@
 //! Orders from and to their records.
 
-use super::{Order, Orders, RUN_KINDS, Watch};
-use crate::base::{Stamp, Tick};
+use super::{Order, Orders, Watch};
+use crate::base::Tick;
+use crate::base::fields::FieldReader;
 use crate::engine::context::Context;
 use crate::engine::handles::{Cached, OrderId};
 use crate::engine::storage::Wanted;
 use crate::json::Json;
 use crate::list::BLOCK;
-use crate::store::lists::{self, CHUNK, Outline, Piece, RunKind, block_key, chunk_key, spans_key};
+use crate::store::lists::{self, Chunks, Outline, Piece, block_key, chunk_key, outline_key};
 use crate::store::{Head, Put, Record};
 
-/// How much of a run's records has been read.
+/// How many chunks are read with an outline, before it has said how many it has.
+const FIRST_CHUNKS: u32 = 2;
+
 #[derive(Clone, Copy, PartialEq, Default)]
 enum Load {
     #[default]
-    Nothing,
+    Unread,
     Reading,
-    /// The head, but not the later chunks.
-    Head,
-    All,
-}
-
-#[derive(Default)]
-struct StoredRun {
-    load: Load,
-    outline: Outline,
-    has_changed: bool,
+    Done,
 }
 
 /// What an order knows of its records. Each block of the grid knows of its own.
 #[derive(Default)]
 pub(super) struct Stored {
-    runs: [StoredRun; 2],
     spans: Load,
+    chunks: Chunks,
     have_spans_changed: bool,
     /// How many reads are under way.
     reads: u32,
@@ -43,122 +37,50 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    /// For an order that is known to have no runs on disk.
-    pub(super) fn absent() -> Self {
-        let mut stored = Self::default();
-        RUN_KINDS.into_iter().for_each(|kind| stored.ignore(kind));
-        stored
-    }
-
-    /// What the disk has of this run is of no use.
-    pub(super) fn ignore(&mut self, kind: RunKind) {
-        self.runs[kind as usize] = StoredRun { load: Load::All, ..StoredRun::default() };
-    }
-
-    pub(super) fn change(&mut self, kind: RunKind) {
-        self.runs[kind as usize].has_changed = true;
-    }
-
-    pub(super) fn change_spans(&mut self) {
-        self.have_spans_changed = true;
+    /// What the disk has of the spans is of no use.
+    pub(super) fn ignore_spans(&mut self) {
+        (self.spans, self.chunks) = (Load::Done, Chunks::default());
     }
 
     pub(super) fn is_reading(&self) -> bool {
         self.reads > 0
     }
-
-    pub(super) fn has_all(&self, kind: RunKind) -> bool {
-        self.runs[kind as usize].load == Load::All
-    }
-
-    pub(super) fn is_untouched(&self, kind: RunKind) -> bool {
-        self.runs[kind as usize].load == Load::Nothing
-    }
-
-    /// Whether memory has only a part of what has been looked at.
-    pub(super) fn is_partly_read(&self) -> bool {
-        self.is_reading() || self.runs.iter().any(|run| run.load == Load::Head)
-    }
 }
 
 impl<J> Order<J> {
-    /// How many entries a run has, read or not.
-    pub(super) fn stored_len(&self, kind: RunKind) -> usize {
-        let unread = if self.stored.has_all(kind) { 0 } else { self.stored.runs[kind as usize].outline.len };
-        self.chain(kind).run.as_ref().map_or(0, |run| run.entries().len().max(unread))
-    }
-
-    pub(super) fn drop_run(&mut self, kind: RunKind) {
-        if kind == RunKind::Feed {
-            self.feed = Default::default()
-        } else {
-            self.chain = Default::default()
-        }
-        self.stored.ignore(kind);
-    }
-
-    fn take_head(&mut self, kind: RunKind, body: &str, lease: Tick) -> Option<()> {
-        let (run, outline) = lists::read_head(body, lease)?;
-        if kind == RunKind::Feed {
-            (self.feed.hidden, self.feed.depth) = (outline.hidden, outline.depth);
-            // A next page that was asked for before now was counted from the top.
-            self.feed.more = self.feed.more.saturating_sub(outline.depth);
-        }
-        self.chain_mut(kind).run = Some(run);
-        let stored = &mut self.stored.runs[kind as usize];
-        stored.load = if outline.digests.is_empty() { Load::All } else { Load::Head };
-        stored.outline = outline;
+    fn take_spans(&mut self, from: &mut FieldReader, bodies: &[Option<String>], lease: Tick) -> Option<()> {
+        let (outline, mut spans, chunks) = Outline::read(from, bodies, lease)?;
+        self.readers.restore(&outline.bookmarks, &spans);
+        spans.retain(|span| !span.segments().is_empty());
+        self.spans.put_under(spans, outline.total);
+        (self.spans.depth, self.stored.chunks) = (self.spans.depth.max(outline.depth), chunks);
         Some(())
     }
 
-    fn take_chunks(&mut self, kind: RunKind, bodies: impl Iterator<Item = Option<String>>) -> Option<()> {
-        let outline = self.stored.runs[kind as usize].outline.clone();
-        let run = self.chain_mut(kind).run.as_mut()?;
-        for (body, digest) in bodies.zip(outline.digests) {
-            if body
-                .filter(|body| lists::digest(body) == digest)
-                .and_then(|body| lists::read_chunk(&body, run))
-                .is_none()
-            {
-                break;
-            }
+    /// The keys and bodies of the records that are out of date.
+    fn write(&mut self) -> Vec<(String, String)> {
+        let (mut bodies, meta) = (Vec::new(), self.meta.as_ref());
+        for block in self.grid.blocks.iter_mut().filter(|block| block.dirty && block.loaded) {
+            block.dirty = false;
+            let body = lists::write_block(block, &self.grid.extent, meta, self.revoked_at);
+            bodies.push((block_key(&self.key, block.number), body));
         }
-        run.saved = run.entries().len();
-        if run.saved != outline.len {
-            // What is left can be shown, but not gone on from.
-            (run.ended, run.token) = (false, None);
-            run.marks.iter_mut().for_each(|mark| mark.stamp.lease = 0);
-            run.mark(Stamp::default());
-            self.feed.depth = self.feed.shown().len();
+        let Self { stored, spans, key, .. } = self;
+        if stored.spans == Load::Done
+            && std::mem::take(&mut stored.have_spans_changed)
+            && !spans.all().is_empty()
+        {
+            let chunks = stored.chunks.pack(spans.all_mut());
+            bodies.extend(chunks.into_iter().map(|(number, body)| (chunk_key(key, number), body)));
+            let outline = Outline {
+                total: spans.total,
+                depth: spans.depth,
+                bookmarks: self.readers.bookmarks(spans.all()),
+            };
+            bodies
+                .push((outline_key(key), outline.write(spans.all(), &stored.chunks, meta, self.revoked_at)));
         }
-        Some(())
-    }
-
-    /// The keys and bodies of a run's records that are out of date.
-    fn write_run(&mut self, kind: RunKind, bodies: &mut Vec<(String, String)>) {
-        let (stored, feed) = (&mut self.stored.runs[kind as usize], &mut self.feed);
-        let is_feed = kind == RunKind::Feed;
-        let run = if is_feed { &mut feed.chain.run } else { &mut self.chain.run };
-        let Some(run) =
-            run.as_mut().filter(|_| std::mem::take(&mut stored.has_changed) && stored.load == Load::All)
-        else {
-            return;
-        };
-        let (len, outline) = (run.entries().len(), &mut stored.outline);
-        outline.digests.truncate((run.saved / CHUNK).saturating_sub(1).min(len.saturating_sub(1) / CHUNK));
-        for number in outline.digests.len() + 1..len.div_ceil(CHUNK) {
-            let body = lists::write_chunk(run, number);
-            outline.digests.push(lists::digest(&body));
-            bodies.push((chunk_key(&self.key, kind, number), body));
-        }
-        (outline.hidden, outline.depth) = if is_feed { (feed.hidden, feed.depth) } else { (0, 0) };
-        run.saved = len;
-        // The rows above a gap are not stored, so those below it are stale after a reload.
-        let revoked_at = if is_feed && feed.ahead.is_some() { Tick::MAX } else { self.revoked_at };
-        bodies.push((
-            chunk_key(&self.key, kind, 0),
-            lists::with_meta(lists::write_head(run, outline, revoked_at), self.meta.as_ref()),
-        ));
+        bodies
     }
 }
 
@@ -190,16 +112,8 @@ impl<J: Json> Orders<J> {
         let Order { key, stored, .. } = &mut self.orders[handle];
         stored.is_unread |= cx.storage.is_hung();
         if reads {
-            let keys = match piece {
-                Piece::Block(number) => vec![block_key(key, number)],
-                Piece::Head(kind) => vec![chunk_key(key, kind, 0)],
-                Piece::Spans => vec![spans_key(key)],
-                Piece::Chunks(kind) => (1..=stored.runs[kind as usize].outline.digests.len())
-                    .map(|number| chunk_key(key, kind, number))
-                    .collect(),
-            };
             stored.reads += 1;
-            cx.storage.read(Wanted::Order(handle, piece), keys);
+            cx.storage.read(Wanted::Order(handle, piece), piece.keys(key));
         } else {
             self.take_piece(cx, handle, piece, &[], 0);
         }
@@ -219,30 +133,11 @@ impl<J: Json> Orders<J> {
     /// Has the spans read, and gives whether they have been.
     pub(super) fn load_spans(&mut self, cx: &mut Context<J>, order: OrderId) -> bool {
         let load = &mut self.orders[order].stored.spans;
-        if *load == Load::Nothing {
+        if *load == Load::Unread {
             *load = Load::Reading;
-            return !self.load(cx, order, Piece::Spans);
+            return !self.load(cx, order, Piece::Spans(FIRST_CHUNKS));
         }
-        *load == Load::All
-    }
-
-    /// Has the head of a run read, or `all` of it, and gives whether it has been.
-    pub(super) fn load_run(
-        &mut self,
-        cx: &mut Context<J>,
-        handle: OrderId,
-        kind: RunKind,
-        all: bool,
-    ) -> bool {
-        let order = &mut self.orders[handle];
-        let piece = match order.stored.runs[kind as usize].load {
-            Load::Nothing => Piece::Head(kind),
-            Load::Head if all => Piece::Chunks(kind),
-            Load::Reading => return !all && order.chain(kind).run.is_some(),
-            Load::Head | Load::All => return true,
-        };
-        order.stored.runs[kind as usize].load = Load::Reading;
-        !self.load(cx, handle, piece)
+        *load == Load::Done
     }
 
     /// Once the disk works again, forgets that it seemed to have nothing.
@@ -250,22 +145,17 @@ impl<J: Json> Orders<J> {
         let order = &mut self.orders[order];
         if !order.stored.is_unread
             || !cx.storage.is_working()
-            || !order.pending.is_empty()
+            || !order.asks.is_empty()
             || order.stored.is_reading()
         {
             return;
         }
         order.stored.is_unread = false;
-        if order.readers.spans.all.is_empty() {
-            order.stored.spans = Load::Nothing;
+        if order.spans.all().is_empty() {
+            order.stored.spans = Load::Unread;
         }
         for block in order.grid.blocks.iter_mut().filter(|block| block.slots.is_empty()) {
             (block.requested, block.loaded) = (false, false);
-        }
-        for kind in RUN_KINDS {
-            if order.chain(kind).run.is_none() {
-                order.stored.runs[kind as usize] = StoredRun::default();
-            }
         }
     }
 
@@ -292,7 +182,7 @@ impl<J: Json> Orders<J> {
 
     fn take_piece(
         &mut self,
-        cx: &Context<J>,
+        cx: &mut Context<J>,
         handle: OrderId,
         piece: Piece,
         records: &[Option<Record<J>>],
@@ -309,24 +199,28 @@ impl<J: Json> Orders<J> {
                 order.grid.block(number).loaded = true;
                 false
             }
-            Piece::Spans => std::mem::replace(&mut order.stored.spans, Load::All) == Load::All,
-            Piece::Head(kind) | Piece::Chunks(kind) => {
-                std::mem::replace(&mut order.stored.runs[kind as usize].load, Load::All) == Load::All
-            }
+            Piece::Spans(_) => std::mem::replace(&mut order.stored.spans, Load::Done) == Load::Done,
         };
         if was_dropped || order.denied_at > cx.storage.durable_tick(cx.io.tick()) {
             return Some(());
         }
-        if let Piece::Chunks(kind) = piece {
-            return order.take_chunks(kind, records.iter().map(|record| record.as_ref()?.body.text()));
-        }
         let (body, lease) = first?;
-        let (body, meta) = lists::split_meta(&body)?;
-        meta.into_iter().for_each(|meta| order.offer_meta(meta));
+        let from = &mut FieldReader(&body);
+        lists::read_meta(from)?.into_iter().for_each(|meta| order.offer_meta(meta));
         match piece {
-            Piece::Block(number) => lists::read_block(body, &mut order.grid, number, lease),
-            Piece::Head(kind) | Piece::Chunks(kind) => order.take_head(kind, body, lease),
-            Piece::Spans => lists::read_spans(body, lease).map(|spans| order.readers.spans = spans),
+            Piece::Block(number) => lists::read_block(from, &mut order.grid, number, lease),
+            Piece::Spans(count) => match Outline::count_chunks(from)? {
+                all if all > count && count == FIRST_CHUNKS => {
+                    order.stored.spans = Load::Reading;
+                    self.load(cx, handle, Piece::Spans(all));
+                    Some(())
+                }
+                _ => {
+                    let bodies: Vec<_> =
+                        records[1..].iter().map(|record| record.as_ref()?.body.text()).collect();
+                    order.take_spans(from, &bodies, lease)
+                }
+            },
         }
     }
 
@@ -336,34 +230,16 @@ impl<J: Json> Orders<J> {
         }
     }
 
-    pub(super) fn save_run(&mut self, cx: &mut Context<J>, order: OrderId, kind: RunKind) {
-        self.orders[order].stored.change(kind);
+    pub(super) fn save_spans(&mut self, cx: &mut Context<J>, order: OrderId) {
+        self.orders[order].stored.have_spans_changed = true;
+        cx.eviction.review(Cached::Order(order));
         self.save(cx, order);
     }
 
     /// The order's records that are out of date. `None` while the old ones are being read.
     pub(crate) fn puts(&mut self, cx: &Context<J>, handle: OrderId) -> Option<Vec<Put<J>>> {
         let order = Some(&mut self.orders[handle]).filter(|order| !order.stored.is_reading())?;
-        let mut bodies = Vec::new();
-        for block in order.grid.blocks.iter_mut().filter(|block| block.dirty && block.loaded) {
-            block.dirty = false;
-            bodies.push((
-                block_key(&order.key, block.number),
-                lists::with_meta(
-                    lists::write_block(block, &order.grid.extent, order.revoked_at),
-                    order.meta.as_ref(),
-                ),
-            ));
-        }
-        RUN_KINDS.into_iter().for_each(|kind| order.write_run(kind, &mut bodies));
-        let spans = &order.readers.spans;
-        if std::mem::take(&mut order.stored.have_spans_changed) && !spans.all.is_empty() {
-            let body = lists::with_meta(lists::write_spans(spans, order.revoked_at), order.meta.as_ref());
-            bodies.push((spans_key(&order.key), body));
-        }
-        if order.stored.predates_ledger {
-            bodies.clear();
-        }
+        let bodies = if order.stored.predates_ledger { Vec::new() } else { order.write() };
         let put = |(key, body): (String, String)| {
             let head = Head { bytes: body.len() as u32, at: cx.io.now(), ..Head::default() };
             Put::new(key, self.owner(cx, handle), head, J::from_text(&body))

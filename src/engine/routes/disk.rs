@@ -5,7 +5,7 @@ use crate::engine::handles::Cached;
 use crate::engine::storage::Recovery;
 use crate::engine::{Engine, Job, Level};
 use crate::json::Json;
-use crate::store::Outcome;
+use crate::store::Committed;
 
 impl<J: Json> Engine<J> {
     /// Starts a job that ends when all so far has been written, or the disk has failed.
@@ -39,7 +39,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// Answers [`Effect::Commit`](crate::engine::Effect::Commit).
-    pub fn handle_commit(&mut self, result: Result<Outcome, Error>) {
+    pub fn handle_commit(&mut self, result: Result<Committed, Error>) {
         match result {
             _ if !self.cx.storage.is_committing() => {}
             Ok(outcome) => {

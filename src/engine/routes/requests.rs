@@ -40,7 +40,11 @@ impl<J: Json> Engine<J> {
 
     /// Tells the owners of requests that have failed for good.
     pub(in crate::engine) fn fail(&mut self, failed: Vec<Failed<J>>) {
-        for Failed { purpose, priority, error, mut stamp } in failed {
+        for Failed { purpose, priority, mut error, mut stamp } in failed {
+            if let Purpose::Page(page) = &purpose {
+                let Err(last) = self.orders.recover(&mut self.cx, page, error, stamp) else { continue };
+                error = last;
+            }
             let refusals = if purpose.is_refused_by(&error) { self.refusals(&purpose) } else { Vec::new() };
             if !refusals.is_empty() {
                 self.announce(refusals.into_iter().map(Notice::Stale).collect());

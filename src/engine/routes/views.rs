@@ -1,6 +1,6 @@
 //! Definitions, and the app's commands to its views.
 
-use crate::base::Error;
+use crate::base::{Error, Side};
 use crate::engine::{Engine, Job, Patch, ViewId, Wake};
 use crate::json::Json;
 use crate::source::read_ids;
@@ -67,17 +67,21 @@ impl<J: Json> Engine<J> {
 
     /// Shows a feed's new rows.
     pub fn show_new(&mut self, view: ViewId) {
-        self.with_views(|views, below| views.show_new(below, view));
+        self.with_views(|views, below| views.step(below, view, |steps, _| steps.shows_new = true));
     }
 
     /// Loads a feed's next page. The app has `shown` rows, which may be `initialData` alone.
     pub fn next_page(&mut self, view: ViewId, shown: usize) {
-        self.with_views(|views, below| views.show_more(below, view, shown));
+        self.with_views(|views, below| {
+            views.step(below, view, |steps, size| {
+                (steps.pages[Side::After], steps.least) = (true, if shown > 0 { shown + size } else { 0 })
+            })
+        });
     }
 
     /// Loads a feed's previous page.
     pub fn previous_page(&mut self, view: ViewId) {
-        self.with_views(|views, below| views.show_previous(below, view));
+        self.with_views(|views, below| views.step(below, view, |steps, _| steps.pages[Side::Before] = true));
     }
 
     /// Says whether a feed shows its new rows at once.
@@ -85,14 +89,9 @@ impl<J: Json> Engine<J> {
         self.views.set_live(view, is_live);
     }
 
-    /// Answers [`Effect::Poll`](crate::engine::Effect::Poll).
-    pub fn poll(&mut self, view: ViewId, is_visible: bool) {
-        self.views.poll(&mut self.cx, view, is_visible);
-    }
-
-    /// Answers [`Effect::ReadAhead`](crate::engine::Effect::ReadAhead).
-    pub fn read_ahead(&mut self, view: ViewId, is_allowed: bool) {
-        self.views.read_ahead(&mut self.cx, view, is_allowed);
+    /// Says how the page stands, which decides whether views poll and read ahead.
+    pub fn set_page_state(&mut self, is_visible: bool, may_read_ahead: bool) {
+        self.views.set_page_state(is_visible, may_read_ahead);
     }
 
     /// Refreshes what is watched and stale, if the options say so.

@@ -2,13 +2,9 @@
 
 use crate::base::Error;
 use crate::engine::items::{Destination, Draft, Stage};
-use crate::engine::{Engine, Job, Outcome};
+use crate::engine::{Engine, Job, WriteOutcome};
 use crate::json::Json;
 use crate::store::Origin;
-
-fn is_found<J>(draft: &Draft<J>) -> bool {
-    draft.real.is_some() && !matches!(draft.stage, Stage::Saving)
-}
 
 impl<J: Json> Engine<J> {
     /// Takes a write in, and shows its optimistic edit. `spec` is a `WriteSpec` of `js/base/spec.ts`.
@@ -26,7 +22,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// Ends a write. Gives the job that ends when the second invalidation is durable.
-    pub fn end_write(&mut self, write: Job, outcome: Outcome<J>) -> Job {
+    pub fn end_write(&mut self, write: Job, outcome: WriteOutcome<J>) -> Job {
         if let Some((rounds, ending)) = self.writes.end(&mut self.cx, &mut self.items, write, outcome) {
             let placings = ending.placings(&mut self.cx, &mut self.items);
             self.place(placings);
@@ -54,19 +50,28 @@ impl<J: Json> Engine<J> {
         self.orders.apply_pushes(&mut self.cx);
     }
 
+    fn found_drafts(&self) -> Vec<Job> {
+        let is_found = |draft: &&Draft<J>| {
+            draft.real.is_some()
+                && !matches!(draft.stage, Stage::Saving)
+                && !self.items.waits_its_turn(draft.write)
+        };
+        self.items.drafts().iter().filter(is_found).map(|draft| draft.write).collect()
+    }
+
     /// A draft whose write has ended has no more use once `matchBy` has found its item.
     pub(in crate::engine) fn match_drafts(&mut self) {
-        for draft in self.items.remove_drafts(&mut self.cx, is_found) {
+        let found = self.found_drafts();
+        for draft in self.items.remove_drafts(&mut self.cx, |draft| found.contains(&draft.write)) {
             self.place(draft.placings());
         }
     }
 
     /// Drops the drafts that refreshes have overtaken. Gives whether views are to be looked at again.
     pub(in crate::engine) fn retire_drafts(&mut self) -> bool {
-        let is_overtaken =
-            |draft: &Draft<J>| matches!(draft.stage, Stage::Saved(tick) if !self.views.awaits(draft, tick));
+        let is_overtaken = |draft: &Draft<J>| matches!(draft.stage, Stage::Saved(tick) if draft.real.is_none() && !self.views.awaits(draft, tick));
 
-        let is_any_found = self.items.drafts().iter().any(is_found);
+        let is_any_found = !self.found_drafts().is_empty();
         is_any_found || !self.items.remove_drafts(&mut self.cx, is_overtaken).is_empty()
     }
 }

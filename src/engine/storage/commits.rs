@@ -6,7 +6,7 @@ use crate::engine::effect::{Effect, Missed, Timer};
 use crate::engine::handles::{Cached, Job};
 use crate::engine::io::Io;
 use crate::json::Json;
-use crate::store::{Commit, MAX_RECENT, Message, Notice, Outcome, Put, Reach, RecentView, Target};
+use crate::store::{Commit, Committed, MAX_RECENT, Message, Notice, Put, Reach, RecentView, Target};
 
 /// How long a commit waits for more to write, and for the screen to be drawn.
 const COMMIT_DELAY: Millis = 10.0;
@@ -208,9 +208,9 @@ impl<J: Json> Storage<J> {
     }
 
     /// Ends a commit. The ledger as it was just before has been taken in.
-    pub(crate) fn finish_commit(&mut self, io: &mut Io<J>, outcome: Outcome) {
+    pub(crate) fn finish_commit(&mut self, io: &mut Io<J>, outcome: Committed) {
         let Some(Writing { number, mut urgent, has_puts }) = self.writing.take() else { return };
-        let Outcome { before, after, bytes, .. } = outcome;
+        let Committed { before, after, bytes, .. } = outcome;
         io.disarm(Timer::Storage(number));
         if self.urgent.jobs.is_empty() {
             io.disarm(Timer::Jobs);

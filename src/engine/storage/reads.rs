@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::{DEADLINE, Storage};
 use crate::base::Tick;
-use crate::base::fields::Reader;
+use crate::base::fields::FieldReader;
 use crate::engine::effect::{Effect, Timer};
 use crate::engine::handles::{ItemId, OrderId};
 use crate::engine::io::Io;
@@ -106,7 +106,7 @@ impl<J: Json> Storage<J> {
         if let Some(Some(usage)) = records.last()
             && usage.key == USAGE
         {
-            self.bytes = Reader(&usage.head).number().unwrap_or(0);
+            self.bytes = FieldReader(&usage.head).number().unwrap_or(0);
         }
         let Some(read) = self.reads.current.take_if(|read| read.number == number) else { return Vec::new() };
         // Records without a ledger cannot be judged.

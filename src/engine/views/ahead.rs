@@ -18,7 +18,7 @@ const TYPING_GAP: Millis = 300.0;
 const LONG_REST: Millis = 600.0;
 
 #[derive(Default)]
-enum Stage {
+enum AheadStage {
     /// Its view is not complete, or the page is hidden.
     #[default]
     Waiting,
@@ -30,7 +30,7 @@ enum Stage {
 /// The reading ahead of one view.
 #[derive(Default)]
 pub(super) struct Ahead {
-    stage: Stage,
+    stage: AheadStage,
     rests_long: bool,
     /// Whether it has read ahead to the end. Until then an invalidation holds nothing up, or a list
     /// that keeps changing would never be read ahead.
@@ -66,12 +66,11 @@ impl<J: Json> View<J> {
         }
         let (first, rows_above) =
             if self.kind == ViewKind::Feed { (0, self.rows.len() as u64) } else { (self.start + size, 0) };
-        let is_in_list = |start: &u64| {
-            *start == first || self.listing.total.is_none_or(|total| rows_above + start < total)
-        };
+        let is_in_list =
+            |start: &u64| *start == first || self.order.total.is_none_or(|total| rows_above + start < total);
         steps
             .map(|step| first + step * size)
-            .take_while(|start| self.listing.has_next && is_in_list(start))
+            .take_while(|start| self.order.has_next && is_in_list(start))
             .collect()
     }
 }
@@ -91,47 +90,44 @@ impl<J: Json> Views<J> {
         let view = &mut self.views[handle];
 
         if let Some(parent) = view.parent {
-            if view.listing.waits == 0 && !view.has_waiting_rows() {
+            if view.order.waits == 0 && !view.has_waiting_rows() {
                 self.close_ahead(below, parent, handle);
             }
         } else if view.pages_ahead(below.cx) == 0 {
-        } else if view.listing.is_revoked && view.ahead.has_read {
+        } else if view.order.is_revoked && view.ahead.has_read {
             self.stop_ahead(below, handle);
             self.views[handle].ahead.rests_long = true;
-        } else if matches!(view.ahead.stage, Stage::Waiting)
+        } else if matches!(view.ahead.stage, AheadStage::Waiting)
             && view.is_complete()
-            && view.listing.error.is_none()
+            && view.order.error.is_none()
         {
-            view.ahead.stage = Stage::Resting;
+            view.ahead.stage = AheadStage::Resting;
             below.cx.io.arm(Timer::Ahead(handle), if view.ahead.rests_long { LONG_REST } else { REST });
         }
     }
 
     /// The view has rested. It reads ahead if the page allows that, and else waits to be woken.
-    pub(crate) fn read_ahead(&mut self, cx: &mut Context<J>, handle: ViewId, is_allowed: bool) {
-        let Some(view) = self.views.get_mut(handle).filter(|view| matches!(view.ahead.stage, Stage::Resting))
+    pub(crate) fn read_ahead(&mut self, cx: &mut Context<J>, handle: ViewId) {
+        let is_allowed = self.may_read_ahead;
+        let Some(view) =
+            self.views.get_mut(handle).filter(|view| matches!(view.ahead.stage, AheadStage::Resting))
         else {
             return;
         };
-        (view.ahead.stage, view.ahead.rests_long) = (Stage::Waiting, false);
+        (view.ahead.stage, view.ahead.rests_long) = (AheadStage::Waiting, false);
         let Some((list, query)) = view.list().filter(|_| is_allowed) else { return };
         let (query, kind, collection, count) = (query.clone(), view.kind, view.collection, view.count);
         // A window's range is read like a page: it does not move.
         let kind = if kind == ViewKind::Window { ViewKind::Page } else { kind };
-        let (mut hidden, both_ways) = (Vec::new(), view.both_ways.clone());
+        let (mut hidden, feed) = (Vec::new(), view.feed.clone());
         for start in view.next_starts(view.pages_ahead(cx)) {
             let view = View::new(cx, kind, Mode::Ahead, collection, Subject::List(list, query.clone()));
-            let view = self.views.insert(View {
-                start,
-                count,
-                parent: Some(handle),
-                both_ways: both_ways.clone(),
-                ..view
-            });
+            let view =
+                self.views.insert(View { start, count, parent: Some(handle), feed: feed.clone(), ..view });
             self.mark_dirty(view);
             hidden.push(view);
         }
-        self.views[handle].ahead.stage = Stage::Reading(hidden);
+        self.views[handle].ahead.stage = AheadStage::Reading(hidden);
     }
 
     /// The page is visible or online again.
@@ -145,7 +141,7 @@ impl<J: Json> Views<J> {
 
     fn close_ahead(&mut self, below: &mut Below<J>, parent: ViewId, hidden: ViewId) {
         let ahead = &mut self.views[parent].ahead;
-        if let Stage::Reading(open) = &mut ahead.stage {
+        if let AheadStage::Reading(open) = &mut ahead.stage {
             open.retain(|view| *view != hidden);
             ahead.has_read |= open.is_empty();
         }
@@ -155,9 +151,9 @@ impl<J: Json> Views<J> {
     /// Ends a view's reading ahead, until the view is complete again.
     pub(super) fn stop_ahead(&mut self, below: &mut Below<J>, handle: ViewId) {
         match std::mem::take(&mut self.views[handle].ahead.stage) {
-            Stage::Waiting => {}
-            Stage::Resting => below.cx.io.disarm(Timer::Ahead(handle)),
-            Stage::Reading(hidden) => hidden.into_iter().for_each(|view| self.unwatch(below, view)),
+            AheadStage::Waiting => {}
+            AheadStage::Resting => below.cx.io.disarm(Timer::Ahead(handle)),
+            AheadStage::Reading(hidden) => hidden.into_iter().for_each(|view| self.unwatch(below, view)),
         }
     }
 }

@@ -1,12 +1,14 @@
 //! Views: what the app watches. Reads and pre-warming are views too, which end by themselves.
 //!
-//! This file has what the app does with a view. `rows.rs` and `overlay.rs` work out what it shows,
+//! This file has what the app does with a view. `rows.rs` works out what it shows, with
+//! `drafts.rs` and `sweep.rs`.
 //! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
 mod ahead;
-mod overlay;
+mod drafts;
 mod recent;
 mod rows;
+mod sweep;
 
 use super::context::Context;
 use super::effect::{Effect, Patch, Status, Timer};
@@ -14,10 +16,11 @@ use super::handles::{CollectionId, Job, ListId, Priority, ViewId};
 use super::items::{Items, Mode};
 use super::network::Network;
 use super::options::{ViewKind, ViewSpec};
-use super::orders::{BothWays, Listing, Orders, Placed, Query, Watch};
+use super::orders::{FeedWant, OrderState, Orders, Placed, Query, Steps, Watch};
 use super::stats::Counts;
-use crate::base::{Check, Entry, Error, Millis, Side, Slab, Tick};
+use crate::base::{Check, Entry, Error, Millis, Slab, Tick};
 use crate::json::Json;
+use crate::list::FeedOptions;
 use crate::source::{read_id, read_ids};
 
 /// How long a window waits for its range to rest, after it left one that had not loaded.
@@ -47,7 +50,7 @@ struct View<J> {
     count: u32,
     /// Whether it is a feed that shows its new rows at once.
     is_live: bool,
-    both_ways: Option<BothWays>,
+    feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     warms: bool,
     check: Check,
@@ -64,11 +67,11 @@ struct View<J> {
 
     // What it shows.
     watches: Vec<Watch>,
-    listing: Listing,
+    order: OrderState,
     placed: Placed,
     /// What it shows in the place of that, if anything.
     overlay: Option<Placed>,
-    sweep: overlay::Sweep,
+    sweep: sweep::Sweep,
     /// How many of its rows are deleted, or being deleted.
     gone: u64,
     rows: Vec<rows::Row>,
@@ -111,7 +114,7 @@ impl<J: Json> View<J> {
             start: 0,
             count: 0,
             is_live: false,
-            both_ways: None,
+            feed: None,
             warms: false,
             check: Check { at: cx.io.now(), tick, force: 0 },
             wanted_at: tick,
@@ -120,10 +123,10 @@ impl<J: Json> View<J> {
             refetch_before: 0,
             has_refetched: false,
             watches: Vec::new(),
-            listing: Listing::default(),
+            order: OrderState::default(),
             placed: Placed::default(),
             overlay: None,
-            sweep: overlay::Sweep::default(),
+            sweep: sweep::Sweep::default(),
             gone: 0,
             rows: Vec::new(),
             waits: rows::Waits::default(),
@@ -145,12 +148,13 @@ impl<J: Json> View<J> {
         if let Subject::List(list, query) = &self.subject { Some((*list, query)) } else { None }
     }
 
+    /// Whether it is a feed with `around` or `maxRows`.
+    fn goes_back(&self) -> bool {
+        self.feed.as_ref().is_some_and(|feed| feed.options.goes_back())
+    }
+
     fn priority(&self) -> Priority {
-        if self.kind == ViewKind::Warm || self.mode == Mode::Ahead {
-            Priority::Background
-        } else {
-            Priority::Visible
-        }
+        self.kind.priority(self.mode)
     }
 
     fn poll_interval(&self, cx: &Context<J>) -> Option<Millis> {
@@ -191,6 +195,9 @@ pub(crate) struct Views<J> {
     /// The hits and misses so far.
     counts: Counts,
     typing: ahead::Typing,
+    is_visible: bool,
+    /// Whether the page is visible, online and not saving data.
+    may_read_ahead: bool,
 }
 
 impl<J: Json> Views<J> {
@@ -200,11 +207,21 @@ impl<J: Json> Views<J> {
             dirty: Vec::new(),
             counts: Counts::default(),
             typing: ahead::Typing::default(),
+            is_visible: true,
+            may_read_ahead: true,
         }
     }
 
     pub(crate) fn counts(&self) -> &Counts {
         &self.counts
+    }
+
+    pub(crate) fn set_page_state(&mut self, is_visible: bool, may_read_ahead: bool) {
+        (self.is_visible, self.may_read_ahead) = (is_visible, may_read_ahead);
+    }
+
+    pub(crate) fn is_visible(&self) -> bool {
+        self.is_visible
     }
 
     pub(crate) fn is_idle(&self) -> bool {
@@ -229,16 +246,25 @@ impl<J: Json> Views<J> {
         let collection = cx.catalog.collection_named(&spec.collection);
         let (start, count) = (spec.start.unwrap_or(0.0) as u64, spec.count.unwrap_or(0.0) as u32);
         let anchor = value.member("around").map(|id| read_id(&id)).transpose()?;
-        let max_rows = spec.max_rows.map_or(usize::MAX, |rows| rows as usize);
-        let (is_live, both_ways) =
-            (spec.live == Some(true), spec.place.map(|key| BothWays { key, anchor, max_rows }));
+        let options = FeedOptions {
+            size: count.max(1) as usize,
+            anchor,
+            max_rows: spec.max_rows.map(|rows| rows as usize),
+        };
+        let key = spec.place.unwrap_or_else(|| !cx.io.next_serial());
+        let feed = (spec.kind == ViewKind::Feed).then_some(FeedWant {
+            key,
+            options,
+            steps: Steps::default(),
+            live_from: 0,
+        });
         let view = View::new(cx, spec.kind, mode, collection, subject);
         let refetch_before = if spec.fresh == Some(true) { cx.io.next_tick() } else { 0 };
         Ok(self.views.insert(View {
             start,
             count,
-            is_live,
-            both_ways,
+            is_live: spec.live == Some(true),
+            feed,
             refetch_before,
             warms: spec.warms == Some(true),
             ..view
@@ -253,18 +279,18 @@ impl<J: Json> Views<J> {
         }
         self.note_typing(below.cx, view);
         self.poll(below.cx, view, false);
-        let is_forced = self.views[view].refetch_before > 0 && self.views[view].kind == ViewKind::Listing;
+        let is_forced = self.views[view].refetch_before > 0 && self.views[view].kind == ViewKind::AllIds;
         self.check(below.cx, view, is_forced);
         Ok(view)
     }
 
     fn seed(
-        &self,
+        &mut self,
         Below { cx, items, orders, .. }: &mut Below<J>,
         view: ViewId,
         data: &J,
     ) -> Result<(), Error> {
-        let view = &self.views[view];
+        let view = &mut self.views[view];
         let fields = view.list().map_or_else(
             || cx.catalog[view.collection].fields.clone(),
             |(list, _)| cx.catalog.list_fields(list),
@@ -275,9 +301,11 @@ impl<J: Json> Views<J> {
             entries.push(found.entry.clone());
             items.seed(cx, view.collection, found, data.number_at("updatedAt"));
         }
-        view.list()
-            .filter(|_| view.both_ways.is_none())
-            .map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
+        if view.goes_back() {
+            return Ok(());
+        }
+        view.feed.iter_mut().for_each(|feed| feed.steps.least = entries.len());
+        view.list().map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
     }
 
     /// What a view of `spec` would show from memory. Starts nothing.
@@ -397,7 +425,7 @@ impl<J: Json> Views<J> {
             view.sweep_on();
         }
         (view.start, view.count) = (start, count);
-        if view.kind == ViewKind::Window && view.listing.is_fetching && !view.listing.is_complete {
+        if view.kind == ViewKind::Window && view.order.is_fetching && !view.order.is_complete {
             view.is_moving = true;
             view.wake_after(cx, handle, MOVE_DELAY);
         }
@@ -407,21 +435,14 @@ impl<J: Json> Views<J> {
         self.retarget(cx, view).subject = Subject::Ids(ids);
     }
 
-    pub(crate) fn show_new(&mut self, below: &mut Below<J>, view: ViewId) {
+    /// Has a feed take a step at its next reading.
+    pub(crate) fn step(&mut self, below: &mut Below<J>, view: ViewId, step: impl FnOnce(&mut Steps, usize)) {
         self.stop_ahead(below, view);
         let view = self.retarget(below.cx, view);
-        below.orders.show_new(below.cx, &view.watches);
-    }
-
-    pub(crate) fn show_more(&mut self, below: &mut Below<J>, view: ViewId, shown: usize) {
-        self.stop_ahead(below, view);
-        let view = self.retarget(below.cx, view);
-        below.orders.show_more(below.cx, &view.watches, view.count as usize, shown);
-    }
-
-    pub(crate) fn show_previous(&mut self, below: &mut Below<J>, view: ViewId) {
-        let view = self.retarget(below.cx, view);
-        below.orders.widen(below.cx, &view.watches, Side::Before, view.count as usize);
+        if let Some(feed) = &mut view.feed {
+            feed.steps.gives_up |= view.order.error.is_some();
+            step(&mut feed.steps, feed.options.size);
+        }
     }
 
     pub(crate) fn set_live(&mut self, view: ViewId, is_live: bool) {

@@ -18,7 +18,7 @@ impl<J: Json> View<J> {
 
     /// Its line for the record, if what it shows is whole and can be shown again.
     fn line(&self, cx: &Context<J>) -> Option<RecentView> {
-        let ((list, query), listing, entries) = (self.list()?, &self.listing, self.placed.entries());
+        let ((list, query), order, entries) = (self.list()?, &self.order, self.placed.entries());
         let (list, collection, is_feed) =
             (&cx.catalog[list], &cx.catalog[self.collection], self.kind == ViewKind::Feed);
         // A feed over other lists starts anew after a reload.
@@ -26,15 +26,15 @@ impl<J: Json> View<J> {
         let most = if starts_anew { self.count as usize } else { MAX_RECENT_ROWS };
         let is_unbroken =
             entries.last().is_none_or(|(position, _)| position + 1 == self.start + entries.len() as u64);
-        let is_whole = listing.is_complete && !self.must_read_order && is_unbroken;
+        let is_whole = order.is_complete && !self.must_read_order && is_unbroken;
         // The record has no room for metas, or for a place.
-        let has_meta = listing.meta.is_some() || entries.iter().any(|(_, entry)| entry.meta.is_some());
+        let has_meta = order.meta.is_some() || entries.iter().any(|(_, entry)| entry.meta.is_some());
         if !is_whole
             || has_meta
             || self.overlay.is_some()
-            || self.both_ways.is_some()
+            || self.goes_back()
             || (!is_feed && entries.len() > most)
-            || (starts_anew && listing.new_count > 0)
+            || (starts_anew && order.new_count > 0)
         {
             return None;
         }
@@ -49,10 +49,10 @@ impl<J: Json> View<J> {
             },
             start: self.start,
             count: self.count,
-            at: listing.oldest?.0,
-            total: listing.total,
-            has_next: listing.has_next || entries.len() > most,
-            new_count: listing.new_count,
+            at: order.oldest?.0,
+            total: order.total,
+            has_next: order.has_next || entries.len() > most,
+            new_count: order.new_count,
             ids: entries.iter().take(most).map(|(_, entry)| entry.id.clone()).collect(),
         })
     }

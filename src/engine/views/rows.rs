@@ -8,7 +8,7 @@ use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Sta
 use crate::engine::handles::{ItemId, Priority, ViewId};
 use crate::engine::items::{Mode, RowFacts, Showing, Step};
 use crate::engine::options::ViewKind;
-use crate::engine::orders::{Listing, Want};
+use crate::engine::orders::{FeedWant, OrderState, Placed, Want};
 use crate::engine::stats::Counts;
 use crate::json::Json;
 
@@ -52,10 +52,10 @@ struct Published {
     error: Option<Error>,
 }
 
-/// The state behind an entry of a view's [`Placed`](crate::engine::orders::Placed).
+/// The state behind an entry of a view's [`Placed`].
 #[derive(Clone)]
 pub(super) struct Row {
-    /// A listing has none.
+    /// A read of all the IDs has none.
     item: Option<ItemId>,
     /// When the age of its item was checked.
     checked: (Millis, Tick),
@@ -115,37 +115,40 @@ impl<J: Json> Views<J> {
 }
 
 impl<J: Json> View<J> {
-    fn want(&self, below: &Below<J>, handle: ViewId) -> Want {
+    fn want(&mut self, below: &Below<J>, handle: ViewId) -> Want {
+        let live_from = self.live_from(below.items);
+        let feed = self.feed.as_mut().map(|feed| FeedWant {
+            steps: std::mem::take(&mut feed.steps),
+            live_from,
+            ..feed.clone()
+        });
         Want {
             view: handle,
             kind: self.kind,
-            priority: self.priority(),
+            mode: self.mode,
             start: self.start,
             count: self.count,
             check: self.check,
             wanted_at: self.wanted_at,
             refetch_before: self.refetch_before,
-            is_peek: self.mode == Mode::Peek,
             is_new: self.published.is_none(),
-            is_shown: self.listing.is_complete && self.wanted_at <= self.check.tick,
+            is_shown: self.order.is_complete && self.wanted_at <= self.check.tick,
             is_moving: self.is_moving,
-            is_ahead: self.mode == Mode::Ahead,
             holding: below.items.holding(below.cx, self.collection),
-            live_from: self.live_from(below.items),
             warms: self.warms,
-            both_ways: self.both_ways.clone(),
+            feed,
         }
     }
 
     fn read_order(&mut self, below: &mut Below<J>, handle: ViewId) {
-        let listing = match &self.subject {
-            _ if self.is_cleared => Listing::default(),
+        let want = self.want(below, handle);
+        let order = match &self.subject {
+            _ if self.is_cleared => OrderState::default(),
             Subject::Ids(ids) => {
                 self.placed.set_slice(ids, 0);
-                Listing { is_complete: true, total: Some(ids.len() as u64), ..Listing::default() }
+                OrderState { is_complete: true, total: Some(ids.len() as u64), ..OrderState::default() }
             }
             Subject::List(list, query) => {
-                let want = self.want(below, handle);
                 let outcome =
                     below.orders.read(below.cx, (*list, query), &want, &self.watches, &mut self.placed);
                 self.watches = outcome.watches;
@@ -153,40 +156,58 @@ impl<J: Json> View<J> {
                 if outcome.is_torn {
                     self.refetch_order(below.cx);
                 }
-                outcome.listing
+                outcome.state
             }
         };
-        let before = std::mem::replace(&mut self.listing, listing);
+        let before = std::mem::replace(&mut self.order, order);
         self.lay_over(below);
-        self.follow_listing(below.cx, &before);
+        self.follow_order(below.cx, &before);
         self.replace_rows(below, handle);
     }
 
-    fn follow_listing(&mut self, cx: &mut Context<J>, before: &Listing) {
-        let (kept, listing) = (self.shown().kept(), self.listing.clone());
+    /// What it shows.
+    pub(super) fn shown(&self) -> &Placed {
+        self.overlay.as_ref().unwrap_or(&self.placed)
+    }
+
+    /// Works out what it shows in the place of its order's entries, now that those have been read.
+    fn lay_over(&mut self, below: &Below<J>) {
+        let entries = match self.kind {
+            ViewKind::Sweep => Some(self.next_of_sweep()),
+            _ => self.with_drafts(below),
+        };
+        match (entries, self.overlay.take()) {
+            (Some(entries), old) => self.overlay.insert(old.unwrap_or_default()).set(entries),
+            (None, Some(_)) => self.placed.forget_kept(),
+            (None, None) => {}
+        }
+    }
+
+    fn follow_order(&mut self, cx: &mut Context<J>, before: &OrderState) {
+        let (kept, order) = (self.shown().kept(), self.order.clone());
         // What the rows' own freshness depends on.
-        let standing = |listing: &Listing| {
-            let is_being_refreshed = listing.is_stale && listing.waits > 0;
+        let standing = |order: &OrderState| {
+            let is_being_refreshed = order.is_stale && order.waits > 0;
             (
-                listing.is_stale,
-                listing.is_revoked,
-                listing.is_deferred,
+                order.is_stale,
+                order.is_revoked,
+                order.is_deferred,
                 is_being_refreshed,
-                listing.error.is_some(),
-                listing.oldest,
+                order.error.is_some(),
+                order.oldest,
             )
         };
-        let page_came = listing.waits == 0 && std::mem::take(&mut self.awaits_page);
-        if page_came || standing(before) != standing(&listing) {
+        let page_came = order.waits == 0 && std::mem::take(&mut self.awaits_page);
+        if page_came || standing(before) != standing(&order) {
             self.touched_rows.extend(0..kept as u32);
         }
-        let extent = |listing: &Listing| {
-            (listing.is_complete, listing.total, listing.has_next, listing.new_count, listing.oldest)
+        let extent = |order: &OrderState| {
+            (order.is_complete, order.total, order.has_next, order.new_count, order.oldest)
         };
-        if kept < self.rows.len().max(self.shown().entries().len()) || extent(before) != extent(&listing) {
+        if kept < self.rows.len().max(self.shown().entries().len()) || extent(before) != extent(&order) {
             self.mark_unrecorded(cx);
         }
-        self.changes_to_skip = if listing.waits > MANY_ORDERS { listing.waits / 4 } else { 0 };
+        self.changes_to_skip = if order.waits > MANY_ORDERS { order.waits / 4 } else { 0 };
     }
 
     /// Takes the rows from `keep` on out.
@@ -218,7 +239,7 @@ impl<J: Json> View<J> {
         self.touched_rows.reserve(added.len());
         for (_, entry) in added {
             let index = self.rows.len() as u32;
-            let item = (self.kind != ViewKind::Listing).then(|| {
+            let item = (self.kind != ViewKind::AllIds).then(|| {
                 let item = below.items.find_or_add(below.cx, self.collection, &entry.id);
                 // The app may give as a string an ID that the backend spells as a number.
                 below.items.watch(
@@ -317,8 +338,8 @@ impl<J: Json> View<J> {
         index: usize,
         item: ItemId,
     ) -> (Showing<J>, Wait) {
-        let (row, listing) = (&self.rows[index], &self.listing);
-        let predates = |tick| listing.oldest.is_some_and(|(_, lease)| lease < tick);
+        let (row, order) = (&self.rows[index], &self.order);
+        let predates = |tick| order.oldest.is_some_and(|(_, lease)| lease < tick);
         let facts = RowFacts {
             mode: self.mode,
             check: Check { at: row.checked.0, tick: row.checked.1, force: self.check.force },
@@ -329,9 +350,9 @@ impl<J: Json> View<J> {
             } else {
                 &self.shown().entries()[index].1.version
             },
-            listed_at: listing.oldest.filter(|_| !listing.is_revoked).map(|(at, _)| at),
-            is_order_stale: listing.is_stale,
-            is_order_coming: listing.is_deferred || listing.waits > 0,
+            listed_at: order.oldest.filter(|_| !order.is_revoked).map(|(at, _)| at),
+            is_order_stale: order.is_stale,
+            is_order_coming: order.is_deferred || order.waits > 0,
         };
         let (mut showing, step) = below.items.demand(below.cx, item, &facts);
         let wait = match step {
@@ -367,7 +388,7 @@ impl<J: Json> View<J> {
         let (name, id) = (&cx.catalog[self.collection].name, &self.shown().entries()[index].1.id);
         let lack =
             || Error::config(&["the collection ", name, " has no `items` source to fetch ", id, " from"]);
-        self.listing.error.clone().unwrap_or_else(lack)
+        self.order.error.clone().unwrap_or_else(lack)
     }
 
     /// Counts a row as a hit or a miss, the first time that this is clear.
@@ -421,15 +442,15 @@ impl<J: Json> View<J> {
     /// Whether it shows all that it is to show, fresh or not.
     pub(super) fn is_complete(&self) -> bool {
         let is_pending = |row: &Row| row.published.state == RowState::Pending;
-        self.listing.is_complete
-            && !self.listing.wants_more
+        self.order.is_complete
+            && !self.order.wants_more
             && !(self.has_waiting_rows() && self.rows.iter().rev().any(is_pending))
     }
 
     /// Ends the jobs of `settled()` whose wait is over.
     fn end_settled_jobs(&mut self, below: &mut Below<J>) {
         let has_waiting_rows = self.has_waiting_rows();
-        let mut answered = self.listing.answered_lease.unwrap_or(Tick::MAX);
+        let mut answered = self.order.answered_lease.unwrap_or(Tick::MAX);
         let since = match self.waiters.first() {
             Some(&(_, since)) => since,
             None if answered == Tick::MAX && !has_waiting_rows => 0,
@@ -451,23 +472,23 @@ impl<J: Json> View<J> {
     }
 
     fn status(&self) -> Status {
-        let listing = &self.listing;
+        let order = &self.order;
         Status {
-            listed: listing.is_complete,
-            total: listing
+            listed: order.is_complete,
+            total: order
                 .total
                 .map(|total| total.saturating_sub(if self.list().is_some() { self.gone } else { 0 })),
-            loaded: listing.loaded,
-            has_next: listing.has_next,
-            stale: listing.is_stale,
-            fetching: listing.is_fetching || self.waits.any(Wait::Network),
-            reading: listing.is_reading || self.waits.any(Wait::Disk),
-            error: listing.error.clone(),
-            new_count: listing.new_count,
-            wants_more: listing.wants_more,
-            has_previous: listing.has_previous,
-            wants_previous: listing.wants_previous,
-            meta: listing.meta.clone(),
+            loaded: order.loaded,
+            has_next: order.has_next,
+            stale: order.is_stale,
+            fetching: order.is_fetching || self.waits.any(Wait::Network),
+            reading: order.is_reading || self.waits.any(Wait::Disk),
+            error: order.error.clone(),
+            new_count: order.new_count,
+            wants_more: order.wants_more,
+            has_previous: order.has_previous,
+            wants_previous: order.wants_previous,
+            meta: order.meta.clone(),
         }
     }
 }

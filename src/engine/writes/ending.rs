@@ -23,7 +23,7 @@ pub enum Usage {
 }
 
 /// How a write has ended.
-pub struct Outcome<J> {
+pub struct WriteOutcome<J> {
     /// What it returned, or `None` if it failed.
     pub result: Option<J>,
     /// What to do with that.
@@ -34,7 +34,7 @@ pub struct Outcome<J> {
     pub kept_error: Option<J>,
 }
 
-impl<J> Outcome<J> {
+impl<J> WriteOutcome<J> {
     /// The outcome of a write that only has a `result`, or none.
     pub fn of(result: Option<J>, usage: Usage) -> Self {
         Self { result, usage, removed: None, kept_error: None }
@@ -53,7 +53,7 @@ pub(super) struct Returned<J> {
 /// A write that has ended, but whose notices have yet to be announced.
 pub(crate) struct Ending<J> {
     pub(super) write: Write<J>,
-    pub(super) outcome: Outcome<J>,
+    pub(super) outcome: WriteOutcome<J>,
     pub(super) results: Vec<Returned<J>>,
 }
 
@@ -79,8 +79,9 @@ impl<J: Json> Ending<J> {
         let made = self.results.first().map(|made| &made.found.entry);
         let matched = items.end_draft(cx, self.write.number, made, stage).filter(|_| made.is_none());
         let mut placings = matched.map_or_else(Vec::new, Draft::placings);
+        let results = self.results.iter().skip(items.waits_its_turn(self.write.number).into());
         for (into, made) in
-            self.write.into.iter().flat_map(|into| self.results.iter().map(move |made| (into, made)))
+            self.write.into.iter().flat_map(|into| results.clone().map(move |made| (into, made)))
         {
             let entry = Entry { score: into.push.entry.score, ..made.found.entry.clone() };
             let entry =

@@ -3,7 +3,7 @@
 mod ending;
 mod inserts;
 
-pub use ending::{Outcome, Usage};
+pub use ending::{Usage, WriteOutcome};
 
 use ending::{Ending, Returned};
 
@@ -62,7 +62,7 @@ impl<J: Json> Write<J> {
     }
 
     /// The items in what the write returned.
-    fn read_result(&self, cx: &mut Context<J>, outcome: &Outcome<J>) -> Vec<(Found<J>, J)> {
+    fn read_result(&self, cx: &mut Context<J>, outcome: &WriteOutcome<J>) -> Vec<(Found<J>, J)> {
         let Some(result) = outcome.result.clone().filter(|_| !self.is_cleared && !self.removes) else {
             return Vec::new();
         };
@@ -191,7 +191,7 @@ impl<J: Json> Writes<J> {
         cx: &mut Context<J>,
         items: &mut Items<J>,
         number: Job,
-        outcome: Outcome<J>,
+        outcome: WriteOutcome<J>,
     ) -> Option<([Vec<Notice>; 3], Ending<J>)> {
         let write = self.writes.remove(&number)?;
         let mut results = Vec::new();
@@ -215,7 +215,7 @@ impl<J: Json> Writes<J> {
     /// Settles the write's optimistic edits, and stores its results.
     pub(crate) fn finish(&mut self, cx: &mut Context<J>, items: &mut Items<J>, ending: Ending<J>) {
         let done = ending.done();
-        let Ending { mut write, outcome: Outcome { usage, .. }, results } = ending;
+        let Ending { mut write, outcome: WriteOutcome { usage, .. }, results } = ending;
         let lag = cx.catalog[write.collection].replica_lag;
         for (id, item) in write.ids.iter().zip(write.items(cx, items)) {
             if !done.contains(id) {

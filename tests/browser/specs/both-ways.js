@@ -1,6 +1,6 @@
 // Feeds that open in the middle, grow both ways, drop rows, and show new ones.
 
-import { Backend, fails, ids, NEW, range, record, same, setup, SOURCES, states, test, watch } from '../kit.js';
+import { Backend, fails, ids, isError, NEW, range, record, same, setup, SOURCES, states, test, watch } from '../kit.js';
 
 /** The posts around, before or after one, as a backend whose IDs fall finds them. */
 function slice({ order }, { around, before, after, limit }) {
@@ -107,12 +107,10 @@ test('a function source gets and gives the same names', async () => {
   ]);
 });
 
-test('a param with the name of a new placeholder is still a param', async () => {
-  const { list, backend } = setup({
-    list: { ids: { ...SOURCES.max_id, url: '/ids?x={firstId}&after={lastId}&limit={limit}' } },
-  });
-  await (await watch(list.feed({ firstId: 'a' }, { size: 2 }))).fetchNextPage();
-  same(backend.take('/ids'), ['/ids?x=a&limit=2', '/ids?x=a&after=29&limit=2']);
+test('a param with the name of a placeholder that pagefill fills in is refused', async () => {
+  const { list, backend } = setup({ list: { ids: { ...SOURCES.max_id, url: '/ids?x={firstId}&after={lastId}' } } });
+  isError((await list.feed({ firstId: 5 }).settled()).error, 'config', /give the param `firstId` another name/);
+  same(backend.take(), []);
 });
 
 test('stored neighbours show offline, whether a plain feed or an anchored one has left them', async () => {

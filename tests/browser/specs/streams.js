@@ -91,19 +91,26 @@ test('a named event counts only if it holds changes', async () => {
   same(kit.errors, []);
 });
 
-test('with no Web Locks, tabs still keep one stream between them, and hand it on', async () => {
+test('with no Web Locks, a tab follows only while it is visible, and goes on from the last event', async () => {
   const { get } = Object.getOwnPropertyDescriptor(Navigator.prototype, 'locks');
   Object.defineProperty(Navigator.prototype, 'locks', { get: () => undefined });
   defer(() => Object.defineProperty(Navigator.prototype, 'locks', { get }));
-  const first = overRealStream();
-  await send(first.name, 0, '');
-  const others = Array.from({ length: 6 }, () => overRealStream({ name: first.name, backend: first.backend }));
-  await Promise.all(others.map(({ cache }) => cache.flush()));
-  await send(first.name, 0, `id: 1\ndata: ${put(first.backend.edit(1, { title: 'one' }).title)}\n\n`);
-  await Promise.all(others.map((kit) => shows(kit, 'one')));
-  same((await send(first.name, 0, '')).length, 1);
-  first.stop();
-  same((await send(first.name, 1, ''))[1], { lastId: '1' });
+  const show = (state) => {
+    Object.defineProperty(document, 'visibilityState', { value: state, configurable: true });
+    document.dispatchEvent(new Event('visibilitychange'));
+  };
+  defer(() => delete document.visibilityState);
+  show('visible');
+  const kit = overRealStream();
+  await send(kit.name, 0, `id: 1\ndata: ${put(kit.backend.edit(1, { title: 'one' }).title)}\n\n`);
+  await shows(kit, 'one');
+  await kit.cache.apply([]);
+  show('hidden');
+  const hidden = overRealStream({ name: kit.name, backend: kit.backend });
+  await hidden.cache.flush();
+  hidden.stop();
+  show('visible');
+  same(await send(kit.name, 1, ''), [{}, { lastId: '1' }]);
 });
 
 test('onStatus hears of each connection, in a follower too, and of the end', async () => {

@@ -23,6 +23,30 @@ pub(crate) struct Backend {
     pub(crate) lists_versions: bool,
     /// The largest page served, whatever is asked for.
     pub(crate) cap: Option<usize>,
+    pub(crate) manners: Manners,
+}
+
+/// What real backends do that a polite one would not.
+#[derive(Clone, Default, Debug)]
+pub(crate) struct Manners {
+    /// Posts that are taken out of a page after it has been cut.
+    pub(crate) hidden: Vec<u64>,
+    pub(crate) counts_from_zero: bool,
+    /// The most that a total says.
+    pub(crate) total_cap: Option<usize>,
+    /// The status for a request that names a deleted post.
+    pub(crate) refuses_deleted: Option<u16>,
+    /// The largest page that it does not refuse.
+    pub(crate) largest_page: Option<u64>,
+    /// Posts in groups of this many are tied, and come in another order each time.
+    pub(crate) ties: Option<u64>,
+    /// From this position on it answers with no rows and a total of 0.
+    pub(crate) hit_limit: Option<usize>,
+}
+
+fn split_url(url: &str) -> (&str, HashMap<&str, &str>) {
+    let (path, query) = url.split_once('?').unwrap_or((url, ""));
+    (path, query.split('&').filter_map(|pair| pair.split_once('=')).collect())
 }
 
 /// The author of a post.
@@ -48,10 +72,10 @@ impl Backend {
         });
     }
 
-    /// The IDs by falling score, with ties as in Redis.
+    /// The IDs by falling score, and then by falling ID.
     pub(crate) fn order(&self) -> Vec<u64> {
         let mut ids: Vec<u64> = self.posts.keys().copied().filter(|&id| !self.post(id).deleted).collect();
-        ids.sort_by_cached_key(|&id| std::cmp::Reverse((self.post(id).score, id.to_string())));
+        ids.sort_by_cached_key(|&id| std::cmp::Reverse((self.post(id).score, id)));
         ids
     }
 
@@ -62,20 +86,18 @@ impl Backend {
 
     /// A page around, before or after a post or a cursor.
     fn serve_both_ways(&self, ids: &[u64], query: &HashMap<&str, &str>) -> Value {
-        let key = |id: u64| (self.post(id).score, id.to_string());
+        let key = |id: u64| (self.post(id).score, id);
         let mark = |name| {
             query.get(name).map(|text| match text.split_once('-') {
-                Some((score, id)) => (score.parse().unwrap(), id.to_string()),
+                Some((score, id)) => (score.parse().unwrap(), id.parse().unwrap()),
                 None => key(text.parse().unwrap()),
             })
         };
         let limit = query["limit"].parse::<usize>().unwrap().min(self.cap.unwrap_or(usize::MAX));
-        let above = |mark: (u64, String)| ids.partition_point(|&id| key(id) > mark);
+        let above = |mark: (u64, u64)| ids.partition_point(|&id| key(id) > mark);
         let range = match (mark("around"), mark("before"), mark("after")) {
-            (Some(mark), ..) => {
-                above(mark.clone()).saturating_sub(limit / 2)..above(mark) + limit - limit / 2
-            }
-            (_, Some(mark), _) => above(mark.clone()).saturating_sub(limit)..above(mark),
+            (Some(mark), ..) => above(mark).saturating_sub(limit / 2)..above(mark) + limit - limit / 2,
+            (_, Some(mark), _) => above(mark).saturating_sub(limit)..above(mark),
             (_, _, Some(mark)) => {
                 let start = ids.partition_point(|&id| key(id) >= mark);
                 start..start + limit
@@ -86,13 +108,32 @@ impl Backend {
         let cursor = |id: &u64| format!("{}-{id}", self.post(*id).score);
         let [previous, next] =
             [page.first().filter(|_| range.start > 0), page.last().filter(|_| range.end < ids.len())];
-        let rows: Value = page.iter().map(|&id| json!({ "id": id, "score": self.post(id).score })).collect();
-        json!({ "rows": rows, "previous": previous.map(cursor), "next": next.map(cursor) })
+        let shown = page.iter().filter(|id| !self.manners.hidden.contains(id));
+        let rows: Value = shown.map(|&id| json!({ "id": id, "score": self.post(id).score })).collect();
+        json!({ "rows": rows, "total": ids.len(), "previous": previous.map(cursor), "next": next.map(cursor) })
+    }
+
+    /// The status with which it refuses a request, if it does.
+    pub(crate) fn refusal(&self, url: &str) -> Option<u16> {
+        let query = split_url(url).1;
+        let named = ["around", "before", "after"]
+            .iter()
+            .filter_map(|key| query.get(key)?.rsplit('-').next()?.parse().ok());
+        let names_deleted = named.into_iter().any(|id| self.post(id).deleted);
+        let is_large = query
+            .get("limit")
+            .zip(self.manners.largest_page)
+            .is_some_and(|(limit, most)| limit.parse::<u64>().unwrap() > most);
+        self.manners.refuses_deleted.filter(|_| names_deleted).or(is_large.then_some(400))
+    }
+
+    /// The order as users see it.
+    pub(crate) fn visible(&self) -> Vec<u64> {
+        self.order().into_iter().filter(|id| !self.manners.hidden.contains(id)).collect()
     }
 
     pub(crate) fn serve(&self, url: &str, now: u64, asked: u64) -> Value {
-        let (path, query) = url.split_once('?').unwrap_or((url, ""));
-        let query: HashMap<_, _> = query.split('&').filter_map(|pair| pair.split_once('=')).collect();
+        let (path, query) = split_url(url);
         let number = |key| query.get(key).map(|text| text.parse::<u64>().unwrap());
         if path == "/items" {
             let found = query["ids"].split(',').filter_map(|id| id.parse().ok()).filter_map(|id| {
@@ -108,20 +149,30 @@ impl Backend {
         ids.retain(|&id| {
             range.contains(&self.post(id).score) && number("user").is_none_or(|its| its == user(id))
         });
-        let total = ids.len();
+        if let Some(ties) = self.manners.ties {
+            ids.sort_by_cached_key(|id| {
+                (std::cmp::Reverse(id / ties), pagefill::base::hash(&format!("{id} {asked}")))
+            });
+        }
+        let total = ids.len().min(self.manners.total_cap.unwrap_or(usize::MAX));
         if path == "/both-ways" {
             return self.serve_both_ways(&ids, &query);
         }
         let cursor = query.get("cursor").map(|cursor| cursor.split_once('-').unwrap());
-        let after = cursor.map(|(score, id)| (score.parse().unwrap(), id.to_string()));
-        if let Some(after) = after.or(number("score").map(|score| (score, query["last"].into()))) {
-            ids.retain(|&id| (self.post(id).score, id.to_string()) < after);
+        let after = cursor.map(|(score, id)| (score.parse().unwrap(), id.parse().unwrap()));
+        if let Some(after) = after.or(number("score").map(|score| (score, query["last"].parse().unwrap()))) {
+            ids.retain(|&id| (self.post(id).score, id) < after);
         }
         let limit =
             number("limit").map_or(usize::MAX, |limit| (limit as usize).min(self.cap.unwrap_or(usize::MAX)));
-        let offset =
-            number("page").map_or(number("offset").unwrap_or(0) as usize, |page| (page as usize - 1) * limit);
-        let page: Vec<u64> = ids.iter().copied().skip(offset).take(limit).collect();
+        let page_number =
+            number("page").map(|page| page.saturating_sub((!self.manners.counts_from_zero).into()));
+        let offset = page_number.map_or(number("offset").unwrap_or(0) as usize, |page| page as usize * limit);
+        let hit_limit = self.manners.hit_limit.unwrap_or(usize::MAX);
+        if offset >= hit_limit {
+            return json!({ "rows": [], "total": 0 });
+        }
+        let page: Vec<u64> = ids.iter().copied().take(hit_limit).skip(offset).take(limit).collect();
         let next = page
             .last()
             .filter(|_| offset + page.len() < ids.len())
@@ -132,13 +183,17 @@ impl Backend {
             post => json!({ "id": id, "score": post.score }),
         };
         let link = next.as_ref().map(|next| format!("/ids?limit={limit}&cursor={next}"));
-        json!({ "rows": page.iter().map(row).collect::<Value>(), "total": total, "next": next, "link": link })
+        let shown = page.iter().filter(|id| !self.manners.hidden.contains(id));
+        json!({ "rows": shown.map(row).collect::<Value>(), "total": total, "next": next, "link": link })
     }
 }
 
 /// The lists that every tab defines, by name. The last two are made of other lists.
 pub(crate) const LISTS: [&str; 10] =
     ["offset", "bare", "numbered", "cursor", "link", "last", "whole", "both", "buckets", "merge"];
+
+/// Lists for single tests, and the one inside the merge.
+pub(crate) const OTHER_LISTS: [&str; 3] = ["user", "bare-numbered", "unscored"];
 
 /// Those that can go both ways: by ID with and without `{aroundId}`, and by cursor with and without.
 pub(crate) const TWO_WAY_LISTS: [&str; 4] = ["around", "pair", "cursors", "no-anchor"];
@@ -150,7 +205,7 @@ fn two_way_options(name: &str) -> Value {
         if by_cursor { "before={previousCursor}&after={cursor}" } else { "before={firstId}&after={lastId}" };
     let url = format!("/both-ways?{around}{place}&limit={{limit}}&list={name}");
     let [previous, next] = ["previous", "next"].map(|path| by_cursor.then_some(path));
-    json!({ "ids": { "url": url, "path": "rows", "previous": previous, "next": next }, "scoreField": "score" })
+    json!({ "ids": { "url": url, "path": "rows", "previous": previous, "next": next, "total": (name == "around").then_some("total") }, "scoreField": "score" })
 }
 
 pub(crate) fn list_options(name: &str) -> Value {
@@ -161,6 +216,10 @@ pub(crate) fn list_options(name: &str) -> Value {
         "offset" | "both" => ("/ids?offset={offset}&limit={limit}", true, None),
         "bare" => ("/ids?offset={offset}&limit={limit}", false, None),
         "numbered" => ("/ids?page={page}&limit={limit}", true, None),
+        "bare-numbered" => ("/ids?page={page}&limit={limit}", false, None),
+        "unscored" => {
+            return json!({ "ids": { "url": "/ids?cursor={cursor}&limit={limit}", "path": "rows", "next": "next" } });
+        }
         "cursor" => ("/ids?cursor={cursor}&limit={limit}", false, Some("next")),
         "link" => ("/ids?limit={limit}", false, Some("link")),
         "last" => ("/ids?last={lastId}&score={lastScore}&limit={limit}", false, None),

@@ -6,7 +6,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 
 use pagefill::json::Json;
-use pagefill::store::{Commit, Outcome, Record, Transaction, make_room};
+use pagefill::store::{Commit, Committed, Record, Transaction, make_room};
 
 use super::Native;
 
@@ -47,7 +47,7 @@ impl Disk {
     }
 
     /// Commits, unless that would leave more than `quota` bytes of JSON.
-    pub(crate) fn commit(&self, commit: &Commit<Native>, quota: Option<usize>) -> Option<Outcome> {
+    pub(crate) fn commit(&self, commit: &Commit<Native>, quota: Option<usize>) -> Option<Committed> {
         let Some(quota) = quota else { return Some(finish(commit.run(self))) };
         let before = self.0.borrow().clone();
         let outcome = finish(commit.run(self));

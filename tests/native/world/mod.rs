@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use pagefill::base::{Code, Error};
 use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer, ViewId};
 use pagefill::source::{Reply, Request};
-use pagefill::store::{Commit, Ledger, Notice, Outcome, Record};
+use pagefill::store::{Commit, Committed, Ledger, Notice, Record};
 use serde_json::{Value, json};
 
 pub(crate) use backend::Backend;
@@ -24,7 +24,7 @@ pub(crate) use tab::{Shown, Tab};
 pub(crate) const START: u64 = 1_767_225_600_000;
 pub(crate) const HOUR: u64 = 3_600_000;
 /// No test takes this many steps, unless something goes round in circles.
-const MAX_STEPS: u64 = 200_000;
+const MAX_STEPS: u64 = 60_000;
 
 /// Chances in percent, and delays in milliseconds.
 #[derive(Clone, Copy, Default)]
@@ -67,7 +67,7 @@ pub(crate) enum Sabotage {
 pub(crate) enum Input {
     Reply(u32, Result<Reply<Native>, Error>),
     Read(u32, Result<Vec<Option<Record<Native>>>, Error>),
-    Commit(Result<Outcome, Error>),
+    Commit(Result<Committed, Error>),
     Timer(Timer, u64),
     Lock(u32, bool),
     Message(String),
@@ -174,7 +174,7 @@ impl World {
         engine
             .define_collection("posts", &with(json!({ "items": { "url": "/items?ids={ids}" } }), collection))
             .unwrap();
-        for name in ["user"].iter().chain(&backend::LISTS).chain(&backend::TWO_WAY_LISTS) {
+        for name in backend::OTHER_LISTS.iter().chain(&backend::LISTS).chain(&backend::TWO_WAY_LISTS) {
             engine.define_list("posts", name, &with(backend::list_options(name), &self.options[2])).unwrap();
         }
         self.tabs.push(Tab::new(engine, self.scope));
@@ -338,8 +338,6 @@ impl World {
                     self.missed = missed;
                 }
             }
-            Effect::Poll(view) => self.act(tab, |engine| engine.poll(view, true)),
-            Effect::ReadAhead(view) => self.act(tab, |engine| engine.read_ahead(view, true)),
             Effect::Done(job, error) => self.tabs[tab].done.push((job, error)),
             Effect::Report(error, _) => {
                 self.trace(tab, || format!("reports {error:?}"));
@@ -384,7 +382,7 @@ impl World {
     }
 
     /// Commits as the browser's driver does: over the quota, it makes room and tries once more.
-    fn commit(&mut self, tab: usize, commit: &Commit<Native>) -> Result<Outcome, Error> {
+    fn commit(&mut self, tab: usize, commit: &Commit<Native>) -> Result<Committed, Error> {
         let full = || Error::new(Code::Storage, &["over the quota"]);
         if let Some(outcome) = self.disk.commit(commit, self.faults.quota) {
             return Ok(outcome);
@@ -411,6 +409,9 @@ impl World {
                 Ok(Reply::new(400, None)),
                 Ok(unreadable),
             ]);
+        }
+        if let Some(status) = self.backend.refusal(url) {
+            return Ok(Reply::new(status, None));
         }
         let query = |user| json!({ "key": format!("{{\"user\":{user}}}"), "params": { "user": user } });
         let body = if url == "over" {

@@ -1,21 +1,10 @@
-//! Where a view's rows are not just its order's: with the drafts of optimistic inserts among them,
-//! or, in a sweep, without those that it has given already.
+//! The drafts of optimistic inserts, among the rows of a view.
 
 use super::{Below, View, Views};
-use crate::base::{Entry, Id, Set, Tick};
+use crate::base::{Entry, Tick};
 use crate::engine::items::{Destination, Draft, Items, Mode, Stage};
-use crate::engine::options::ViewKind;
-use crate::engine::orders::Placed;
 use crate::json::Json;
 use crate::list::Push;
-
-/// How far `list.iterate` has got.
-#[derive(Default)]
-pub(super) struct Sweep {
-    yielded: Set<Id>,
-    /// How many of the order's first entries are all among those.
-    passed: usize,
-}
 
 /// The index among `entries` at which a draft goes, if that is in the view.
 fn index_of(push: &Push, entries: &[(u64, Entry)], [is_first, is_last]: [bool; 2]) -> Option<usize> {
@@ -24,11 +13,6 @@ fn index_of(push: &Push, entries: &[(u64, Entry)], [is_first, is_last]: [bool; 2
 }
 
 impl<J: Json> View<J> {
-    /// What it shows.
-    pub(super) fn shown(&self) -> &Placed {
-        self.overlay.as_ref().unwrap_or(&self.placed)
-    }
-
     fn destination<'a>(&self, draft: &'a Draft<J>) -> Option<&'a Destination<J>> {
         let (list, query) = self
             .list()
@@ -59,23 +43,13 @@ impl<J: Json> View<J> {
         })
     }
 
-    /// Works out the overlay, now that the order has been read.
-    pub(super) fn lay_over(&mut self, below: &Below<J>) {
-        let entries = match self.kind {
-            ViewKind::Sweep => Some(self.next_of_sweep()),
-            _ => self.with_drafts(below),
-        };
-        match (entries, self.overlay.take()) {
-            (Some(entries), old) => self.overlay.insert(old.unwrap_or_default()).set(entries),
-            (None, Some(_)) => self.placed.forget_kept(),
-            (None, None) => {}
-        }
-    }
-
-    fn with_drafts(&mut self, Below { items, orders, .. }: &Below<J>) -> Option<Vec<(u64, Entry)>> {
+    pub(super) fn with_drafts(
+        &mut self,
+        Below { items, orders, .. }: &Below<J>,
+    ) -> Option<Vec<(u64, Entry)>> {
         self.drafts(items).next()?;
-        let (mut entries, listing, mut added) = (self.placed.entries().to_vec(), &self.listing, 0);
-        let edges = [self.start == 0 && !listing.has_previous, !listing.has_next];
+        let (mut entries, order, mut added) = (self.placed.entries().to_vec(), &self.order, 0);
+        let edges = [self.start == 0 && !order.has_previous, !order.has_next];
         for (draft, into) in items.drafts().iter().filter_map(|draft| Some((draft, self.destination(draft)?)))
         {
             if entries.iter().any(|(_, entry)| entry.id == *draft.id()) {
@@ -93,35 +67,12 @@ impl<J: Json> View<J> {
                 entries.insert(index, (position, Entry { score: into.push.entry.score, ..entry }));
             }
         }
-        self.listing.total = self.listing.total.map(|total| total + added);
+        self.order.total = self.order.total.map(|total| total + added);
         Some(entries)
     }
 
     fn has_order_from(&self, tick: Tick) -> bool {
-        self.listing.oldest.is_some_and(|(_, lease)| lease > tick)
-    }
-
-    /// The first entries that a sweep has not given. It reads further if those are too few.
-    fn next_of_sweep(&mut self) -> Vec<(u64, Entry)> {
-        let (entries, sweep) = (self.placed.entries(), &mut self.sweep);
-        sweep.passed = sweep.passed.min(self.placed.kept());
-        sweep.passed +=
-            entries[sweep.passed..].iter().take_while(|(_, entry)| sweep.yielded.contains(&entry.id)).count();
-        let mut rest = entries[sweep.passed..].iter().filter(|(_, entry)| !sweep.yielded.contains(&entry.id));
-        let next: Vec<_> = rest.by_ref().take(self.count as usize).cloned().collect();
-        let lacking = u64::from(self.count) - next.len() as u64;
-        if lacking > 0 && self.listing.is_complete && self.listing.has_next {
-            (self.start, self.must_read_order) = (self.start + lacking, true);
-        }
-        self.listing.has_next |= rest.next().is_some();
-        next
-    }
-
-    /// A sweep has given its rows, and goes on.
-    pub(super) fn sweep_on(&mut self) {
-        let yielded =
-            self.overlay.iter().flat_map(|overlay| overlay.entries()).map(|(_, entry)| entry.id.clone());
-        self.sweep.yielded.extend(yielded);
+        self.order.oldest.is_some_and(|(_, lease)| lease > tick)
     }
 }
 

@@ -1,0 +1,252 @@
+//! Starting the requests that views have asked for, and ending those that fail.
+
+use std::rc::Rc;
+
+use super::asks::{Pending, add_once};
+use super::reading::Reading;
+use super::{Order, Orders, Part, Query, Rows};
+use crate::base::{Ask, Code, Error, Failure, Motive, Page, Stamp, Tick};
+use crate::engine::context::Context;
+use crate::engine::handles::{ListId, OrderId, Priority};
+use crate::engine::options::ViewKind;
+use crate::json::Json;
+use crate::source::{Request, Source};
+
+/// What the network needs to know of a request for an order.
+#[derive(Clone)]
+pub(crate) struct PageRequest<J> {
+    pub(crate) order: OrderId,
+    pub(crate) list: ListId,
+    /// Names it among the order's requests.
+    pub(crate) ask: Ask,
+    /// What is sent for it, which may be a check of its reply.
+    pub(crate) sent: Ask,
+    pub(crate) rows: Rows,
+    /// With none, it calls a merge's `over`.
+    pub(crate) source: Option<Rc<Source<J>>>,
+    /// The name under which tabs share it, if they may.
+    pub(crate) shared_as: Option<String>,
+}
+
+impl<J> Order<J> {
+    /// The priority of the most urgent view that still wants the request, if any does.
+    fn priority(&self, pending: &Pending) -> Option<Priority> {
+        // A first page also shows how the server pages, which any view may be waiting to know.
+        let mut shapes = self.sources.iter().flat_map(|sources| sources.iter()).map(|(_, shape)| *shape);
+        let is_probe =
+            pending.ask.offset == 0 && shapes.any(|shape| self.pager.needs_head(shape) || !shape.sized);
+        let in_grid =
+            self.watchers.in_range(pending.ask.offset, if is_probe { u64::MAX } else { pending.ask.end() });
+        let waiting =
+            in_grid.chain(self.watchers.others()).filter(|watcher| pending.parts.contains(&watcher.part));
+        // A feed's view is always there, but waits only for the requests that it has asked for.
+        let has_asked = |view| pending.views.is_empty() || pending.views.contains(&view);
+        waiting
+            .map(|watcher| if has_asked(watcher.view) { watcher.priority } else { Priority::Background })
+            .min()
+    }
+}
+
+impl<J: Json> Orders<J> {
+    /// Queues a request, or joins the same one.
+    pub(super) fn ask(
+        &mut self,
+        reading: &Reading,
+        handle: OrderId,
+        part: Part,
+        ask: Ask,
+        rows: Rows,
+    ) -> &mut Pending {
+        let ((pending, is_new), want) = (self.orders[handle].asks.join(ask, rows), reading.want);
+        if is_new {
+            pending.is_shareable = reading.out.state.is_stale
+                && want.check.force == 0
+                && reading.floor == 0
+                && rows == Rows::Ids;
+            // The lists inside a merge or a range may be thousands, so they take turns.
+            let takes_turns = want.priority() == Priority::Background || reading.out.watches.len() > 1;
+            self.asking[usize::from(takes_turns)].push_back(handle);
+        }
+        pending.is_awaited |= !want.is_ahead();
+        add_once(&mut pending.parts, part);
+        add_once(&mut pending.views, want.view);
+        pending
+    }
+
+    /// The next request to start. Of those that take turns, it gives only one up to the priority
+    /// that there is `room` for.
+    pub(crate) fn next_request(
+        &mut self,
+        cx: &mut Context<J>,
+        room: Option<Priority>,
+    ) -> Option<(PageRequest<J>, Request<J>, Priority)> {
+        let mut passed = 0;
+        loop {
+            let (handle, takes_turns) = match self.asking[0].pop_front() {
+                Some(handle) => (handle, false),
+                None if room.is_some() && passed < self.asking[1].len() => {
+                    (self.asking[1].pop_front()?, true)
+                }
+                None => return None,
+            };
+            let Some(order) = self.orders.get_mut(handle) else { continue };
+            let queued = order
+                .asks
+                .queued()
+                .map(|pending| (pending.ask.clone(), pending.rows, order.priority(pending)));
+            let Some((ask, rows, priority)) =
+                queued.min_by_key(|(.., priority)| *priority == Some(Priority::Background))
+            else {
+                order.asks.block();
+                continue;
+            };
+            match priority {
+                None => self.cancel(cx, handle, &ask),
+                Some(Priority::Background) if !takes_turns || priority > room => {
+                    self.asking[1].push_back(handle);
+                    passed += usize::from(takes_turns);
+                }
+                Some(priority) => match self.start(cx, handle, ask.clone(), rows) {
+                    Ok((page, request)) => return Some((page, request, priority)),
+                    Err(error) => {
+                        let stamp = cx.io.fresh_stamp();
+                        self.fail(cx, handle, &ask, error, stamp);
+                    }
+                },
+            }
+        }
+    }
+
+    /// Notes that `ask` is under way, and gives its request.
+    fn start(
+        &mut self,
+        cx: &Context<J>,
+        handle: OrderId,
+        ask: Ask,
+        rows: Rows,
+    ) -> Result<(PageRequest<J>, Request<J>), Error> {
+        let (is_stored, order) = (self.is_stored(cx, handle), &mut self.orders[handle]);
+        let pending = order.asks.join(ask.clone(), rows).0;
+        pending.is_started = true;
+        let (sent, Ask { offset, limit, token, .. }) = (pending.sent().clone(), &ask);
+        let shared_as = (pending.is_shareable && pending.doubt.is_none() && is_stored)
+            .then(|| format!("{}#{offset}+{limit}#{}", order.key, token.as_deref().unwrap_or("")));
+        let (list, bucket, params) = (order.list, order.bucket, order.query.params());
+        let options = &cx.catalog[list];
+        let (source, request) = if let Some((_, over)) = &options.merge {
+            (None, Request::Call { function: over.clone(), argument: "{}".into(), params: Some(params) })
+        } else {
+            let source = self.sources(cx, handle)?.pick(rows)?.0.clone();
+            let bucket =
+                options.bucket.zip(bucket).map_or_else(Vec::new, |(unit, number)| unit.placeholders(number));
+            let request = source.request_page(&sent, &params, &bucket)?;
+            (Some(source), request)
+        };
+        Ok((PageRequest { order: handle, list, ask, sent, rows, source, shared_as }, request))
+    }
+
+    /// Notes that the head start has asked for the first `limit` rows, for views of these `kinds`.
+    pub(crate) fn take_over(
+        &mut self,
+        cx: &mut Context<J>,
+        (list, query): (ListId, &Query<J>),
+        kinds: &[ViewKind],
+        limit: u32,
+        rows: Rows,
+    ) -> Result<(PageRequest<J>, Request<J>), Error> {
+        let (handle, ask) = (self.find_or_add(cx, list, query, None), Ask { limit, ..Ask::default() });
+        let has_positions = self.shape(cx, handle, rows)?.paging.has_positions();
+        let part =
+            |kind: &ViewKind| if has_positions && *kind != ViewKind::Feed { Part::Grid } else { Part::Spans };
+        let order = &mut self.orders[handle];
+        // The head start sends nothing for a list that may be stored.
+        order.stored.ignore_spans();
+        let pending = order.asks.join(ask.clone(), rows).0;
+        (pending.parts, pending.is_awaited) = (kinds.iter().map(part).collect(), true);
+        self.has_abandoned = true;
+        self.start(cx, handle, ask.clone(), rows).inspect_err(|_| _ = self.orders[handle].asks.take(&ask))
+    }
+
+    /// The priority of the most urgent view that still wants the request, if any does.
+    pub(crate) fn priority(&self, order: OrderId, ask: &Ask) -> Option<Priority> {
+        let order = &self.orders[order];
+        order.priority(order.asks.get(ask)?)
+    }
+
+    /// Whether more waits for the request than reading ahead.
+    pub(crate) fn is_awaited(&self, order: OrderId, ask: &Ask) -> bool {
+        self.orders[order].asks.get(ask).is_some_and(|pending| pending.is_awaited)
+    }
+
+    /// Whether nothing has happened to the order since a request began at `lease`.
+    pub(crate) fn is_current(&self, cx: &Context<J>, request: &PageRequest<J>, lease: Tick) -> bool {
+        let is_same =
+            |order: &&Order<J>| request.shared_as.as_ref().is_some_and(|name| name.starts_with(&*order.key));
+        self.orders.get(request.order).filter(is_same).is_some_and(|order| {
+            lease >= order.revoked_at.max(order.pushes.last_at())
+                && !cx.freshness.is_being_written::<J>(self.owner(cx, request.order))
+        })
+    }
+
+    /// Takes a request off its order, so that those that it has blocked may start.
+    pub(super) fn end_request(&mut self, order: OrderId, ask: &Ask) -> Option<Pending> {
+        let asks = &mut self.orders[order].asks;
+        self.asking[0].extend(std::iter::repeat_n(order, asks.take_blocked()));
+        asks.take(ask)
+    }
+
+    /// Gives a request up.
+    pub(crate) fn cancel(&mut self, cx: &mut Context<J>, handle: OrderId, ask: &Ask) {
+        self.end_request(handle, ask);
+        self.orders[handle].rest();
+        self.touch(cx, handle);
+    }
+
+    /// Goes on another way after the backend has refused a request, where there is one. Else gives
+    /// the error that the request fails with.
+    pub(crate) fn recover(
+        &mut self,
+        cx: &mut Context<J>,
+        request: &PageRequest<J>,
+        error: Error,
+        stamp: Stamp,
+    ) -> Result<(), Error> {
+        let (order, ask) = (&mut self.orders[request.order], &request.sent);
+        let is_refusal = error.code == Code::Http && matches!(error.status, 400 | 404 | 410 | 413 | 422);
+        let edges = order.asks.get(ask).map(|pending| pending.edges.clone());
+        match (ask.motive, &ask.token, &request.source) {
+            (Motive::PageZero, ..) => {
+                self.take_page(cx, request, Page::default(), stamp, "");
+                return Ok(());
+            }
+            (Motive::Large, ..) if is_refusal || error.code == Code::BadResponse => {
+                order.pager.refuse_large()
+            }
+            (_, Some(token), Some(source)) if is_refusal => {
+                let token_at = |row: &_, side| source.token_at(row, side);
+                order.spans.take_refusal(&edges.unwrap_or_default(), ask, token, &error, &token_at)?;
+                self.save_spans(cx, request.order);
+            }
+            _ => return Err(error),
+        }
+        self.cancel(cx, request.order, &request.ask);
+        Ok(())
+    }
+
+    /// A request has failed for good. No later success of another takes that back, so that the two
+    /// cannot take turns for ever.
+    pub(crate) fn fail(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: OrderId,
+        ask: &Ask,
+        error: Error,
+        stamp: Stamp,
+    ) {
+        let is_awaited = self.is_awaited(handle, ask);
+        *self.orders[handle].asks.failure_mut(!is_awaited) =
+            Some(Failure { error: Some(error.clone()), stamp });
+        self.cancel(cx, handle, ask);
+        cx.io.report_failure(error, is_awaited);
+    }
+}

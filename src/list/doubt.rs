@@ -1,0 +1,203 @@
+//! Replies by position that may not mean what they seem to. Each waits while one more request checks it.
+
+use super::{Pager, Stretch};
+use crate::base::{Ask, Error, Id, Motive, Page, Paging, Shape, Stamp};
+
+/// What is in doubt. A reply is checked for each in turn.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+enum Kind {
+    /// It has the rows of the page before, or rows beyond the total. Some servers answer past the end
+    /// with their last page again.
+    LastAgain,
+    /// It has the rows of the first page. The list may have shifted by just that much.
+    FirstAgain,
+    /// It has no rows and a total of 0, which Algolia answers past its limit of hits.
+    Emptied,
+    /// It is a numbered page with no total, so a row may have slipped into the page before.
+    Seam,
+    /// It ends a list that may lack its first page, which the backend calls page 0.
+    PageZero,
+}
+
+const KINDS: [Kind; 5] = [Kind::LastAgain, Kind::FirstAgain, Kind::Emptied, Kind::Seam, Kind::PageZero];
+
+/// What is held of the list, as far as doubts depend on it.
+pub struct Landmarks<'a> {
+    /// The list's first ID.
+    pub head: Option<&'a Id>,
+    /// The first ID of the page before the reply's.
+    pub before: Option<&'a Id>,
+    /// The last ID of the span that the reply is to go on from.
+    pub tail: Option<&'a Id>,
+    /// Whether an earlier reply had a total.
+    pub has_total: bool,
+    /// Whether an ID is held.
+    pub has: &'a dyn Fn(&str) -> bool,
+}
+
+/// A reply that waits for its check.
+pub struct Doubt {
+    /// The request that checks it.
+    pub check: Ask,
+    /// The reply's stamp.
+    pub stamp: Stamp,
+    kind: Kind,
+    stretch: Stretch,
+}
+
+/// What becomes of a reply.
+pub enum Resolution {
+    /// This is taken, as the reply to that request.
+    Take(Ask, Stretch, Stamp),
+    /// It waits.
+    Check(Box<Doubt>),
+    /// It is of no use, and the next request will be a better one.
+    Drop,
+}
+
+fn first_id(stretch: &Stretch) -> Option<&Id> {
+    stretch.entries.first().map(|entry| &entry.id)
+}
+
+impl Kind {
+    /// The request that checks `stretch` for this, if it is in doubt.
+    fn check(
+        self,
+        shape: Shape,
+        pager: &Pager,
+        ask: &Ask,
+        stretch: &Stretch,
+        known: &Landmarks,
+    ) -> Option<Ask> {
+        let (first, limit) = (first_id(stretch), u64::from(ask.limit.max(1)));
+        let (is_numbered, is_later) = (shape.paging == Paging::Numbered, stretch.offset > 0);
+        let total_before =
+            stretch.claimed.filter(|total| *total <= stretch.offset && is_numbered && first.is_some());
+        let at = |offset| Ask { offset, limit: ask.limit, ..Ask::default() };
+        let before = ask.offset.saturating_sub(limit);
+        match self {
+            Self::LastAgain if is_later && total_before.is_some() => {
+                total_before.map(|total| at(total.saturating_sub(1) / limit * limit))
+            }
+            Self::LastAgain => {
+                let repeats =
+                    before > 0 && stretch.unbounded && limit > 1 && first.is_some() && first == known.before;
+                repeats.then(|| at(before))
+            }
+            Self::FirstAgain => {
+                let is_unknown = known.head.is_none() && total_before.is_some();
+                (is_later && first.is_some() && (first == known.head || is_unknown)).then(|| at(0))
+            }
+            Self::Emptied => (is_later && first.is_none() && stretch.claimed == Some(0)).then(|| at(0)),
+            Self::Seam => {
+                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.tail.is_some();
+                let is_unchecked = stretch.claimed.is_none() && !known.has_total;
+                let is_apart = !stretch.entries.iter().any(|entry| (known.has)(&entry.id));
+                (is_blind && is_unchecked && is_apart).then(|| Ask { overlap: ask.limit, ..at(before) })
+            }
+            Self::PageZero => {
+                let reached = stretch.offset + stretch.entries.len() as u64;
+                let lacks_rows = match stretch.claimed {
+                    Some(total) => total > reached && (stretch.entries.len() as u64) < limit,
+                    None => stretch.ended,
+                };
+                let is_open = is_numbered && shape.may_count_from_zero && !pager.has_tried_page_zero;
+                (is_open && lacks_rows && (!is_later || known.head.is_some()))
+                    .then(|| Ask { motive: Motive::PageZero, ..at(0) })
+            }
+        }
+    }
+}
+
+impl Pager {
+    /// Judges the reply to `ask`.
+    pub fn judge(
+        &mut self,
+        shape: Shape,
+        ask: &Ask,
+        page: Page,
+        stamp: Stamp,
+        known: &Landmarks,
+    ) -> Resolution {
+        self.place(shape, ask, page)
+            .map_or(Resolution::Drop, |stretch| self.raise(&KINDS, shape, ask, (stretch, stamp), known))
+    }
+
+    fn raise(
+        &self,
+        kinds: &[Kind],
+        shape: Shape,
+        ask: &Ask,
+        (stretch, stamp): (Stretch, Stamp),
+        known: &Landmarks,
+    ) -> Resolution {
+        let mut kinds = kinds.iter().filter(|_| shape.paging.has_positions());
+        match kinds.find_map(|kind| Some((*kind, kind.check(shape, self, ask, &stretch, known)?))) {
+            Some((kind, check)) => Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch })),
+            None => Resolution::Take(ask.clone(), stretch, stamp),
+        }
+    }
+
+    /// Judges the reply to `ask` anew, now that `page` has answered its check at `checked`.
+    pub fn resolve(
+        &mut self,
+        shape: Shape,
+        ask: &Ask,
+        Doubt { check, stamp, kind, mut stretch }: Doubt,
+        (page, checked): (Page, Stamp),
+        known: &Landmarks,
+    ) -> Result<Resolution, Error> {
+        let is_same = page.entries.first().map(|entry| &entry.id) == first_id(&stretch);
+        let (sent, offset) = (stretch.entries.len() as u64, stretch.offset);
+        let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
+        match kind {
+            Kind::FirstAgain
+                if is_same
+                    && !is_past_total
+                    && (!stretch.unbounded || (sent > offset && sent >= ask.limit.into())) =>
+            {
+                return Err(Error::bad(&["a later page has the rows of the first;"]));
+            }
+            Kind::LastAgain | Kind::FirstAgain if is_same => {
+                self.forget_refuted();
+                let total = stretch.claimed;
+                let stretch = Stretch {
+                    offset,
+                    ended: true,
+                    unbounded: total.is_none(),
+                    total,
+                    is_past_end: true,
+                    ..Stretch::default()
+                };
+                return Ok(Resolution::Take(ask.clone(), stretch, stamp));
+            }
+            Kind::Emptied if page.total > Some(offset) => {
+                let parts = [
+                    "the backend gives no rows from row ",
+                    &(offset + 1).to_string(),
+                    " on, though it counts more: it limits how deep it pages",
+                ];
+                return Err(Error::limit(&parts));
+            }
+            Kind::Emptied => stretch.total = page.total,
+            Kind::Seam if page.entries.last().map(|entry| &entry.id) != known.tail => {
+                let stretch = self.place(shape, &check, page);
+                return Ok(
+                    stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))
+                );
+            }
+            Kind::PageZero => {
+                let is_known =
+                    |id: &Id| (known.has)(id) || stretch.entries.iter().any(|entry| entry.id == *id);
+                if !page.entries.is_empty() && !page.entries.iter().any(|entry| is_known(&entry.id)) {
+                    return Err(Error::config(&[
+                        "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
+                    ]));
+                }
+                self.has_tried_page_zero = true;
+            }
+            _ => {}
+        }
+        Ok(self.raise(&KINDS[kind as usize + 1..], shape, ask, (stretch, stamp), known))
+    }
+}
