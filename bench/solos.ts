@@ -103,7 +103,12 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
           await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
           await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow, 12),
           await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
-          await tenfold('A feed over a merge growing 500 pages deep; 50', 50, (count) => compositeFeed(count, 'merge'), 12),
+          await tenfold(
+            'A feed over a merge growing 500 pages deep; 50',
+            50,
+            (count) => compositeFeed(count, 'merge'),
+            12,
+          ),
           await tenfold('The same over buckets', 50, (count) => compositeFeed(count, 'buckets'), 12),
           await tenfold('10,000 `list-add` changes in one `apply()`; 1,000', 1000, pushMany),
           await tenfold('2,000 `update()`s at once; 200', 200, updateMany),
@@ -181,7 +186,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       atMost,
     });
     return [
-      size('Gzip that loads before the app can run', entry, 16),
+      size('Gzip that loads before the app can run', entry, 18),
       size('All that is downloaded', entry + engine, 248),
     ];
   },

@@ -59,8 +59,12 @@ impl Core {
 
     /// Gives nothing if the engine could not have sent that request.
     #[wasm_bindgen(js_name = takeOver)]
-    pub fn take_over(&self, specs: JsValue, limit: u32, whole: bool) -> Option<u32> {
-        self.0.engine().take_over(&Js(specs).values(), limit, whole).ok()
+    pub fn take_over(&self, batch: JsValue) -> Option<u32> {
+        self.0.engine().take_over(&Js(batch)).ok()
+    }
+
+    pub fn tick(&self) -> f64 {
+        self.0.engine().tick() as f64
     }
 
     pub fn dispatch(&self) {
@@ -228,7 +232,8 @@ impl Core {
         to_js(&self.0.engine().inspect())
     }
 
-    pub fn reply(&self, number: u32, answer: JsValue) {
+    pub fn reply(&self, number: u32, answer: JsValue, lease: Option<f64>) {
+        lease.into_iter().for_each(|lease| self.0.engine().backdate(number, lease as u64));
         self.0.engine().handle_reply(number, http::reply(&Js(answer)));
     }
 

@@ -19,7 +19,7 @@ export class Loader {
   #state: 'waiting' | 'loading' | 'failed' | 'done' = 'waiting';
   #ready!: Promise<void>;
   #settle!: (error?: PagefillError) => void;
-  /** How many views the head start is working on, once there has been one. */
+  /** How many views and writes are under way with no engine, once there has been one. */
   #holds: number | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -51,11 +51,11 @@ export class Loader {
     this.#timer = setTimeout(task, Math.min(delay, 2 ** 31 - 1));
   }
 
-  /** Holds the download back while `showing` runs. If that gives `false`, its view needs the engine. */
-  waitFor(showing: Promise<boolean>): void {
+  /** Holds the download back while `showing` runs. Somebody waits for that. */
+  waitFor(showing: Promise<unknown>): void {
     if (this.#holds === undefined && this.#state === 'waiting') this.#after(MAX_DELAY, this.now);
     this.#holds = (this.#holds ?? 0) + 1;
-    void showing.catch(() => false).then((isShown) => (this.#holds!--, isShown ? this.soon() : this.now()));
+    void showing.catch(() => {}).then(() => (this.#holds!--, this.soon()));
   }
 
   /** Loads the engine, unless the head start has work by the end of this tick. */

@@ -61,7 +61,11 @@ export class Runtime implements Shared {
   ) {
     this.isActive = options.active ?? isBrowser();
     if (!this.isActive) return;
-    if ('indexedDB' in globalThis) this.database = new Database(options.name, () => (this.loader.now(), this.loader.ready.then(() => chunk!.migrate)));
+    if ('indexedDB' in globalThis)
+      this.database = new Database(
+        options.name,
+        () => (this.loader.now(), this.loader.ready.then(() => chunk!.migrate)),
+      );
     const { scope, persist } = options;
     if (persist !== false && scope === undefined)
       console.warn(

@@ -1,14 +1,15 @@
 import type { Missed } from '../../build/core.js';
 import type { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
-import { messageOf, MissedNote, saysCleared } from '../base/missed.js';
+import { messageOf, messageOfWrites, MissedNote, saysCleared } from '../base/missed.js';
 import type { Scope, Shared, Viewer } from '../base/scope.js';
+import type { Write } from '../base/spec.js';
 import { sendAsApp } from '../base/transport.js';
 import { HeadStart } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
 import { chunk, type Loader } from './loader.js';
 
-/** The longest that a write or a `clear()` waits for the engine to load. */
+/** The longest that a `clear()` waits for the engine to load. */
 const ENGINE_DEADLINE = 2000;
 /** The most commands that are kept for an engine that has failed to load. */
 const MAX_QUEUE = 1000;
@@ -38,6 +39,9 @@ export class Session implements Scope {
   readonly answers = new Map<string, Promise<unknown>>();
   /** What rejects each write that has not begun. */
   readonly unsent = new Set<(error: PagefillError) => void>();
+  /** The writes that have gone out with no engine. */
+  readonly earlyWrites = new Set<Write>();
+  readonly writesKey: string;
   /** The queue outlasts a failure to load, so that an engine that comes later still misses nothing. */
   readonly #queue: ((host: Host) => void)[] = [];
   /** What rejects the promises that wait for an engine. */
@@ -48,6 +52,7 @@ export class Session implements Scope {
     readonly scope: string | undefined,
   ) {
     this.key = `pagefill:${JSON.stringify([shared.options.name, scope])}`;
+    this.writesKey = `${this.key} ${Math.random()}`;
     this.database = scope === undefined ? undefined : shared.database;
     this.note = this.database && new MissedNote(this.key);
     if (shared.database && globalThis.BroadcastChannel) {
@@ -59,7 +64,8 @@ export class Session implements Scope {
           this.tell((host) => host.core.message(data));
         });
     }
-    if (!chunk && this.note?.read() !== 'clear') this.headStart = new HeadStart(this);
+    if (!chunk && this.note?.read() !== 'clear')
+      this.headStart = new HeadStart(this, (request) => this.tell((host) => host.keepPage(request)));
   }
 
   /** Makes the engine, which takes over from the head start and runs what has waited. */
@@ -67,6 +73,7 @@ export class Session implements Scope {
     if (this.host || !chunk) return;
     this.failure = undefined;
     (this.host = new chunk.Host(this)).start(this.headStart?.stop(), this.#queue.splice(0));
+    this.earlyWrites.clear();
   }
 
   fail(failure: PagefillError): void {
@@ -82,6 +89,7 @@ export class Session implements Scope {
     else if (this.#queue.push(command) > MAX_QUEUE && this.failure) {
       // An engine starts with nothing in memory, so it needs only the views, and to trust no earlier copy.
       this.headStart?.abort();
+      this.earlyWrites.forEach((write) => write.outcome && this.earlyWrites.delete(write));
       this.#queue.splice(0, Infinity, (host) => host.resume(this.watched));
     }
   }
@@ -107,39 +115,51 @@ export class Session implements Scope {
     }
   }
 
-  /** The same, but it waits for the engine's download only so long. Gives whether the engine took it. */
-  changeInTime(command: (host: Host) => Promise<void>, deadline = ENGINE_DEADLINE): Promise<boolean> {
-    return new Promise((resolve, reject) => {
-      const timer = this.host
-        ? undefined
-        : setTimeout(() => this.host ?? (this.miss('invalidation'), resolve(false)), deadline);
-      void this.change(command)
-        .then(
-          () => resolve(true),
-          (error: PagefillError) => (this.failure ? resolve(false) : reject(error)),
-        )
-        .finally(() => clearTimeout(timer));
-    });
+  /**
+   * Takes the start or the end of a write. With no engine that waits for nothing: the other tabs
+   * are told, and a note in localStorage tells the next start, should this tab die.
+   */
+  async write(write: Write, command: (host: Host) => Promise<void>): Promise<void> {
+    if (this.host)
+      return this.change(command).catch((error: PagefillError) => (this.failure ? undefined : Promise.reject(error)));
+    this.earlyWrites.add(write);
+    this.tell((host) => void command(host).catch(() => {}));
+    this.channel?.postMessage(messageOfWrites([write]));
+    try {
+      if (this.database)
+        localStorage.setItem(this.writesKey, messageOfWrites([...this.earlyWrites].filter((own) => !own.outcome)));
+    } catch {
+      this.note!.set('invalidation');
+    }
+    this.shared.notifier.quietly(() => this.#doubtAll());
   }
 
-  /** The head start cannot follow a change, so it stops, and the engine is needed now. */
-  noteChange(): void {
-    if (!this.hasChanged) this.watched.forEach((watch) => watch.doubt());
+  #doubtAll(): void {
     this.hasChanged = true;
-    this.headStart?.stop();
+    this.headStart?.forgetPages();
+    if (!this.host) this.watched.forEach((watch) => watch.doubt());
+  }
+
+  /** The head start cannot follow a change, so the engine is needed now. */
+  noteChange(): void {
+    this.#doubtAll();
     this.shared.loader.now();
   }
 
   /** Erases the scope. With no engine yet, the other tabs and the next start are told at once. */
   async clear(): Promise<void> {
-    let clearing!: Promise<boolean>;
+    let clearing!: Promise<void>;
     this.shared.notifier.quietly(() => {
       this.#cleared();
       if (!this.host) this.miss('clear');
-      clearing = this.changeInTime((host) => host.clear());
+      clearing = this.change((host) => host.clear());
     });
-    if (!(await clearing))
-      throw this.failure ?? new PagefillError('wasm', 'the engine has not loaded, so the disk is erased later');
+    await new Promise((resolve, reject) => {
+      const late = () =>
+        this.host ?? reject(new PagefillError('wasm', 'the engine has not loaded, so the disk is erased later'));
+      const timer = this.host ? undefined : setTimeout(late, ENGINE_DEADLINE);
+      void clearing.then(resolve, reject).finally(() => clearTimeout(timer));
+    });
   }
 
   miss(missed: Missed): void {
@@ -161,11 +181,11 @@ export class Session implements Scope {
 
   #cleared(): void {
     this.epoch = {};
+    this.earlyWrites.clear();
     this.cancelWrites();
     this.headStart?.abort();
     this.watched.forEach((watch) => watch.touch());
   }
 
-  readonly send = (request: Request) =>
-    sendAsApp(this.shared.options, this.scope ?? '', request);
+  readonly send = (request: Request) => sendAsApp(this.shared.options, this.scope ?? '', request);
 }

@@ -51,10 +51,7 @@ export function makeView(owner: Owner, spec: Spec, data: InitialData | undefined
       };
     };
     Object.assign(view, {
-      fetchNextPage: onceInTick(() => {
-        const { rows, hasNextPage } = watch.current();
-        return watch.settle((core, view) => core.nextPage(view, hasNextPage ? rows.length : 0));
-      }),
+      fetchNextPage: onceInTick(() => watch.nextPage()),
       fetchPreviousPage: onceInTick(() => watch.settle((core, view) => core.previousPage(view))),
       showNew() {
         watch.hold();

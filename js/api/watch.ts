@@ -1,39 +1,33 @@
 import type { Core } from '../../build/core.js';
 import type { PagefillError } from '../base/error.js';
-import { isPending, Rows } from '../base/rows.js';
+import type { Rows } from '../base/rows.js';
 import type { Viewer } from '../base/scope.js';
 import type { Spec } from '../base/spec.js';
 import type { InitialData, Snapshot } from '../types/index.js';
 import { copyArgument } from './check.js';
+import { Display } from './display.js';
 import { Includes } from './include.js';
-import { initialRows, mayShow } from './initial.js';
+import { mayShow } from './initial.js';
 import type { Owner } from './runtime.js';
 import type { Session } from './session.js';
-import { makeSnapshot } from './snapshot.js';
 
 type AnySnapshot = Snapshot<unknown>;
 
-/** The state behind a view: its rows, its snapshot, and its place in the engine while it is held. */
+/** The state behind a view: its place in the engine or the head start, while it is held. */
 export class Watch implements Viewer {
   /** Called when the snapshot may have changed. */
   onChange: (() => void) | undefined;
   readonly #owner: Owner;
   readonly #isRead: boolean;
-  /** The rows as the engine has them. */
-  #rows = new Rows();
-  /** The head start's rows, which show until the engine's have caught up. */
-  #preview: Rows | undefined;
-  #snapshot: AnySnapshot | undefined;
+  readonly #display: Display;
+  /** How many rows the head start is to show of a feed that has gone on. */
+  #depth = 0;
   /** The session in which it is watched. */
   #session: Session | undefined;
-  /** The epoch that the rows are from. */
-  #epoch: object | undefined;
   #holds = 0;
   #isTouched = false;
   /** Goes up whenever `parse` has refused an item, which may then be fetched again. */
   #refusals = 0;
-  #initial: [Rows, AnySnapshot] | undefined;
-  #failedInitial: AnySnapshot | undefined;
   #seed: object | undefined;
   readonly #data: InitialData | undefined;
   readonly #includes: Includes | undefined;
@@ -53,6 +47,7 @@ export class Watch implements Viewer {
         Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }),
       );
     }
+    this.#display = new Display(owner, this, data, this.#includes);
     if (data) {
       this.#seed = { ...spec, ...copyArgument(() => data, 'initialData') };
       this.serverSnapshot();
@@ -96,7 +91,8 @@ export class Watch implements Viewer {
     const failure = runtime.closing ? runtime.absence() : session?.failure;
     if (failure) this.doubt(failure);
     session?.watched.add(this);
-    this.#askHeadStart();
+    this.#depth = 0;
+    void this.#askHeadStart();
     session?.tell((host) => host.views.watch(this));
   }
 
@@ -119,29 +115,41 @@ export class Watch implements Viewer {
     return seed && mayShow(this.#data!, this.#owner.runtime) ? seed : undefined;
   }
 
-  /** Has the head start show the view, if the engine is not there yet. */
-  #askHeadStart(): void {
+  /** Has the head start show the view, if the engine is not there yet. Resolves to whether it has shown it all. */
+  async #askHeadStart(): Promise<boolean> {
     const { loader, notifier } = this.#owner.runtime;
-    const session = this.#session;
-    const { spec } = this;
-    if (!session || session.host) return;
-    if (spec.ids?.length === 0 || this.#data) return loader.soon();
-    if (!session.headStart) return loader.now();
-    const showing = session.headStart.show(spec, (rows) => {
-      if (this.#session !== session || this.spec !== spec) return;
+    const [session, { spec }, depth] = [this.#session, this, this.#depth];
+    if (!session || session.host) return false;
+    if (spec.ids?.length === 0 || this.#data || !session.headStart) return (loader.soon(), false);
+    const showing = session.headStart.show(spec, depth || spec.count!, (rows) => {
+      if (this.#session !== session || this.spec !== spec || this.#depth !== depth) return;
       this.touch();
-      if (this.#preview) rows.succeed(this.#preview);
-      if (session.failure) rows.doubt(session.failure);
-      this.#preview = rows;
+      this.#display.preview(session, undefined, rows);
       notifier.notify();
     });
     loader.waitFor(showing);
+    return showing.then(
+      () => true,
+      () => false,
+    );
   }
 
   doubt(error?: PagefillError): void {
-    const rows = this.rowsToPatch();
-    (this.#preview ?? (error && rows))?.doubt(error);
+    this.#display.preview(this.#session, error);
     this.touch();
+  }
+
+  /** Has a feed load its next page. Resolves once that shows, whoever has loaded it. */
+  nextPage(): Promise<AnySnapshot> {
+    const { rows, hasNextPage } = this.current();
+    const settled = this.settle((core, view) => core.nextPage(view, hasNextPage ? rows.length : 0));
+    const session = this.#session;
+    if (!session || session.host || !hasNextPage) return settled;
+    this.#depth = rows.length + this.spec.count!;
+    this.#display.awaitMore(session);
+    this.touch();
+    this.#owner.runtime.notifier.notify();
+    return Promise.race([settled, this.#askHeadStart().then((isShown) => (isShown ? this.current() : settled))]);
   }
 
   /** Runs a command on the engine's view, once that is there. */
@@ -152,10 +160,9 @@ export class Watch implements Viewer {
   /** Changes which rows the view has. */
   retarget(change: Partial<Spec>): void {
     const spec = (this.spec = { ...this.spec, ...change });
-    const rows = this.rowsToPatch();
-    (this.#preview ?? rows).changes++;
+    this.#display.shown.changes++;
     this.touch();
-    this.#askHeadStart();
+    void this.#askHeadStart();
     this.#session?.tell((host) => host.views.retarget(this, spec));
     this.#owner.runtime.notifier.notify();
   }
@@ -196,78 +203,27 @@ export class Watch implements Viewer {
     });
   }
 
-  /** Forgets what was shown in another scope, or before a `clear()`. Closing forgets nothing. */
   rowsToPatch(): Rows {
-    const { session, closing } = this.#owner.runtime;
-    if (this.#epoch === session?.epoch || closing) return this.#rows;
-    this.#epoch = session?.epoch;
-    this.#snapshot = this.#preview = undefined;
-    return (this.#rows = new Rows());
+    return this.#display.rows;
   }
 
   serverSnapshot(): AnySnapshot {
-    if (!this.#initial) {
-      const { definition } = this.#owner;
-      const rows = this.#data ? initialRows(this.#data, this.spec, definition) : new Rows();
-      rows.make(definition.options.parse);
-      this.#initial = [rows, makeSnapshot(rows, this.spec, undefined, this.#includes?.withIncluded)];
-    }
-    return this.#initial[1];
-  }
-
-  /** The snapshot of `initialData`, for as long as `rows` have nothing better. */
-  #initialSnapshot(rows: Rows): AnySnapshot | undefined {
-    const [initialRows, snapshot] = this.#initial!;
-    const { error } = rows;
-    const hasMore = rows.status.listed && (this.#isWatched || !rows.slots.some(isPending));
-    if (!hasMore && !error) return snapshot;
-    if (!hasMore && !rows.slots.length && ![403, 404, 410].includes(error!.status!)) {
-      if (this.#failedInitial?.error !== error) this.#failedInitial = { ...snapshot, isStale: true, error };
-      return this.#failedInitial;
-    }
-    return void rows.succeed(initialRows);
+    return this.#display.serverSnapshot();
   }
 
   /** The snapshot. Where nothing watches, it is what memory has. */
   current(): AnySnapshot {
-    const { runtime, definition } = this.#owner;
-    const { session } = runtime;
-    const data = this.#data;
-    const includes = this.#includes;
-    let rows = this.rowsToPatch();
-    const host = session?.host;
-    const peeker = this.#isWatched ? undefined : host;
-    const catchUp = () =>
-      peeker
-        ? peeker.views.peek(this, this.#snapshot?.status === 'error' ? this.#snapshot.error : undefined)
-        : host?.publish();
+    const { runtime } = this.#owner;
+    const [host, display] = [runtime.session?.host, this.#display];
+    const catchUp = () => {
+      if (this.#isWatched) host?.publish();
+      else host?.views.peek(this, display.failure);
+    };
     catchUp();
-    // The engine has caught up once it has read the disk, and knows the order.
-    const { reading, listed } = rows.status;
-    if (this.#preview && (peeker || (!reading && (listed || rows.error || session?.hasChanged)))) {
-      rows.succeed(this.#preview);
-      this.#preview = undefined;
-    }
-    rows = this.#preview ?? rows;
-    const hasInitial = data && mayShow(data, runtime);
-    const initial =
-      !this.#snapshot && (hasInitial ? this.#initialSnapshot(rows) : !data && !rows.changes && this.serverSnapshot());
-    if (initial) return initial;
-    const hasChanged = rows.changes > 0 || !this.#snapshot;
-    const refused = hasChanged || includes ? rows.make(definition.options.parse) : [];
-    if (refused.length && host) {
+    return display.update(this.#isWatched, !!host, (ids) => {
       this.#refusals++;
-      runtime.notifier.quietly(
-        () => host.run(({ core }) => core.refuse(this.spec.collection, { ids: refused })),
-        false,
-      );
+      runtime.notifier.quietly(() => host!.run(({ core }) => core.refuse(this.spec.collection, { ids })), false);
       catchUp();
-      rows.make(definition.options.parse);
-    }
-    if (includes?.update(rows, hasChanged) || hasChanged) {
-      const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
-      this.#snapshot = makeSnapshot(rows, this.spec, last, includes?.withIncluded, includes?.isFetching());
-    }
-    return this.#snapshot!;
+    });
   }
 }

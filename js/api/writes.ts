@@ -1,14 +1,15 @@
 import { PagefillError } from '../base/error.js';
 import { bodyOf } from '../base/json.js';
-import type { WriteOutcome, WriteSpec } from '../base/spec.js';
+import type { NamedList, Write, WriteOutcome } from '../base/spec.js';
 import { fetchOutcome } from '../base/transport.js';
-import { isResponse } from '../base/values.js';
+import { isResponse, plainCopy, show } from '../base/values.js';
 import { callable, check, checkIds, refuse, writeOptions } from './check.js';
+import { makeQuery } from './query.js';
 import type { Owner } from './runtime.js';
 import type { Session } from './session.js';
 
 /** Calls the app's write. One that gives a `Response` which is not ok has failed. */
-async function send<R>(write: () => PromiseLike<R> | R, { useResult }: WriteSpec) {
+async function send<R>(write: () => PromiseLike<R> | R, { useResult }: Write) {
   const result = await write();
   if (!isResponse(result) || (result.ok && !useResult)) return { result };
   // The app may read the body too.
@@ -20,7 +21,7 @@ async function send<R>(write: () => PromiseLike<R> | R, { useResult }: WriteSpec
 }
 
 /** Puts a write in line for its items. Gives what it has to wait for, if it is serial. */
-function queue({ answers }: Session, { collection, ids, serial }: WriteSpec, answered: Promise<void>) {
+function queue({ answers }: Session, { collection, ids, serial }: Write, answered: Promise<void>) {
   const earlier = ids.map((id) => {
     const key = JSON.stringify(collection) + id;
     const before = answers.get(key);
@@ -33,36 +34,80 @@ function queue({ answers }: Session, { collection, ids, serial }: WriteSpec, ans
   return serial ? earlier : [];
 }
 
-/** Invalidates durably, lets the app `write`, and invalidates again. */
+type Options = Partial<Record<'optimistic' | 'lists' | 'into', unknown>>;
+
+/** Checks a call of `insert`, `update` or `remove`, and copies what it was given. */
+function describe({ runtime, definition }: Owner, kind: Write['kind'], ids: unknown, options: Options): Write {
+  check(options, kind, writeOptions[kind]);
+  const { collection } = definition;
+  const { handles } = runtime.catalog;
+  const [lists, into] = (['lists', 'into'] as const).map((option) =>
+    (options[option] as Record<string, object>[] | undefined)?.map((entry): NamedList => {
+      const { list, params, at, ...rest } = handles.has(entry) ? ({ list: entry } as typeof entry) : { ...entry };
+      const named = handles.get(list!);
+      if (!named || Object.keys(rest).length || ![undefined, 'start', 'end'].includes(at as never))
+        refuse(`${kind}.${option} must hold lists of this cache, each bare or as { list, params }`);
+      const query = params || option === 'into' ? makeQuery(named.options, params, true) : undefined;
+      return { collection: named.collection, name: named.list, query, at };
+    }),
+  );
+  const unique = new Map(checkIds([ids].flat()).map((id) => [`${id}`, id]));
+  const name = Math.floor(Math.random() * 2 ** 53);
+  const write: Write = { ...options, kind, name, collection, ids: [...unique.values()], lists: lists ?? into, into };
+  const { optimistic } = options;
+  const { idField = 'id' } = definition.options;
+  if (kind === 'remove') write.removes = !!optimistic;
+  else if (typeof optimistic === 'function') {
+    // An edit that throws, or gives nothing, leaves the item as it is.
+    write.edit = (item, id) => {
+      try {
+        return (optimistic as (item: unknown) => unknown)(item) ?? item;
+      } catch (cause) {
+        runtime.notifier.report(
+          new PagefillError('config', `an optimistic edit of item ${id} threw ${show(cause)}`, { cause }),
+        );
+        return item;
+      }
+    };
+  } else if (optimistic) {
+    const [key, item]: [string, Record<string, unknown>] = [`pagefill-draft-${name}`, { ...optimistic }];
+    if (typeof idField === 'string' && !idField.includes('.')) item[idField] ??= key;
+    write.draft = { key, item, copy: plainCopy(optimistic) };
+  }
+  if (write.draft && !into?.length) refuse('an optimistic insert needs `into`: the lists to show it in');
+  if (!write.draft && (write.matchBy || write.keepOnError)) refuse('`matchBy` and `keepOnError` need `optimistic`');
+  if (into?.some((list) => list.collection !== collection)) refuse(`insert.into must hold lists of ${collection}`);
+  if (write.ids.some((id) => `${id}`.startsWith('pagefill-draft-')))
+    refuse('a row that is not saved yet has only a temporary ID: wait for its insert, or `discard` it');
+  return write;
+}
+
+/** Invalidates durably, lets the app `perform` the write, and invalidates again. */
 export async function runWrite<R>(
-  { runtime, definition: { collection } }: Owner,
-  kind: WriteSpec['kind'],
+  owner: Owner,
+  kind: Write['kind'],
   ids: unknown,
-  write: () => PromiseLike<R> | R,
+  perform: () => PromiseLike<R> | R,
   options: object = {},
 ): Promise<R> {
-  check(write, `the write of ${kind}`, callable);
-  check(options, kind, writeOptions[kind]);
-  const unique = new Map(checkIds([ids].flat()).map((id) => [`${id}`, id]));
-  const spec: WriteSpec = { ...options, kind, collection, ids: [...unique.values()] };
-  const { handles } = runtime.catalog;
-  for (const option of ['lists', 'into'] as const) {
-    if (spec[option]?.some((list) => !handles.has(list) && !handles.has((list as { list: object })?.list)))
-      refuse(`${kind}.${option} must hold lists of this cache`);
-  }
-  if (!runtime.isActive) return (await send(write, spec)).result;
+  check(perform, `the write of ${kind}`, callable);
+  const { runtime } = owner;
+  const write = describe(owner, kind, ids, options);
+  if (!runtime.isActive) return (await send(perform, write)).result;
 
   const session = runtime.need();
   let answer!: () => void;
-  const earlier = queue(session, spec, new Promise((resolve) => (answer = resolve)));
+  const answered = new Promise<void>((resolve) => (answer = resolve));
+  const earlier = queue(session, write, answered);
+  if (!session.host) runtime.loader.waitFor(answered);
   let cancel!: (error: PagefillError) => void;
   let outcome: WriteOutcome | undefined;
   try {
     const sent = await new Promise<Awaited<ReturnType<typeof send<R>>>>((resolve, reject) => {
       session.unsent.add((cancel = (error) => ((outcome = { error }), reject(error))));
-      Promise.all([session.changeInTime((host) => host.writes.begin(spec)), ...earlier]).then(() => {
+      Promise.all([session.write(write, (host) => host.writes.begin(write)), ...earlier]).then(() => {
         session.unsent.delete(cancel);
-        if (!outcome) send(write, spec).then(resolve, cancel);
+        if (!outcome) send(perform, write).then(resolve, cancel);
       }, reject);
     });
     outcome = sent;
@@ -70,10 +115,11 @@ export async function runWrite<R>(
   } finally {
     session.unsent.delete(cancel);
     answer();
-    if (outcome) runtime.onWrite.forEach((listener) => listener(collection));
+    write.outcome = outcome;
+    if (outcome) runtime.onWrite.forEach((listener) => listener(write.collection));
     // The cache may have left the scope and come back, with an engine that has yet to hear of this.
     for (const heir of new Set(outcome && [session, runtime.session])) {
-      if (heir && heir.scope === session.scope) await heir.changeInTime((host) => host.writes.end(spec, outcome!), 0);
+      if (heir && heir.scope === session.scope) await heir.write(write, (host) => host.writes.end(write));
     }
   }
 }

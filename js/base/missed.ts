@@ -1,4 +1,5 @@
 import type { Missed } from '../../build/core.js';
+import type { Write } from './spec.js';
 
 const LEVELS: Missed[] = ['nothing', 'invalidation', 'clear'];
 
@@ -45,11 +46,21 @@ export class MissedNote {
   }
 }
 
-// The two messages between tabs that a tab with no engine needs. `Message` in `src/store/notice.rs`
+// The messages between tabs that a tab with no engine needs. `Message` in `src/store/notice.rs`
 // has the format.
 
 /** Tells the other tabs to make everything stale, or to erase it. */
 export const messageOf = (missed: Missed): string =>
   missed === 'clear' ? '0\t0\t0\t1\t\n' : '0\t0\t0\t0\t\ns\t7\t\t\t\t\n';
+
+/** For how long a write counts as under way, should its tab die. */
+const INTENT_LIFE = 30_000;
+
+/** The same for everything, and that these writes are under way, or have ended. */
+export const messageOfWrites = (writes: Write[]): string =>
+  messageOf('invalidation') +
+  writes
+    .map(({ name, outcome }) => (outcome ? `r\t${name}\t\n` : `h\t${name}\t${Date.now() + INTENT_LIFE}\t7\t\t\t\t\n`))
+    .join('');
 
 export const saysCleared = (message: string): boolean => message.split('\t', 4)[3] === '1';

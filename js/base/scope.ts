@@ -47,6 +47,8 @@ export interface Scope {
   readonly key: string;
   readonly note: MissedNote | undefined;
   readonly channel: BroadcastChannel | undefined;
+  /** The key in localStorage of its note of the writes that no engine has seen. */
+  readonly writesKey: string;
   /** Stands for the scope's data until it is cleared. */
   readonly epoch: object;
   /** Sends a request with the cache's headers, and through its `fetch`. */

@@ -2,6 +2,7 @@
 
 import type { ViewSpec } from '../../build/core.js';
 import type { CollectionOptions, Id, InsertOptions, ListOptions, Params } from '../types/index.js';
+import type { Edit } from './rows.js';
 import type { Outcome } from './transport.js';
 
 /** A collection or a list. There is one for each name, whose options a redefinition replaces. */
@@ -35,11 +36,11 @@ export interface Spec extends ViewSpec {
 
 /** A request that the head start has sent, for the engine to take over. */
 export interface EarlyRequest {
-  /** The views that it is for. For a batch of items, one view of their IDs. */
-  specs: Spec[];
-  /** For a page: how many rows were asked for, and whether as whole items. */
-  limit?: number;
-  whole?: boolean;
+  key: string;
+  /** The function that it has called, if it has. */
+  source: unknown;
+  /** For items: which. */
+  batch?: { collection: string; ids: Id[] };
   controller: AbortController;
   /** None for a source function. */
   url: string | undefined;
@@ -49,14 +50,31 @@ export interface EarlyRequest {
   outcome?: Outcome;
 }
 
+/** A list that a write names. With no `query`, it means all its orders. */
+export interface NamedList {
+  collection: string;
+  name: string | undefined;
+  query?: Query | undefined;
+  at?: unknown;
+}
+
 /** A call of `insert`, `update` or `remove`. */
-export interface WriteSpec extends Omit<InsertOptions<unknown, unknown>, 'optimistic'> {
+export interface Write extends Pick<InsertOptions<unknown, unknown>, 'useResult' | 'matchBy' | 'keepOnError'> {
   kind: 'insert' | 'update' | 'remove';
+  /** Random. It tells the write from those of all tabs. */
+  name: number;
   collection: string;
   ids: Id[];
-  optimistic?: unknown;
+  lists: NamedList[] | undefined;
+  into: NamedList[] | undefined;
   serial?: boolean;
   removed?: (result: unknown) => readonly Id[];
+  /** What it shows at once: an edit, that the rows are gone, or a new row with its temporary ID. */
+  edit?: Edit;
+  removes?: boolean;
+  draft?: { key: string; item: object; copy: object };
+  /** Set once it has ended. */
+  outcome?: WriteOutcome;
 }
 
 /** What the app's write has thrown, or returned. `text` is the body of a `Response` that is to be used. */

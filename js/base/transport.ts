@@ -60,6 +60,13 @@ export async function fetchOutcome(send: () => Promise<Response> | Response): Pr
   }
 }
 
+/** What tells a request from any other, before it has the cache's headers. */
+export const keyOfRequest = ({ method, url, headers }: Request, body?: string): string =>
+  JSON.stringify([method, url, [...headers], body]);
+
+/** The same for the calls of one source function. */
+export const keyOfCall = (argument: object, params: unknown): string => JSON.stringify([argument, params]);
+
 /** A source function, as the engine hands it back. */
 export type Callable = (argument: never, context: { signal: AbortSignal }) => unknown;
 

@@ -1,24 +1,33 @@
-// Shows the first views while the engine loads. It only reads and shows: it stores nothing, judges
-// no age but `maxAge`, and reports no error. Where it is in doubt, it leaves the view to the engine.
+// Until the engine runs, pagefill is a plain client, and this is that client. It has no caching rules: it
+// stores nothing, judges no age but `maxAge`, and reports no error. Where it is in doubt, it leaves the
+// view to the engine.
 
+import { valueAt } from '../base/json.js';
 import { type Cell, Rows } from '../base/rows.js';
 import type { Scope } from '../base/scope.js';
 import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
-import { type Callable, callOutcome, fetchOutcome, locate, makeRequest } from '../base/transport.js';
+import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, makeRequest } from '../base/transport.js';
+import { isObject } from '../base/values.js';
 import type { Id } from '../types/index.js';
-import { type Entry, readItems, readPage } from './reply.js';
-import { planItems, planPage } from './request.js';
+import { type Listed, loadIds } from './pages.js';
+import { bodyOf, entriesOf, type Entry } from './reply.js';
+import { type Described, fillItems, type Http, uses } from './request.js';
 import { readStored, type StoredView, type Wanted } from './stored.js';
+import { COLLECTION, need, needOnly } from './understood.js';
 
 const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
+const MAX_BATCH = 100;
+/** The most requests for items that it has one view send. */
+const MAX_BATCHES = 6;
 
 /** Work that the views of one moment share. `run` is called once `start` has resolved. */
-function gathering<T, R>(start: () => Promise<unknown>, run: (all: T[]) => Promise<R>) {
-  let open: [T[], Promise<R>] | undefined;
-  return (value: T): [index: number, result: Promise<R>] => {
+function gathering<T, R>(start: () => unknown, run: (all: T[]) => Promise<R[]> | R[]) {
+  let open: [T[], Promise<R[]>] | undefined;
+  return (value: T): Promise<R | undefined> => {
     const all = open?.[0] ?? [];
-    open ??= [all, start().then(() => ((open = undefined), run(all)))];
-    return [all.push(value) - 1, open[1]];
+    open ??= [all, Promise.resolve(start()).then(() => ((open = undefined), run(all)))];
+    const index = all.push(value) - 1;
+    return open[1].then((results) => results[index]);
   };
 }
 
@@ -29,20 +38,26 @@ export class HeadStart {
   readonly cells = new Map<string, Cell>();
   /** Whether it has seen that nothing is stored for the scope. */
   isDiskEmpty = false;
-  /** It shows and sends nothing more once something has changed, or the engine runs. */
+  /** It shows and sends nothing more once the engine runs. */
   #isStopped = false;
   readonly #pages = new Map<string, EarlyRequest>();
   readonly #batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
   readonly #readDisk;
   readonly #scope: Scope;
 
-  constructor(scope: Scope) {
+  /** `onPage` hears of each request for a page as it is sent. */
+  constructor(
+    scope: Scope,
+    private readonly onPage: (request: EarlyRequest) => void,
+  ) {
     this.#scope = scope;
-    const { database } = scope;
-    const { options } = scope.shared;
+    const { database, shared } = scope;
     this.#readDisk = gathering(
       () => database!.open(),
-      async (views: Wanted[]) => readStored(await database!.open(), scope.scope!, options.buster ?? '', views),
+      async (views: Wanted[]) => {
+        const stored = await readStored(await database!.open(), scope.scope!, shared.options.buster ?? '', views);
+        return stored ?? ((this.isDiskEmpty = true), views.map(() => null));
+      },
     );
   }
 
@@ -56,135 +71,161 @@ export class HeadStart {
     for (const { controller } of this.stop().requests.splice(0)) controller.abort();
   }
 
-  /** Calls `present` with a view's rows as they come. Resolves to whether it has shown them all. */
-  async show(spec: Spec, present: (rows: Rows) => void): Promise<boolean> {
-    // Only the engine knows the places of feeds that go both ways.
-    if ((spec.around ?? spec.maxRows) !== undefined) return false;
-    const { database } = this.#scope;
-    const { options, catalog } = this.#scope.shared;
+  /** Something has changed, so no later view is given an earlier page. */
+  forgetPages(): void {
+    this.#pages.clear();
+  }
+
+  /**
+   * Calls `present` with a view's rows as they come. A feed has been asked for `depth` rows.
+   * Resolves once it has shown them all, and rejects where it leaves the view to the engine.
+   */
+  async show(spec: Spec, depth: number, present: (rows: Rows) => void): Promise<void> {
+    const { catalog } = this.#scope.shared;
     const collection = catalog.find(spec.collection)!;
     const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;
+    const show = (rows: Rows) => (need(!this.#isStopped), present(rows));
+    const start = spec.start ?? 0;
+    needOnly(collection.options, COLLECTION);
+
+    const named = [...new Map(spec.ids?.map((id) => [`${id}`, { id }])).values()];
+    let listed: Listed = { entries: named, isWhole: false, status: { total: named.length } };
+    if (list) {
+      const stored = await this.#stored(spec, collection, list);
+      if (stored) {
+        const { cells, ...status } = stored;
+        need(depth === spec.count);
+        const shared = cells.map((cell) => this.#share(cell));
+        return show(Rows.of(shared, start, 'disk', { ...status, stale: true, fetching: true }));
+      }
+      if (depth === spec.count) show(Rows.of([], 0, 'network', { listed: false, fetching: true }));
+      listed = await loadIds(spec, depth, list, collection, (what, argument) => {
+        const request = this.#prepare(what, argument, spec.query!.params);
+        // Two sources may be called with the same argument.
+        const key = JSON.stringify([spec.collection, spec.list]) + request.key;
+        if (!this.#pages.has(key)) (this.#pages.set(key, request.send()), this.onPage(this.#pages.get(key)!));
+        return this.#pages.get(key)!.ended;
+      });
+    }
+
+    const { entries, isWhole, status } = listed;
+    const ids = entries.map(({ id }) => id);
+    const stored = isWhole ? null : await this.#stored({ ...spec, ids }, collection);
+    const cells = ids.map((id, index) => stored?.cells[index] ?? `${id}`);
+    const isStored = cells.map((cell) => typeof cell !== 'string');
+    const showCells = () => {
+      const shared = cells.map((cell) => this.#share(cell));
+      const isOpen = isStored.includes(true) || cells.some((cell) => typeof cell === 'string');
+      const rows = Rows.of(shared, start, 'network', { ...status, fetching: isOpen || !!status.fetching });
+      rows.slots.forEach((slot, index) =>
+        Object.assign(slot, { meta: entries[index]!.meta }, isStored[index] && { source: 'disk', stale: true }),
+      );
+      show(rows);
+    };
+    if (!isWhole) showCells();
+    await Promise.all(
+      entries.map(async (entry, index) => {
+        const found = !isStored[index] && (isWhole ? entry : await this.#fetchItem(collection, entry.id));
+        // An item with another version than its entry's may be from a replica that lags.
+        if (found && (entry.version ?? found.version) === found.version)
+          cells[index] = [`${found.id}`, JSON.stringify(found.item)];
+      }),
+    );
+    showCells();
+    need(!status.fetching && cells.every((cell) => typeof cell !== 'string'));
+  }
+
+  /** What the disk has for a view, or null if that is nothing. */
+  async #stored(spec: Spec, collection: Definition, list?: Definition): Promise<StoredView | null> {
+    const { database, shared } = this.#scope;
     /** The time of the oldest stored copy that may be shown. With `persist: false`, none may. */
     const oldestOf = (definition?: Definition) => {
-      const persist = definition?.options.persist ?? collection.options.persist ?? options.persist ?? true;
-      const maxAge = definition?.options.maxAge ?? collection.options.maxAge ?? options.maxAge ?? DEFAULT_MAX_AGE;
+      const { persist = true, maxAge = DEFAULT_MAX_AGE } = Object.fromEntries(
+        [shared, collection, definition].flatMap((owner) =>
+          Object.entries(owner?.options ?? {}).filter(([, value]) => value !== undefined),
+        ),
+      ) as Definition['options'];
       return persist ? Date.now() - maxAge : Infinity;
     };
-    const orderSince = Math.max(oldestOf(list), oldestOf(list?.merged ?? list));
-    const itemsSince = oldestOf();
-    const show = (rows: Rows) => !this.#isStopped && (present(rows), true);
-
-    if (database && !this.isDiskEmpty && Math.min(oldestOf(list), oldestOf(list?.merged), itemsSince) < Infinity) {
-      const [index, reading] = this.#readDisk({ spec, orderSince, itemsSince });
-      const stored = await Promise.race([reading, database.created.then(() => 'empty' as const)]);
-      if (stored !== 'empty') return !!stored[index] && show(this.#storedRows(stored[index], spec));
-      this.isDiskEmpty = true;
-    }
-    return this.#fetchRows(spec, collection, list, show);
+    const [orderSince, itemsSince] = [Math.max(oldestOf(list), oldestOf(list?.merged ?? list)), oldestOf()];
+    if (!database || this.isDiskEmpty || Math.min(oldestOf(list), oldestOf(list?.merged), itemsSince) === Infinity)
+      return null;
+    const isEmpty = database.created.then(() => ((this.isDiskEmpty = true), null));
+    const stored = await Promise.race([this.#readDisk({ spec, orderSince, itemsSince }), isEmpty]);
+    need(stored !== undefined);
+    return stored;
   }
 
-  #storedRows({ cells, total, hasNext, newCount }: StoredView, { start = 0 }: Spec): Rows {
-    const shared = cells.map((cell) =>
-      typeof cell !== 'string' && cell.length > 1 ? this.#share(cell as Cell) : cell,
-    );
-    return Rows.of(shared, start, 'disk', { total, hasNext, newCount, stale: true, fetching: true });
-  }
-
-  #share(cell: Cell): Cell {
+  #share(cell: StoredView['cells'][number]) {
+    if (typeof cell === 'string' || cell.length === 1) return cell;
     const known = this.cells.get(cell[1]);
     if (known?.[0] === cell[0]) return known;
     this.cells.set(cell[1], cell);
     return cell;
   }
 
-  async #fetchRows(spec: Spec, collection: Definition, list: Definition | undefined, show: (rows: Rows) => boolean) {
-    const named = [...new Map(spec.ids?.map((id) => [`${id}`, { id } as Entry])).values()];
-    const page = list
-      ? await this.#fetchPage(spec, collection, list, show)
-      : { entries: named, total: named.length, hasNext: false, whole: false };
-    if (!page) return false;
-    const { entries, total, hasNext, whole } = page;
-    const rowsOf = (cells: (Cell | string)[], fetching: boolean) =>
-      Rows.of(cells, 0, 'network', { total, hasNext, fetching });
-    if (
-      !whole &&
-      !show(
-        rowsOf(
-          entries.map(({ id }) => `${id}`),
-          entries.length > 0,
-        ),
-      )
-    )
-      return false;
-
-    const items = whole ? entries : await Promise.all(entries.map(({ id }) => this.#fetchItem(collection, id)));
-    // An item with another version than its entry's may be from a replica that lags.
-    const isCurrent = ({ version }: Entry, index: number) =>
-      items[index] && (version ?? items[index].version) === items[index].version;
-    if (!entries.every(isCurrent)) return false;
-    return show(
-      rowsOf(
-        items.map((item) => this.#share([`${item!.id}`, JSON.stringify(item!.row)])),
-        false,
-      ),
-    );
-  }
-
-  async #fetchPage(spec: Spec, collection: Definition, list: Definition, show: (rows: Rows) => boolean) {
-    const plan = planPage(spec, list);
-    if (!plan) return undefined;
-    const { limit, whole } = plan;
-    const key = JSON.stringify([spec.collection, spec.list, spec.query!.key]);
-    let request = this.#pages.get(key);
-    if ((request && request.limit !== limit) || !show(Rows.of([], 0, 'network', { listed: false, fetching: true })))
-      return undefined;
-    request ??= Object.assign(this.#send(plan, { offset: 0, limit }, spec.query!.params), { limit, whole });
-    this.#pages.set(key, request);
-    request.specs.push(spec);
-    const page = readPage(await request.ended, plan, spec.count!, list, collection);
-    return page && { ...page, whole };
-  }
-
   /** An item, from a batch of all that are wanted in this tick. */
   #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
     if (!this.#batchers.has(collection)) {
-      const asked = new Map<string, Promise<Map<string, Entry> | undefined>>();
+      const asked = new Map<string, Promise<Entry | undefined>>();
       const join = gathering(
-        () => Promise.resolve(),
-        (ids: Id[]) => this.#fetchBatch(collection, ids),
+        () => {},
+        (ids: Id[]) => this.#fetchItems(collection, ids),
       );
-      this.#batchers.set(collection, async (id) => {
-        if (!asked.has(`${id}`)) asked.set(`${id}`, join(id)[1]);
-        return (await asked.get(`${id}`))?.get(`${id}`);
-      });
+      this.#batchers.set(collection, (id) => asked.get(`${id}`) ?? asked.set(`${id}`, join(id)).get(`${id}`)!);
     }
     return this.#batchers.get(collection)!(id);
   }
 
-  async #fetchBatch(collection: Definition, ids: Id[]) {
-    const plan = !this.#isStopped && planItems(collection, ids);
-    if (!plan) return undefined;
-    const request = this.#send(plan, [...ids]);
-    request.specs.push({ kind: 'ids', collection: collection.collection, ids });
-    return readItems(await request.ended, ids, collection);
+  async #fetchItems(collection: Definition, all: Id[]): Promise<(Entry | undefined)[]> {
+    const source = collection.engineOptions.items as Described | Callable;
+    const http: Described = typeof source === 'function' ? {} : source;
+    const isSingle = http === source && !uses(http, 'ids');
+    const size = isSingle ? 1 : (http.maxBatch ?? MAX_BATCH);
+    need(
+      all.length <= size * (http.concurrency ?? MAX_BATCHES) ||
+        (isSingle && all.length <= MAX_BATCH && !http.concurrency),
+    );
+    const batches = all.flatMap((_, index) => (index % size ? [] : [all.slice(index, index + size)]));
+    const prepared = batches.map((ids) =>
+      this.#prepare(http === source ? fillItems(http, ids) : (source as Callable), [...ids]),
+    );
+    const answers = batches.map(async (ids, index) => {
+      const request = Object.assign(prepared[index]!.send(), { batch: { collection: collection.collection, ids } });
+      const rows = valueAt(bodyOf(await request.ended, http), http.path ?? '');
+      const entries = entriesOf(isSingle && isObject(rows) ? [rows] : rows, http, collection, true);
+      const found = ids.map((id) => entries.find((entry) => `${entry.id}` === `${id}`));
+      // A backend that sends others has ignored the IDs.
+      need(found.filter(Boolean).length === entries.length);
+      return found;
+    });
+    return (await Promise.all(answers)).flat();
   }
 
-  /** Sends a GET to `url` or, with none, calls the source. */
-  #send(
-    { source, url }: { source: Callable | { headers?: Record<string, string> }; url?: string },
-    argument: object,
-    params?: object,
-  ) {
+  /** Makes a request, or the call of a source. Gives its key, and what sends it. */
+  #prepare(what: Http | Callable, argument: object, params?: object) {
     const controller = new AbortController();
     const { signal } = controller;
-    url &&= locate(url);
-    const ended =
-      typeof source === 'function'
-        ? callOutcome(source, argument, params, signal)
-        : fetchOutcome(() => this.#scope.send(makeRequest(this.#scope.shared.options, url!, { headers: source.headers, signal })));
-    const request: EarlyRequest = { specs: [], controller, url, sentAt: Date.now(), ended };
-    void ended.then((outcome) => (request.outcome = outcome));
-    this.requests.push(request);
-    return request;
+    const request =
+      typeof what === 'function' ? undefined : makeRequest(this.#scope.shared.options, what.url, { ...what, signal });
+    const key = request ? keyOfRequest(request, (what as Http).body) : keyOfCall(argument, params);
+    const send = () => {
+      need(!this.#isStopped);
+      const ended = request
+        ? fetchOutcome(() => this.#scope.send(request))
+        : callOutcome(what as Callable, argument, params, signal);
+      const sent: EarlyRequest = {
+        key,
+        source: request ? undefined : what,
+        controller,
+        url: request?.url,
+        sentAt: Date.now(),
+        ended,
+      };
+      void ended.then((outcome) => (sent.outcome = outcome));
+      this.requests.push(sent);
+      return sent;
+    };
+    return { key, send };
   }
 }

@@ -67,15 +67,15 @@ function cellOf(id: string, record: StoredRecord | undefined, since: number): St
 }
 
 /**
- * Reads the views in one transaction, with `undefined` for one that is not remembered. Resolves to
- * `'empty'` if nothing at all is stored for the scope.
+ * Reads the views in one transaction, with null for one of whose list nothing is stored, and `undefined`
+ * for one that only the engine can read. Resolves to nothing if nothing at all is stored for the scope.
  */
 export function readStored(
   database: IDBDatabase,
   scope: string,
   buster: string,
   views: Wanted[],
-): Promise<(StoredView | undefined)[] | 'empty'> {
+): Promise<(StoredView | null | undefined)[] | undefined> {
   const transaction = database.transaction(STORE);
   const store = transaction.objectStore(STORE);
   let last: IDBRequest;
@@ -91,20 +91,24 @@ export function readStored(
     const ledger = get('');
     const record = get('@');
     await answered();
-    if (!ledger.result) return 'empty';
+    if (!ledger.result) return undefined;
     // The engine trusts no record without a whole ledger.
     if (!/^[1-9]\d*(\t\d+){3}\t$/.test(ledger.result.head)) return [];
     const recent = record.result?.body.split('\n') ?? [];
     const found = views.map((view) => {
-      const { collection, ids } = view.spec;
+      const { collection, ids, list, query, around, maxRows } = view.spec;
       const prefix = quote(buster) + quote(collection);
       const named = ids && [...new Set(ids.map(String))];
       const shown = named
         ? { ids: named, total: named.length, hasNext: false, newCount: 0 }
-        : recall(recent, quote(scope) + prefix, view);
-      const requests = shown?.ids.slice(0, MAX_ROWS).map((id) => get(`${prefix}#${id}`));
-      return () =>
-        shown && { ...shown, cells: shown.ids.map((id, at) => cellOf(id, requests![at]?.result, view.itemsSince)) };
+        : (around ?? maxRows) === undefined && recall(recent, quote(scope) + prefix, view);
+      const order = `${quote(scope)}${prefix}${quote(list)}${query?.key}`;
+      if (!shown) {
+        const any = (last = store.getKey(IDBKeyRange.bound(`${order}#`, `${order}$`)));
+        return () => (any.result ? undefined : null);
+      }
+      const requests = shown.ids.slice(0, MAX_ROWS).map((id) => get(`${prefix}#${id}`));
+      return () => ({ ...shown, cells: shown.ids.map((id, at) => cellOf(id, requests[at]?.result, view.itemsSince)) });
     });
     if (last! !== record) await answered();
     return found.map((finish) => finish());

@@ -4,14 +4,20 @@
 import type { Fault, Missed } from '../../build/core.js';
 import type { PagefillError } from '../base/error.js';
 import { bodyOf, parseExact } from '../base/json.js';
-import { type Callable, callOutcome, fetchOutcome, locate } from '../base/transport.js';
+import type { EarlyRequest } from '../base/spec.js';
+import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, locate } from '../base/transport.js';
 import type { CacheEvent } from '../types/index.js';
 import { type Answer, answerOf } from './answer.js';
 import { holdLock } from './locks.js';
 import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
 
+/** A request of the head start's that is older than this is not taken over. */
+export const MAX_EARLY_AGE = 30_000;
+
 export class Effects {
+  /** The head start's requests for pages that the engine has yet to make, each with its lease. */
+  early: [EarlyRequest, number][] = [];
   readonly jobs = new Map<number, (error?: PagefillError) => void>();
   private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
   private readonly requests = new Map<number, AbortController>();
@@ -25,10 +31,32 @@ export class Effects {
   ) {}
 
   /** Gives the engine the answer to its request `number`, unless it aborts that first. */
-  expect(number: number, controller: AbortController, coming: Promise<Answer | undefined>): void {
+  expect(number: number, controller: AbortController, coming: Promise<Answer | undefined>, lease?: number): void {
     const { runner } = this;
     this.requests.set(number, controller);
-    void coming.then((answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer)));
+    void coming.then(
+      (answer) => this.requests.delete(number) && runner.run(() => runner.core.reply(number, answer, lease)),
+    );
+  }
+
+  /** Answers a request with what the head start has sent, if that is the same. Gives whether it has. */
+  private replay(number: number, keyOf: () => string, source?: Callable): boolean {
+    this.early = this.early.filter(
+      ([{ sentAt, controller }]) => Date.now() - sentAt < MAX_EARLY_AGE && !controller.signal.aborted,
+    );
+    const key = this.early.length && keyOf();
+    const isSame = ([request]: [EarlyRequest, number]) => request.key === key && request.source === source;
+    const found = this.early.findLast(isSame);
+    if (!found) return false;
+    const [{ controller, ended, url }, lease] = found;
+    this.early = this.early.filter((own) => !isSame(own));
+    this.expect(
+      number,
+      controller,
+      ended.then((outcome) => answerOf(outcome, url)),
+      lease,
+    );
+    return true;
   }
 
   private ask(number: number, ask: (signal: AbortSignal) => Promise<Answer>): void {
@@ -80,7 +108,8 @@ export class Effects {
     return controller.signal;
   }
 
-  send(number: number, request: Request, isForeign: boolean): void {
+  send(number: number, request: Request, body: string | undefined, isForeign: boolean): void {
+    if (this.replay(number, () => keyOfRequest(request, body))) return;
     const { url } = request;
     const answerTo = async (send: () => Promise<Response>) => answerOf(await fetchOutcome(send), url);
     if (!isForeign) {
@@ -96,9 +125,9 @@ export class Effects {
   }
 
   call(number: number, source: Callable, argument: string, params: unknown): void {
-    this.ask(number, async (signal) =>
-      answerOf(await callOutcome(source, parseExact(argument) as object, params, signal)),
-    );
+    const parsed = parseExact(argument) as object;
+    if (this.replay(number, () => keyOfCall(parsed, params), source)) return;
+    this.ask(number, async (signal) => answerOf(await callOutcome(source, parsed, params, signal)));
   }
 
   abort(number: number): void {
@@ -114,7 +143,10 @@ export class Effects {
 
   setTimer(timer: number, delay: number): void {
     this.clearTimer(timer);
-    const fire = () => (this.timers.delete(timer), this.runner.run(() => this.runner.core.timer(timer, isVisible(), mayReadAhead())));
+    const fire = () => (
+      this.timers.delete(timer),
+      this.runner.run(() => this.runner.core.timer(timer, isVisible(), mayReadAhead()))
+    );
     this.timers.set(timer, setTimeout(fire, Math.ceil(delay)));
   }
 

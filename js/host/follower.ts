@@ -135,7 +135,9 @@ export class Follower {
       // A header's value is bytes, and the standard has this one in UTF-8.
       const lastId = Array.from(new TextEncoder().encode(id), (byte) => String.fromCharCode(byte)).join('');
       const headers = { accept: 'text/event-stream', ...(lastId && { 'last-event-id': lastId }) };
-      const response = await runner.scope.send(makeRequest(runner.shared.options, url, { headers, cache: 'no-store', signal }));
+      const response = await runner.scope.send(
+        makeRequest(runner.shared.options, url, { headers, cache: 'no-store', signal }),
+      );
       const { status, ok } = response;
       if (status === 204) return undefined;
       const type = response.headers.get('content-type') ?? 'text/plain';
@@ -162,7 +164,11 @@ export class Follower {
       await readText(response, (text) => {
         parser.feed(text);
         if (hasSeenField) open();
-        if (isStream) apply(events.splice(0).flatMap((event) => this.read(event)), id);
+        if (isStream)
+          apply(
+            events.splice(0).flatMap((event) => this.read(event)),
+            id,
+          );
         return !signal.aborted && !isTooLarge;
       });
       if (!isStream)

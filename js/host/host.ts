@@ -8,17 +8,16 @@ import type { Definition, EarlyRequest } from '../base/spec.js';
 import type { FollowOptions, Stats } from '../types/index.js';
 import { answerOf } from './answer.js';
 import { prepareChanges } from './changes.js';
-import { Effects } from './effects.js';
+import { Effects, MAX_EARLY_AGE } from './effects.js';
 import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
+import { takeNotes } from './notes.js';
 import { forEngine, inOrder, listForEngine } from './options.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
 import { Views } from './views.js';
 import { Writes } from './writes.js';
 
-/** A request of the head start's that is older than this is not taken over. */
-const MAX_EARLY_AGE = 30_000;
 /** After this many commands in one tick, subscribers hear of the rest together, at its end. */
 const BURST = 16;
 
@@ -80,17 +79,20 @@ export class Host implements Runner {
     for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
     this.listen();
     notifier.quietly(() => {
-      const replies = handover?.requests.splice(0).flatMap((request) => this.takeOver(request)) ?? [];
+      const replies = handover?.requests.flatMap((request) => this.takeOver(request)) ?? [];
+      const notes = takeNotes(this.scope, (message) => this.core.message(message));
       this.follow(true);
       // The answers that have come are for the views among the commands, so they go last.
       [...commands, ...replies].forEach((command) => this.run(command));
+      if (notes) void this.job(this.core.catchUp()).then(notes, () => {});
       this.dispatch();
     });
   }
 
-  /** Gives the command that delivers the request's answer, if that has come. */
-  private takeOver({ specs, limit = 0, whole = false, controller, url, sentAt, outcome, ended }: EarlyRequest) {
-    const number = Date.now() - sentAt < MAX_EARLY_AGE ? this.core.takeOver(specs, limit, whole) : undefined;
+  /** Takes over a request for items. Gives the command that delivers its answer, if that has come. */
+  private takeOver({ batch, controller, url, sentAt, outcome, ended }: EarlyRequest) {
+    if (!batch) return [];
+    const number = Date.now() - sentAt < MAX_EARLY_AGE ? this.core.takeOver(batch) : undefined;
     if (number === undefined) controller.abort();
     else if (outcome) return () => this.core.reply(number, answerOf(outcome, url));
     else
@@ -100,6 +102,11 @@ export class Host implements Runner {
         ended.then((outcome) => answerOf(outcome, url)),
       );
     return [];
+  }
+
+  /** Keeps a request for a page, for when the engine wants to send the same. It is as fresh as now. */
+  keepPage(request: EarlyRequest): void {
+    this.effects.early.push([request, this.core.tick()]);
   }
 
   run(command: (host: this) => void): void {

@@ -84,7 +84,8 @@ function spansOf(lines: Line[]): Span[] {
     const segments = spans.at(-1)?.segments;
     if (tag === 's') spans.push({ ends: fields, segments: [] });
     else if (tag === 'e') segments!.at(-1)!.entries.push(padded(fields));
-    else segments!.push({ stamp: fields.slice(0, 2), skew: 0, tokens: fields.slice(3).map(withDirection), entries: [] });
+    else
+      segments!.push({ stamp: fields.slice(0, 2), skew: 0, tokens: fields.slice(3).map(withDirection), entries: [] });
   }
   for (const { ends, segments } of spans) {
     if (ends[0] === '1') segments[0]!.tokens[0] = '';

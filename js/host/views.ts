@@ -6,7 +6,6 @@ import type { Cell, Edit, Rows } from '../base/rows.js';
 import type { Viewer } from '../base/scope.js';
 import type { Spec } from '../base/spec.js';
 import type { Runner } from './runner.js';
-import type { Draft } from './writes.js';
 
 /** A view of more rows than this tells its subscribers of a few arrivals only after a while. */
 const MANY_ROWS = 1000;
@@ -143,12 +142,16 @@ export class Views {
   }
 
   /** Adds what writes do to the row at `index`, which has just been patched. */
-  writing(index: number, key: string | undefined, saving: boolean, draft: Draft | undefined, saveError: unknown): void {
+  writing(
+    index: number,
+    key: string | undefined,
+    saving: boolean,
+    draft: object | undefined,
+    saveError: unknown,
+  ): void {
     const slot = this.target?.slots[index];
     if (!slot) return;
-    if (typeof draft?.idField === 'string' && !draft.idField.includes('.'))
-      draft.item[draft.idField] ??= key ?? slot.id;
-    slot.draft = draft?.item;
+    slot.draft = draft;
     slot.marks = { key: key ?? slot.id, ...(saving && { saving }), ...(saveError !== undefined && { saveError }) };
   }
 }

@@ -127,7 +127,12 @@ impl Driver {
         };
         let credentials = (!is_foreign).then(|| self.host.credentials());
         let request = http::request(http, &url, credentials, Some(&self.host.signal(number)));
-        self.host.send(number, &request.inspect_err(|_| self.host.abort(number))?, is_foreign);
+        self.host.send(
+            number,
+            &request.inspect_err(|_| self.host.abort(number))?,
+            http.body.as_deref(),
+            is_foreign,
+        );
         Ok(())
     }
 

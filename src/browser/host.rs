@@ -30,7 +30,13 @@ extern "C" {
     pub(super) fn signal(this: &Host, number: u32) -> web_sys::AbortSignal;
     /// Sends `request`. One for a foreign origin gets none of the cache's headers.
     #[wasm_bindgen(method)]
-    pub(super) fn send(this: &Host, number: u32, request: &web_sys::Request, is_foreign: bool);
+    pub(super) fn send(
+        this: &Host,
+        number: u32,
+        request: &web_sys::Request,
+        body: Option<&str>,
+        is_foreign: bool,
+    );
     #[wasm_bindgen(method)]
     pub(super) fn call(this: &Host, number: u32, function: JsValue, argument: &str, params: JsValue);
     #[wasm_bindgen(method)]

@@ -261,7 +261,8 @@ impl Reader {
         if self.reaches[Side::After] {
             range.end = span.count();
         }
-        let lacking = std::mem::take(&mut self.least).saturating_sub(range.len());
+        let lacking = std::mem::take(&mut self.least)
+            .saturating_sub(range.len() + self.more[Side::Before].min(range.start));
         if lacking > self.more[Side::After] {
             (self.more[Side::After], self.is_opening) = (lacking, false);
         }

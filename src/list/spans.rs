@@ -241,7 +241,7 @@ impl Spans {
         for (_, walk) in self.walks.iter_mut().filter(|(_, walk)| has_asked(&walk.span)) {
             add_to(&mut walk.span);
             walk.skip_if_empty();
-            is_taken = true;
+            (is_taken, walk.is_untried) = (true, false);
         }
         if let Some(number) = self.all.iter().position(has_asked) {
             let mut span = self.all.remove(number);

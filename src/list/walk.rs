@@ -78,6 +78,8 @@ pub struct Walk {
     start: Option<Start>,
     /// Those to try if that one leads nowhere. The head is the last resort.
     others: VecDeque<Start>,
+    /// Whether it has only the fresh rows that it was given. To end there would be to begin again, for ever.
+    pub(super) is_untried: bool,
 }
 
 impl Walk {
@@ -99,7 +101,7 @@ impl Walk {
         let (mut span, mut others) = (fresh, self.others);
         (span.edges, span.ends[Side::After]) = (Default::default(), false);
         self.start.into_iter().for_each(|start| others.push_front(start));
-        Self { span, start: None, others, goal: self.goal }
+        Self { span, start: None, others, goal: self.goal, is_untried: true }
     }
 
     /// The entries so far.
@@ -109,7 +111,7 @@ impl Walk {
 
     /// Goes to the next start.
     pub(super) fn start_anew(&mut self) {
-        (self.start, self.span) = (self.others.pop_front(), Span::default());
+        (self.start, self.span, self.is_untried) = (self.others.pop_front(), Span::default(), false);
         if let Some(Start { token, side }) = &self.start {
             self.span.edges[side.unwrap_or(Side::After)].resume = Some(token.clone());
         }
@@ -132,7 +134,8 @@ impl Walk {
         let mut lacks = self.goal.lacks(span, towards);
         // A request from a row does not have that row, so one goes back for it.
         lacks[towards] += usize::from(first.is_some() && span.segments().len() == 1);
-        lacks[Side::After] += usize::from(self.goal.count > 0 && span.seems_to_end(Side::After));
+        lacks[Side::After] +=
+            usize::from(self.is_untried || (self.goal.count > 0 && span.seems_to_end(Side::After)));
         Side::BOTH
             .into_iter()
             .map(|side| (side, lacks[side]))

@@ -99,7 +99,10 @@ for (const command of ['dev', 'preview']) {
 }
 
 // Before version 8, Vite refuses to split the code of a worker in its default format.
-for (const [vite, config] of [['vite', 'vite'], ['vite7', 'inline']]) {
+for (const [vite, config] of [
+  ['vite', 'vite'],
+  ['vite7', 'inline'],
+]) {
   test(`a worker in the default format, built by ${vite}`, () => {
     inside(
       join(project, 'worker'),

@@ -178,7 +178,7 @@ fn inserts_whose_replies_cross_keep_their_places() {
         world
             .begin_write(
                 0,
-                json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "into": into }),
+                json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "key": format!("pagefill-draft-{id}"), "into": into }),
             )
             .0
     });

@@ -325,7 +325,7 @@ impl Simulation {
         self.next_post += 1;
         let (item, random) = (json!({ "mark": id, "score": START - HOUR }), &mut self.world.random);
         let into = json!([{ "name": shown["list"], "query": shown["query"] }]);
-        let spec = json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "into": into, "matchBy": random.percent(70).then_some("mark") });
+        let spec = json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "key": format!("pagefill-draft-{id}"), "into": into, "matchBy": random.percent(70).then_some("mark") });
         self.world.trace(tab, || format!("begins {spec}"));
         let (number, job) = self.world.begin_write(tab, spec);
         self.jobs.insert((tab, job), Job::Write(number, id, false, self.world.step, self.upsets));

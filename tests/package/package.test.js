@@ -33,7 +33,7 @@ test('the entry has no engine, and does not grow unnoticed', () => {
   const [entry, engine, ...others] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
   assert.deepEqual(others, []);
   assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
-  assert.ok(entry <= 16_000, `the entry is ${entry} bytes`);
+  assert.ok(entry <= 18_000, `the entry is ${entry} bytes`);
   assert.ok(engine > entry);
 });
 

@@ -28,6 +28,14 @@ export async function write(createCache, name) {
 
   const cache = createCache({ name, scope: 'ann', buster: 'v2', fetch });
   const { posts, grid, cursor, buckets } = define(cache);
+  const stop = cache.follow({ url: '/changes' });
+  await new Promise((resolve) =>
+    new BroadcastChannel(`pagefill:["${name}","ann"]`).addEventListener(
+      'message',
+      ({ data }) => data.includes('\t41\t') && resolve(),
+    ),
+  );
+  stop();
   await grid.page({}, { size: 4 }).settled();
   await cursor.ids();
   const feed = cursor.feed({ q: 'x' }, { size: 2 });
@@ -37,20 +45,12 @@ export async function write(createCache, name) {
   // Once its view has left, it is not fetched again.
   await new Promise((resolve) => setTimeout(resolve));
   await grid.invalidate({ old: true });
-  posts.set([{ id: 'a\t"b', version: 1, text: 'é😀' }]);
+  await cache.apply({ op: 'put', collection: 'posts', item: { id: 'a\t"b', version: 1, text: 'é😀' } });
   await posts.get(999);
   await cache.apply([
     { op: 'invalidate', collection: 'posts', id: 298, version: 2 },
     { op: 'delete', collection: 'posts', id: 296, version: 2 },
   ]);
-  const stop = cache.follow({ url: '/changes' });
-  await new Promise((resolve) =>
-    new BroadcastChannel(`pagefill:["${name}","ann"]`).addEventListener(
-      'message',
-      ({ data }) => data.includes('\t41\t') && resolve(),
-    ),
-  );
-  stop();
   await new Promise((begun) => posts.update(297, () => new Promise(begun), { lists: [] }));
   await cache.flush();
 }

@@ -9,10 +9,22 @@ const ALL = range(600, 1);
 /** A backend whose IDs fall, and whose cursors are IDs. */
 function serve({ aroundId, firstId, cursor, offset, limit, params }) {
   const above = (id) => ALL.indexOf(+id);
-  const start = aroundId ? above(aroundId) - limit / 2 : firstId ? above(firstId) - limit : cursor ? above(cursor) + 1 : offset;
+  const start = aroundId
+    ? above(aroundId) - limit / 2
+    : firstId
+      ? above(firstId) - limit
+      : cursor
+        ? above(cursor) + 1
+        : offset;
   const ids = ALL.slice(start, start + limit);
   const metas = params.q && { meta: { for: params.q }, entryMeta: ids.map((id) => (id % 2 ? `a\t${id}` : null)) };
-  return { ids, total: ALL.length, next: ids.at(-1) > 1 ? ids.at(-1) : null, previous: start ? ids[0] : null, ...metas };
+  return {
+    ids,
+    total: ALL.length,
+    next: ids.at(-1) > 1 ? ids.at(-1) : null,
+    previous: start ? ids[0] : null,
+    ...metas,
+  };
 }
 
 export function define(cache, ids = serve, items = (asked) => asked.map((id) => ({ id }))) {

@@ -211,8 +211,3 @@ impl<J: Json> Items<J> {
         }
     }
 }
-
-/// A new temporary ID.
-pub(crate) fn temporary_id<J>(cx: &mut Context<J>) -> Id {
-    format!("{PREFIX}{}", cx.io.next_random()).into()
-}

@@ -10,6 +10,9 @@ use crate::engine::effect::RowState;
 use crate::engine::handles::{ItemId, Job};
 use crate::json::Json;
 
+/// How many edits of writes that have succeeded an item keeps while nothing watches it.
+const MAX_UNSEEN: usize = 16;
+
 struct Edit {
     write: Job,
     /// Whether it removes the row, and so has no function.
@@ -25,11 +28,13 @@ pub(super) struct Edits<J> {
     /// How many of them belong to writes under way.
     saving: usize,
     base: Option<Body<J>>,
+    /// When the first began.
+    since: Tick,
 }
 
 impl<J> Default for Edits<J> {
     fn default() -> Self {
-        Self { edits: Vec::new(), functions: Default::default(), saving: 0, base: None }
+        Self { edits: Vec::new(), functions: Default::default(), saving: 0, base: None, since: 0 }
     }
 }
 
@@ -38,10 +43,11 @@ impl<J: Json> Edits<J> {
         self.edits.is_empty()
     }
 
-    /// Edits that began before the item was in memory apply to its stored copy.
-    pub(super) fn offer_base(&mut self, stored: &Option<Body<J>>) {
-        if self.base.is_none() && !self.is_empty() {
-            self.base.clone_from(stored);
+    /// Edits that began before the item was in memory apply to a copy from before them: one that is
+    /// stored, or has an earlier `lease`.
+    pub(super) fn offer_base(&mut self, body: &Option<Body<J>>, lease: Tick) {
+        if self.base.is_none() && !self.is_empty() && lease <= self.since {
+            self.base.clone_from(body);
         }
     }
 
@@ -64,8 +70,8 @@ impl<J> Item<J> {
     /// Drops the edits once a copy from after all their writes is here.
     pub(super) fn retire_edits(&mut self) {
         let lease = self.copy.as_ref().filter(|_| !self.is_behind()).map_or(0, |copy| copy.stamp.lease);
-        let is_needless =
-            |edit: &Edit| edit.until.is_some_and(|until| lease >= until || self.watchers.is_empty());
+        let are_too_many = self.watchers.is_empty() && self.edits.edits.len() > MAX_UNSEEN;
+        let is_needless = |edit: &Edit| edit.until.is_some_and(|until| lease >= until || are_too_many);
         if !self.edits.edits.is_empty() && self.edits.edits.iter().rev().all(is_needless) {
             self.edits = Edits::default();
         }
@@ -83,7 +89,7 @@ impl<J: Json> Items<J> {
     ) {
         let item = &mut self.items[handle];
         if item.edits.is_empty() {
-            item.edits.base = item.body().cloned();
+            (item.edits.base, item.edits.since) = (item.body().cloned(), cx.io.tick());
         }
         let edits = &mut item.edits;
         edits.edits.push(Edit { write, removes: function.is_none(), until: None });

@@ -98,7 +98,6 @@ impl<J: Json> Items<J> {
     /// The head start is fetching it.
     pub(crate) fn mark_fetching(&mut self, item: ItemId) {
         self.items[item].phase = Phase::Fetching;
-        self.has_abandoned = true;
     }
 
     /// It is not going to be fetched after all. Its rows decide anew.

@@ -29,7 +29,7 @@ mod summaries;
 pub(crate) use super::handles::Mode;
 pub(crate) use decide::Step;
 pub(crate) use demand::{RowFacts, Showing};
-pub(crate) use drafts::{Destination, Draft, Stage, is_temporary, temporary_id};
+pub(crate) use drafts::{Destination, Draft, Stage, is_temporary};
 pub(crate) use stored::Taken;
 
 use super::context::Context;
@@ -330,7 +330,7 @@ impl<J: Json> Items<J> {
         let is_in_use = !item.watchers.is_empty()
             || item.phase != Phase::Idle
             || item.fetch.is_waiting()
-            || !item.edits.is_empty()
+            || item.edits.is_under_way()
             || cx.storage.is_unsaved(Cached::Item(handle));
         Some(Weight {
             bytes: item.body().map_or(empty_bytes, |body| body.bytes as usize),

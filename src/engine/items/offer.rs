@@ -165,9 +165,7 @@ impl<J: Json> Items<J> {
             {
                 body.clone_from(old);
             }
-            if served == Served::Disk {
-                item.edits.offer_base(&new.body);
-            }
+            item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease });
             (item.copy, item.failure) = (Some(new), None);
             item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
             let has_grown = old.and_then(|old| self.keep_fields(cx, handle, &old)).is_some();

@@ -21,7 +21,14 @@ const MAX_RETRY_AFTER: Millis = 60_000.0;
 
 /// What a request is for.
 pub(crate) enum Purpose<J> {
-    Items { collection: CollectionId, source: Rc<Source<J>>, batch: Vec<ItemId>, asked: Vec<Entry> },
+    Items {
+        collection: CollectionId,
+        source: Rc<Source<J>>,
+        batch: Vec<ItemId>,
+        asked: Vec<Entry>,
+        /// Whether the head start has sent it, for a view that may not have its IDs again yet.
+        is_early: bool,
+    },
     Page(PageRequest<J>),
 }
 
@@ -210,6 +217,13 @@ impl<J: Json> Flights<J> {
     pub(super) fn adopt(&mut self, cx: &mut Context<J>, purpose: Purpose<J>, request: Request<J>) -> u32 {
         let index = self.add(purpose, request, Priority::Visible);
         self.begin_attempt(cx, index)
+    }
+
+    pub(super) fn backdate(&mut self, number: u32, lease: Tick) {
+        self.flights
+            .iter_mut()
+            .filter(|flight| flight.number == number)
+            .for_each(|flight| flight.lease = lease);
     }
 
     fn attempt(&mut self, cx: &mut Context<J>, index: usize) {

@@ -17,7 +17,7 @@ use super::handles::{CollectionId, ItemId, Priority};
 use super::items::Items;
 use super::options::Surroundings;
 use super::orders::Orders;
-use crate::base::{Entry, Error, Map, Millis, Table};
+use crate::base::{Entry, Error, Map, Millis, Table, Tick};
 use crate::json::Json;
 use crate::source::Request;
 
@@ -218,13 +218,12 @@ impl<J: Json> Network<J> {
         batch
     }
 
-    /// Takes over a request that the head start has sent, and gives its number.
-    pub(crate) fn take_over(&mut self, cx: &mut Context<J>, purpose: Purpose<J>, request: Request<J>) -> u32 {
-        self.flights.adopt(cx, purpose, request)
+    pub(crate) fn backdate(&mut self, number: u32, lease: Tick) {
+        self.flights.backdate(number, lease);
     }
 
-    /// The same for a batch of items.
-    pub(crate) fn take_over_batch(
+    /// Takes over a request for items that the head start has sent, and gives its number.
+    pub(crate) fn take_over(
         &mut self,
         cx: &mut Context<J>,
         items: &mut Items<J>,
@@ -234,9 +233,12 @@ impl<J: Json> Network<J> {
         let batch: Vec<ItemId> =
             asked.iter().map(|entry| items.find_or_add(cx, collection, &entry.id)).collect();
         let mut rest = batch.clone();
-        let (purpose, request) = batch_request(cx, collection, &mut rest, asked)?;
+        let (mut purpose, request) = batch_request(cx, collection, &mut rest, asked)?;
+        if let Purpose::Items { is_early, .. } = &mut purpose {
+            *is_early = true;
+        }
         batch[..batch.len() - rest.len()].iter().for_each(|&item| items.mark_fetching(item));
-        Ok(self.take_over(cx, purpose, request))
+        Ok(self.flights.adopt(cx, purpose, request))
     }
 
     /// Aborts the requests that nobody wants any more.
@@ -250,7 +252,9 @@ impl<J: Json> Network<J> {
             return;
         }
         let is_unwanted = |purpose: &Purpose<J>| match purpose {
-            Purpose::Items { batch, .. } => !batch.iter().any(|&item| items.is_watched(item)),
+            Purpose::Items { batch, is_early, .. } => {
+                !is_early && !batch.iter().any(|&item| items.is_watched(item))
+            }
             Purpose::Page(page) => orders.priority(page.order, &page.ask).is_none(),
         };
         for purpose in self.flights.abort(cx, is_unwanted) {
@@ -335,5 +339,8 @@ fn batch_request<J: Json>(
     let (request, count) = source.request_items(&asked)?;
     asked.truncate(count);
     let rest = batch.split_off(count);
-    Ok((Purpose::Items { collection, source, batch: std::mem::replace(batch, rest), asked }, request))
+    Ok((
+        Purpose::Items { collection, source, batch: std::mem::replace(batch, rest), asked, is_early: false },
+        request,
+    ))
 }

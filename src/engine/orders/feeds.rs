@@ -58,9 +58,19 @@ impl<J: Json> Orders<J> {
         let loaded = if want.is_peek() { None } else { self.land(cx, reading, handle) };
         let spans = &self.orders[handle].spans;
         loaded.iter().for_each(|loaded| reader.land(spans.all(), loaded));
-        let is_live = spans.head().is_some_and(|head| head.segments()[0].stamp.lease >= feed.live_from);
+        // A head that has come before the stored rows may yet turn out to meet them.
+        let is_searching = |head: &Span| {
+            let is_elsewhere =
+                reader.locate(spans.all()).is_some_and(|(number, _)| Some(number) != spans.head_number());
+            is_elsewhere && reader.reaches_start() && reader.lack_in(head).0 > 0
+        };
+        let is_live = spans
+            .head()
+            .is_some_and(|head| head.segments()[0].stamp.lease >= feed.live_from && !is_searching(head));
         let before = (reader.shown().len(), reader.new_count());
-        let location = reader.update(spans.all(), spans.pushed, is_live);
+        // Only the disk knows how deep the feed was.
+        let may_open = is_loaded || !reader.is_new() || feed.steps.least > 0;
+        let location = may_open.then(|| reader.update(spans.all(), spans.pushed, is_live)).flatten();
         let has_moved = before != (reader.shown().len(), reader.new_count());
 
         let survey = self.show_feed(cx, reading, handle, &reader, location.as_ref(), placed);
@@ -69,7 +79,7 @@ impl<J: Json> Orders<J> {
         } else {
             reading.out.state.is_stale |= survey.need.is_stale();
             reading.out.state.wait_for_disk();
-            Ok(())
+            if reader.anchor().is_some() { Ok(()) } else { self.ask_for_head_early(cx, reading, handle) }
         };
         if !want.is_peek() {
             self.orders[handle].readers.keep(feed.key, want.view, reader);

@@ -71,6 +71,13 @@ impl<J: Json> Orders<J> {
         state.total = if is_end_doubted { grid.extent.total } else { grid.length() };
         if !is_loaded {
             state.wait_for_disk();
+            if let Some(lacking) = survey
+                .lacking
+                .filter(|_| has_gaps && !want.is_moving && self.may_ask_early(cx, reading, order))
+            {
+                reading.out.state.is_fetching = true;
+                self.ask_for_range(cx, reading, order, lacking, end, true)?;
+            }
             return Ok(());
         }
 

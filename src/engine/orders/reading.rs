@@ -377,6 +377,17 @@ impl<J: Json> Orders<J> {
         !is_deferred
     }
 
+    /// Whether a view need not wait for the disk before it asks: it would check a stored order at
+    /// once, and with the same source.
+    pub(super) fn may_ask_early(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId) -> bool {
+        let (want, policy) = (reading.want, cx.catalog[self.orders[order].list].policy);
+        let is_checked =
+            policy.stale_time == 0.0 && want.kind.is_on_screen() && !want.is_ahead() && !reading.is_composite;
+        is_checked
+            && self.choose_rows(reading, order, true) == self.choose_rows(reading, order, false)
+            && self.may_fetch(cx, reading, order, Need::Refresh, None)
+    }
+
     /// Whether to ask for IDs or for whole pages. What somebody waits for takes the fewest round
     /// trips, and the rest the fewest bytes. `is_unknown` says that no order is held for the rows.
     pub(super) fn choose_rows(&self, reading: &Reading, order: OrderId, is_unknown: bool) -> Rows {

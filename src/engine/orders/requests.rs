@@ -4,11 +4,10 @@ use std::rc::Rc;
 
 use super::asks::{Pending, add_once};
 use super::reading::Reading;
-use super::{Order, Orders, Part, Query, Rows};
+use super::{Order, Orders, Part, Rows};
 use crate::base::{Ask, Code, Error, Failure, Motive, Page, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId, Priority};
-use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::source::{Request, Source};
 
@@ -40,7 +39,7 @@ impl<J> Order<J> {
         let waiting =
             in_grid.chain(self.watchers.others()).filter(|watcher| pending.parts.contains(&watcher.part));
         // A feed's view is always there, but waits only for the requests that it has asked for.
-        let has_asked = |view| pending.views.is_empty() || pending.views.contains(&view);
+        let has_asked = |view| pending.views.contains(&view);
         waiting
             .map(|watcher| if has_asked(watcher.view) { watcher.priority } else { Priority::Background })
             .min()
@@ -143,28 +142,6 @@ impl<J: Json> Orders<J> {
             (Some(source), request)
         };
         Ok((PageRequest { order: handle, list, ask, sent, rows, source, shared_as }, request))
-    }
-
-    /// Notes that the head start has asked for the first `limit` rows, for views of these `kinds`.
-    pub(crate) fn take_over(
-        &mut self,
-        cx: &mut Context<J>,
-        (list, query): (ListId, &Query<J>),
-        kinds: &[ViewKind],
-        limit: u32,
-        rows: Rows,
-    ) -> Result<(PageRequest<J>, Request<J>), Error> {
-        let (handle, ask) = (self.find_or_add(cx, list, query, None), Ask { limit, ..Ask::default() });
-        let has_positions = self.shape(cx, handle, rows)?.paging.has_positions();
-        let part =
-            |kind: &ViewKind| if has_positions && *kind != ViewKind::Feed { Part::Grid } else { Part::Spans };
-        let order = &mut self.orders[handle];
-        // The head start sends nothing for a list that may be stored.
-        order.stored.ignore_spans();
-        let pending = order.asks.join(ask.clone(), rows).0;
-        (pending.parts, pending.is_awaited) = (kinds.iter().map(part).collect(), true);
-        self.has_abandoned = true;
-        self.start(cx, handle, ask.clone(), rows).inspect_err(|_| _ = self.orders[handle].asks.take(&ask))
     }
 
     /// The priority of the most urgent view that still wants the request, if any does.

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::asks::add_once;
+use super::asks::{Pending, add_once};
 use super::reading::{Need, Reading};
 use super::{Orders, Part, Placed, Rows};
 use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
@@ -11,7 +11,7 @@ use crate::engine::context::Context;
 use crate::engine::handles::{OrderId, Priority};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::list::{Location, Next, Segment, Span, Walk};
+use crate::list::{Identity, Location, Next, Segment, Span, Walk};
 use crate::source::Source;
 
 /// The page size in which all of a numbered list is read: those have no overlap to leave room for.
@@ -99,6 +99,7 @@ impl<J: Json> Orders<J> {
         reading.horizon = horizon;
         if !is_loaded {
             reading.out.state.is_stale |= survey.need.is_stale();
+            self.ask_for_head_early(cx, reading, handle)?;
             reading.out.state.wait_for_disk();
             return Ok(survey.hidden_from.is_none());
         }
@@ -115,6 +116,27 @@ impl<J: Json> Orders<J> {
             }
         })?;
         Ok(survey.hidden_from.is_none())
+    }
+
+    /// Asks for the list's head while the disk is read, if it would be asked for whatever the disk has.
+    pub(super) fn ask_for_head_early(
+        &mut self,
+        cx: &Context<J>,
+        reading: &mut Reading,
+        handle: OrderId,
+    ) -> Result<(), Error> {
+        if self.orders[handle].spans.all().is_empty() && self.may_ask_early(cx, reading, handle) {
+            let next = Next {
+                edge: Identity::default(),
+                side: Side::After,
+                token: None,
+                offset: 0,
+                overlaps: false,
+            };
+            reading.out.state.is_fetching = true;
+            self.ask_for_next(cx, reading, handle, &next, 0, true)?.edges.clear();
+        }
+        Ok(())
     }
 
     /// Puts the view's walk among the spans if it is done, and gives its entries.
@@ -246,7 +268,9 @@ impl<J: Json> Orders<J> {
         };
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
         match next {
-            Some((next, lacking)) => self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown),
+            Some((next, lacking)) => {
+                self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown).map(|_| ())
+            }
             None => {
                 self.touch(cx, handle);
                 Ok(())
@@ -263,7 +287,7 @@ impl<J: Json> Orders<J> {
         next: &Next,
         lacking: usize,
         is_unknown: bool,
-    ) -> Result<(), Error> {
+    ) -> Result<&mut Pending, Error> {
         let want = reading.want;
         // The pages on the way to a later one are not going to show.
         let is_wanted = want.kind == ViewKind::Feed
@@ -291,7 +315,7 @@ impl<J: Json> Orders<J> {
         let known = known.or_else(|| {
             order.asks.find(|pending| {
                 is_from_there(&pending.ask)
-                    || (pending.ask.is_head() && ask.is_head() && pending.views.is_empty())
+                    || (pending.ask.is_head() && ask.is_head() && pending.edges.is_empty())
             })
         });
         let (ask, rows) = known.map_or((ask, rows), |pending| (pending.ask.clone(), pending.rows));
@@ -304,6 +328,6 @@ impl<J: Json> Orders<J> {
         if fills_grid {
             add_once(&mut pending.parts, Part::Grid);
         }
-        Ok(())
+        Ok(pending)
     }
 }

@@ -1,30 +1,29 @@
 //! What happens to requests, beside being answered.
 
-use crate::base::Error;
+use crate::base::{Error, Tick};
 use crate::engine::Engine;
 use crate::engine::handles::Priority;
 use crate::engine::network::{Failed, Purpose};
-use crate::engine::options::ViewSpec;
-use crate::engine::orders::{Query, Rows};
 use crate::json::Json;
 use crate::source::read_ids;
 use crate::store::{Notice, Reach, Target};
 
 impl<J: Json> Engine<J> {
-    /// Takes over the head start's request for the views of `specs`, as if it had just sent it: for
-    /// the first `limit` rows of their list or, with no list, for their IDs. Gives its number.
-    pub fn take_over(&mut self, specs: &[J], limit: u32, is_whole: bool) -> Result<u32, Error> {
-        let (cx, ViewSpec { collection, list, .. }) = (&mut self.cx, specs[0].decode()?);
-        let list = list.and_then(|list| cx.catalog.list_named(&collection, &list));
-        let Some((list, query)) = list.zip(specs[0].member("query")) else {
-            let collection = cx.catalog.collection_named(&collection);
-            return self.network.take_over_batch(cx, &mut self.items, collection, read_ids(&specs[0])?);
-        };
-        let kinds: Vec<_> =
-            specs.iter().filter_map(|spec| Some(spec.decode::<ViewSpec>().ok()?.kind)).collect();
-        let rows = if is_whole { Rows::Whole } else { Rows::Ids };
-        let (page, request) = self.orders.take_over(cx, (list, &Query::new(query)), &kinds, limit, rows)?;
-        Ok(self.network.take_over(cx, Purpose::Page(page), request))
+    /// Takes over the head start's request for the `ids` of a `collection`, as if it had just sent
+    /// it. Gives its number.
+    pub fn take_over(&mut self, batch: &J) -> Result<u32, Error> {
+        let collection = self.cx.catalog.collection_named(&batch.text_at("collection").unwrap_or_default());
+        self.network.take_over(&mut self.cx, &mut self.items, collection, read_ids(batch)?)
+    }
+
+    /// The lease that a request would have, were it sent now.
+    pub fn tick(&mut self) -> Tick {
+        self.cx.io.next_tick()
+    }
+
+    /// The request with this number was in truth sent earlier, at `lease`, by the head start.
+    pub fn backdate(&mut self, number: u32, lease: Tick) {
+        self.network.backdate(number, lease);
     }
 
     /// Answers [`Effect::Authorize`](crate::engine::Effect::Authorize), saying whether the call went well.

@@ -3,7 +3,7 @@
 use crate::base::{Entry, Error};
 use crate::engine::context::Context;
 use crate::engine::handles::{CollectionId, Job};
-use crate::engine::items::{Destination, Draft, Stage, temporary_id};
+use crate::engine::items::{Destination, Draft, Stage};
 use crate::json::Json;
 use crate::list::Push;
 use crate::source::path::Path;
@@ -44,7 +44,7 @@ pub(super) fn destinations<J: Json>(
 
 /// The draft of an insert that has `optimistic`. That is a plain copy of `shown`, the app's own object.
 pub(super) fn draft<J: Json>(
-    cx: &mut Context<J>,
+    cx: &Context<J>,
     collection: CollectionId,
     into: &[Destination<J>],
     spec: &J,
@@ -59,7 +59,7 @@ pub(super) fn draft<J: Json>(
     Ok(Some(Draft {
         write: Job::default(),
         collection,
-        key: temporary_id(cx),
+        key: spec.text_at("key").unwrap_or_default().into(),
         item: shown,
         into: into.to_vec(),
         mark: spec.text_at("matchBy").map(mark).transpose()?,

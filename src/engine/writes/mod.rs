@@ -11,7 +11,7 @@ use super::context::Context;
 use super::effect::Timer;
 use super::freshness::INTENT_LIFE;
 use super::handles::{CollectionId, ItemId, Job};
-use super::items::{Destination, Draft, Items, is_temporary};
+use super::items::{Destination, Draft, Items};
 use crate::base::{Entry, Error, Id, Map, Set, Tick, Version};
 use crate::json::{Json, Kind};
 use crate::source::{Found, read_ids};
@@ -124,11 +124,6 @@ impl<J: Json> Writes<J> {
         };
         let collection = cx.catalog.collection_named(&text(spec, "collection"));
         let ids: Vec<Id> = read_ids(spec)?.into_iter().map(|entry| entry.id).collect();
-        if ids.iter().any(|id| is_temporary(id)) {
-            return Err(Error::config(&[
-                "a row that is not saved yet has only a temporary ID: wait for its insert, or `discard` it",
-            ]));
-        }
         let into = inserts::destinations(cx, &text(spec, "collection"), spec)?;
         let draft = inserts::draft(cx, collection, &into, spec)?;
         let write = Write {
@@ -137,7 +132,7 @@ impl<J: Json> Writes<J> {
             ids,
             into,
             number: cx.io.next_serial(),
-            name: cx.io.next_random(),
+            name: spec.number_at("name").map_or_else(|| cx.io.next_random(), |name| name as u64),
             collection,
             lists: match spec.member("lists") {
                 Some(lists) => lists.values().into_iter().map(list).collect(),

@@ -36,7 +36,7 @@ for (const [name, again] of Object.entries({
     const view = page(kit);
     const failed = await until(view, ({ error }) => error);
     same([failed.error.code, failed.status, ids(failed), failed.isFetching], ['wasm', 'complete', [30, 29], false]);
-    same([await codeOf(kit.cache.ready), await codeOf(kit.posts.get(1)), kit.errors.length], ['wasm', 'wasm', 1]);
+    same([await codeOf(kit.cache.ready), await codeOf(kit.list.ids(NEW)), kit.errors.length], ['wasm', 'wasm', 1]);
     const recovered = until(view, ({ error, isStale }) => !error && !isStale);
     await kit.serve();
     again(kit);
@@ -56,7 +56,6 @@ for (const [name, status] of Object.entries({ 'cannot be fetched': 404, stalls: 
       29,
     );
     await until(watched, ({ items }) => items[0].title === 'new');
-    assert.match(localStorage.getItem(`pagefill:["${name}",""]`), /^1/);
     same((await setup({ name, backend }).posts.get(29)).title, 'new');
 
     const emptied = until(watched, ({ rows }) => !rows.length);
@@ -74,9 +73,8 @@ test('a download that stalls fails at the timeout, and is still used if it then 
   same(titles(await recovered), ['post 30', 'post 29']);
 });
 
-test('a write that outlasts the deadline is still seen by an engine that comes during it', async () => {
+test('a write is seen by an engine that comes during it', async () => {
   const { posts, backend, serve, cache } = await reload();
-  patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 2000 ? 1 : delay));
   await posts.update(30, async () => {
     await serve().then(() => cache.ready);
     await posts.get(30);

@@ -37,7 +37,8 @@ test('iterate holds a page of items at a time, and asks for each page once', asy
   });
   let most = 0;
   same(await collect(list.iterate(NEW), () => (most = Math.max(most, cache.stats().memoryBytes))), range(2000, 1));
-  same(backend.take().length, 20);
+  // The last finds out that the list ends where its total says.
+  same(backend.take().length, 21);
   assert.isBelow(most, 10_000);
 });
 

@@ -127,7 +127,7 @@ test('a damaged record is reported and fetched again, and the others stay', asyn
 
 test('a database of a newer format is left untouched', async () => {
   const name = crypto.randomUUID();
-  const request = indexedDB.open(`pagefill:${name}`, 2);
+  const request = indexedDB.open(`pagefill:${name}`, 99);
   request.onupgradeneeded = () => request.result.createObjectStore('records').put('future', 'key');
   (await settle(request)).close();
   const kit = setup({ name });

@@ -152,10 +152,10 @@ test('function sources get IDs as the backend spelt them, with params and a sign
     posts: {
       items: (asked, { signal }) => (calls.push([asked, signal.aborted]), asked.toReversed().map((id) => ({ id }))),
     },
-    list: { ids: ({ params, offset, limit }) => (calls.push([params, offset, limit]), { ids: [7, 'x'], total: 4 }) },
+    list: { ids: ({ params, offset, limit }) => (calls.push([params, offset, limit]), { ids: [7, 'x'], total: 9 }) },
   });
   const { items, total } = await list.page({ day: new Date(0) }, { page: 2, size: 2 }).settled();
-  same([items, total], [[{ id: 7 }, { id: 'x' }], 4]);
+  same([items, total], [[{ id: 7 }, { id: 'x' }], 9]);
   same(calls, [
     [{ day: new Date(0) }, 2, 2],
     [[7, 'x'], false],

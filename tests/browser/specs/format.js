@@ -88,11 +88,16 @@ for (const [format, dump, ofScreens] of [
 test('a migration that is cut off leaves format 1 whole, and the next start does it', async () => {
   const { name } = await restore(screens1, 1);
   let puts = 0;
-  const restorePut = patch(IDBObjectStore.prototype, 'put', (put) => function (record) {
-    const request = put.call(this, record);
-    if (++puts === 5) this.transaction.abort();
-    return request;
-  });
+  const restorePut = patch(
+    IDBObjectStore.prototype,
+    'put',
+    (put) =>
+      function (record) {
+        const request = put.call(this, record);
+        if (++puts === 5) this.transaction.abort();
+        return request;
+      },
+  );
   const first = open({ name });
   await first.cache.flush();
   await first.cache.close();

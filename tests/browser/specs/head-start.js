@@ -14,6 +14,7 @@ import {
   SCORED,
   setup,
   skip,
+  slowWrite,
   SOURCES,
   states,
   test,
@@ -107,6 +108,145 @@ test('views of one moment share their requests, what they include too', async ()
   await serve();
   await Promise.all(views.map((view) => view.settled()));
   same(backend.take(), ['/items?ids=1,2,3', 'likes 1,2,3']);
+});
+
+const POSTED = { url: '/ids', body: { offset: '{offset}', limit: '{limit}' }, path: 'rows', total: 'total' };
+const BOTH_WAYS = ({ aroundId, limit }) => range(aroundId + 1, aroundId + 2 - limit);
+const FIRST_VIEWS = {
+  'a link to page 7': [{}, ({ list }) => list.page(NEW, { page: 7, size: 2 }), [18, 17]],
+  'a window': [{}, ({ list }) => list.window(NEW, { start: 11, count: 2 }), [19, 18]],
+  'a POST': [{ ids: POSTED }, ({ list }) => list.page({}, { page: 2, size: 2 }), [28, 27]],
+  'a search with a meta': [
+    { ids: { ...SOURCES.offset, meta: 'total' } },
+    ({ list }) => list.page(NEW, { size: 1 }),
+    [30],
+  ],
+  'a feed around a row': [
+    { ids: BOTH_WAYS, paging: 'cursor' },
+    ({ list }) => list.feed({}, { size: 3, around: 9 }),
+    [10, 9, 8],
+  ],
+  'a feed with maxRows': [
+    { ids: { ...SOURCES.max_id, url: `${SOURCES.max_id.url}&before={firstId}` } },
+    ({ list }) => list.feed({}, { size: 2, maxRows: 9 }),
+    [30, 29],
+  ],
+  'a view of IDs': [{}, ({ posts }) => posts.byIds([4, 2]), [4, 2]],
+};
+for (const [name, [list, open, wanted]] of Object.entries(FIRST_VIEWS)) {
+  test(`on a first visit, ${name} waits for no engine, which then sends nothing twice`, async () => {
+    const kit = await firstVisit({ list });
+    kit.backend.intercept = async (url, _, request) =>
+      request.method === 'POST'
+        ? kit.backend.fetch(new Request(`/ids?${new URLSearchParams(await request.json())}`))
+        : undefined;
+    const view = open(kit);
+    const snapshots = record(view);
+    const early = await until(view, isFull);
+    same(ids(early), wanted);
+    kit.backend.take();
+    await kit.serve();
+    const late = await view.settled();
+    assert.strictEqual(late.rows, early.rows);
+    same([late.meta, kit.backend.take()], [early.meta, []]);
+    assertNoBlink(snapshots, wanted.length);
+  });
+}
+
+for (const source of ['offset', 'page number', 'cursor', 'max_id', 'next URL']) {
+  test(`by ${source}, a feed's next pages wait for no engine`, async () => {
+    const { list, backend, serve } = await firstVisit({ list: { ids: SOURCES[source] } });
+    const feed = list.feed(NEW, { size: 6 });
+    await until(feed, isFull);
+    await feed.fetchNextPage();
+    same(ids(await feed.fetchNextPage()), range(30, 13));
+    const snapshots = record(feed);
+    same(backend.take().length, 6);
+    await serve();
+    same([ids(await feed.settled()), backend.take()], [range(30, 13), []]);
+    assertNoBlink(snapshots, 18);
+  });
+}
+
+test('get waits for no engine on a first visit, which then holds the item', async () => {
+  const { posts, backend, serve, cache } = await firstVisit();
+  same(
+    (await posts.getMany([2, 1])).map(({ id }) => id),
+    [2, 1],
+  );
+  await serve().then(() => cache.ready);
+  same([(await posts.get(2)).id, backend.take()], [2, ['/items?ids=2,1']]);
+});
+
+test('a list with an option that the head start does not know is left to the engine', async () => {
+  const { list, backend, asked, serve } = await firstVisit({
+    list: { ids: SCORED, scoreField: 'score', bucketStaleTime: 1 },
+  });
+  const view = list.page({}, { size: 1 });
+  record(view);
+  await asked();
+  same(backend.take(), []);
+  await serve();
+  same(ids(await view.settled()), [30]);
+});
+
+test('with no engine, writes go out and show at once, and one that fails rolls back', async () => {
+  const { posts, list, backend, serve } = await firstVisit();
+  const view = list.page(NEW, { size: 3 });
+  await until(view, isFull);
+  const [edit, removal, insert] = [slowWrite(), slowWrite(), slowWrite()];
+  const writes = [
+    posts.update(30, edit.write, { optimistic: (post) => ({ ...post, title: 'edit' }) }),
+    posts.remove(29, removal.write, { optimistic: true }).catch((reason) => reason),
+    posts.insert(insert.write, { optimistic: { title: 'draft' }, into: [{ list, params: NEW }] }),
+  ];
+  same([titles(view), view.getSnapshot().total], [['draft', 'edit', 'post 28'], 30]);
+  await Promise.all([edit.begun, removal.begun, insert.begun]);
+  removal.reject('refused');
+  edit.resolve(backend.edit(30, { title: 'edit' }));
+  await Promise.all(writes.slice(0, 2));
+  same(titles(view), ['draft', 'edit', 'post 29', 'post 28']);
+  const snapshots = record(view);
+  await serve();
+  insert.resolve(backend.add(31, { title: 'draft' }));
+  await writes[2];
+  same(titles(await view.settled()), ['draft', 'edit', 'post 29']);
+  same(new Set(snapshots.map((snapshot) => titles(snapshot).slice(0, 3).join())), new Set(['draft,edit,post 29']));
+});
+
+test('a write whose tab dies before its engine has come is not undone by the stored copy', async () => {
+  const first = setup();
+  await first.posts.get(30);
+  const dying = await reload(first);
+  // Its tab hears of nothing, and tells nobody.
+  const restore = patch(BroadcastChannel.prototype, 'postMessage', () => () => {});
+  const write = slowWrite();
+  void dying.posts.update(30, write.write);
+  await write.begun;
+  restore();
+  first.backend.edit(30, { title: 'new' });
+  const next = setup({ name: first.name, backend: first.backend });
+  same((await next.posts.get(30)).title, 'new');
+  write.resolve();
+});
+
+test('with the engine running, a cold page asks the backend while it reads the disk', async () => {
+  const { list, posts, backend, cache } = setup();
+  await posts.get(1).then(cache.flush);
+  backend.take();
+  let asked;
+  patch(
+    IDBObjectStore.prototype,
+    'get',
+    (get) =>
+      function (key) {
+        const request = get.call(this, key);
+        request.addEventListener('success', () => (asked ??= backend.log.length));
+        return request;
+      },
+  );
+  await list.page(NEW, { size: 2 }).settled();
+  same(asked, 1);
 });
 
 const BETWEEN = {

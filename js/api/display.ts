@@ -1,0 +1,126 @@
+import type { PagefillError } from '../base/error.js';
+import { isPending, Rows } from '../base/rows.js';
+import type { Spec } from '../base/spec.js';
+import { showWrite } from '../head-start/writes.js';
+import type { InitialData, Snapshot } from '../types/index.js';
+import type { Includes } from './include.js';
+import { initialRows, mayShow } from './initial.js';
+import type { Owner } from './runtime.js';
+import type { Session } from './session.js';
+import { makeSnapshot } from './snapshot.js';
+
+type AnySnapshot = Snapshot<unknown>;
+
+/** What a view shows: the engine's rows or, until those have caught up, the head start's or its `initialData`. */
+export class Display {
+  #snapshot: AnySnapshot | undefined;
+  #rows = new Rows();
+  /** The head start's rows, and the same with what has happened since. */
+  #early: Rows | undefined;
+  #preview: Rows | undefined;
+  /** The epoch that the rows are from. */
+  #epoch: object | undefined;
+  #initial: [Rows, AnySnapshot] | undefined;
+  #failedInitial: AnySnapshot | undefined;
+
+  constructor(
+    private readonly owner: Owner,
+    private readonly view: { spec: Spec },
+    private readonly data: InitialData | undefined,
+    private readonly includes: Includes | undefined,
+  ) {}
+
+  /** The engine's rows. It forgets what was shown in another scope, or before a `clear()`. Closing forgets nothing. */
+  get rows(): Rows {
+    const { session, closing } = this.owner.runtime;
+    if (this.#epoch === session?.epoch || closing) return this.#rows;
+    this.#epoch = session?.epoch;
+    this.#snapshot = this.#early = this.#preview = undefined;
+    return (this.#rows = new Rows());
+  }
+
+  /** The error that shows in the place of rows. */
+  get failure(): PagefillError | undefined {
+    return this.rows && this.#snapshot?.status === 'error' ? this.#snapshot.error : undefined;
+  }
+
+  /** The rows that show now. */
+  get shown(): Rows {
+    const { rows } = this;
+    return this.#preview ?? rows;
+  }
+
+  /** Shows the head start's rows: new ones, or the last with what the `session` has done since. */
+  preview(session: Session | undefined, error = session?.failure, early?: Rows): void {
+    const { rows } = this;
+    early = this.#early = early ?? this.#early;
+    if (!early) return error && rows.doubt(error);
+    const preview = new Rows();
+    preview.patch(0, { ...early.status });
+    preview.slots = early.slots.map((slot) => ({ ...slot }));
+    session?.earlyWrites.forEach((write) => showWrite(preview, this.view.spec, write, this.owner.runtime));
+    if (error || session?.hasChanged) preview.doubt(error);
+    if (this.#preview) preview.succeed(this.#preview);
+    this.#preview = preview;
+  }
+
+  /** A feed has been asked for a page more, which the head start is to load. */
+  awaitMore(session: Session): void {
+    if (this.#early) this.#early.status = { ...this.#early.status, wantsMore: true, fetching: true };
+    this.preview(session);
+  }
+
+  serverSnapshot(): AnySnapshot {
+    if (!this.#initial) {
+      const { definition } = this.owner;
+      const rows = this.data ? initialRows(this.data, this.view.spec, definition) : new Rows();
+      rows.make(definition.options.parse);
+      this.#initial = [rows, makeSnapshot(rows, this.view.spec, undefined, this.includes?.withIncluded)];
+    }
+    return this.#initial[1];
+  }
+
+  /** The snapshot of `initialData`, for as long as `rows` have nothing better. */
+  #initialSnapshot(rows: Rows, isWatched: boolean): AnySnapshot | undefined {
+    const [initialRows, snapshot] = this.#initial!;
+    const { error } = rows;
+    const hasMore = rows.status.listed && (isWatched || !rows.slots.some(isPending));
+    if (!hasMore && !error) return snapshot;
+    if (!hasMore && !rows.slots.length && ![403, 404, 410].includes(error!.status!)) {
+      if (this.#failedInitial?.error !== error) this.#failedInitial = { ...snapshot, isStale: true, error };
+      return this.#failedInitial;
+    }
+    return void rows.succeed(initialRows);
+  }
+
+  /** Whether the engine has read the disk, and has all the rows that the head start has shown. */
+  #hasCaughtUp({ status, error, slots }: Rows, early: Rows): boolean {
+    const isBehind = !status.listed || (status.fetching && slots.length < early.slots.length);
+    const mayBeWrong = early.status.stale && this.owner.runtime.session?.hasChanged;
+    return !status.reading && !!(!isBehind || error || mayBeWrong);
+  }
+
+  /** The snapshot of the rows as they are. `onRefusal` hears of the IDs whose items `parse` has refused. */
+  update(isWatched: boolean, hasEngine: boolean, onRefusal: (ids: string[]) => void): AnySnapshot {
+    const { data, includes, owner } = this;
+    const { parse } = owner.definition.options;
+    if (this.#preview && ((hasEngine && !isWatched) || this.#hasCaughtUp(this.#rows, this.#early!))) {
+      this.#rows.succeed(this.#preview);
+      this.#early = this.#preview = undefined;
+    }
+    const rows = this.shown;
+    const hasInitial = data && mayShow(data, owner.runtime);
+    const initial =
+      !this.#snapshot &&
+      (hasInitial ? this.#initialSnapshot(rows, isWatched) : !data && !rows.changes && this.serverSnapshot());
+    if (initial) return initial;
+    const hasChanged = rows.changes > 0 || !this.#snapshot;
+    const refused = hasChanged || includes ? rows.make(parse) : [];
+    if (refused.length && hasEngine) (onRefusal(refused), rows.make(parse));
+    if (includes?.update(rows, hasChanged) || hasChanged) {
+      const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
+      this.#snapshot = makeSnapshot(rows, this.view.spec, last, includes?.withIncluded, includes?.isFetching());
+    }
+    return this.#snapshot!;
+  }
+}
