@@ -207,7 +207,24 @@ impl Core {
             .transpose()
             .map_err(|error| self.thrown(&error))?;
         let (result, kept_error) = (outcome.get("result"), outcome.get("keptError"));
-        Ok(self.0.engine().end_write(write, WriteOutcome { result, usage, removed, kept_error }))
+        Ok(self.0.engine().end_write(
+            write,
+            WriteOutcome {
+                result,
+                usage,
+                removed,
+                kept_error,
+                is_refused: outcome.flag_at("isRefused") == Some(true),
+            },
+        ))
+    }
+
+    pub fn edits(&self, collection: &str, id: &str) -> js_sys::Array {
+        self.0.engine().edits(collection, id).into_iter().map(|value| value.0).collect()
+    }
+
+    pub fn predict(&self, collection: &str, id: &str, edited: JsValue) {
+        self.0.engine().predict(collection, id, Some(&Js(edited)).filter(|edited| edited.0.is_object()));
     }
 
     pub fn discard(&self, key: &str) {

@@ -56,6 +56,8 @@ pub trait Json: Clone + 'static {
     /// Wraps an item's JSON text in the handle that rows carry. With `verify`, text that is no
     /// JSON gives `None`.
     fn handle(&self, id: &str, verify: bool) -> Option<Self>;
+    /// The item behind a handle, as it came.
+    fn item(&self) -> Option<Self>;
     /// Reads options: the members that `T` names, and no others.
     fn decode<T: DeserializeOwned>(&self) -> Result<T, Error>;
     /// The start of this value's JSON text, for an error message.

@@ -6,6 +6,7 @@
 //! | [`base`] | Small things that everything uses: errors, entries, stamps, versions, times. |
 //! | [`source`] | Templates, requests, and reading replies. |
 //! | [`list`] | The IDs of a list: spans and their readers, grids, buckets and merges. |
+//! | [`rule`] | What a list filters and sorts by. |
 //! | [`store`] | The stored format, and what one write transaction does. |
 //! | [`engine`] | Every caching decision. Events and the time go in; effects come out. |
 //! | `browser` | Carries the effects out, with IndexedDB and `fetch`. |
@@ -20,6 +21,7 @@ pub mod base;
 pub mod engine;
 pub mod json;
 pub mod list;
+pub mod rule;
 pub mod source;
 pub mod store;
 

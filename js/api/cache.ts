@@ -1,6 +1,6 @@
 import { INSPECT } from '../base/inspect.js';
 import type { Cache, CacheOptions } from '../types/index.js';
-import * as rules from './check.js';
+import * as checks from './check.js';
 import { check, copyArgument } from './check.js';
 import { defineCollection } from './collection.js';
 import type { EngineChunk } from './loader.js';
@@ -8,7 +8,7 @@ import { Runtime } from './runtime.js';
 
 /** Makes the cache that the app holds. */
 export function makeCache(options: CacheOptions, importChunk: () => Promise<EngineChunk> | EngineChunk): Cache {
-  check(options, 'createCache', rules.cacheOptions);
+  check(options, 'createCache', checks.cacheOptions);
   const runtime = new Runtime({ ...options }, importChunk);
   const { listeners } = runtime.notifier;
   const listen = () => runtime.session?.host?.listen();
@@ -25,18 +25,18 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
       return session?.host?.stats() ?? { ...none, ...counts, memoryBytes: 0, diskBytes: 0, storage };
     },
     onEvent(listener) {
-      check(listener, 'a listener', rules.callable);
+      check(listener, 'a listener', checks.callable);
       const entry = { listener };
       listeners.add(entry);
       listen();
       return () => (listeners.delete(entry), listen());
     },
     setScope(scope) {
-      check(scope, 'a scope', rules.scope);
+      check(scope, 'a scope', checks.scope);
       runtime.setScope(scope);
     },
     async apply(given) {
-      check(given, 'the argument of apply', rules.changes);
+      check(given, 'the argument of apply', checks.changes);
       const changes: readonly unknown[] = Array.isArray(given) ? given : [given];
       const copies = [...changes.keys()].map((index) => {
         try {
@@ -49,7 +49,7 @@ export function makeCache(options: CacheOptions, importChunk: () => Promise<Engi
       await runtime.change((host) => host.apply(copies));
     },
     follow(options) {
-      check(options, 'follow', rules.followOptions);
+      check(options, 'follow', checks.followOptions);
       const stream = { ...options };
       const update = () => runtime.session?.host?.follow();
       runtime.streams.add(stream);

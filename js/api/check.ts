@@ -5,37 +5,37 @@ import { isId, isObject, plainCopy, show, tagOf } from '../base/values.js';
 import type { Id } from '../types/index.js';
 
 /** A test, and what it wants in words; or a function that throws by itself. */
-type Rule = [test: (value: unknown, where: string) => unknown, wanted: string];
-type Rules = Record<string, Rule>;
+type Check = [test: (value: unknown, where: string) => unknown, wanted: string];
+type Checks = Record<string, Check>;
 
 export function refuse(message: string, code: 'config' | 'limit' = 'config'): never {
   throw new PagefillError(code, message);
 }
 
-export function check(value: unknown, where: string, [test, wanted]: Rule): void {
+export function check(value: unknown, where: string, [test, wanted]: Check): void {
   if (!test(value, where)) refuse(`${where} must be ${wanted}; got ${show(value)}`);
 }
 
-const type = (name: string): Rule => [(value) => typeof value === name, `a ${name}`];
-const oneOf = (...values: unknown[]): Rule => [(value) => values.includes(value), `one of ${values.join(', ')}`];
-const either = (a: Rule, b: Rule): Rule => [
+const type = (name: string): Check => [(value) => typeof value === name, `a ${name}`];
+const oneOf = (...values: unknown[]): Check => [(value) => values.includes(value), `one of ${values.join(', ')}`];
+const either = (a: Check, b: Check): Check => [
   (value, where) => a[0](value, where) || b[0](value, where),
   `${a[1]} or ${b[1]}`,
 ];
-const whole = (least: number): Rule => [
+const whole = (least: number): Check => [
   (value) => Number.isSafeInteger(value) && (value as number) >= least,
   `a whole number from ${least}`,
 ];
 
 /** An object that has nothing but these options. */
-const shape = (rules: Rules, ...required: string[]): Rule => [
+const shape = (checks: Checks, ...required: string[]): Check => [
   (options, where) => {
     if (!isObject(options)) return false;
     for (const key of [...required, ...Object.keys(options)]) {
-      if (!Object.hasOwn(rules, key)) {
-        refuse(`${where} has no option "${key}"; it takes ${Object.keys(rules).join(', ')}`);
+      if (!Object.hasOwn(checks, key)) {
+        refuse(`${where} has no option "${key}"; it takes ${Object.keys(checks).join(', ')}`);
       }
-      if (options[key] !== undefined || required.includes(key)) check(options[key], `${where}.${key}`, rules[key]!);
+      if (options[key] !== undefined || required.includes(key)) check(options[key], `${where}.${key}`, checks[key]!);
     }
     return true;
   },
@@ -45,23 +45,23 @@ const shape = (rules: Rules, ...required: string[]): Rule => [
 const text = type('string');
 const flag = type('boolean');
 export const callable = type('function');
-export const array: Rule = [Array.isArray, 'an array'];
-export const name: Rule = [(value) => typeof value === 'string' && value, 'a string that is not empty'];
+export const array: Check = [Array.isArray, 'an array'];
+export const name: Check = [(value) => typeof value === 'string' && value, 'a string that is not empty'];
 export const scope = either(text, [(value) => value === null, 'null']);
-export const object: Rule = [isObject, 'an object'];
+export const object: Check = [isObject, 'an object'];
 export const changes = either(array, object);
-const anything: Rule = [() => true, ''];
-const amount: Rule = [(value) => typeof value === 'number' && value >= 0, 'a number from 0'];
-const token: Rule = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(value), 'an HTTP token'];
-const statuses: Rule = [(value) => Array.isArray(value) && value.every(Number.isInteger), 'an array of statuses'];
-const key: Rule = [
+const anything: Check = [() => true, ''];
+const amount: Check = [(value) => typeof value === 'number' && value >= 0, 'a number from 0'];
+const token: Check = [(value) => typeof value === 'string' && /^[\w!#$%&'*+.^`|~-]+$/.test(value), 'an HTTP token'];
+const statuses: Check = [(value) => Array.isArray(value) && value.every(Number.isInteger), 'an array of statuses'];
+const key: Check = [
   (value) => [value].flat().length && [value].flat().every((path) => typeof path === 'string'),
   'a path, or an array of paths',
 ];
-export const id: Rule = [isId, 'a string or an exact integer'];
+export const id: Check = [isId, 'a string or an exact integer'];
 const test = shape({ path: text, equals: anything }, 'path');
 const locator = either(text, shape({ header: token }, 'header'));
-const between = (least: number, most: number): Rule => [
+const between = (least: number, most: number): Check => [
   (value, where) =>
     whole(least)[0](value, where) &&
     ((value as number) <= most || refuse(`${where} is above ${most.toLocaleString('en')}`, 'limit')),
@@ -79,7 +79,7 @@ const freshness = {
   readAhead: between(0, 100),
 };
 
-const source = (rules: Rules) =>
+const source = (checks: Checks) =>
   either(
     callable,
     shape(
@@ -101,7 +101,7 @@ const source = (rules: Rules) =>
         omitsEmpty: flag,
         idField: key,
         unwrap: text,
-        ...rules,
+        ...checks,
       },
       'url',
     ),
@@ -170,9 +170,13 @@ export const listOptions = shape({
   order: oneOf('asc', 'desc'),
   bucket: oneOf('hour', 'day', 'month', 'year'),
   bucketStaleTime: amount,
+  rule: callable,
   merge: shape({ list: object, over: callable }, 'list', 'over'),
   ...freshness,
 });
+
+/** The engine checks what is inside `where` and `orderBy`. */
+export const rule = shape({ where: object, orderBy: array, partial: flag, nulls: oneOf('low', 'high', 'first', 'last'), text: oneOf('binary', 'nocase') });
 
 const initialData = shape(
   { items: array, total: whole(0), next: anything, updatedAt: amount, meta: anything, entryMeta: array },

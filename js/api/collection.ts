@@ -1,5 +1,5 @@
 import { INSPECT, type Linked } from '../base/inspect.js';
-import * as rules from './check.js';
+import * as checks from './check.js';
 import { check, checkIds, copyArgument, refuse } from './check.js';
 import { idOf } from './initial.js';
 import { makeList } from './list.js';
@@ -20,8 +20,8 @@ export function defineCollection(
   name: string,
   options: CollectionOptions<unknown>,
 ): Collection<unknown> {
-  check(name, "a collection's name", rules.name);
-  check(options, `collection("${name}")`, rules.collectionOptions);
+  check(name, "a collection's name", checks.name);
+  check(options, `collection("${name}")`, checks.collectionOptions);
   let { items } = options;
   if (typeof items === 'object' && typeof items.url === 'function') items = { ...items, url: items.url({}) };
   const changesWith =
@@ -41,7 +41,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
   const { runtime, definition } = owner;
   const { collection } = definition;
   const byIds = (ids: unknown, options: ViewOptions = {}) => {
-    check(options, 'byIds', rules.viewOptions);
+    check(options, 'byIds', checks.viewOptions);
     return makeView(owner, { kind: 'ids', collection, ids: checkIds(ids) }, options.initialData);
   };
   const getMany = async (ids: unknown) =>
@@ -55,9 +55,9 @@ function makeCollection(owner: Owner): Collection<unknown> {
     byIds,
     item: (id, options) => byIds([id], options),
     include(relations) {
-      check(relations, 'include', rules.object);
+      check(relations, 'include', checks.object);
       const includes = Object.entries(relations).map(([name, relation]) => {
-        check(relation, `include.${name}`, rules.relation);
+        check(relation, `include.${name}`, checks.relation);
         if (relation.many && !relation.by)
           refuse(`include.${name} has \`many\`, so it needs \`by\`: the path of its IDs`);
         return { ...relation, name, from: ownerOf(runtime, relation.from, `include.${name}.from`) };
@@ -65,7 +65,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
       return makeCollection({ ...owner, includes: [...owner.includes, ...includes] });
     },
     set(items) {
-      check(items, 'the argument of set', rules.array);
+      check(items, 'the argument of set', checks.array);
       const copies = copyArgument(() => items, 'the argument of set');
       const { session } = runtime;
       for (const item of copies) idOf(item, definition);
@@ -73,13 +73,13 @@ function makeCollection(owner: Owner): Collection<unknown> {
       session?.tell(({ core }) => core.set(collection, copies));
     },
     async patch(id, fields) {
-      check(id, 'an ID', rules.id);
-      check(fields, 'the fields of patch', rules.object);
+      check(id, 'an ID', checks.id);
+      check(fields, 'the fields of patch', checks.object);
       const changes = [{ op: 'patch', collection, id, fields: copyArgument(() => fields, 'the fields of patch') }];
       await runtime.change((host) => host.change(changes));
     },
     discard(key) {
-      check(key, "a row's key", rules.name);
+      check(key, "a row's key", checks.name);
       runtime.session?.tell(({ core }) => core.discard(key));
     },
     async invalidate(ids) {

@@ -1,5 +1,5 @@
 import type { Definition, Spec } from '../base/spec.js';
-import * as rules from './check.js';
+import * as checks from './check.js';
 import { check, copyArgument, refuse } from './check.js';
 import { makeQuery } from './query.js';
 import { read } from './read.js';
@@ -19,8 +19,9 @@ function prepare(
   where: string,
   options: ListOptions<Params>,
 ): Pick<Definition, 'engineOptions' | 'merged'> {
-  check(options, where, rules.listOptions);
+  check(options, where, checks.listOptions);
   const { ids, pages, merge, bucket, scoreField } = options;
+  if (options.rule && (merge || bucket)) refuse(`${where} is made of other lists, so it takes no \`rule\``);
   if (!merge) {
     if (!ids && !pages) refuse(`${where} needs \`ids\`, \`pages\` or \`merge\``);
     if (bucket && !scoreField) refuse(`${where} has buckets, so it needs \`scoreField\``);
@@ -41,7 +42,7 @@ function prepare(
 export function makeList(owner: Owner, name: string, options: ListOptions<Params>): List<unknown> {
   const { runtime } = owner;
   const { collection } = owner.definition;
-  check(name, "a list's name", rules.name);
+  check(name, "a list's name", checks.name);
   const definition = runtime.define({
     collection,
     list: name,
@@ -62,19 +63,19 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
   const list: List<unknown> = {
     name,
     page(params, options = {}) {
-      check(options, 'page', rules.pageOptions);
+      check(options, 'page', checks.pageOptions);
       const { page = 1, size = PAGE_SIZE } = options;
       return makeView(owner, spec('page', params, (page - 1) * size, size), options.initialData);
     },
     feed(params, options = {}) {
-      check(options, 'feed', rules.feedOptions);
+      check(options, 'feed', checks.feedOptions);
       const { size = PAGE_SIZE, around, maxRows, newRows } = options;
       if (maxRows! < size) refuse(`feed.maxRows must be at least its size, ${size}`);
       const feed = { ...spec('feed', params, 0, size), around, maxRows, place: ++places, live: newRows === 'show' };
       return makeView(owner, feed, options.initialData) as FeedView<unknown>;
     },
     window(params, options) {
-      check(options, 'window', rules.windowOptions);
+      check(options, 'window', checks.windowOptions);
       return makeView(
         owner,
         spec('window', params, options.start, options.count),
@@ -82,23 +83,23 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
       ) as WindowView<unknown>;
     },
     async ids(params, options = {}) {
-      check(options, 'ids', rules.idsOptions);
+      check(options, 'ids', checks.idsOptions);
       return read('ids', owner, { ...spec('allids', params, 0, options.size), fresh: options.fresh }, options);
     },
     async *iterate(params, options = {}) {
-      check(options, 'iterate', rules.iterateOptions);
+      check(options, 'iterate', checks.iterateOptions);
       const { size = SWEEP_SIZE, fresh } = options;
       yield* await read('iterate', owner, { ...spec('sweep', params, 0, size), fresh, read: true }, options);
     },
     async prefetch(params, options = {}) {
-      check(options, 'prefetch', rules.prefetchOptions);
+      check(options, 'prefetch', checks.prefetchOptions);
       const { startPage, size = PAGE_SIZE } = options;
       // With `startPage`, somebody is about to look at it, so it loads as that page would.
       const warm = startPage ? spec('page', params, (startPage - 1) * size, size) : spec('warm', params, 0, size);
       await read('prefetch', owner, { ...warm, warms: true }, options);
     },
     async add(params, entry, options = {}) {
-      check(options, 'add', rules.addOptions);
+      check(options, 'add', checks.addOptions);
       await change('list-add', params, { entry, ...options });
     },
     delete: (params, id) => change('list-delete', params, { id }),

@@ -14,6 +14,11 @@ export class Catalog {
     return definition;
   }
 
+  /** Whether any list of the collection has a rule. */
+  hasRules(collection: string): boolean {
+    return [...this.definitions.values()].some((own) => own.collection === collection && own.options.rule);
+  }
+
   find(collection: unknown, list?: unknown): Definition | undefined {
     return this.definitions.get(JSON.stringify([collection, list]));
   }

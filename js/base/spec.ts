@@ -21,6 +21,7 @@ export interface Query {
   /** The params as JSON with sorted keys. */
   key: string;
   params: Params;
+  rule?: unknown;
   idsUrl?: string;
   pagesUrl?: string;
   from?: number;

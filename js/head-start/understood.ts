@@ -4,7 +4,7 @@ const FRESHNESS = 'staleTime maxAge minRefreshInterval refetchInterval persist r
 const HTTP = 'url method body headers path ok omitsEmpty idField unwrap';
 
 export const COLLECTION = `${FRESHNESS} items idField changesWith versionField parse replicaLag trustVersionFor`;
-export const LIST = `${FRESHNESS} ids pages paging scoreField order`;
+export const LIST = `${FRESHNESS} ids pages paging scoreField order rule`;
 export const ITEM_SOURCE = `${HTTP} each join maxBatch maxUrlLength concurrency missingStatus`;
 export const LIST_SOURCE = `${HTTP} total next hasMore previous hasPrevious meta entryMeta keepOrigin firstPage maxLimit endStatus`;
 

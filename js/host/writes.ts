@@ -2,6 +2,7 @@ import type { PagefillError } from '../base/error.js';
 import { parseExact } from '../base/json.js';
 import type { NamedList, Write, WriteOutcome } from '../base/spec.js';
 import { isId, plainCopy, show } from '../base/values.js';
+import { predict } from './optimistic.js';
 import type { Runner } from './runner.js';
 
 const keysOf = ({ collection, ids }: Write) => ids.map((id) => JSON.stringify(collection) + id);
@@ -38,6 +39,7 @@ export class Writes {
       remove: kind === 'remove',
     });
     this.numbers.set(spec, number);
+    predict(core, this.runner.shared, spec);
     for (const key of keysOf(spec)) this.lines.set(key, (this.lines.get(key) ?? new Set<Write>()).add(spec));
     return new Promise((resolve) => {
       this.waiting.set(spec, () => resolve(this.runner.job(core.beginWrite(number))));
@@ -64,8 +66,11 @@ export class Writes {
 
   /** An outcome as `Core.endWrite` takes it. What cannot be read is reported, and only invalidates. */
   private read({ kind, useResult, removed, keepOnError }: Write, outcome: WriteOutcome): object {
-    if ('error' in outcome) return keepOnError ? { keptError: outcome.error } : {};
     try {
+      if ('error' in outcome) {
+        const isRefused = [400, 403, 422].includes((outcome.error as { status?: number } | undefined)?.status ?? 0);
+        return { isRefused, ...(keepOnError && { keptError: outcome.error }) };
+      }
       const { text } = outcome;
       const reply = text ? parseExact(text) : outcome.result;
       // A reply with no body, as to status 204, has no items.
@@ -79,6 +84,7 @@ export class Writes {
         usage: text === '' ? 'ignore' : useResult === 'merge' ? 'merge' : useResult ? 'store' : 'ignore',
       };
     } catch (cause) {
+      if ('error' in outcome) return {};
       const { notifier } = this.runner.shared;
       if (useResult || removed)
         notifier.later(() =>
@@ -104,6 +110,7 @@ export class Writes {
     ];
     const job =
       number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, this.read(spec, spec.outcome!));
+    predict(core, this.runner.shared, spec);
     this.leaveLines(spec);
     await this.runner.job(job);
     if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle?.();

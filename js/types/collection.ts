@@ -45,7 +45,7 @@ export interface WriteOptions<R = unknown> {
 export interface InsertOptions<T, R = unknown> extends WriteOptions<R> {
   /** The item to show at once, as `parse` would give it. It needs no ID. */
   optimistic?: unknown extends T ? object : Partial<T>;
-  /** The lists that get it: at its score, or else `at` their start or end. They are the default of `lists`. */
+  /** The lists that get it: at its score, or else `at` their start or end. They are the default of `lists`. With none, rules place it. */
   into?: readonly (ListWithParams & { at?: 'start' | 'end' })[];
   /** The path of a field that the real item has too, such as an ID that the client has made up. */
   matchBy?: string;
@@ -84,7 +84,7 @@ export interface Collection<T, Extra = unknown> {
   /** Defines a list. Defining it again replaces its options, and keeps its data. */
   list<P extends object = Params, Meta = unknown, EntryMeta = unknown>(
     name: string,
-    options: ListOptions<P>,
+    options: ListOptions<P, T>,
   ): List<T, P, Extra, Meta, EntryMeta>;
   /** A fresh copy, fetched if need be; `undefined` for an unknown ID. */
   get(id: Id): Promise<T | undefined>;

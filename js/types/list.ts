@@ -1,4 +1,5 @@
 import type { Freshness } from './freshness.js';
+import type { Rule } from './rule.js';
 import type { Entry, HttpListSource, Id, IdFunction, PageFunction } from './sources.js';
 import type { FeedOptions, FeedView, PageOptions, PageView, WindowOptions, WindowView } from './views.js';
 
@@ -21,7 +22,7 @@ export interface AnyList {
 }
 
 /** The options of a list. `staleTime` is 0 by default, whatever the collection's is. */
-export interface ListOptions<P> extends Freshness {
+export interface ListOptions<P, T = unknown> extends Freshness {
   /** The source of ID pages. */
   ids?: HttpListSource<P> | IdFunction<P>;
   /** The source of whole pages: alone, or beside `ids` to load a cold page in one round trip. */
@@ -36,6 +37,8 @@ export interface ListOptions<P> extends Freshness {
   bucket?: 'hour' | 'day' | 'month' | 'year';
   /** How long a bucket that has ended stays fresh: a day by default. */
   bucketStaleTime?: number;
+  /** What the backend filters and sorts by under these params, or `null` where that cannot be said. */
+  rule?: (params: P) => Rule<T> | null;
   /** Makes this list one merge by score of `list`, under each set of params that `over` gives. */
   merge?: { list: AnyList; over: (params: P) => PromiseLike<readonly object[]> | readonly object[] };
 }

@@ -134,6 +134,12 @@ impl Json for Js {
         Some(Self(Array::of3(&id.into(), &self.0, &value).into()))
     }
 
+    fn item(&self) -> Option<Self> {
+        let cell = self.0.unchecked_ref::<Array>();
+        let parsed = Some(cell.get(2)).filter(|value| value.is_object() && cell.get(3).is_undefined());
+        parsed.or_else(|| parse_value(&cell.get(1)).ok()).map(Self)
+    }
+
     fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         serde_wasm_bindgen::from_value(self.0.clone())
             .map_err(|_| Error::config(&["wrong options: ", &self.excerpt()]))

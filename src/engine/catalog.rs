@@ -81,6 +81,8 @@ pub(crate) struct Collection<J> {
     /// The other collections that `changesWith` ties to this one, however indirectly.
     pub(crate) partners: Vec<CollectionId>,
     pub(crate) lists: Vec<ListId>,
+    /// Whether any of those has had a rule.
+    pub(crate) has_rules: bool,
 }
 
 /// A list's options.
@@ -276,6 +278,7 @@ impl<J: Json> Catalog<J> {
             changes_with: partner.and_then(|name| self.find_collection(&name)),
             partners: Vec::new(),
             lists: Vec::new(),
+            has_rules: false,
         }
     }
 
@@ -283,9 +286,12 @@ impl<J: Json> Catalog<J> {
     pub(crate) fn define_collection(&mut self, name: &str, options: &J) -> Result<CollectionId, Error> {
         let policy = self.settings.policy.with(&options.decode()?);
         let handle = self.collection_named(name);
-        let lists = self[handle].lists.clone();
-        let collection =
-            Collection { lists, ..self.collection(name, policy, &options.decode()?, Some(options)) };
+        let (lists, has_rules) = (self[handle].lists.clone(), self[handle].has_rules);
+        let collection = Collection {
+            lists,
+            has_rules,
+            ..self.collection(name, policy, &options.decode()?, Some(options))
+        };
         let is_tied = collection.changes_with.is_some() || !self[handle].partners.is_empty();
         self.collections[u32::from(handle) as usize] = collection;
         if is_tied {
@@ -323,6 +329,7 @@ impl<J: Json> Catalog<J> {
             bucket_stale_time: bucket_stale_time.unwrap_or(DAY as f64),
             merge,
         };
+        self.collections[u32::from(collection) as usize].has_rules |= options.member("rule").is_some();
         let handle = known.unwrap_or(ListId::from(self.lists.len() as u32));
         if known.is_some() {
             self.lists[u32::from(handle) as usize] = list;

@@ -103,6 +103,7 @@ impl<J: Json> Engine<J> {
         loop {
             self.announce_newer_versions();
             self.match_drafts();
+            self.follow_moves();
             patches.append(&mut self.with_views(Views::poll_patches));
             if !self.retire_drafts() && !self.items.has_newer_versions() {
                 return patches;

@@ -95,6 +95,8 @@ pub struct Spans {
     walks: Vec<(u32, Walk)>,
     /// The length of the list, as the backend gave it and pushes have changed it.
     pub total: Option<u64>,
+    /// The lease of the reply that gave it.
+    pub total_lease: Tick,
     /// How many of the first entries have been wanted by position. Those are never pruned.
     pub depth: usize,
     /// What pushes have done.
@@ -267,6 +269,7 @@ impl Spans {
         // A total beside a token may count only what is left.
         let counts_rest = |new: u64| Some(new + stretch.entries.len().max(1) as u64) <= self.total;
         let predates_push = pushes.last().is_some_and(|(tick, _)| *tick > stamp.lease);
+        self.total_lease = stamp.lease;
         self.total = match stretch.total {
             total if is_first => total.map(|total| total.saturating_add_signed(pushed)),
             Some(total) if !predates_push && (paging.has_positions() || !counts_rest(total)) => Some(total),

@@ -12,6 +12,7 @@ mod outages;
 mod parsers;
 mod races;
 mod rude;
+mod rules;
 mod scopes;
 mod simulation;
 mod world;

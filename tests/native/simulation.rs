@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::world::backend::{LISTS, TWO_WAY_LISTS};
 use crate::world::{
-    Backend, Faults, HOUR, Native, START, Sabotage, Versions, World, assert_caught, for_seeds,
+    Backend, Faults, Filter, HOUR, Native, START, Sabotage, Versions, World, assert_caught, for_seeds,
 };
 
 const POSTS: u64 = 14;
@@ -20,6 +20,8 @@ const POSTS: u64 = 14;
 const FIRST_SCREENS_SEED: u64 = 1_000_000;
 /// Those from here on also have a rude backend.
 const FIRST_RUDE_SEED: u64 = 2_000_000;
+/// Those from here on also have lists with a rule.
+const FIRST_RULE_SEED: u64 = 3_000_000;
 /// How often all tabs together may send one request.
 const MOST_REPEATS: usize = 150;
 const STALE_TIME: u64 = 600_000;
@@ -92,6 +94,7 @@ struct Simulation {
     has_reset: bool,
     /// Whether it also does what chat and admin screens do.
     has_screens: bool,
+    has_rules: bool,
     next_post: u64,
 }
 
@@ -141,6 +144,7 @@ impl Simulation {
             upsets: 0,
             has_reset: false,
             next_post: POSTS + 1,
+            has_rules: seed >= FIRST_RULE_SEED,
             has_screens: seed >= FIRST_SCREENS_SEED,
         }
     }
@@ -169,6 +173,11 @@ impl Simulation {
                 json!({ "kind": "feed", "list": list, "count": 4, "place": place, "around": around, "maxRows": max_rows, "live": live })
             }
             "ids" => json!({ "kind": "ids", "ids": ids }),
+            kind if self.has_rules && random.percent(80) => {
+                let query = Filter::numbered(random.below(Filter::COUNT) * random.below(2)).query();
+                let start = if kind == "feed" { 0 } else { 4 * random.below(2) };
+                json!({ "kind": kind, "list": random.pick(&["ruled", "ruled-pages"]), "query": query, "start": start, "count": 4 })
+            }
             kind => {
                 json!({ "kind": kind, "list": random.pick(&LISTS), "start": if kind == "feed" { 0 } else { 4 * random.below(3) }, "count": 4 })
             }
@@ -242,7 +251,9 @@ impl Simulation {
             (20..40, _) => {
                 // With no version for a deletion, a replica may bring the post back for a while.
                 let (id, removes) = (self.some_id(), self.lag == 0 && self.world.random.percent(6));
-                let optimistic = self.world.random.percent(50).then_some(json!({ "$fn": "edit" }));
+                // The app's guess at the new score is a wrong one.
+                let edit = json!({ "$fn": "edit", "score": START - 5 * HOUR + self.world.step });
+                let optimistic = self.world.random.percent(50).then_some(edit);
                 let spec = json!({ "collection": "posts", "ids": [id], "remove": removes, "optimistic": optimistic });
                 self.world.trace(tab, || format!("begins {spec}"));
                 let (number, job) = self.world.begin_write(tab, spec);
@@ -324,7 +335,9 @@ impl Simulation {
         }
         self.next_post += 1;
         let (item, random) = (json!({ "mark": id, "score": START - HOUR }), &mut self.world.random);
-        let into = json!([{ "name": shown["list"], "query": shown["query"] }]);
+        let into = shown["query"]["rule"]
+            .is_null()
+            .then(|| json!([{ "name": shown["list"], "query": shown["query"] }]));
         let spec = json!({ "collection": "posts", "ids": [], "optimistic": item, "shown": item, "key": format!("pagefill-draft-{id}"), "into": into, "matchBy": random.percent(70).then_some("mark") });
         self.world.trace(tab, || format!("begins {spec}"));
         let (number, job) = self.world.begin_write(tab, spec);
@@ -396,9 +409,8 @@ impl Simulation {
                 usage = Usage::Merge;
             }
             self.world.trace(tab, || format!("ends write {}: {result:?}, used: {use_result}", write.number));
-            let job = self.world.act(tab, |engine| {
-                engine.end_write(write.number, WriteOutcome::of(result.map(Native::from), usage))
-            });
+            let outcome = WriteOutcome::of(result.map(Native::from), usage);
+            let job = self.world.end_write(tab, write.number, id, outcome);
             self.jobs.insert((tab, job), Job::Promise(promise, None));
         } else if self.world.tabs[tab].is_alive {
             self.send_write(write);
@@ -592,12 +604,13 @@ impl Simulation {
         assert!(shown.status.listed && !shown.status.fetching && shown.status.error.is_none(), "{place}");
         if let Some(start) = shown.spec["start"].as_u64().or(shown.spec["place"].as_u64().map(|_| 0)) {
             let count = if shown.spec["kind"] == "feed" { shown.rows.len().max(4) } else { 4 };
+            let order = backend.select(Filter::of(&shown.spec));
             assert_eq!(
                 shown.ids(),
-                backend.order().into_iter().skip(start as usize).take(count).collect::<Vec<_>>(),
+                order.iter().copied().skip(start as usize).take(count).collect::<Vec<_>>(),
                 "{place}"
             );
-            assert!(shown.status.total.is_none_or(|total| total == backend.order().len() as u64), "{place}");
+            assert!(shown.status.total.is_none_or(|total| total == order.len() as u64), "{place}");
         }
         for row in &shown.rows {
             let post = backend.post(row.id.parse().unwrap());
@@ -642,6 +655,11 @@ fn they_hold_on_chat_and_admin_screens() {
 #[test]
 fn they_hold_against_a_rude_backend() {
     for_seeds(500, |seed| simulate(FIRST_RUDE_SEED + seed, None));
+}
+
+#[test]
+fn they_hold_for_lists_with_a_rule() {
+    for_seeds(500, |seed| simulate(FIRST_RULE_SEED + seed, None));
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! Drafts: the rows of optimistic inserts. A draft has a temporary ID until its real item is known,
 //! which then takes over its row.
 
-use super::{Items, Showing};
+use super::moves::facts_of;
+use super::{Items, Move, Showing};
 use crate::base::{Entry, Id, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::RowState;
@@ -43,6 +44,9 @@ pub(crate) struct Draft<J> {
     pub(crate) key: Id,
     /// The app's own item.
     pub(crate) item: J,
+    /// A plain copy of that.
+    pub(crate) copy: J,
+    /// With none, it goes where the lists' rules put it.
     pub(crate) into: Vec<Destination<J>>,
     /// `matchBy`, and the item's JSON there.
     pub(crate) mark: Option<(Path, String)>,
@@ -68,6 +72,14 @@ impl<J> Draft<J> {
     }
 }
 
+impl<J: Json> Draft<J> {
+    /// What it is to the lists that have a rule.
+    pub(crate) fn as_move(&self) -> Move<J> {
+        let entry = self.real.clone().unwrap_or_else(|| Entry::new(&self.key, false));
+        Move { entry, before: None, after: facts_of(&self.copy), is_new: true, is_own: true, at: Tick::MAX }
+    }
+}
+
 /// What a draft has left to its real item.
 pub(super) struct Inherited<J> {
     key: Id,
@@ -80,13 +92,13 @@ impl<J: Json> Items<J> {
         &self.drafts
     }
 
-    /// Whether the drafts have changed, since this was last asked.
-    pub(crate) fn take_changed_drafts(&mut self) -> bool {
-        std::mem::take(&mut self.have_drafts_changed)
+    /// Whether the drafts or the moves have changed, since this was last asked.
+    pub(crate) fn take_changed_predictions(&mut self) -> bool {
+        std::mem::take(&mut self.have_predictions_changed)
     }
 
     fn draft_changed(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
-        self.have_drafts_changed = true;
+        self.have_predictions_changed = true;
         self.find(collection, id).into_iter().for_each(|item| self.touch(cx, item));
     }
 

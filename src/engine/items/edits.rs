@@ -43,6 +43,15 @@ impl<J: Json> Edits<J> {
         self.edits.is_empty()
     }
 
+    /// Whether one of them removes the row.
+    pub(super) fn removes(&self) -> bool {
+        self.functions.0.len() < self.edits.len()
+    }
+
+    pub(super) fn is_under_way(&self) -> bool {
+        self.edits.iter().rev().any(|edit| edit.until.is_none())
+    }
+
     /// Edits that began before the item was in memory apply to a copy from before them: one that is
     /// stored, or has an earlier `lease`.
     pub(super) fn offer_base(&mut self, body: &Option<Body<J>>, lease: Tick) {
@@ -56,7 +65,7 @@ impl<J: Json> Edits<J> {
             showing.writing().is_saving = true;
         }
         let count = self.functions.0.len();
-        if count < self.edits.len() {
+        if self.removes() {
             showing.state = RowState::Removed;
         }
         if let Some(base) = self.base.as_ref().filter(|_| count > 0 && showing.body.is_some()) {
@@ -98,6 +107,12 @@ impl<J: Json> Items<J> {
             (edits.functions.1, edits.saving) = (cx.io.next_serial(), edits.saving + 1);
         }
         self.touch(cx, handle);
+    }
+
+    /// The handle of the copy that the item's edits apply to, and those edits.
+    pub(crate) fn edits(&self, item: ItemId) -> Option<(&J, &[J])> {
+        let edits = &self.items[item].edits;
+        Some((&edits.base.as_ref()?.handle, &edits.functions.0))
     }
 
     /// Takes the edit of a write that has failed off.

@@ -8,6 +8,7 @@
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
 //! | `edits.rs`, `drafts.rs` | Optimistic edits; optimistic inserts |
+//! | `moves.rs` | The changes that lists with a rule follow |
 //! | `summaries.rs` | A page's row that has fewer fields than the copy |
 //! | `patches.rs` | Merging some fields into a copy |
 //! | `partners.rs` | `changesWith` |
@@ -20,6 +21,7 @@ mod drafts;
 mod edits;
 mod fetching;
 mod holding;
+mod moves;
 mod offer;
 mod partners;
 mod patches;
@@ -30,7 +32,11 @@ pub(crate) use super::handles::Mode;
 pub(crate) use decide::Step;
 pub(crate) use demand::{RowFacts, Showing};
 pub(crate) use drafts::{Destination, Draft, Stage, is_temporary};
+pub(crate) use moves::Move;
 pub(crate) use stored::Taken;
+
+use std::cell::OnceCell;
+use std::rc::Rc;
 
 use super::context::Context;
 use super::effect::Served;
@@ -39,6 +45,7 @@ use super::handles::{Cached, CollectionId, Holding, ItemId, ViewId};
 use super::stats::Held;
 use crate::base::{Entry, Failure, Id, Map, Millis, Slab, Stamp, Table, Tick, Version, hash};
 use crate::json::Json;
+use crate::rule::Facts;
 use crate::store::{Keys, Owner, Presence, Reach, Target};
 
 /// What an item with no body weighs, beside its ID.
@@ -52,6 +59,7 @@ struct Body<J> {
     bytes: u32,
     /// Stands for as long as the JSON does.
     revision: u32,
+    facts: OnceCell<Rc<Facts<J>>>,
 }
 
 /// What is known of an item: its body, or that it has none.
@@ -174,7 +182,12 @@ pub(crate) struct Items<J> {
     /// The items whose partners are yet to hear of their new version.
     newer_versions: Vec<Target>,
     drafts: Vec<Draft<J>>,
-    have_drafts_changed: bool,
+    moves: Table<CollectionId, moves::Moves<J>>,
+    /// Those that the orders have yet to hear of.
+    ended_moves: Vec<(CollectionId, Move<J>)>,
+    is_writing: bool,
+    /// Whether the drafts or the moves have changed.
+    have_predictions_changed: bool,
 }
 
 impl<J: Json> Items<J> {
@@ -186,13 +199,16 @@ impl<J: Json> Items<J> {
             has_abandoned: false,
             newer_versions: Vec::new(),
             drafts: Vec::new(),
-            have_drafts_changed: false,
+            moves: Table::default(),
+            ended_moves: Vec::new(),
+            is_writing: false,
+            have_predictions_changed: false,
         }
     }
 
     /// Forgets every item, but not when they were last invalidated.
     pub(crate) fn clear(&mut self, cx: &Context<J>) {
-        (self.items, self.drafts) = Default::default();
+        (self.items, self.drafts, self.moves, self.ended_moves) = Default::default();
         for collection in cx.catalog.collections() {
             let group = &mut self.groups[collection];
             (group.by_id, group.lagging, group.holding) = Default::default();

@@ -1,6 +1,7 @@
 //! Which of two copies stands. Every copy comes in through here, wherever it is from.
 
 use super::{Body, ItemCopy, Items};
+use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
@@ -72,6 +73,7 @@ impl<J: Json> ItemCopy<J> {
             text,
             handle,
             revision: cx.io.next_serial(),
+            facts: Default::default(),
         };
         Some(Self { body: Some(body), ..Self::tombstone(Presence::Present, version, stamp) })
     }
@@ -159,6 +161,12 @@ impl<J: Json> Items<J> {
         if wins {
             item.end_chase(&new.version);
             let old = item.copy.take();
+            // Only an invalidation says that a copy differs because the item has just changed.
+            let answers =
+                |old: &ItemCopy<J>| old.stamp.lease < item.revoked_at && new.stamp.lease >= item.revoked_at;
+            let is_change = (served == Served::Memory
+                && item.revoked_at >= cx.freshness.last_notice().max(FIRST_TICK + 1))
+                || old.as_ref().is_some_and(answers);
             // The same JSON keeps its handle, so that the row keeps its identity.
             if let (Some(old), Some(body)) = (old.as_ref().and_then(|old| old.body.as_ref()), &mut new.body)
                 && old.text.same_text(&body.text)
@@ -168,7 +176,10 @@ impl<J: Json> Items<J> {
             item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease });
             (item.copy, item.failure) = (Some(new), None);
             item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
-            let has_grown = old.and_then(|old| self.keep_fields(cx, handle, &old)).is_some();
+            let has_grown = old.as_ref().and_then(|old| self.keep_fields(cx, handle, old)).is_some();
+            if is_change || self.is_writing {
+                self.note_move(cx, handle, old.as_ref());
+            }
             self.match_draft(cx, handle);
             if served != Served::Disk || has_grown {
                 self.save(cx, handle);
@@ -189,7 +200,7 @@ mod tests {
     use super::*;
 
     fn copy(version: &str, lease: Tick, at: Millis) -> ItemCopy<()> {
-        let body = Some(Body { text: (), handle: (), bytes: 0, revision: 0 });
+        let body = Some(Body { text: (), handle: (), bytes: 0, revision: 0, facts: Default::default() });
         ItemCopy {
             body,
             ..ItemCopy::tombstone(

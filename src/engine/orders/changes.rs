@@ -72,8 +72,8 @@ impl<J: Json> Orders<J> {
         orders
     }
 
-    fn revoke_one(&mut self, cx: &mut Context<J>, order: OrderId, tick: Tick) {
-        self.orders[order].revoked_at = tick;
+    pub(super) fn revoke_one(&mut self, cx: &mut Context<J>, order: OrderId, tick: Tick) {
+        (self.orders[order].revoked_at, self.orders[order].doubted_at) = (tick, tick);
         self.touch(cx, order);
     }
 

@@ -9,6 +9,7 @@
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs`, `requests.rs` | The requests that are wanted; starting and failing them |
 //! | `replies.rs` | Taking a page in |
+//! | `rules.rs` | Which orders a change concerns, and which can prove the rows of another |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
 
@@ -24,6 +25,7 @@ mod readers;
 mod reading;
 mod replies;
 mod requests;
+mod rules;
 mod seed;
 mod spans;
 mod stored;
@@ -32,6 +34,7 @@ mod watchers;
 pub(crate) use placed::Placed;
 pub(crate) use reading::{FeedWant, OrderState, Steps, Want};
 pub(crate) use requests::PageRequest;
+pub(crate) use rules::Prefix;
 pub(crate) use watchers::Watch;
 
 use std::collections::VecDeque;
@@ -41,9 +44,10 @@ use super::context::Context;
 use super::eviction::Weight;
 use super::handles::{Cached, ListId, OrderId, ViewId};
 use super::stats::Held;
-use crate::base::{Error, Map, Paging, Shape, Side, Slab, Stamp, Table, Tick, hash};
+use crate::base::{Error, Map, Paging, Set, Shape, Side, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Grid, Pager, Segment, Span, Spans};
+use crate::rule::Rule;
 use crate::source::Source;
 use crate::store::Owner;
 use crate::store::lists::ListMeta;
@@ -60,13 +64,20 @@ pub(crate) struct Query<J> {
     key: Rc<str>,
     /// Has `params`; `idsUrl` and `pagesUrl` where those are functions; `from` and `to` as times.
     value: J,
+    /// What the list's `rule` has given for them.
+    rule: Option<J>,
     /// Numbers an order that one view has to itself. That is not stored, and no invalidation reaches it.
     private: Option<u32>,
 }
 
 impl<J: Json> Query<J> {
     pub(crate) fn new(value: J) -> Self {
-        Self { key: value.text_at("key").unwrap_or_default().into(), value, private: None }
+        Self {
+            key: value.text_at("key").unwrap_or_default().into(),
+            rule: value.member("rule"),
+            value,
+            private: None,
+        }
     }
 
     pub(crate) fn private(value: J, number: u32) -> Self {
@@ -136,6 +147,7 @@ struct Order<J> {
     /// Compiled when first needed.
     sources: Option<Sources<J>>,
     pager: Pager,
+    rule: Option<Rc<Rule>>,
 
     spans: Spans,
     grid: Grid,
@@ -146,6 +158,8 @@ struct Order<J> {
 
     /// IDs with an earlier lease are stale.
     revoked_at: Tick,
+    /// The same, leaving out the changes that its rule has followed.
+    doubted_at: Tick,
     /// An end that was seen with an earlier lease says nothing of the length.
     end_doubted_at: Tick,
     /// The leases of what was last fetched for a view that was about to open.
@@ -168,8 +182,11 @@ impl<J> Order<J> {
     fn length(&self, span: &Span, floor: Tick) -> Option<u64> {
         // After a refresh of the head alone, the old tail says nothing of the length.
         let is_doubted = |segment: &Segment| segment.stamp.lease < self.end_floor().max(floor);
-        let knows_end =
-            || span.segments().first().is_some_and(is_doubted) || !span.segments().iter().any(is_doubted);
+        let (first, last) = (span.segments().first(), span.segments().last());
+        let is_of_one_walk = first
+            .zip(last)
+            .is_some_and(|(first, last)| is_doubted(first) && first.stamp.lease <= last.stamp.lease);
+        let knows_end = || is_of_one_walk || !span.segments().iter().any(is_doubted);
         let count = span.count() as u64;
         if span.ends[Side::Before] && span.ends[Side::After] && knows_end() {
             Some(count)
@@ -232,12 +249,23 @@ pub(crate) struct Orders<J> {
     touched: Vec<ViewId>,
     /// Whether some request may have lost its last watcher.
     has_abandoned: bool,
+    /// The lists whose rule the backend has contradicted.
+    wrong_rules: Set<ListId>,
 }
 
 impl<J: Json> Orders<J> {
     pub(crate) fn new() -> Self {
         let (orders, by_key, revoked_at, asking, pushed, touched) = Default::default();
-        Self { orders, by_key, revoked_at, asking, pushed, touched, has_abandoned: false }
+        Self {
+            orders,
+            by_key,
+            revoked_at,
+            asking,
+            pushed,
+            touched,
+            has_abandoned: false,
+            wrong_rules: Set::default(),
+        }
     }
 
     /// Forgets every order, but not when they were last invalidated.
@@ -250,10 +278,11 @@ impl<J: Json> Orders<J> {
         if self.revoked_at[list] == 0 {
             return self.revoked_at[list] = cx.freshness.last_notice();
         }
+        self.wrong_rules.remove(&list);
         for order in self.orders.handles() {
             let order = &mut self.orders[order];
             if order.list == list {
-                (order.sources, *order.asks.failure_mut(false)) = (None, None);
+                (order.sources, order.rule, *order.asks.failure_mut(false)) = (None, None, None);
             }
         }
     }
@@ -288,12 +317,14 @@ impl<J: Json> Orders<J> {
             key: key.clone(),
             sources: None,
             pager: Pager::default(),
+            rule: None,
             spans: Spans::default(),
             grid: Grid::default(),
             readers: readers::Readers::default(),
             meta: None,
             children: None,
             revoked_at: self.revoked_at[list],
+            doubted_at: self.revoked_at[list],
             end_doubted_at: 0,
             warmed: 0..0,
             denied_at: 0,
@@ -321,6 +352,7 @@ impl<J: Json> Orders<J> {
             source.check_params(&params, bucket.is_some())?;
         }
         self.orders[order].query = query.clone();
+        self.read_rule(cx, order)?;
         self.reread_if_unread(cx, order);
         Ok(order)
     }

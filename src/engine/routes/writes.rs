@@ -16,7 +16,11 @@ impl<J: Json> Engine<J> {
     /// Begins a write. Gives the job after which the app may send it.
     pub fn begin_write(&mut self, write: Job) -> Job {
         let notices = self.writes.begin(&self.cx, &self.items, write);
+        // Its intent keeps the orders with a rule from passing for fresh. Which of them it changes shows at its end.
+        let spared =
+            self.writes.collection(write).map(|collection| self.orders.note_standing(&self.cx, collection));
         self.announce_from(notices, Origin::WriteBeginning);
+        spared.into_iter().for_each(|spared| self.orders.spare(spared));
         self.writes.began(write, self.cx.io.tick());
         self.catch_up()
     }
@@ -24,12 +28,50 @@ impl<J: Json> Engine<J> {
     /// Ends a write. Gives the job that ends when the second invalidation is durable.
     pub fn end_write(&mut self, write: Job, outcome: WriteOutcome<J>) -> Job {
         if let Some((rounds, ending)) = self.writes.end(&mut self.cx, &mut self.items, write, outcome) {
+            let draft = self
+                .items
+                .drafts()
+                .iter()
+                .find(|draft| draft.write == write && draft.into.is_empty())
+                .map(|draft| draft.copy.clone());
             let placings = ending.placings(&mut self.cx, &mut self.items);
             self.place(placings);
+            let spared = ending.known_in().map(|collection| self.orders.note_standing(&self.cx, collection));
+            self.items.set_writing(true);
             rounds.into_iter().for_each(|notices| self.announce(notices));
+            spared.into_iter().for_each(|spared| self.orders.spare(spared));
+            ending.note_inserts(&self.cx, &mut self.items, draft);
             self.writes.finish(&mut self.cx, &mut self.items, ending);
+            self.items.set_writing(false);
+            self.follow_moves();
         }
         self.catch_up()
+    }
+
+    /// The handle of the copy that an item's optimistic edits apply to, and then those edits.
+    pub fn edits(&self, collection: &str, id: &str) -> Vec<J> {
+        let item = self
+            .cx
+            .catalog
+            .find_collection(collection)
+            .and_then(|collection| self.items.find(collection, id));
+        let edits = item.and_then(|item| self.items.edits(item));
+        edits.map_or_else(Vec::new, |(handle, edits)| [handle].into_iter().chain(edits).cloned().collect())
+    }
+
+    /// Takes what those edits make of the item, for the lists that have a rule. The app's code
+    /// cannot run inside the engine, so this must follow whenever a write with one begins or ends.
+    pub fn predict(&mut self, collection: &str, id: &str, edited: Option<&J>) {
+        let collection = self.cx.catalog.collection_named(collection);
+        self.items.predict(collection, id, edited);
+    }
+
+    /// Makes the orders stale that the latest moves concern.
+    pub(in crate::engine) fn follow_moves(&mut self) {
+        for (collection, one) in self.items.take_ended_moves() {
+            let states = [one.before.as_deref(), one.after.as_deref()];
+            self.orders.follow_move(&mut self.cx, collection, &one.entry.id, states, one.at);
+        }
     }
 
     /// Takes out the row of an insert that has failed.

@@ -140,6 +140,9 @@ impl<J: Json> Views<J> {
     }
 
     fn close_ahead(&mut self, below: &mut Below<J>, parent: ViewId, hidden: ViewId) {
+        if self.views[parent].audit.hidden == Some(hidden) {
+            return self.close_audit(below, parent);
+        }
         let ahead = &mut self.views[parent].ahead;
         if let AheadStage::Reading(open) = &mut ahead.stage {
             open.retain(|view| *view != hidden);

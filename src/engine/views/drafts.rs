@@ -1,7 +1,7 @@
 //! The drafts of optimistic inserts, among the rows of a view.
 
 use super::{Below, View, Views};
-use crate::base::{Entry, Tick};
+use crate::base::{Entry, Id, Set, Tick};
 use crate::engine::items::{Destination, Draft, Items, Mode, Stage};
 use crate::json::Json;
 use crate::list::Push;
@@ -20,8 +20,17 @@ impl<J: Json> View<J> {
         draft.into.iter().find(|into| into.list == list && into.params == query.key())
     }
 
+    /// Whether it is for the view's rule to say if the draft shows, and where.
+    pub(super) fn places_by_rule(&self, draft: &Draft<J>) -> bool {
+        self.has_rule && draft.collection == self.collection && draft.into.is_empty()
+    }
+
+    fn may_show(&self, draft: &Draft<J>) -> bool {
+        self.places_by_rule(draft) || self.destination(draft).is_some()
+    }
+
     pub(super) fn drafts<'a>(&self, items: &'a Items<J>) -> impl Iterator<Item = &'a Draft<J>> {
-        items.drafts().iter().filter(|draft| self.destination(draft).is_some())
+        items.drafts().iter().filter(|draft| self.may_show(draft))
     }
 
     /// A feed must not hold back a row that is, or may be, the real item of a draft.
@@ -32,7 +41,11 @@ impl<J: Json> View<J> {
             Stage::Saved(tick) => tick,
             _ => Tick::MAX,
         };
-        if self.is_live { 0 } else { self.drafts(items).map(since).min().unwrap_or(Tick::MAX) }
+        if self.is_live || self.shows_own_move {
+            0
+        } else {
+            self.drafts(items).map(since).min().unwrap_or(Tick::MAX)
+        }
     }
 
     /// Whether a row that is new since `tick`, and still pending, may turn out to be a draft's real item.
@@ -43,20 +56,26 @@ impl<J: Json> View<J> {
         })
     }
 
+    /// Its entries, or those that are `predicted`, with the drafts that name its list.
     pub(super) fn with_drafts(
         &mut self,
         Below { items, orders, .. }: &Below<J>,
+        predicted: Option<Vec<(u64, Entry)>>,
     ) -> Option<Vec<(u64, Entry)>> {
-        self.drafts(items).next()?;
-        let (mut entries, order, mut added) = (self.placed.entries().to_vec(), &self.order, 0);
+        if items.drafts().iter().all(|draft| self.destination(draft).is_none()) {
+            return predicted;
+        }
+        let (mut entries, order, mut added) =
+            (predicted.unwrap_or_else(|| self.placed.entries().to_vec()), &self.order, 0);
+        let shown: Set<Id> = entries.iter().map(|(_, entry)| entry.id.clone()).collect();
         let edges = [self.start == 0 && !order.has_previous, !order.has_next];
         for (draft, into) in items.drafts().iter().filter_map(|draft| Some((draft, self.destination(draft)?)))
         {
-            if entries.iter().any(|(_, entry)| entry.id == *draft.id()) {
+            if shown.contains(draft.id()) {
                 continue;
             }
             // The backend's total has it if another page does, or if that is from after it was saved.
-            let is_counted = orders.has(&self.watches, draft.id())
+            let is_counted = (draft.real.is_some() && orders.has(&self.watches, draft.id()))
                 || matches!(draft.stage, Stage::Saved(tick) if self.has_order_from(tick));
             added += u64::from(!is_counted);
             if let Some(index) = index_of(&into.push, &entries, edges) {
@@ -79,8 +98,10 @@ impl<J: Json> View<J> {
 impl<J: Json> Views<J> {
     /// Whether some view that shows the draft still lacks the rows of an order from after `tick`.
     pub(crate) fn awaits(&self, draft: &Draft<J>, tick: Tick) -> bool {
-        self.views.handles().into_iter().map(|view| &self.views[view]).any(|view| {
-            view.destination(draft).is_some() && (!view.has_order_from(tick) || view.has_waiting_rows())
-        })
+        self.views
+            .handles()
+            .into_iter()
+            .map(|view| &self.views[view])
+            .any(|view| view.may_show(draft) && (!view.has_order_from(tick) || view.has_waiting_rows()))
     }
 }

@@ -1,11 +1,14 @@
 //! Views: what the app watches. Reads and pre-warming are views too, which end by themselves.
 //!
 //! This file has what the app does with a view. `rows.rs` works out what it shows, with
-//! `drafts.rs` and `sweep.rs`.
+//! `drafts.rs` and `sweep.rs`, and for a list with a rule `predict.rs`, `prove.rs` and `audit.rs`.
 //! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
 mod ahead;
+mod audit;
 mod drafts;
+mod predict;
+mod prove;
 mod recent;
 mod rows;
 mod sweep;
@@ -72,6 +75,10 @@ struct View<J> {
     /// What it shows in the place of that, if anything.
     overlay: Option<Placed>,
     sweep: sweep::Sweep,
+    has_rule: bool,
+    /// Whether a write of this tab's has moved a row to its top, which is not to wait behind `newCount`.
+    shows_own_move: bool,
+    audit: audit::Audit<J>,
     /// How many of its rows are deleted, or being deleted.
     gone: u64,
     rows: Vec<rows::Row>,
@@ -93,7 +100,7 @@ struct View<J> {
     /// The jobs that wait for it to settle, and since when.
     waiters: Vec<(Job, Tick)>,
     ahead: ahead::Ahead,
-    /// The view that it reads ahead of, if it is a hidden one.
+    /// The view that it reads ahead of or fetches for, if it is a hidden one.
     parent: Option<ViewId>,
 }
 
@@ -127,6 +134,9 @@ impl<J: Json> View<J> {
             placed: Placed::default(),
             overlay: None,
             sweep: sweep::Sweep::default(),
+            has_rule: false,
+            shows_own_move: false,
+            audit: audit::Audit::default(),
             gone: 0,
             rows: Vec::new(),
             waits: rows::Waits::default(),
@@ -318,6 +328,7 @@ impl<J: Json> Views<J> {
 
     pub(crate) fn unwatch(&mut self, below: &mut Below<J>, handle: ViewId) {
         self.stop_ahead(below, handle);
+        self.close_audit(below, handle);
         self.take_changes(below);
         self.record(below.cx, below.orders, handle);
         let view = &mut self.views[handle];
@@ -337,6 +348,7 @@ impl<J: Json> Views<J> {
         for handle in self.views.handles() {
             if self.views.get(handle).is_some() {
                 self.stop_ahead(below, handle);
+                self.close_audit(below, handle);
             }
         }
         for handle in self.views.handles() {
@@ -368,7 +380,7 @@ impl<J: Json> Views<J> {
     pub(crate) fn check(&mut self, cx: &mut Context<J>, handle: ViewId, force: bool) {
         let (at, tick, view) = (cx.io.now(), cx.io.next_tick(), &mut self.views[handle]);
         view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
-        (view.is_cleared, view.has_refetched) = (false, false);
+        (view.is_cleared, view.has_refetched, view.audit.steps) = (false, false, 0);
         view.rows.iter_mut().for_each(|row| row.check(at, tick));
         // A disk that has failed may work again.
         if force && !cx.storage.is_working() {
@@ -461,9 +473,12 @@ impl<J: Json> Views<J> {
 
     /// Marks the views and rows whose orders and items have changed.
     pub(crate) fn take_changes(&mut self, below: &mut Below<J>) {
-        for handle in if below.items.take_changed_drafts() { self.views.handles() } else { Vec::new() } {
-            if self.views[handle].overlay.is_some() || self.views[handle].drafts(below.items).next().is_some()
-            {
+        for handle in if below.items.take_changed_predictions() { self.views.handles() } else { Vec::new() } {
+            let view = &mut self.views[handle];
+            if view.has_rule {
+                view.must_read_order = true;
+                self.mark_dirty(handle);
+            } else if view.overlay.is_some() || view.drafts(below.items).next().is_some() {
                 self.touch(handle);
             }
         }
@@ -493,6 +508,7 @@ impl<J: Json> Views<J> {
                     let patch = self.evaluate(below, view);
                     patches.extend(patch.filter(|_| self.views[view].parent.is_none()));
                     self.advance_ahead(below, view);
+                    self.audit(below, view);
                 }
             }
         }

@@ -174,7 +174,10 @@ impl<J: Json> View<J> {
     fn lay_over(&mut self, below: &Below<J>) {
         let entries = match self.kind {
             ViewKind::Sweep => Some(self.next_of_sweep()),
-            _ => self.with_drafts(below),
+            _ => {
+                let predicted = self.predict(below);
+                self.with_drafts(below, predicted)
+            }
         };
         match (entries, self.overlay.take()) {
             (Some(entries), old) => self.overlay.insert(old.unwrap_or_default()).set(entries),

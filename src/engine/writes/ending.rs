@@ -3,7 +3,7 @@
 use super::Write;
 use crate::base::{Entry, Id, Set};
 use crate::engine::context::Context;
-use crate::engine::handles::ItemId;
+use crate::engine::handles::{CollectionId, ItemId};
 use crate::engine::items::{Destination, Draft, Items, Stage};
 use crate::json::Json;
 use crate::list::Push;
@@ -32,12 +32,14 @@ pub struct WriteOutcome<J> {
     pub removed: Option<Vec<Entry>>,
     /// For an insert whose row is to stay though it has failed: what it threw.
     pub kept_error: Option<J>,
+    /// Whether the backend has refused it, so that it has changed nothing.
+    pub is_refused: bool,
 }
 
 impl<J> WriteOutcome<J> {
     /// The outcome of a write that only has a `result`, or none.
     pub fn of(result: Option<J>, usage: Usage) -> Self {
-        Self { result, usage, removed: None, kept_error: None }
+        Self { result, usage, removed: None, kept_error: None, is_refused: false }
     }
 }
 
@@ -60,6 +62,35 @@ pub(crate) struct Ending<J> {
 impl<J: Json> Ending<J> {
     fn has_effect(&self) -> bool {
         self.outcome.result.is_some() && !self.write.is_cleared
+    }
+
+    /// The collection, if all that the write has done to its items is known, so that rules can tell
+    /// which orders it concerns.
+    pub(crate) fn known_in(&self) -> Option<CollectionId> {
+        let Self { write, outcome, results } = self;
+        let is_returned = |id: &Id| results.iter().any(|returned| returned.found.entry.id == *id);
+        let is_sure = |returned: &Returned<J>| {
+            !returned.may_have_crossed && (write.ids.is_empty() || write.up_to_date.contains(&returned.item))
+        };
+        let has_results = outcome.usage != Usage::Ignore
+            && !results.is_empty()
+            && results.iter().all(is_sure)
+            && write.ids.iter().all(is_returned);
+        let is_known = if write.removes {
+            outcome.result.is_some() && write.up_to_date.len() == write.ids.len()
+        } else {
+            has_results
+        };
+        (outcome.is_refused || is_known).then_some(write.collection)
+    }
+
+    /// Tells the lists that have a rule of what an insert has made. Its `draft` stands in for an item that is not stored.
+    pub(crate) fn note_inserts(&self, cx: &Context<J>, items: &mut Items<J>, draft: Option<J>) {
+        for made in self.results.iter().filter(|_| self.write.ids.is_empty()) {
+            let item = if self.outcome.usage == Usage::Store { Some(&made.value) } else { draft.as_ref() };
+            item.into_iter()
+                .for_each(|item| items.note_insert(cx, self.write.collection, &made.found.entry, item));
+        }
     }
 
     /// The IDs for which it has succeeded.

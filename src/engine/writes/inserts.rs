@@ -61,6 +61,7 @@ pub(super) fn draft<J: Json>(
         collection,
         key: spec.text_at("key").unwrap_or_default().into(),
         item: shown,
+        copy: item.clone(),
         into: into.to_vec(),
         mark: spec.text_at("matchBy").map(mark).transpose()?,
         stage: Stage::Saving,

@@ -32,9 +32,7 @@ pub(super) struct Write<J> {
     removes: bool,
     /// For an insert: where its item goes.
     into: Vec<Destination<J>>,
-    /// Whether its result is merged.
-    merges: bool,
-    /// For such a write: the items whose copies had every change when it began.
+    /// The items whose copies had every change when it began.
     up_to_date: Set<ItemId>,
     began: Tick,
     /// Whether the scope has been cleared since.
@@ -127,7 +125,6 @@ impl<J: Json> Writes<J> {
         let into = inserts::destinations(cx, &text(spec, "collection"), spec)?;
         let draft = inserts::draft(cx, collection, &into, spec)?;
         let write = Write {
-            merges: text(spec, "useResult") == "merge",
             up_to_date: Set::default(),
             ids,
             into,
@@ -164,15 +161,18 @@ impl<J: Json> Writes<J> {
     /// It is the write's turn. Gives the notices to announce before the app may send it.
     pub(crate) fn begin(&mut self, cx: &Context<J>, items: &Items<J>, number: Job) -> Vec<Notice> {
         let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
-        let merged =
-            write.ids.iter().filter(|_| write.merges).filter_map(|id| items.find(write.collection, id));
-        write.up_to_date = merged.filter(|&item| items.is_up_to_date(cx, item)).collect();
+        let held = write.ids.iter().filter_map(|id| items.find(write.collection, id));
+        write.up_to_date = held.filter(|&item| items.is_up_to_date(cx, item)).collect();
         let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
         for target in write.targets(cx) {
             notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
             notices.push(Notice::Stale(target));
         }
         notices
+    }
+
+    pub(crate) fn collection(&self, number: Job) -> Option<CollectionId> {
+        self.writes.get(&number).map(|write| write.collection)
     }
 
     /// Its first notices have been announced, at `tick`.

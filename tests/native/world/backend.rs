@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use pagefill::base::time;
 use serde_json::{Value, json};
 
+use super::Filter;
+
 /// One state of a post.
 #[derive(Clone, Copy)]
 pub(crate) struct Post {
@@ -81,7 +83,14 @@ impl Backend {
 
     /// `asked` is the step at which the request for it began.
     pub(crate) fn item(id: u64, post: Post, asked: u64) -> Value {
-        json!({ "id": id, "version": post.version, "score": post.score, "asked": asked, "mark": id })
+        let mut item = json!({ "id": id, "version": post.version, "asked": asked, "mark": id });
+        Filter::fill(&mut item, post.score);
+        item
+    }
+
+    /// The IDs of a list that has a rule.
+    pub(crate) fn select(&self, filter: Filter) -> Vec<u64> {
+        filter.select(self.order().into_iter().map(|id| (id, self.post(id).score)))
     }
 
     /// A page around, before or after a post or a cursor.
@@ -145,7 +154,7 @@ impl Backend {
         let edge =
             |key| query.get(key).map(|text| time::parse(&text.replace("%3A", ":")).unwrap().millis() as u64);
         let range = edge("from").unwrap_or(0)..edge("to").unwrap_or(u64::MAX);
-        let mut ids = self.order();
+        let mut ids = self.select(Filter::numbered(number("filter").unwrap_or(0)));
         ids.retain(|&id| {
             range.contains(&self.post(id).score) && number("user").is_none_or(|its| its == user(id))
         });
@@ -193,7 +202,7 @@ pub(crate) const LISTS: [&str; 10] =
     ["offset", "bare", "numbered", "cursor", "link", "last", "whole", "both", "buckets", "merge"];
 
 /// Lists for single tests, and the one inside the merge.
-pub(crate) const OTHER_LISTS: [&str; 3] = ["user", "bare-numbered", "unscored"];
+pub(crate) const OTHER_LISTS: [&str; 5] = ["user", "bare-numbered", "unscored", "ruled", "ruled-pages"];
 
 /// Those that can go both ways: by ID with and without `{aroundId}`, and by cursor with and without.
 pub(crate) const TWO_WAY_LISTS: [&str; 4] = ["around", "pair", "cursors", "no-anchor"];
@@ -217,6 +226,11 @@ pub(crate) fn list_options(name: &str) -> Value {
         "bare" => ("/ids?offset={offset}&limit={limit}", false, None),
         "numbered" => ("/ids?page={page}&limit={limit}", true, None),
         "bare-numbered" => ("/ids?page={page}&limit={limit}", false, None),
+        "ruled" | "ruled-pages" => {
+            let (key, path) = if name == "ruled" { ("ids", "/ids") } else { ("pages", "/pages") };
+            let url = format!("{path}?filter={{filter}}&offset={{offset}}&limit={{limit}}&list={name}");
+            return json!({ key: { "url": url, "path": "rows", "total": "total" }, "rule": { "$fn": "rule" } });
+        }
         "unscored" => {
             return json!({ "ids": { "url": "/ids?cursor={cursor}&limit={limit}", "path": "rows", "next": "next" } });
         }

@@ -88,6 +88,10 @@ impl Json for Native {
         Self::parse(self.0.as_str()?)
     }
 
+    fn item(&self) -> Option<Self> {
+        Some(self.clone())
+    }
+
     fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         T::deserialize(&*self.0).map_err(|error| Error::config(&[&error.to_string()]))
     }

@@ -3,6 +3,7 @@
 
 pub(crate) mod backend;
 mod disk;
+mod filter;
 mod json;
 mod random;
 mod tab;
@@ -10,12 +11,13 @@ mod tab;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use pagefill::base::{Code, Error};
-use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer, ViewId};
+use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer, ViewId, WriteOutcome};
 use pagefill::source::{Reply, Request};
 use pagefill::store::{Commit, Committed, Ledger, Notice, Record};
 use serde_json::{Value, json};
 
 pub(crate) use backend::Backend;
+pub(crate) use filter::Filter;
 pub(crate) use json::Native;
 pub(crate) use random::{Random, assert_caught, for_seeds};
 pub(crate) use tab::{Shown, Tab};
@@ -252,9 +254,21 @@ impl World {
     /// Gives the write's number, and the job after which it may be sent.
     pub(crate) fn begin_write(&mut self, tab: usize, spec: Value) -> (u32, u32) {
         self.act(tab, |engine| {
-            let number = engine.queue_write(&spec.into()).unwrap();
+            let number = engine.queue_write(&spec.clone().into()).unwrap();
+            spec["ids"][0].as_u64().into_iter().for_each(|id| predict(engine, id));
             (number, engine.begin_write(number))
         })
+    }
+
+    /// Ends a write of the post `id`. Gives the job that ends when that is durable.
+    pub(crate) fn end_write(
+        &mut self,
+        tab: usize,
+        number: u32,
+        id: u64,
+        outcome: WriteOutcome<Native>,
+    ) -> u32 {
+        self.act(tab, |engine| (engine.end_write(number, outcome), predict(engine, id)).0)
     }
 
     pub(crate) fn shown(&self, tab: usize, view: ViewId) -> &Shown {
@@ -528,6 +542,20 @@ impl World {
     pub(crate) fn settle(&mut self) {
         while self.advance(u64::MAX) {}
     }
+}
+
+/// Runs a post's optimistic edits, as `js/host/optimistic.ts` does. Each may give it another score.
+fn predict(engine: &mut Engine<Native>, id: u64) {
+    let edits = engine.edits("posts", &id.to_string());
+    let edited = edits.split_first().map(|(base, edits)| {
+        let mut item = (*base.0).clone();
+        edits
+            .iter()
+            .filter_map(|edit| edit.0["score"].as_u64())
+            .for_each(|score| Filter::fill(&mut item, score));
+        Native::from(item)
+    });
+    engine.predict("posts", &id.to_string(), edited.as_ref());
 }
 
 /// For each ID, a version.

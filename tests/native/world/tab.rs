@@ -155,8 +155,10 @@ impl Tab {
             let mut rows = current.filter(|row| *row.id == **key).peekable();
             let is_fresh =
                 rows.peek().is_some() && rows.all(|row| row.state == RowState::Ready && !row.stale);
+            // Rows that contradict a rule are fetched again before the rule is blamed.
+            let may_audit = self.views.values().any(|view| view.spec["query"]["rule"].is_object());
             assert!(
-                !is_fresh || self.is_forcing || self.failed.contains(key),
+                !is_fresh || may_audit || self.is_forcing || self.failed.contains(key),
                 "promise 1: {key} is fresh, but asked for"
             );
         }

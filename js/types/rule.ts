@@ -1,0 +1,63 @@
+/** What a rule can compare. A string in ISO 8601 compares as a time. */
+type Scalar = string | number | boolean | Date;
+
+/** A time may be given as a date, and a number as the text of a URL's param. */
+type Given<V> = V extends Date ? Date | string : V extends number ? V | `${number}` : string extends V ? V | Date : V;
+
+/** What must hold of a single value. `undefined` drops a condition. */
+export interface Conditions<V> {
+  in?: readonly Given<V>[] | undefined;
+  /** A value, or an array of them. */
+  not?: Given<V> | readonly Given<V>[] | undefined;
+  gt?: Given<NonNullable<V>> | undefined;
+  gte?: Given<NonNullable<V>> | undefined;
+  lt?: Given<NonNullable<V>> | undefined;
+  lte?: Given<NonNullable<V>> | undefined;
+}
+
+type Nothing<V> = V extends null | undefined ? null : never;
+
+/** Each dotted path of `T` up to four keys deep, with its values, and whether it goes through an array. */
+type Paths<T, Prefix extends string = '', Depth extends unknown[] = [], Many = false, Null = never> = Depth['length'] extends 4
+  ? never
+  : {
+      [K in keyof T & string]-?: Leaf<NonNullable<T[K]>, `${Prefix}${K}`, Depth, Many, Null | Nothing<T[K]>>;
+    }[keyof T & string];
+
+type Leaf<V, Path extends string, Depth extends unknown[], Many, Null> = [V] extends [Scalar]
+  ? { path: Path; value: V | Null; many: Many }
+  : [V] extends [readonly (infer Element)[]]
+    ? Leaf<NonNullable<Element>, Path, Depth, true, never>
+    : { path: Path; value: Null; many: Many } | Paths<V, `${Path}.`, [...Depth, 0], Many, Null>;
+
+interface AnyPath {
+  path: string;
+  value: Scalar | null;
+  many: boolean;
+}
+
+type PathsOf<T> = unknown extends T ? AnyPath : Extract<Paths<T>, { path: string; value: unknown }>;
+
+/** For each path, its value, `null`, or conditions. All must hold. */
+export type Where<T> = {
+  [P in PathsOf<T> as P['path']]?:
+    | (false extends P['many'] ? Given<P['value']> | Conditions<P['value']> : never)
+    | (true extends P['many'] ? { has?: Given<P['value']> | undefined } : never)
+    | undefined;
+};
+
+/** One key of a sort, such as `{ votes: 'desc' }`. */
+export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? P['path'] : never]?: 'asc' | 'desc' };
+
+/** What the backend does with a list's params. */
+export interface Rule<T = unknown> {
+  where?: Where<T> | undefined;
+  /** The keys of the sort. End with a unique one, or rows that tie are not predicted. */
+  orderBy?: readonly SortKey<T>[] | undefined;
+  /** Whether the backend filters further, as in a text search. Rows then only leave. */
+  partial?: boolean | undefined;
+  /** Where nulls sort: as the lowest value (SQLite, MySQL), the highest (PostgreSQL), or always at one end. */
+  nulls?: 'low' | 'high' | 'first' | 'last' | undefined;
+  /** How text compares: by code points, or the same with no regard to the case of `A` to `Z`. */
+  text?: 'binary' | 'nocase' | undefined;
+}
