@@ -18,7 +18,5 @@ export default defineConfig(
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
-  // Their dead code is what they are for.
-  { files: ['js/for-bundlers*.ts'], rules: { 'no-constant-condition': 'off' } },
   { files: ['tests/**/*.{ts,tsx}'], extends: [typescript.configs.recommended] },
 );

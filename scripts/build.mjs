@@ -15,6 +15,8 @@ const FILES = {
   react: 'js/bindings/react.ts',
   vue: 'js/bindings/vue.ts',
   tanstack: 'js/bindings/tanstack.ts',
+  'ag-grid': 'js/bindings/ag-grid.ts',
+  mui: 'js/bindings/mui.ts',
   devtools: 'js/devtools/index.ts',
 };
 const DECLARATIONS = ['index.d.ts', 'inline.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
@@ -69,7 +71,7 @@ async function buildScripts() {
     bundle: true,
     format: 'esm',
     target: 'es2022',
-    external: ['react', 'vue'],
+    external: ['react', 'vue', '@mui/x-data-grid'],
     plugins: [engineChunk],
     write: false,
   });

@@ -1,6 +1,7 @@
 // Options are checked here and not in Rust, because a wrong one must throw before the engine loads.
 
 import { PagefillError } from '../base/error.js';
+import { INSPECT } from '../base/inspect.js';
 import { isId, isObject, plainCopy, show, tagOf } from '../base/values.js';
 import type { Id } from '../types/index.js';
 
@@ -60,6 +61,11 @@ const key: Check = [
 ];
 export const id: Check = [isId, 'a string or an exact integer'];
 const test = shape({ path: text, equals: anything }, 'path');
+const arrayOf = (one: Check): Check => [
+  (all, where) => Array.isArray(all) && all.every((own) => one[0](own, where)),
+  `an array, each ${one[1]}`,
+];
+const collection: Check = [(value) => INSPECT in Object(value), 'a collection'];
 const locator = either(text, shape({ header: token }, 'header'));
 const between = (least: number, most: number): Check => [
   (value, where) =>
@@ -94,13 +100,11 @@ const source = (checks: Checks) =>
           'an object of header names and strings',
         ],
         path: text,
-        ok: either(test, [
-          (tests, where) => Array.isArray(tests) && tests.every((one) => test[0](one, where)),
-          'an array of them',
-        ]),
+        ok: either(test, arrayOf(test)),
         omitsEmpty: flag,
         idField: key,
         unwrap: text,
+        also: arrayOf(shape({ into: collection, path: text, where: test }, 'into', 'path')),
         ...checks,
       },
       'url',
@@ -117,6 +121,8 @@ const listSource = source({
   entryMeta: text,
   keepOrigin: flag,
   firstPage: whole(0),
+  firstCursor: either(text, type('number')),
+  reversed: either(flag, shape({ next: name, previous: name }, 'next', 'previous')),
   maxLimit: whole(1),
   endStatus: statuses,
 });
@@ -155,6 +161,7 @@ export const collectionOptions = shape({
   }),
   idField: [(value, where) => value && key[0](value, where), key[1]],
   changesWith: object,
+  embeds: object,
   versionField: name,
   parse: callable,
   replicaLag: amount,
@@ -176,7 +183,13 @@ export const listOptions = shape({
 });
 
 /** The engine checks what is inside `where` and `orderBy`. */
-export const rule = shape({ where: object, orderBy: array, partial: flag, nulls: oneOf('low', 'high', 'first', 'last'), text: oneOf('binary', 'nocase') });
+export const rule = shape({
+  where: object,
+  orderBy: array,
+  partial: flag,
+  nulls: oneOf('low', 'high', 'first', 'last'),
+  text: oneOf('binary', 'nocase'),
+});
 
 const initialData = shape(
   { items: array, total: whole(0), next: anything, updatedAt: amount, meta: anything, entryMeta: array },

@@ -1,4 +1,5 @@
 import { INSPECT, type Linked } from '../base/inspect.js';
+import type { Definition } from '../base/spec.js';
 import * as checks from './check.js';
 import { check, checkIds, copyArgument, refuse } from './check.js';
 import { idOf } from './initial.js';
@@ -28,8 +29,15 @@ export function defineCollection(
     options.changesWith &&
     ownerOf(runtime, options.changesWith, `collection("${name}").changesWith`).definition.collection;
   if (changesWith === name) refuse(`collection("${name}").changesWith must be another collection`);
+  const embeds = Object.entries(options.embeds ?? {}).map(([path, other]): [string, Definition] => {
+    const { definition } = ownerOf(runtime, other, `collection("${name}").embeds.${path}`);
+    const leadsBack = (own: Definition): unknown =>
+      own.collection === name || own.embeds?.some(([, next]) => leadsBack(next));
+    return leadsBack(definition) ? refuse(`collection("${name}") cannot embed itself`) : [path, definition];
+  });
   const definition = runtime.define({
     collection: name,
+    embeds,
     list: undefined,
     options: { ...options },
     engineOptions: copyArgument(() => ({ ...options, items, changesWith }), `collection("${name}")`),

@@ -23,7 +23,7 @@ export interface Owner {
   runtime: Runtime;
   definition: Definition;
   /** The relations of `include`. */
-  includes: { name: string; from: Owner; by?: string; many?: boolean }[];
+  includes: { name: string; from: Owner; by?: string; many?: boolean; isEmbedded?: boolean }[];
 }
 
 /** Whether this is a browser's window or worker. Servers have many of their globals, and serve many users. */

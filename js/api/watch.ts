@@ -6,7 +6,7 @@ import type { Spec } from '../base/spec.js';
 import type { InitialData, Snapshot } from '../types/index.js';
 import { copyArgument } from './check.js';
 import { Display } from './display.js';
-import { Includes } from './include.js';
+import { Includes, relationsOf } from './include.js';
 import { mayShow } from './initial.js';
 import type { Owner } from './runtime.js';
 import type { Session } from './session.js';
@@ -42,7 +42,7 @@ export class Watch implements Viewer {
     this.#owner = owner;
     this.#data = data;
     this.#isRead = isRead;
-    if (owner.includes.length) {
+    if (relationsOf(owner).length) {
       this.#includes = new Includes(owner, (owner, spec) =>
         Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }),
       );
@@ -120,7 +120,7 @@ export class Watch implements Viewer {
     const { loader, notifier } = this.#owner.runtime;
     const [session, { spec }, depth] = [this.#session, this, this.#depth];
     if (!session || session.host) return false;
-    if (spec.ids?.length === 0 || this.#data || !session.headStart) return (loader.soon(), false);
+    if (spec.ids?.length === 0 || spec.embedded || this.#data || !session.headStart) return (loader.soon(), false);
     const showing = session.headStart.show(spec, depth || spec.count!, (rows) => {
       if (this.#session !== session || this.spec !== spec || this.#depth !== depth) return;
       this.touch();
@@ -201,6 +201,11 @@ export class Watch implements Viewer {
       if (this.#includes) this.current();
       this.onChange?.();
     });
+  }
+
+  /** Whether it waits for the engine to read the disk. */
+  isReading(): boolean {
+    return !!this.#session?.host && this.#display.rows.status.reading;
   }
 
   rowsToPatch(): Rows {

@@ -75,7 +75,7 @@ function describe({ runtime, definition }: Owner, kind: Write['kind'], ids: unkn
     write.draft = { key, item, copy: plainCopy(optimistic) };
   }
   if (write.draft && !into?.length && !runtime.catalog.hasRules(collection))
- refuse('an optimistic insert needs `into`, the lists to show it in, or a list with a `rule`');
+    refuse('an optimistic insert needs `into`, the lists to show it in, or a list with a `rule`');
   if (!write.draft && (write.matchBy || write.keepOnError)) refuse('`matchBy` and `keepOnError` need `optimistic`');
   if (into?.some((list) => list.collection !== collection)) refuse(`insert.into must hold lists of ${collection}`);
   if (write.ids.some((id) => `${id}`.startsWith('pagefill-draft-')))

@@ -6,11 +6,19 @@ import { valueAt } from '../base/json.js';
 import { type Cell, Rows } from '../base/rows.js';
 import type { Scope } from '../base/scope.js';
 import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
-import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, makeRequest } from '../base/transport.js';
+import {
+  type Callable,
+  callOutcome,
+  fetchOutcome,
+  keyOfCall,
+  keyOfRequest,
+  makeRequest,
+  type Outcome,
+} from '../base/transport.js';
 import { isObject } from '../base/values.js';
 import type { Id } from '../types/index.js';
 import { type Listed, loadIds } from './pages.js';
-import { bodyOf, entriesOf, type Entry } from './reply.js';
+import { bodyOf, entriesOf, type Entry, passes } from './reply.js';
 import { type Described, fillItems, type Http, uses } from './request.js';
 import { readStored, type StoredView, type Wanted } from './stored.js';
 import { COLLECTION, need, needOnly } from './understood.js';
@@ -41,6 +49,7 @@ export class HeadStart {
   /** It shows and sends nothing more once the engine runs. */
   #isStopped = false;
   readonly #pages = new Map<string, EarlyRequest>();
+  readonly #sideLoaded = new Map<string, Entry>();
   readonly #batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
   readonly #readDisk;
   readonly #scope: Scope;
@@ -74,6 +83,7 @@ export class HeadStart {
   /** Something has changed, so no later view is given an earlier page. */
   forgetPages(): void {
     this.#pages.clear();
+    this.#sideLoaded.clear();
   }
 
   /**
@@ -104,7 +114,9 @@ export class HeadStart {
         // Two sources may be called with the same argument.
         const key = JSON.stringify([spec.collection, spec.list]) + request.key;
         if (!this.#pages.has(key)) (this.#pages.set(key, request.send()), this.onPage(this.#pages.get(key)!));
-        return this.#pages.get(key)!.ended;
+        return this.#pages
+          .get(key)!
+          .ended.then((outcome) => this.#keepSideLoaded(outcome, list.options.pages ?? list.options.ids));
       });
     }
 
@@ -152,7 +164,8 @@ export class HeadStart {
       return null;
     const isEmpty = database.created.then(() => ((this.isDiskEmpty = true), null));
     const stored = await Promise.race([this.#readDisk({ spec, orderSince, itemsSince }), isEmpty]);
-    need(stored !== undefined);
+    // Only the engine can tell whether what a stored item embeds has changed since.
+    need(stored !== undefined && !(collection.embeds?.length && stored?.cells.some(Array.isArray)));
     return stored;
   }
 
@@ -164,8 +177,22 @@ export class HeadStart {
     return cell;
   }
 
-  /** An item, from a batch of all that are wanted in this tick. */
-  #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
+  #keepSideLoaded(outcome: Outcome, source: unknown): Outcome {
+    for (const { into, path, where } of (source as Described).also ?? []) {
+      const collection = this.#scope.shared.catalog.find(into.name)!;
+      const records = [valueAt(bodyOf(outcome, {}), path) ?? []]
+        .flat()
+        .filter((record) => !where || passes(record, where));
+      for (const entry of entriesOf(records, {}, collection, true))
+        this.#sideLoaded.set(JSON.stringify(into.name) + entry.id, entry);
+    }
+    return outcome;
+  }
+
+  /** An item that came beside a page, or else one from a batch of all that are wanted in this tick. */
+  #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> | Entry {
+    const known = this.#sideLoaded.get(JSON.stringify(collection.collection) + id);
+    if (known) return known;
     if (!this.#batchers.has(collection)) {
       const asked = new Map<string, Promise<Entry | undefined>>();
       const join = gathering(

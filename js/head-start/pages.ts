@@ -70,7 +70,7 @@ export async function loadIds(
   const goesBack = around !== undefined || maxRows < Infinity;
   need(count && depth <= maxRows && pagingOf(other, list.options.paging) === paging);
   // On its way to a later page, the engine asks for IDs alone.
-  need(byPosition || !start || !keys[1]);
+  need((byPosition && isSized) || !start || !keys[1]);
   need(!goesBack || (paging === 'cursor' && (isCall || http.previous || uses(http, 'firstId'))));
 
   /** Asks for one page. `token` has the values that say where a page by cursor starts. */
@@ -79,11 +79,15 @@ export async function loadIds(
     const page = offset / limit + (http.firstPage ?? 1);
     // A param that is left out may be a misspelt one, unless all that are given are in use.
     const mayLack = Object.keys(params).every((name) => uses(http, name));
-    need(!(limit > http.maxLimit!) || !isSized);
+    need((!(limit > http.maxLimit!) || !isSized) && !(http.reversed && token.firstId));
+    const fixed = {
+      ...(!Object.keys(token).length && { cursor: http.firstCursor }),
+      ...(isObject(http.reversed) && { direction: http.reversed.next }),
+    };
     const request =
       typeof source === 'function'
         ? source
-        : fill(http, { ...params, ...NO_TOKEN, page, ...argument }, undefined, mayLack);
+        : fill(http, { ...params, ...NO_TOKEN, ...fixed, page, ...argument }, undefined, mayLack);
     const outcome = await send(next ? { ...(request as Http), url: next } : request, argument);
     const body = bodyOf(outcome, http);
     const isEnvelope = isCall && isObject(body);

@@ -4,7 +4,7 @@ import { idAt, mayBeWide, valueAt } from '../base/json.js';
 import type { Definition } from '../base/spec.js';
 import { MAX_REPLY_BYTES, type Outcome } from '../base/transport.js';
 import { isId, isObject } from '../base/values.js';
-import type { Id } from '../types/index.js';
+import type { Id, Test } from '../types/index.js';
 import type { Described } from './request.js';
 import { need } from './understood.js';
 
@@ -20,14 +20,16 @@ export interface Entry {
   meta?: string | undefined;
 }
 
+export function passes(root: unknown, test: Test): boolean {
+  const found = valueAt(root, test.path) ?? null;
+  return 'equals' in test ? found === test.equals : found !== null;
+}
+
 /** The JSON of a reply. */
 export function bodyOf({ response, text, bytes, body }: Outcome, { ok = [] }: Described): unknown {
   const json: unknown =
     response?.status === 200 && bytes! <= MAX_REPLY_BYTES && !mayBeWide(text!) ? JSON.parse(text!) : body;
-  for (const test of [ok].flat()) {
-    const found = valueAt(json, test.path) ?? null;
-    need('equals' in test ? found === test.equals : found !== null);
-  }
+  need([ok].flat().every((test) => passes(json, test)));
   return json;
 }
 

@@ -20,17 +20,17 @@ const encode = (text: string) =>
 
 /** Whether any template of the source has this placeholder. */
 export const uses = ({ url, body, headers }: Described, name: string): boolean =>
-  JSON.stringify([url, body, headers]).includes(`{${name}}`);
+  JSON.stringify([url, body, headers]).replaceAll('*}', '}').includes(`{${name}}`);
 
 /** The request for these `values`. `ids` is how `{ids}` is spelt inside a text. */
 export function fill(source: Described, values: Params, ids?: string, mayLack = false): Http {
   const valueOf = (name: string) => (need(mayLack || name in values), values[name]);
   /** Gives nothing if a value is null. */
-  const text = (template: string, spell = (text: string) => text) => {
-    need(!/\{\{|\{[\w$-]*[.$\x80-\uffff-][^\s{}"]*\}|\{_/.test(template));
+  const text = (template: string, spell = (text: string) => text, own: Params = {}) => {
+    need(!/\*\}|\{\{|\{[\w$-]*[.$\x80-\uffff-][^\s{}"]*\}|\{_/.test(template));
     let isWhole = true;
     const filled = template.replace(PLACEHOLDER, (_, name: string) => {
-      const value = valueOf(name);
+      const value = own[name] ?? valueOf(name);
       isWhole &&= value != null;
       const part = (one: unknown) => {
         const own = one instanceof Date ? one.toJSON() : one;
@@ -50,7 +50,12 @@ export function fill(source: Described, values: Params, ids?: string, mayLack = 
 
   const [, path, query] = /^([^?]*)(?:\?(.*))?$/s.exec(source.url as string)!;
   const filled = text(path!, (part) => (need(/[^.]/.test(part)), encode(part)));
-  const parameters = query?.split('&').flatMap((parameter) => text(parameter, encode) ?? []) ?? [];
+  const parameters = (query?.split('&') ?? []).flatMap((parameter) => {
+    const name = /\{(\w+)\*\}/.exec(parameter)?.[1];
+    need(name !== 'ids');
+    const each = name ? [valueOf(name) ?? []].flat().map((value) => ({ [name]: value ?? 'null' })) : [{}];
+    return each.flatMap((own) => text(parameter.replace('*}', '}'), encode, own) ?? []);
+  });
   const body = source.body ? JSON.stringify(json(source.body)) : undefined;
   const headers = Object.entries(source.headers ?? {}).flatMap(([name, template]) => {
     const value = text(template);

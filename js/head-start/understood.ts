@@ -1,12 +1,12 @@
 // The options that the head start understands. A view with any other is left to the engine.
 
 const FRESHNESS = 'staleTime maxAge minRefreshInterval refetchInterval persist readAhead';
-const HTTP = 'url method body headers path ok omitsEmpty idField unwrap';
+const HTTP = 'url method body headers path ok also omitsEmpty idField unwrap';
 
-export const COLLECTION = `${FRESHNESS} items idField changesWith versionField parse replicaLag trustVersionFor`;
+export const COLLECTION = `${FRESHNESS} items idField embeds changesWith versionField parse replicaLag trustVersionFor`;
 export const LIST = `${FRESHNESS} ids pages paging scoreField order rule`;
 export const ITEM_SOURCE = `${HTTP} each join maxBatch maxUrlLength concurrency missingStatus`;
-export const LIST_SOURCE = `${HTTP} total next hasMore previous hasPrevious meta entryMeta keepOrigin firstPage maxLimit endStatus`;
+export const LIST_SOURCE = `${HTTP} total next hasMore previous hasPrevious meta entryMeta keepOrigin firstPage firstCursor reversed maxLimit endStatus`;
 
 /** Leaves the view to the engine, unless this holds. */
 export function need(condition: unknown): asserts condition {

@@ -11,7 +11,9 @@ function edited([id, text]: Cell, edits: Edit[], parse = (raw: unknown) => raw):
   try {
     const before = parse(JSON.parse(text)) as Item;
     const after = plainCopy(edits.reduce((item, edit) => edit(item, id), parse(JSON.parse(text)))) as Item;
-    const changed = Object.entries(after).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]));
+    const changed = Object.entries(after).filter(
+      ([key, value]) => JSON.stringify(value) !== JSON.stringify(before[key]),
+    );
     return { ...(JSON.parse(text) as Item), ...Object.fromEntries(changed) };
   } catch {
     // The row shows that `parse` has refused it.

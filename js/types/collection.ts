@@ -11,6 +11,8 @@ export interface CollectionOptions<T> extends Freshness {
   idField?: string | readonly string[];
   /** A collection whose items are the same things, such as their summaries. A change of either reaches both. */
   changesWith?: Relation['from'];
+  /** For each path at which an item holds a record or an array of them, their collection. */
+  embeds?: Record<string, Relation['from']>;
   /** The path of a number or timestamp that grows with each edit. */
   versionField?: string;
   /** How long a matching version in an ID page keeps a copy fresh: for ever by default. */
@@ -59,7 +61,7 @@ export interface Relation<U = unknown> {
   from: { readonly name: string; get(id: Id): Promise<U | undefined> };
   /** The path of its ID in the item. By default, it has the item's own ID. */
   by?: string;
-  /** Whether there is an array of IDs at `by`. */
+  /** Whether `by` finds many IDs: an array of them, or one in each element of an array, as `labels.id` does. */
   many?: boolean;
 }
 

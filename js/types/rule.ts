@@ -18,7 +18,13 @@ export interface Conditions<V> {
 type Nothing<V> = V extends null | undefined ? null : never;
 
 /** Each dotted path of `T` up to four keys deep, with its values, and whether it goes through an array. */
-type Paths<T, Prefix extends string = '', Depth extends unknown[] = [], Many = false, Null = never> = Depth['length'] extends 4
+type Paths<
+  T,
+  Prefix extends string = '',
+  Depth extends unknown[] = [],
+  Many = false,
+  Null = never,
+> = Depth['length'] extends 4
   ? never
   : {
       [K in keyof T & string]-?: Leaf<NonNullable<T[K]>, `${Prefix}${K}`, Depth, Many, Null | Nothing<T[K]>>;

@@ -13,6 +13,16 @@ export interface Test {
 /** A dotted path into the body, or a response header. */
 export type Locator = string | { header: string };
 
+/** Where a reply has the records of another collection. */
+export interface SideLoaded {
+  /** Their collection. */
+  into: { readonly name: string; get(id: Id): Promise<unknown> };
+  /** The dotted path to them, from the reply's root. */
+  path: string;
+  /** Which of those there to take. All by default. */
+  where?: Test;
+}
+
 /** What every description of an HTTP request has. Strings may hold `{placeholders}`. */
 export interface HttpSource<P> {
   /** The URL's template, or a function of the params that returns one. */
@@ -31,6 +41,8 @@ export interface HttpSource<P> {
   omitsEmpty?: boolean;
   /** Overrides the collection's `idField`. */
   idField?: string | readonly string[];
+  /** The records that come beside the rows. */
+  also?: readonly SideLoaded[];
 }
 
 /** How to fetch items by ID over HTTP: with `{ids}` in batches, or with `{id}` one by one. */
@@ -73,6 +85,10 @@ export interface HttpListSource<P> extends HttpSource<P> {
   keepOrigin?: boolean;
   /** The number of the first page: 1 by default. */
   firstPage?: number;
+  /** The `{cursor}` of the first page, such as Solr's `'*'`. */
+  firstCursor?: string | number;
+  /** Whether the page before comes as a page of the reversed list. An object gives the values of `{direction}`. */
+  reversed?: boolean | { next: string; previous: string };
   /** The largest page that the backend serves. */
   maxLimit?: number;
   /** Statuses that mean "past the end". On the first page, only 404 and 416 can. */

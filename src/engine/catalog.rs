@@ -80,6 +80,8 @@ pub(crate) struct Collection<J> {
     pub(crate) changes_with: Option<CollectionId>,
     /// The other collections that `changesWith` ties to this one, however indirectly.
     pub(crate) partners: Vec<CollectionId>,
+    /// The paths at which its items hold the records of other collections.
+    pub(crate) embeds: Rc<[(Path, CollectionId)]>,
     pub(crate) lists: Vec<ListId>,
     /// Whether any of those has had a rule.
     pub(crate) has_rules: bool,
@@ -277,6 +279,7 @@ impl<J: Json> Catalog<J> {
             trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
             changes_with: partner.and_then(|name| self.find_collection(&name)),
             partners: Vec::new(),
+            embeds: Rc::default(),
             lists: Vec::new(),
             has_rules: false,
         }
@@ -286,10 +289,17 @@ impl<J: Json> Catalog<J> {
     pub(crate) fn define_collection(&mut self, name: &str, options: &J) -> Result<CollectionId, Error> {
         let policy = self.settings.policy.with(&options.decode()?);
         let handle = self.collection_named(name);
+        let mut embeds = Vec::new();
+        for given in options.member("embeds").iter() {
+            for (path, other) in given.keys().into_iter().zip(given.values()) {
+                embeds.push((Path(path), self.collection_named(&other.text_at("name").unwrap_or_default())));
+            }
+        }
         let (lists, has_rules) = (self[handle].lists.clone(), self[handle].has_rules);
         let collection = Collection {
             lists,
             has_rules,
+            embeds: embeds.into(),
             ..self.collection(name, policy, &options.decode()?, Some(options))
         };
         let is_tied = collection.changes_with.is_some() || !self[handle].partners.is_empty();

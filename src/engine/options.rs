@@ -171,4 +171,7 @@ pub(crate) struct ViewSpec {
     /// Whether it warms rows that a view is about to show.
     #[tsify(optional)]
     pub(crate) warms: Option<bool>,
+    /// Whether it follows the records that another view's items embed.
+    #[tsify(optional)]
+    pub(crate) embedded: Option<bool>,
 }

@@ -193,7 +193,7 @@ impl Span {
         }
     }
 
-    fn join_by_token(&mut self, ask: &Ask, stretch: &Stretch, segment: Segment) -> Result<(), Error> {
+    fn join_by_token(&mut self, ask: &Ask, stretch: &Stretch, mut segment: Segment) -> Result<(), Error> {
         let (side, mut entries) = (ask.side(), &stretch.entries[..]);
         let mut detour = self.edges[side].detour.take();
         if detour.is_some() && ask.is_head() && !entries.iter().any(|entry| self.has(&entry.id)) {
@@ -202,6 +202,7 @@ impl Span {
             self.ends[Side::Before] = true;
         }
         if detour.is_some() {
+            segment.tokens[side.opposite()] = None;
             // What is new among the known rows does not belong at the edge.
             let is_known = |entry: &Entry| self.has(&entry.id);
             entries = match side {

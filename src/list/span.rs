@@ -163,6 +163,10 @@ impl Span {
     pub fn add(&mut self, side: Side, entries: &[Entry], mut segment: Segment) {
         let new: Vec<Entry> = entries.iter().filter(|entry| self.admit(entry)).cloned().collect();
         segment.len = new.len();
+        if new.len() < entries.len() {
+            // It would lead on from beyond the entries that this segment is left with.
+            segment.tokens[side.opposite()] = None;
+        }
         if self.entries.is_empty() {
             segment.stamp = self.segments.pop().map_or(segment.stamp, |old| old.stamp.oldest(segment.stamp));
         } else if new.is_empty() {
@@ -313,6 +317,7 @@ impl Span {
             pieces.reverse();
         }
         let (count, mut is_doubted) = (self.count(), !is_adjacent);
+        let oldest = self.segments.iter().map(|own| own.stamp.lease).min();
         for (range, segment) in pieces {
             let (entries, mut segment) = (&part.entries[range], segment.clone());
             let moved = entries.iter().filter(|entry| self.has(&entry.id)).count();
@@ -320,6 +325,8 @@ impl Span {
                 (segment.skew, segment.chunk) = (segment.skew + shift, None);
             }
             segment.chunk = segment.chunk.filter(|_| moved == 0);
+            // A row that only an older segment has elsewhere may well belong here.
+            is_doubted |= moved > 0 && oldest < Some(segment.stamp.lease);
             if moved < entries.len() {
                 segment.stamp.lease *= u64::from(!std::mem::take(&mut is_doubted));
                 self.add(side, entries, segment);

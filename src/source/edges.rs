@@ -116,12 +116,17 @@ impl<J: Json> Source<J> {
             }
         }
         let more;
-        (more, resume.values[0]) = self.read_more(side, arrival)?;
+        (more, resume.values[0]) = self.read_more(side, row.is_some(), arrival)?;
         if self.follows_urls(side) && !resume.values[0].json.is_empty() {
             resume.base.clone_from(&arrival.reply.url);
         }
         let leads_on = !resume.values[0].json.is_empty() || (row.is_some() && !self.needs_cursor(side));
         Ok((more, leads_on.then(|| resume.token())))
+    }
+
+    /// The side whose options say how a reply goes on to `side`. A page of the reversed list has them the other way round.
+    fn as_sent(&self, side: Side, way: Way) -> Side {
+        if self.reversed.is_some() && way == Way::Backward { side.opposite() } else { side }
     }
 
     /// A flag speaks only for the way that was asked for: Relay says `false` of the other, and
@@ -131,7 +136,7 @@ impl<J: Json> Source<J> {
         match way.side() {
             Some(asked) if asked != side => None,
             Some(Side::Before) if self.cursors[side].is_none() => own(side).or(own(Side::After)),
-            _ => own(side),
+            _ => own(self.as_sent(side, way)),
         }
     }
 
@@ -152,11 +157,12 @@ impl<J: Json> Source<J> {
     /// What stands in the cursor's place, unless the reply has no such place.
     fn find_cursor(&self, side: Side, Arrival { reply, body, asked, .. }: &Arrival<J>) -> Option<Option<J>> {
         let had_cursor = asked.way == way_to(side) && !asked.values[0].json.is_empty();
-        match &self.cursors[side] {
+        let sent = self.as_sent(side, asked.way);
+        match &self.cursors[sent] {
             // A header that other origins may not read is silence, not the end.
             Some(Locator::Header(name)) if reply.header(name).is_none() && !self.needs_cursor(side) => None,
             Some(locator @ Locator::Header(name)) if locator.is_link() => {
-                Some(reply.header(name).and_then(|links| headers::link(links, side)).map(J::from_text))
+                Some(reply.header(name).and_then(|links| headers::link(links, sent)).map(J::from_text))
             }
             Some(Locator::Header(name)) => Some(reply.header(name).map(J::from_text)),
             Some(Locator::Body(path)) => Some(path.value(*body)),
@@ -176,12 +182,23 @@ impl<J: Json> Source<J> {
     }
 
     /// Whether the reply says that there is more on this side, if it says, and its cursor or URL.
-    fn read_more(&self, side: Side, arrival: &Arrival<J>) -> Result<(Option<bool>, Value), Error> {
+    fn read_more(
+        &self,
+        side: Side,
+        has_rows: bool,
+        arrival: &Arrival<J>,
+    ) -> Result<(Option<bool>, Value), Error> {
         let flag = self.read_flag(side, arrival)?;
         let Some(cursor) = self.find_cursor(side, arrival) else { return Ok((flag, Value::default())) };
         let cursor = cursor.map(|cursor| exact(&cursor, arrival.reply)).unwrap_or_default();
         let has_cursor = !matches!(cursor.json.as_str(), "" | "\"\"" | "false" | "{}" | "[]");
-        let (more, option) = (flag.unwrap_or(has_cursor), CURSOR_OPTIONS[side]);
+        // Solr and Crossref, whose lists begin with a cursor, end them with no rows and the same cursor again.
+        let asked = Some(arrival.asked.values[0].json.clone()).filter(|asked| !asked.is_empty());
+        let is_stuck = self
+            .first_cursor
+            .as_ref()
+            .is_some_and(|first| asked.unwrap_or_else(|| first.json()) == cursor.json);
+        let (more, option) = (flag.unwrap_or(has_cursor && (has_rows || !is_stuck)), CURSOR_OPTIONS[side]);
         let is_url =
             self.cursors[side].as_ref().is_some_and(Locator::is_link) || cursor.json.contains(['/', '?']);
         if cursor.json.len() > MAX_CURSOR_BYTES + 2 {

@@ -54,6 +54,11 @@ pub struct Source<J> {
     path: Path,
     ok: Vec<Test>,
     omits_empty: bool,
+    /// For each entry of `also`: the collection's name, the path and `where`.
+    also: Vec<(String, Path, Option<Test>)>,
+    first_cursor: Option<J>,
+    /// For each side, the value of `{direction}`, if the page before comes as a page of the reversed list.
+    reversed: Option<[String; 2]>,
     /// `hasPrevious` and `hasMore`.
     flags: [Option<Path>; 2],
     keep_origin: bool,
@@ -102,6 +107,23 @@ impl<J: Json> Source<J> {
                     .collect()
             }),
             omits_empty: options.flag_at("omitsEmpty") == Some(true),
+            also: options
+                .values_at("also")
+                .into_iter()
+                .map(|also| {
+                    let name = also.member("into").and_then(|into| into.text_at("name"));
+                    (
+                        name.unwrap_or_default(),
+                        Path(also.text_at("path").unwrap_or_default()),
+                        also.member("where").map(Test::new),
+                    )
+                })
+                .collect(),
+            first_cursor: options.member("firstCursor"),
+            reversed: options
+                .member("reversed")
+                .filter(|reversed| reversed.kind() != Kind::Bool(false))
+                .map(|reversed| ["previous", "next"].map(|key| reversed.text_at(key).unwrap_or_default())),
             flags: ["hasPrevious", "hasMore"].map(path),
             keep_origin: options.flag_at("keepOrigin") == Some(true),
             id_field: Key::of(options),
@@ -140,6 +162,15 @@ impl<J: Json> Source<J> {
             }
         }
         source
+    }
+
+    /// The records that `also` finds in a reply's body, with the name of their collection.
+    pub fn side_loaded<'a>(&'a self, body: &'a J) -> impl Iterator<Item = (&'a str, Vec<J>)> {
+        self.also.iter().map(move |(name, path, test)| {
+            let mut records = path.values(body);
+            records.retain(|record| test.as_ref().is_none_or(|test| test.passes(record)));
+            (name.as_str(), records)
+        })
     }
 
     fn uses(&self, placeholder: &str) -> bool {

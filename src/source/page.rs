@@ -48,6 +48,15 @@ impl<J: Json> Source<J> {
         format!("`{}`", parameter.unwrap_or(&placeholder))
     }
 
+    /// Where `ask` starts.
+    fn resume(&self, ask: &Ask) -> Resume {
+        let mut resume = ask.token.as_deref().and_then(Resume::read).unwrap_or_default();
+        if let Some(first) = self.first_cursor.as_ref().filter(|_| ask.token.is_none()) {
+            resume.values[0] = Value::of(first);
+        }
+        resume
+    }
+
     /// The request for `ask`. `bucket` holds the placeholders of a time bucket.
     pub fn request_page(
         &self,
@@ -55,8 +64,7 @@ impl<J: Json> Source<J> {
         params: &J,
         bucket: &[(&str, String)],
     ) -> Result<Request<J>, Error> {
-        let Resume { base, way, values: place, .. } =
-            ask.token.as_deref().and_then(Resume::read).unwrap_or_default();
+        let Resume { base, way, values: place, .. } = self.resume(ask);
         let follows_urls = way.side().is_some_and(|side| self.follows_urls(side));
         let next = place[0].texts.first().filter(|_| follows_urls).map(|next| (next.clone(), base));
         let mut values = vec![("offset", Value::number::<J>(ask.offset))];
@@ -66,6 +74,12 @@ impl<J: Json> Source<J> {
             Value::number::<J>(ask.limit.into()),
         ));
         values.extend(way.names().into_iter().zip(place));
+        if let Some(directions) = self.reversed.as_ref().filter(|[before, _]| !before.is_empty()) {
+            values.push((
+                "direction",
+                Value::scalar::<J>(&directions[way.side().unwrap_or(Side::After)], false),
+            ));
+        }
         for (name, text) in bucket {
             values.push((name, Value::scalar::<J>(text, false)));
         }
@@ -143,7 +157,10 @@ impl<J: Json> Source<J> {
         let is_empty =
             page.total.is_some_and(|total| total == 0 || (total <= ask.offset && ask.token.is_none()));
         let sent = self.locate(path, &body, is_empty, reply)?;
-        let rows = sent.as_ref().map_or(Ok(Vec::new()), |sent| Self::rows(sent, reply))?;
+        let mut rows = sent.as_ref().map_or(Ok(Vec::new()), |sent| Self::rows(sent, reply))?;
+        if self.reversed.is_some() && ask.goes_back {
+            rows.reverse();
+        }
         if let Some(sent) =
             sent.filter(|sent| sent.kind() == Kind::Array && sent.get(&rows.len().to_string()).is_some())
         {

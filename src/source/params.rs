@@ -50,7 +50,11 @@ impl<J: Json> Source<J> {
             ]));
         }
         let is_used = |key: &String| self.names.iter().any(|name| name == key || split(name, b'.').0 == key);
-        let is_filled = |name: &str| PAGING.contains(&name) || (has_buckets && BUCKETS.contains(&name));
+        let is_filled = |name: &str| {
+            PAGING.contains(&name)
+                || (name == "direction" && self.reversed.is_some())
+                || (has_buckets && BUCKETS.contains(&name))
+        };
         for name in
             self.names.iter().filter(|name| !is_filled(name) && Path::new(name).find(params).is_none())
         {

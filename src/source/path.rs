@@ -33,6 +33,22 @@ impl Path {
         Some(value)
     }
 
+    /// The values at this path, through any arrays on the way and at its end.
+    pub fn values<J: Json>(&self, root: &J) -> Vec<J> {
+        let each = |array: J, rest: &str| {
+            array.values().iter().flat_map(|element| Self::new(rest).values(element)).collect()
+        };
+        match (self.value(root), split(&self.0, b'.')) {
+            (Some(value), _) if value.kind() == Kind::Array => value.values(),
+            (Some(value), _) => vec![value],
+            _ if root.kind() == Kind::Array => each(root.clone(), &self.0),
+            (_, (key, Some(rest))) => {
+                root.get(key).map_or_else(Vec::new, |member| Self::new(rest).values(&member))
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The value at this path, unless it is null.
     pub fn value<J: Json>(&self, root: &J) -> Option<J> {
         self.find(root).filter(|value| value.kind() != Kind::Null)

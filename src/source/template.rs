@@ -55,7 +55,7 @@ pub enum Place {
 /// Gives a placeholder's value, from its name, its place and the fixed text around it.
 pub type Lookup<'a> = &'a dyn Fn(&str, Place, &str) -> Result<Value, Error>;
 
-/// Text with `{name}` placeholders. `{{name}}` is the text `{name}`; other braces are just text.
+/// Text with `{name}` placeholders, and in a URL's query `{name*}`. `{{name}}` is the text `{name}`; other braces are just text.
 #[derive(Default)]
 pub struct Template {
     /// Each placeholder, after the text before it.
@@ -68,7 +68,9 @@ pub struct Template {
 fn placeholder(text: &str) -> Option<(&str, &str)> {
     let (name, rest) =
         span(text, |&byte| byte.is_ascii_alphanumeric() || b"_$.-".contains(&byte) || byte > 127);
-    let starts_well = name.bytes().next().is_some_and(|byte| !byte.is_ascii_digit());
+    let (name, rest) =
+        rest.strip_prefix('*').map_or((name, rest), |rest| (before(text, name.len() + 1), rest));
+    let starts_well = name.bytes().next().is_some_and(|byte| !byte.is_ascii_digit() && byte != b'*');
     Some((name, rest.strip_prefix('}').filter(|_| starts_well)?))
 }
 
@@ -99,7 +101,7 @@ impl Template {
     /// Adds the names of the placeholders to `names`.
     pub fn add_names(&self, names: &mut Vec<String>) {
         for (_, name) in &self.parts {
-            names.push(name.clone());
+            names.push(name.trim_end_matches('*').into());
         }
     }
 
@@ -111,7 +113,7 @@ impl Template {
     /// The name of the placeholder that is the whole template, if one is.
     pub fn only_name(&self) -> Option<&str> {
         match self.parts.as_slice() {
-            [(text, name)] if text.is_empty() && self.tail.is_empty() => Some(name),
+            [(text, name)] if text.is_empty() && self.tail.is_empty() && !name.ends_with('*') => Some(name),
             _ => None,
         }
     }
@@ -126,6 +128,14 @@ impl Template {
         let mut out = String::new();
         let mut complete = true;
         for (text, name) in &self.parts {
+            if name.ends_with('*') && place != Place::Query {
+                return Err(Error::config(&[
+                    "{",
+                    name,
+                    "} repeats a query parameter, so it cannot stand in ",
+                    &self.source,
+                ]));
+            }
             out.push_str(text);
             let value = lookup(name, place, &self.source)?;
             complete &= !value.json.is_empty();
@@ -149,6 +159,31 @@ impl Template {
         Ok(complete.then_some(out))
     }
 
+    /// Fills the template in as a query parameter: once or, with `{name*}`, once for each element of that array.
+    fn fill_parameter(&self, lookup: Lookup) -> Result<Vec<String>, Error> {
+        let Some(name) = self.parts.iter().find_map(|(_, name)| name.strip_suffix('*')) else {
+            return Ok(Vec::from_iter(self.fill(Place::Query, lookup)?));
+        };
+        let Value { texts, spelt, .. } = lookup(name, Place::Query, &self.source)?;
+        if spelt {
+            return Err(Error::config(&[
+                "for a parameter for each ID, write {ids}, with `each: 'id={id}'` and `join: '&'`",
+            ]));
+        }
+        let fill = |text: String| {
+            let element = Value { json: "0".into(), texts: vec![text], spelt: false };
+            let own = |other: &str, place, around: &str| {
+                if other.strip_suffix('*') == Some(name) {
+                    Ok(element.clone())
+                } else {
+                    lookup(other, place, around)
+                }
+            };
+            self.fill(Place::Query, &own).transpose()
+        };
+        texts.into_iter().filter_map(fill).collect()
+    }
+
     /// Fills the template in as a URL. A null value drops its whole query parameter.
     pub fn fill_url(&self, lookup: Lookup) -> Result<String, Error> {
         let (path, mut query) = split(&self.source, b'?');
@@ -162,7 +197,7 @@ impl Template {
         while let Some(rest) = query {
             let parameter;
             (parameter, query) = split(rest, b'&');
-            if let Some(filled) = Self::new(parameter).fill(Place::Query, lookup)? {
+            for filled in Self::new(parameter).fill_parameter(lookup)? {
                 url.push(std::mem::replace(&mut separator, '&'));
                 url.push_str(&filled);
             }

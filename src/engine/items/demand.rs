@@ -20,6 +20,8 @@ pub(crate) struct RowFacts<'a> {
     /// The item's `revoked_at` when the row began. A read does not chase later invalidations.
     pub(crate) began_revoked_at: Tick,
     pub(crate) is_shown: bool,
+    /// Whether an embedded copy is all that it needs.
+    pub(crate) takes_embedded: bool,
     /// The version in the ID page.
     pub(crate) version: &'a Option<Version>,
     /// When the ID page was fetched, unless it has been invalidated since.
@@ -195,6 +197,7 @@ impl<J: Json> Item<J> {
             max_age: collection.policy.max_age,
             revoked_at,
             is_behind: is_behind
+                || (copy.is_embedded() && collection.source.is_some() && !row.takes_embedded)
                 || (row.mode == Mode::Read && is_being_written && copy.stamp.arrived < check.tick),
             is_confirmed: is_listed && !row.is_order_stale,
             is_shown: row.is_shown,
@@ -203,8 +206,9 @@ impl<J: Json> Item<J> {
         let verdict =
             if copy.is_refused && copy.stamp.arrived < check.tick { Verdict::Hidden } else { verdict };
         // A whole page may be from a replica that is behind the disk.
-        let may_lag =
-            self.phase == Phase::Comparing && copy.version.is_some() && self.origin.0 == Served::Network;
+        let may_lag = self.phase == Phase::Comparing
+            && (copy.version.is_some() || copy.is_second_hand())
+            && self.origin.0 == Served::Network;
         ((!may_lag).then_some(verdict), is_listed)
     }
 

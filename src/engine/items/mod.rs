@@ -10,6 +10,7 @@
 //! | `edits.rs`, `drafts.rs` | Optimistic edits; optimistic inserts |
 //! | `moves.rs` | The changes that lists with a rule follow |
 //! | `summaries.rs` | A page's row that has fewer fields than the copy |
+//! | `embeds.rs` | Records that come inside other items, or beside a reply's rows |
 //! | `patches.rs` | Merging some fields into a copy |
 //! | `partners.rs` | `changesWith` |
 //! | `holding.rs` | Whether a page's items are likely to be held |
@@ -19,6 +20,7 @@ mod decide;
 mod demand;
 mod drafts;
 mod edits;
+mod embeds;
 mod fetching;
 mod holding;
 mod moves;
@@ -69,7 +71,7 @@ struct ItemCopy<J> {
     presence: Presence,
     version: Option<Version>,
     stamp: Stamp,
-    /// For a row of a page: a hash of its list's name. Such a row may lack fields.
+    /// For a row of a page: a hash of its list's name. Such a row may lack fields. See also `embeds.rs`.
     list: Option<u64>,
     /// Whether the app's `parse` has refused it.
     is_refused: bool,

@@ -86,8 +86,23 @@ impl<J> ItemCopy<J> {
 }
 
 impl<J: Json> Items<J> {
-    /// Offers an item that has arrived. Gives false if its version lags.
+    /// Offers an item that has arrived, and then the records in it. Gives false if its version lags.
     pub(super) fn offer_found(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        found: Found<J>,
+        stamp: Stamp,
+        served: Served,
+    ) -> bool {
+        let (collection, text) = (self.items[handle].collection, found.text.clone());
+        let is_current = self.offer_alone(cx, handle, found, stamp, served);
+        self.take_embedded(cx, collection, || J::parse(&text.text().filter(|_| is_current)?), stamp);
+        is_current
+    }
+
+    /// The same, without those records.
+    pub(super) fn offer_alone(
         &mut self,
         cx: &mut Context<J>,
         handle: ItemId,
@@ -136,7 +151,10 @@ impl<J: Json> Items<J> {
         let ruling =
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
         let (before, partners_know) = (item.highest_version(), item.is_revoked());
-        let mut wins = matches!(ruling, Ruling::Wins | Ruling::Outranks);
+        let is_open = matches!(ruling, Ruling::Wins | Ruling::Loses);
+        let preferred = is_open.then(|| item.prefer_first_hand(cx, &mut new)).flatten();
+        let mut wins = preferred.unwrap_or(matches!(ruling, Ruling::Wins | Ruling::Outranks));
+        let is_doubted = item.is_revoked() && !partners_know;
         match (&mut item.copy, ruling) {
             (None, _) => {
                 item.origin = (served, tick);
@@ -184,8 +202,12 @@ impl<J: Json> Items<J> {
             if served != Served::Disk || has_grown {
                 self.save(cx, handle);
             }
-        } else if self.keep_fields(cx, handle, &new).is_some() {
+        } else if self.keep_fields(cx, handle, &new).is_some() || is_doubted {
             self.save(cx, handle);
+        }
+        if !partners_know && self.items[handle].copy.as_ref().is_some_and(|copy| copy.stamp.lease == 0) && served == Served::Network {
+            // Its record does not say yet that it is stale, and must not be taken for a better copy.
+            self.items[handle].read_at = self.items[handle].read_at.max(tick);
         }
         self.note_version(cx, handle, before, partners_know || served == Served::Disk);
         self.touch(cx, handle);

@@ -38,7 +38,9 @@ impl<J: Json> Items<J> {
         let is_next = |version: &Version| held.version.as_ref().is_some_and(|held| version.follows(held));
         let is_whole = was_up_to_date && version.as_ref().is_none_or(is_next);
         let stamp = Stamp { lease: if is_whole { cx.io.next_tick() } else { 0 }, ..held.stamp };
-        self.offer_found(cx, handle, found, stamp, Served::Memory);
+        self.offer_alone(cx, handle, found, stamp, Served::Memory);
+        let (collection, now) = (self.items[handle].collection, cx.io.fresh_stamp());
+        self.take_embedded(cx, collection, || Some(fields.clone()), now);
         // A higher version takes on the old copy's lease, but this one may lack a change.
         self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
         Some(())

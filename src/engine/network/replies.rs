@@ -52,6 +52,7 @@ impl<J: Json> Network<J> {
         let (index, flight) = self.flights.live(number)?;
         let (status, retry_after) =
             result.as_ref().map_or((0, None), |reply| (reply.status, reply.retry_after));
+        let body = result.as_ref().ok().and_then(|reply| reply.body.clone());
         let answer = match result
             .and_then(|reply| read(cx, &flight.purpose, &reply).map_err(|error| error.with_body(reply.text)))
         {
@@ -67,6 +68,16 @@ impl<J: Json> Network<J> {
         };
         let flight = self.flights.end(cx, index);
         let (url, stamp) = (flight.request.url(), cx.io.stamp(flight.lease));
+        let source = match &flight.purpose {
+            Purpose::Items { source, .. } => Some(source),
+            Purpose::Page(page) => page.source.as_ref(),
+        };
+        for (name, records) in
+            source.zip(body.as_ref()).into_iter().flat_map(|(source, body)| source.side_loaded(body))
+        {
+            let collection = cx.catalog.collection_named(name);
+            items.take_side_loaded(cx, collection, &records, stamp);
+        }
         match (flight.purpose, answer) {
             (Purpose::Items { collection, batch, .. }, Answer::Items(answers)) => {
                 let (mut again, mut last_error) = (Vec::new(), None);

@@ -171,6 +171,13 @@ impl<J: Json> Orders<J> {
                 );
             };
             let span = &spans[*number];
+            // Fresh rows after the stale ones are asked for only as far as it takes to meet them.
+            let stale = span
+                .segments_at(range.clone())
+                .filter(|(_, own)| orders.need(cx, reading, handle, own.stamp) > Need::Nothing);
+            let end = stale.last().map_or(range.end, |(own, _)| own.end + size.max(2));
+            let range =
+                &(range.start..if reader.options().goes_back() { range.end.min(end) } else { range.end });
             let starts = if reader.reaches_start() {
                 Vec::new()
             } else {

@@ -383,9 +383,12 @@ impl<J: Json> Orders<J> {
         let (want, policy) = (reading.want, cx.catalog[self.orders[order].list].policy);
         let is_checked =
             policy.stale_time == 0.0 && want.kind.is_on_screen() && !want.is_ahead() && !reading.is_composite;
-        is_checked
+        let was_stale = reading.out.state.is_stale;
+        let may_ask = is_checked
             && self.choose_rows(reading, order, true) == self.choose_rows(reading, order, false)
-            && self.may_fetch(cx, reading, order, Need::Refresh, None)
+            && self.may_fetch(cx, reading, order, Need::Refresh, None);
+        reading.out.state.is_stale = was_stale;
+        may_ask
     }
 
     /// Whether to ask for IDs or for whole pages. What somebody waits for takes the fewest round

@@ -129,6 +129,15 @@ impl<J: Json> Orders<J> {
                 .iter_mut()
                 .for_each(|entry| entry.score = entry.score.map(|score| unit.in_millis(number, score)));
         }
+        let (descending, ends) =
+            (cx.catalog[order.list].descending, page.entries.first().zip(page.entries.last()));
+        if pending.ask.goes_back
+            && ends.is_some_and(|(first, last)| first.score != last.score && last.precedes(first, descending))
+        {
+            return Err(Error::config(&[
+                "the page before comes in reverse order: set `reversed` on the source",
+            ]));
+        }
         let is_probe = pending.ask.offset == 0 && order.pager.needs_head(shape);
         let (ask, stretch, stamp) = match order.judge(shape, pending, page, stamp)? {
             Resolution::Take(ask, stretch, stamp) => (ask, stretch, stamp),

@@ -56,6 +56,7 @@ struct View<J> {
     feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     warms: bool,
+    takes_embedded: bool,
     check: Check,
     /// The tick at which it came to want its newest rows.
     wanted_at: Tick,
@@ -123,6 +124,7 @@ impl<J: Json> View<J> {
             is_live: false,
             feed: None,
             warms: false,
+            takes_embedded: false,
             check: Check { at: cx.io.now(), tick, force: 0 },
             wanted_at: tick,
             is_cleared: false,
@@ -277,6 +279,7 @@ impl<J: Json> Views<J> {
             feed,
             refetch_before,
             warms: spec.warms == Some(true),
+            takes_embedded: spec.embedded == Some(true),
             ..view
         }))
     }

@@ -347,6 +347,7 @@ impl<J: Json> View<J> {
             mode: self.mode,
             check: Check { at: row.checked.0, tick: row.checked.1, force: self.check.force },
             began_revoked_at: row.began_revoked_at,
+            takes_embedded: self.takes_embedded,
             is_shown: row.published.state != RowState::Pending,
             version: if predates(below.cx.freshness.reset_at()) {
                 &None

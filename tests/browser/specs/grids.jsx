@@ -1,0 +1,182 @@
+// The real AG Grid and MUI X Data Grid, over a list.
+
+import { DataGrid, useGridApiRef } from '@mui/x-data-grid';
+import { AllCommunityModule, createGrid, ModuleRegistry } from 'ag-grid-community';
+import { agGridSource } from 'pagefill/ag-grid';
+import { useMuiGrid } from 'pagefill/mui';
+import { assert, defer, mountPoint, range, same, setup, slowWrite, SOURCES, test } from '../kit.js';
+import { mount } from './render.jsx';
+
+ModuleRegistry.registerModules([AllCommunityModule]);
+
+const offline = () => Promise.reject(new TypeError('offline'));
+
+/** Resolves once `check` passes. The grids draw in frames of their own. */
+async function drawn(check) {
+  const t = Date.now();
+  while (!check()) { await new Promise(requestAnimationFrame); if (Date.now() - t > 4000) throw new Error('DBG ' + check + document.body.innerText.slice(-300)); }
+}
+
+function posts(source = 'offset', count = 2000) {
+  const kit = setup({ count, list: { ids: { ...SOURCES[source], url: `${SOURCES[source].url}&user={user}` } } });
+  for (const id of [7, 1500]) if (id <= count) kit.backend.edit(id, { user: 1 });
+  return kit;
+}
+
+const save = ({ posts }, { id, title }, write) =>
+  posts.update(id, write, { optimistic: (post) => ({ ...post, title }), useResult: true }).catch(() => {});
+
+/** Each opens its grid on `kit.list`, and gives the same ways to use it. `write` saves an edit. */
+const GRIDS = {
+  async 'AG Grid'(kit, write) {
+    const { element } = mountPoint();
+    element.style.height = '300px';
+    const api = createGrid(element, {
+      columnDefs: [{ field: 'title', editable: true }, { field: 'user', filter: 'agNumberColumnFilter' }],
+      rowModelType: 'infinite',
+      datasource: agGridSource(kit.list, ({ sortModel, filterModel }) => ({ sort: sortModel.length ? 'old' : null, user: filterModel.user?.filter })),
+      getRowId: ({ data }) => `${data.id}`,
+      rowSelection: { mode: 'multiRow', headerCheckbox: false },
+      onCellValueChanged: ({ data }) => save(kit, data, write),
+    });
+    const close = () => api.isDestroyed() || api.destroy();
+    defer(close);
+    const indexOf = (cell) => +cell.closest('[row-index]').getAttribute('row-index');
+    return {
+      element,
+      close,
+      titles: () =>
+        [...element.querySelectorAll('.ag-cell[col-id=title]')].sort((a, b) => indexOf(a) - indexOf(b)).map(({ textContent }) => textContent),
+      sort: () => api.applyColumnState({ state: [{ colId: 'title', sort: 'asc' }] }),
+      filter: (filter) => api.setFilterModel({ user: { filterType: 'number', type: 'equals', filter } }),
+      goTo: (index) => api.ensureIndexVisible(index, 'top'),
+      place: () => api.getVerticalPixelRange().top,
+      total: () => (api.isLastRowIndexKnown() ? api.getDisplayedRowCount() : undefined),
+      select: (id) => api.getRowNode(`${id}`).setSelected(true),
+      selected: () => [...element.querySelectorAll('.ag-row-selected [col-id=title]')].map(({ textContent }) => textContent),
+      edit: (id, title) => api.getRowNode(`${id}`).setDataValue('title', title),
+    };
+  },
+
+  async 'MUI X'(kit, write) {
+    const { element, render } = mount();
+    element.style.height = '400px';
+    const columns = [{ field: 'title', editable: true, valueGetter: (title) => title.trim() }, { field: 'user' }];
+    let api;
+    function Grid() {
+      api = useGridApiRef();
+      const toParams = ({ sortModel, filterModel }) => ({ sort: sortModel.length ? 'old' : null, user: filterModel.items[0]?.value });
+      const grid = useMuiGrid(kit.list, toParams, { pageSize: 25 });
+      return <DataGrid {...grid} apiRef={api} columns={columns} checkboxSelection processRowUpdate={(row) => (save(kit, row, write), row)} />;
+    }
+    render(<Grid />);
+    await drawn(() => api?.current?.setPage);
+    const texts = (selector) => [...element.querySelectorAll(`${selector} [data-field=title]`)].map(({ textContent }) => textContent);
+    return {
+      element,
+      close: () => render(null),
+      titles: () => texts('.MuiDataGrid-row'),
+      sort: () => api.current.setSortModel([{ field: 'title', sort: 'asc' }]),
+      filter: (value) => api.current.setFilterModel({ items: [{ field: 'user', operator: 'equals', value }] }),
+      goTo: (index) => api.current.setPage(Math.floor(index / 25)),
+      place: () => api.current.state.pagination.paginationModel.page,
+      total: () => (api.current.state.pagination.rowCount < 0 ? undefined : api.current.state.pagination.rowCount),
+      select: (id) => api.current.selectRow(id),
+      selected: () => texts('.Mui-selected'),
+      async edit(id, value) {
+        api.current.startCellEditMode({ id, field: 'title' });
+        await drawn(() => element.querySelector('.MuiDataGrid-cell--editing'));
+        await api.current.setEditCellValue({ id, field: 'title', value });
+        api.current.stopCellEditMode({ id, field: 'title' });
+      },
+    };
+  },
+};
+
+const shows = (grid, ...titles) => drawn(() => titles.every((title) => grid.titles().includes(title)));
+const startsWith = (grid, ...titles) => drawn(() => `${grid.titles().slice(0, titles.length)}` === `${titles}`);
+
+for (const [name, open] of Object.entries(GRIDS)) {
+  test(`${name}: held rows show at once, and it sorts and filters`, async () => {
+    const kit = posts();
+    await kit.posts.get(1999);
+    const gate = kit.backend.hold('/items');
+    const grid = await open(kit);
+    await shows(grid, 'post 1999');
+    same([grid.titles().filter(Boolean), grid.total()], [['post 1999'], 2000]);
+    gate.release();
+    await startsWith(grid, 'post 2000', 'post 1999');
+    grid.sort();
+    await startsWith(grid, 'post 1', 'post 2');
+    grid.filter(1);
+    await startsWith(grid, 'post 7', 'post 1500');
+    same(grid.total(), 2);
+  });
+
+  test(`${name}: far down, changes keep the place and the selection, and only what shows is refreshed`, async () => {
+    const kit = posts();
+    const grid = await open(kit);
+    for (const index of [0, 300, 600, 1550]) {
+      if (index) grid.goTo(index);
+      await shows(grid, `post ${2000 - index}`);
+    }
+    const place = grid.place();
+    grid.select(449);
+    await new Promise((resolve) => setTimeout(resolve));
+    kit.backend.take();
+    const other = setup({ name: kit.name, backend: kit.backend });
+    await other.posts.insert(() => (kit.backend.add(2001), kit.backend.edit(448, { title: 'new' })), { useResult: true });
+    await drawn(() => grid.total() === 2001 && grid.titles().includes('new'));
+    same([grid.place(), grid.selected()], [place, ['post 449']]);
+    assert.match(kit.backend.take('/ids').join(), /^(\/ids\?offset=15\d\d&limit=\d+,?)+$/);
+
+    grid.close();
+    await drawn(() => !kit.cache[Symbol.for('pagefill.inspect')]().held.some(({ watched }) => watched));
+  });
+
+  test(`${name}: an edit that the backend refuses goes back, and changes no cached item`, async () => {
+    const [kit, write] = [posts(), slowWrite()];
+    const grid = await open(kit, write.write);
+    await shows(grid, 'post 2000');
+    const item = await kit.posts.get(2000);
+    await grid.edit(2000, 'edited');
+    await write.begun.then(() => shows(grid, 'edited'));
+    write.resolve(new Response('', { status: 500 }));
+    await startsWith(grid, 'post 2000');
+    same(item.title, 'post 2000');
+  });
+
+  test(`${name}: a reload shows the rows offline, and what is not stored has an error with a retry`, async () => {
+    const first = posts();
+    const earlier = await open(first);
+    await shows(earlier, 'post 2000', 'post 1998');
+    earlier.close();
+    const kit = await first.reopen();
+    kit.backend.intercept = offline;
+    const grid = await open(kit);
+    await startsWith(grid, 'post 2000');
+    grid.sort();
+    await drawn(() => grid.element.querySelector('[role=alert] button'));
+    assert.include(grid.element.querySelector('[role=alert]:has(button)').textContent, 'offline');
+    kit.backend.intercept = () => undefined;
+    grid.element.querySelector('[role=alert] button').click();
+    await startsWith(grid, 'post 1');
+    await drawn(() => !grid.element.querySelector('[role=alert] button'));
+  });
+
+  test(`${name}: with no total it finds the end, and an empty list can fill`, async () => {
+    const kit = posts('offset with no total', 130);
+    const grid = await open(kit);
+    await shows(grid, 'post 130');
+    same(grid.total(), undefined);
+    for (const index of range(1, 5).map((page) => page * 25)) {
+      grid.goTo(index);
+      await shows(grid, `post ${130 - index}`);
+    }
+    await drawn(() => grid.total() === 130);
+    grid.filter(2);
+    await drawn(() => grid.total() === 0);
+    await kit.posts.insert(() => kit.backend.add(131, { user: 2 }));
+    await startsWith(grid, 'post 131');
+  });
+}
