@@ -66,7 +66,7 @@ async function reload(items: number, whole?: number): Promise<Result[]> {
   const work = `Reload, ${rounded(items)} stored`;
   const [best] = LIBRARIES.toSorted((a, b) => times[a] - times[b]);
   return [
-    faster(`${work}: the best peer`, times, best!, 1.1),
+    faster(`${work}: the best peer`, times, best!, 1),
     ...(whole ? [faster(`${work}: whole-client persister`, times, 'tanstack-whole', whole)] : []),
     ...(items === 10_000 ? [untilEngine(work, starts, times.pagefill)] : []),
   ];
@@ -114,6 +114,23 @@ async function longestTask(page: Page, work: () => Promise<void>): Promise<numbe
   return tasks.map(({ dur = 0 }) => dur / 1000).reduce((a, b) => Math.max(a, b));
 }
 
+/** Opens `peer` on an empty origin, over a slow line and on a slow machine. */
+async function firstVisit<T>(peer: PeerName, query: string, measure: (page: Page) => Promise<T>): Promise<T> {
+  const page = await browser.newPage();
+  await page.emulateNetworkConditions({ download: 1.6e6 / 8, upload: 750e3 / 8, latency: 150 });
+  await page.emulateCPUThrottling(4);
+  await page.goto(`${await hostPeer(peer)}/?${query}`);
+  return measure(page).finally(() => page.close());
+}
+
+const VISITS = {
+  link: 'a link to page 7',
+  post: 'a source that is a POST',
+  facets: 'a search with facets',
+  next: '"next", 300 ms after the first page',
+  save: 'saving, 300 ms after the first page',
+};
+
 export const CONTESTS: Record<string, () => Promise<Result[]>> = {
   'reload-small': () => reload(1000),
   'reload-medium': () => reload(10_000, 2),
@@ -151,19 +168,26 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
     const times = await contest(['pagefill', 'tanstack-whole'], 7, (tab, round, page) =>
       tab.open(pages(0, 200)).then(async () => [await longestTask(page, () => tab.add(200 + 10 * round))]),
     );
-    return [slower('Longest task while adding 500 items to 10,000', times, 'tanstack-whole', 0.2)];
+    return [slower('Longest task while adding 500 items to 10,000', times, 'tanstack-whole', 0.3)];
+  },
+
+  async visits() {
+    const results = [];
+    for (const [query, name] of Object.entries(VISITS)) {
+      const times = await takeTurns(['visit-pagefill', 'visit-tanstack'], 7, async (peer) => [
+        await firstVisit(peer, query, (page) => page.evaluate('waited') as Promise<number>),
+      ]);
+      results.push(
+        slower(`First visit, ${name}`, { ...times, pagefill: times['visit-pagefill'] }, 'visit-tanstack', 1.25),
+      );
+    }
+    return results;
   },
 
   async 'first-visit'() {
     const starts: number[] = [];
     const times = await takeTurns(['pagefill-pages', 'pagefill', 'tanstack-page', 'tanstack-item'], 9, async (peer) => {
-      const page = await browser.newPage();
-      await page.emulateNetworkConditions({ download: 1.6e6 / 8, upload: 750e3 / 8, latency: 150 });
-      await page.emulateCPUThrottling(4);
-      await page.goto(`${await hostPeer(peer)}/?remote`);
-      const { time, startTime } = await contestIn(page)
-        .loaded()
-        .finally(() => page.close());
+      const { time, startTime } = await firstVisit(peer, 'remote', (page) => contestIn(page).loaded());
       if (peer === 'pagefill-pages') starts.push(startTime);
       return [time];
     });

@@ -27,6 +27,14 @@ async function medians(rounds: number, measure: () => Promise<[number, number]>)
   return [median(samples.map(([a]) => a)), median(samples.map(([, b]) => b))];
 }
 
+const requests = (work: string, ratio: number, atMost: number): Result => ({
+  work,
+  figures: 'Requests',
+  ratio,
+  unit: '#',
+  atMost,
+});
+
 export const SOLOS: Record<string, () => Promise<Result[]>> = {
   fill: () =>
     alone(async ({ fillIn }) => {
@@ -71,6 +79,35 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     alone(async ({ append }) => {
       const times = await medians(7, () => append().then(({ last, fifth }) => [median(last), median(fifth)]));
       return [compare("Appending a feed's 200th page; its 5th", times, ms, { atMost: 2 })];
+    }),
+
+  refresh: () =>
+    alone(async ({ refreshRequests }) => [
+      requests('Refreshing a feed of 500 rows by `{offset}`', await refreshRequests(), 5),
+    ]),
+
+  rules: () =>
+    alone(async ({ newFilter, moves, moveRequests }) => {
+      const filters = await newFilter();
+      const [own, peer] = [median(filters.map(([time]) => time)), median(filters.map(([, time]) => time))];
+      const [few, many] = [median(await moves(1000)), median(await moves(10_000))];
+      return [
+        compare('A new filter and sort of 10,000 held items; TanStack DB with indexes', [own, peer], ms, {
+          atMost: 0.5,
+        }),
+        compare('The first of those; TanStack DB’s first', filters[0]!, ms, {}),
+        compare('An optimistic move with 20 views and 10,000 items; with 1,000', [many, few], ms, { atMost: 2 }),
+        requests('One move on a board of four columns of 100 cards', await moveRequests(), 4),
+      ];
+    }),
+
+  triage: () =>
+    alone(async ({ triage }) => {
+      const [own, peer] = [await triage('pagefill'), await triage('tanstack')];
+      return [
+        compare('Triage session, mean wait; TanStack Query, tuned by hand', [own.wait, peer.wait], ms, { atMost: 0.2 }),
+        compare('Triage session, gzip bytes; the same peer', [own.bytes, peer.bytes], kb, { atMost: 0.5 }),
+      ];
     }),
 
   endless: () =>

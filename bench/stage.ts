@@ -22,6 +22,8 @@ export const PEERS = {
   'tanstack-whole': 'TanStack whole client',
   apollo: 'Apollo',
   fetch: 'Plain fetch',
+  'visit-pagefill': 'pagefill',
+  'visit-tanstack': 'TanStack Query',
 };
 export type PeerName = keyof typeof PEERS;
 
@@ -45,12 +47,11 @@ async function host(scripts: Record<string, string>, handle: RequestListener): P
 
 /** The backend of a peer that is opened with `?remote`. */
 const remote: RequestListener = (request, response) => {
-  const query = new URL(request.url!, 'http://host').searchParams;
-  const body =
-    query
-      .get('ids')
-      ?.split(',')
-      .map((id) => itemOf(+id)) ?? idsOf(Number(query.get('page')));
+  const { pathname, searchParams: query } = new URL(request.url!, 'http://host');
+  const ids = query.get('ids')?.split(',').map(Number);
+  const page = idsOf(Number(query.get('page')));
+  const found = { items: page.map(itemOf), total: 1e6, facets: { tag: { css: 7 } } };
+  const body = pathname === '/search' ? found : pathname === '/save' ? {} : (ids?.map(itemOf) ?? page);
   response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(body)));
 };
 
@@ -58,7 +59,7 @@ const remote: RequestListener = (request, response) => {
 export async function hostPeer(peer: PeerName): Promise<string> {
   writeFileSync(
     'build/peer.ts',
-    `import { enter } from '../bench/page/contest.js';\nimport { start } from '../bench/peers/${peer}.js';\nenter(start);`,
+    `import { enter } from '../bench/page/${peer.startsWith('visit') ? 'visit' : 'contest'}.js';\nimport { start } from '../bench/peers/${peer}.js';\nenter(start);`,
   );
   return host(
     await bundleSplit('build/peer.ts', {

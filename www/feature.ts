@@ -1,10 +1,12 @@
 // What the demo's backend and its page agree on.
 
-/** A web platform feature. `votes`, `votedAt` and `note` are the demo's own. */
+/** A web platform feature. `votes`, `votedAt`, `status` and `note` are the demo's own. */
 export interface Feature {
   id: number;
   version: number;
   name: string;
+  /** The first part of its name, such as `css`. */
+  area: string;
   description: string;
   /** The day on which a browser first shipped it, if one has. */
   released: string | null;
@@ -15,8 +17,12 @@ export interface Feature {
   votes: number;
   /** The number of the last vote for it, among all votes. */
   votedAt: number;
+  status: Status;
   note: string;
 }
+
+export const STATUSES = ['idea', 'planned', 'done'] as const;
+export type Status = (typeof STATUSES)[number];
 
 export const SORTS = ['votes', 'name', 'released'] as const;
 export type Sort = (typeof SORTS)[number];
@@ -24,6 +30,10 @@ export type Sort = (typeof SORTS)[number];
 export interface Search {
   sort: Sort;
   q: string;
+  /** Empty for all. */
+  area: string;
+  status?: Status;
+  deprecated?: boolean | undefined;
 }
 
 /** A seeded generator of numbers from 0 up to 1 (Park and Miller's). */

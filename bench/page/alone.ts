@@ -1,6 +1,7 @@
 // The page of the measurements that take no peer.
 
 import * as growth from './growth.js';
+import * as rules from './rules.js';
 import * as scaling from './scaling.js';
 import { session } from './session.js';
 import * as traffic from './traffic.js';
@@ -17,7 +18,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...growth, ...scaling, ...traffic, session };
+const alone = { ...growth, ...rules, ...scaling, ...traffic, session };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

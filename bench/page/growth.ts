@@ -32,6 +32,19 @@ export const deepFeed = (count: number) =>
     return { grow, refresh };
   });
 
+/** The requests that refresh the order of a feed of 500 rows. */
+export const refreshRequests = () =>
+  withList({}, async ({ cache, list }) => {
+    const feed = list.feed({}, { size: SIZE });
+    const stop = feed.subscribe(ignore);
+    while ((await feed.settled()).rows.length < 500) await feed.fetchNextPage();
+    const { requests } = cache.stats();
+    await list.invalidate().then(feed.settled);
+    expect(feed.getSnapshot().rows.length === 500 && !feed.getSnapshot().isStale);
+    stop();
+    return cache.stats().requests - requests;
+  });
+
 /** A feed over a merge of ten lists, or over a month of daily buckets. */
 export const compositeFeed = (count: number, kind: 'merge' | 'buckets') =>
   withList({}, async ({ items }) => {

@@ -23,11 +23,29 @@ export interface Walked {
   bytes: number;
 }
 
-const sleep = (millis: number) => new Promise((resolve) => setTimeout(resolve, millis));
+export const sleep = (millis: number) => new Promise((resolve) => setTimeout(resolve, millis));
 
-class Backend {
-  readonly #versions = range(0, ITEMS).map(() => 1);
+/** The line to a backend inside the page. It delays replies, and counts their bytes. */
+export class Line {
   readonly #replies: string[] = [];
+
+  constructor(private readonly latency: number) {}
+
+  async reply<T>(body: T): Promise<T> {
+    this.#replies.push(JSON.stringify(body));
+    await sleep(this.latency);
+    return body;
+  }
+
+  async gzipBytes(): Promise<number> {
+    const gzip = (text: string) =>
+      new Response(new Blob([text]).stream().pipeThrough(new CompressionStream('gzip'))).blob();
+    return (await Promise.all(this.#replies.map(gzip))).reduce((sum, { size }) => sum + size, 0);
+  }
+}
+
+class Backend extends Line {
+  readonly #versions = range(0, ITEMS).map(() => 1);
   /** Each sort is a shuffle, so that no two have much of a page in common. */
   readonly #sorts = range(1, SORTS).map((seed) => {
     const ranks = range(0, ITEMS).map(seeded(seed));
@@ -47,18 +65,6 @@ class Backend {
   page<T>(search: Search, offset: number, row: (id: number) => T) {
     const order = this.order(search);
     return { rows: order.slice(offset, offset + SIZE).map(row), total: order.length };
-  }
-
-  async reply<T>(body: T): Promise<T> {
-    this.#replies.push(JSON.stringify(body));
-    await sleep(LATENCY);
-    return body;
-  }
-
-  async gzipBytes(): Promise<number> {
-    const gzip = (text: string) =>
-      new Response(new Blob([text]).stream().pipeThrough(new CompressionStream('gzip'))).blob();
-    return (await Promise.all(this.#replies.map(gzip))).reduce((sum, { size }) => sum + size, 0);
   }
 }
 
@@ -118,7 +124,7 @@ function step(place: Place, random: () => number): Place {
 }
 
 async function walk(start: (backend: Backend) => Open): Promise<Walked> {
-  const [backend, random] = [new Backend(), seeded(7)];
+  const [backend, random] = [new Backend(LATENCY), seeded(7)];
   const open = start(backend);
   let [place, waited, leave] = [{ sort: 0, filter: 0, page: 0 }, 0, () => {}];
   for (let count = 0; count < STEPS; count++, place = step(place, random)) {

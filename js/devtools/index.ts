@@ -27,8 +27,9 @@ p { margin: 4px 0; }
 button, input { margin-right: 6px; font: inherit; }
 section > div { height: 130px; overflow: auto; }
   table { width: 100%; table-layout: fixed; border-spacing: 0; }
-td, th { overflow: hidden; text-align: left; text-overflow: ellipsis; white-space: nowrap; }
-th:first-child { width: 40%; }
+td, th { text-align: left; }
+td:first-child, td:last-child { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+th:first-child { width: 35%; }
 svg { width: 100%; height: 40px; border-bottom: 1px solid GrayText; fill: none; stroke: seagreen; stroke-width: 2; }
 polyline { vector-effect: non-scaling-stroke; }`;
 

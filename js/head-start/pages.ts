@@ -169,6 +169,7 @@ export async function loadIds(
   let { total, meta } = page;
   while (entries.length < end && !page.hasEnded && !page.seemsLast) {
     const { length } = entries;
+    need(around === undefined || anchor >= count >> 1);
     const back = paging === 'offset' ? Math.min(OVERLAP, length) : 0;
     need(!byPosition || (length % limit === 0 && (paging === 'page' || kind === 'feed')));
     const [, ...onward] = byPosition ? [0, limit + back] : page.onward();

@@ -62,7 +62,9 @@ export class Follower {
     const { scope } = this.runner;
     // With no scope, the other tabs may be other users'.
     const isShared = hasLocks() && !!scope.database;
-    this.status = new StatusRelay(scope, this.stream, isShared);
+    this.status = new StatusRelay(scope, this.stream, isShared, () =>
+      this.runner.run(() => this.runner.core.wake('stream')),
+    );
     const run = () => void this.run(signal).catch(() => signal.aborted || this.stop());
     if (isShared) holdLock(scope.key + this.url, signal, run);
     else queueMicrotask(run);

@@ -11,6 +11,7 @@ export class StatusRelay {
     private readonly scope: Scope,
     private readonly stream: FollowOptions,
     isShared: boolean,
+    private readonly onOpen: () => void,
   ) {
     this.tell('connecting');
     this.channel = isShared && scope.channel ? new BroadcastChannel(`${scope.key}${stream.url} status`) : undefined;
@@ -25,6 +26,7 @@ export class StatusRelay {
     const { notifier } = this.scope.shared;
     if (status === this.status) return;
     this.status = status;
+    if (status === 'open') this.onOpen();
     notifier.later(() => this.stream.onStatus?.(status));
     queueMicrotask(() => notifier.notify());
   }

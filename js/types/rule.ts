@@ -52,8 +52,11 @@ export type Where<T> = {
     | undefined;
 };
 
+/** A path into a map by any key would refuse `{ [sort]: 'desc' }`, whose value TypeScript takes for any string. */
+type Fixed<Path extends string> = object extends Record<Path, 0> ? never : Path;
+
 /** One key of a sort, such as `{ votes: 'desc' }`. */
-export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? P['path'] : never]?: 'asc' | 'desc' };
+export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? Fixed<P['path']> : never]?: 'asc' | 'desc' };
 
 /** What the backend does with a list's params. */
 export interface Rule<T = unknown> {

@@ -37,6 +37,8 @@ pub enum Wake {
     Focus,
     /// The browser is online again.
     Online,
+    /// A change stream has opened, so the backend can be reached.
+    Stream,
 }
 
 /// The options that a cache, a collection and a list all take.

@@ -72,6 +72,23 @@ async function search(base) {
   return [meta, rows[0].id, rows[0].meta.title];
 }
 
+/** Runs in the page. For each filter and sort: the rows that the rule proves, and then the server's. */
+async function proofs(base) {
+  const [{ createCache }, { djangoRule }] = [await import('/kit.js'), await import('/recipes.js')];
+  const cache = createCache({ name: 'rule', scope: 'public' });
+  const [list, shown, errors] = [djangoRule(cache, base), [[], []], []];
+  cache.onEvent(({ error }) => error && errors.push(error.message));
+  await list.prefetch({ sort: 'id' }, { pages: 'all' });
+  for (const sort of ['title', '-title', 'due', '-due']) {
+    const view = list.page({ status: 'todo', sort }, { size: 30 });
+    [view.getSnapshot(), await view.settled()].forEach(({ rows }, index) =>
+      shown[index].push(rows.map(({ id }) => id)),
+    );
+  }
+  await cache.close();
+  return [...shown, errors];
+}
+
 const DOWN_AND_UP = [
   '1-25/25',
   '1-50/50',
@@ -87,7 +104,11 @@ const DOWN_AND_UP = [
 
 /** What only some servers are asked. */
 const EXTRAS = {
-  django: async (tab, base) => assert.deepEqual(await tab.run(bothWays, 'djangoCursor', base), DOWN_AND_UP),
+  async django(tab, base) {
+    assert.deepEqual(await tab.run(bothWays, 'djangoCursor', base), DOWN_AND_UP);
+    const [proven, sent, errors] = await tab.run(proofs, base);
+    assert.deepEqual([proven, sent.flat().length, errors], [sent, 120, []]);
+  },
   relay: async (tab, base) => assert.deepEqual(await tab.run(bothWays, 'relay', base), DOWN_AND_UP),
   meilisearch: async (tab, base) =>
     assert.deepEqual(await tab.run(search, base), [{ tag: { even: 6, odd: 5 } }, '12', [{ start: 5, length: 2 }]]),

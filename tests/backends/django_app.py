@@ -1,4 +1,4 @@
-"""Django REST framework over the table `posts`: whole posts, and their IDs alone, 25 a page."""
+"""Django REST framework over the tables `posts` and `tasks`: whole rows, and their IDs alone, 25 a page."""
 
 import os
 
@@ -27,7 +27,8 @@ django.setup()
 # These read the settings as they are imported.
 from django.db import models  # noqa: E402
 from django.urls import path  # noqa: E402
-from rest_framework import generics, pagination, serializers  # noqa: E402
+from django_filters.rest_framework import DjangoFilterBackend  # noqa: E402
+from rest_framework import filters, generics, pagination, serializers  # noqa: E402
 
 
 class Post(models.Model):
@@ -38,20 +39,32 @@ class Post(models.Model):
         db_table = "posts"
 
 
+class Task(models.Model):
+    title = models.TextField()
+    status = models.TextField()
+    due = models.DateField(null=True)
+
+    class Meta:
+        app_label = "blog"
+        db_table = "tasks"
+
+
 class Cursors(pagination.CursorPagination):
     ordering = "id"
 
 
-def listing(*names, paging=pagination.PageNumberPagination):
+def listing(*names, table=Post, paging=pagination.PageNumberPagination):
     class Serializer(serializers.ModelSerializer):
         class Meta:
-            model = Post
+            model = table
             fields = names
 
     class View(generics.ListAPIView):
-        queryset = Post.objects.order_by("id")
+        queryset = table.objects.order_by("id")
         serializer_class = Serializer
-        filterset_fields = {"id": ["in"]}
+        filter_backends = [DjangoFilterBackend, filters.OrderingFilter]
+        filterset_fields = {"id": ["in"], **({"status": ["exact"]} if table is Task else {})}
+        ordering_fields = "__all__"
         pagination_class = paging
 
     return View.as_view()
@@ -60,6 +73,8 @@ def listing(*names, paging=pagination.PageNumberPagination):
 urlpatterns = [
     path("posts/", listing("id", "title")),
     path("post-ids/", listing("id")),
+    path("tasks/", listing("id", "title", "status", "due", table=Task)),
+    path("task-ids/", listing("id", table=Task)),
     path("history/", listing("id", paging=Cursors)),
 ]
 

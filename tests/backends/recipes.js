@@ -199,7 +199,7 @@ export function meilisearchFacets(cache, base) {
       path: 'hits',
       total: 'totalHits',
       meta: 'facetDistribution',
-      entryMeta: '_matchesPosition', // for each field: [{ start, length }], in bytes of UTF-8
+      entryMeta: '_matchesPosition', // for each field: [{ start, length }]
     },
   });
   // #endregion
@@ -247,6 +247,35 @@ export function relay(cache, base) {
       hasPrevious: 'data.posts.pageInfo.hasPreviousPage',
       ok,
     },
+  });
+  // #endregion
+  return list;
+}
+
+export function djangoRule(cache, base) {
+  // #region
+  const tasks = cache.collection('tasks', { items: { url: `${base}/tasks/?id__in={ids}`, path: 'results' } });
+  const list = tasks.list('board', {
+    ids: { url: `${base}/task-ids/?status={status}&ordering={sort},id`, path: 'results', next: 'next', total: 'count' },
+    rule: ({ status, sort }) => ({
+      where: { status },
+      orderBy: [{ [sort.replace('-', '')]: sort.startsWith('-') ? 'desc' : 'asc' }, { id: 'asc' }],
+      nulls: 'low', // 'high' on PostgreSQL
+      text: 'binary',
+    }),
+  });
+  // #endregion
+  return list;
+}
+
+export function mastodon(cache, base) {
+  // #region
+  const statuses = cache.collection('statuses', {
+    items: { url: `${base}/api/v1/statuses?{ids}`, each: 'id[]={id}', join: '&', maxBatch: 20 },
+  });
+  const link = { header: 'Link' };
+  const list = statuses.list('favourites', {
+    pages: { url: `${base}/api/v1/favourites?limit={limit}`, next: link, previous: link, maxLimit: 40 },
   });
   // #endregion
   return list;

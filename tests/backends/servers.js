@@ -30,13 +30,16 @@ function python(program) {
   return path;
 }
 
-/** An SQLite database with the table `posts`. */
+/** An SQLite database with the tables `posts` and `tasks`. */
 function database() {
   const path = join(scratch(), 'blog.db');
   const script = `import json, sqlite3, sys
 with sqlite3.connect(sys.argv[1]) as db:
     db.execute('create table posts (id integer primary key, title text)')
-    db.executemany('insert into posts values (:id, :title)', json.load(sys.stdin))`;
+    db.executemany('insert into posts values (:id, :title)', json.load(sys.stdin))
+    db.execute('create table tasks (id integer primary key, title text, status text, due date)')
+    titles = ['apple', 'Banana', 'cherry', 'Apple', 'Élan', 'zebra', '_under']
+    db.executemany('insert into tasks values (?, ?, ?, ?)', [(id, titles[id % 7], ['todo', 'done'][id % 2], None if id % 3 else f'2027-01-{id % 9 + 1:02}') for id in range(1, 61)])`;
   execFileSync(python('python'), ['-c', script, path], { input: JSON.stringify(POSTS) });
   return path;
 }

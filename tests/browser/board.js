@@ -2,16 +2,22 @@
 
 import { Backend, defer, createCache, range } from './kit.js';
 
-export const RULE = ({ status, sort = 'votes' }) => ({ where: { status }, orderBy: [{ [sort]: 'desc' }, { id: 'asc' }] });
+export const RULE = ({ status, sort = 'votes' }) => ({
+  where: { status },
+  orderBy: [{ [sort]: 'desc' }, { id: 'asc' }],
+});
 
 /** Odd tasks are to do, and even ones done. Their votes rise with their IDs, and their `due` falls. */
 function boardBackend(count) {
   const backend = new Backend(count);
-  for (const id of range(1, count)) backend.edit(id, { status: id % 2 ? 'todo' : 'done', votes: id * 10, due: 1000 - id });
+  for (const id of range(1, count))
+    backend.edit(id, { status: id % 2 ? 'todo' : 'done', votes: id * 10, due: 1000 - id });
   backend.intercept = (url, { status, sort = 'votes', q = '', offset, limit }) => {
     if (backend.failure) return backend.failure(url);
     if (!url.startsWith('/ids')) return undefined;
-    const all = [...backend.posts.values()].filter((task) => (!status || task.status === status) && task.title.includes(q));
+    const all = [...backend.posts.values()].filter(
+      (task) => (!status || task.status === status) && task.title.includes(q),
+    );
     all.sort((a, b) => b[sort] - a[sort] || a.id - b.id);
     return { ids: all.slice(+offset, +offset + +limit).map(({ id }) => id), total: all.length };
   };

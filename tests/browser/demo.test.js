@@ -2,7 +2,23 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { api, browser, demo, focused, FULL, idsOf, open, rows, same, says, showsRows, sources } from './visit.js';
+import {
+  api,
+  browser,
+  demo,
+  focused,
+  FULL,
+  has,
+  idsOf,
+  intercept,
+  keepChanging,
+  open,
+  rows,
+  same,
+  says,
+  showsRows,
+  sources,
+} from './visit.js';
 
 test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
   const page = await open(t, 'pages', undefined, { readsAhead: false });
@@ -101,6 +117,7 @@ test('a vote shows at once, rolls back offline, and reaches a second tab', async
   await page.click('.vote');
   await page.waitForSelector('::-p-text(Not counted. You are offline.)');
   await hasVotes(page, votes + 2);
+  await page.click('[name=Close]');
   await page.waitForSelector('::-p-text(Not counted)', { hidden: true });
 });
 
@@ -108,7 +125,7 @@ test('search finds rows, and their text stays text', async (t) => {
   const [id] = await idsOf('sort=votes&q=css.properties.gap');
   await api(`features/${id}`, { method: 'PATCH', body: JSON.stringify({ note: '<img src=x>' }) });
   const page = await open(t, 'pages');
-  await page.locator('[type=search]').fill('css.properties.gap');
+  await page.locator('[type=search]').fill('css.properties.gap ');
   await showsRows(page, await idsOf('sort=votes&q=css.properties.gap'));
   assert.match(await page.$eval('.row small', ({ textContent }) => textContent), /^<img src=x>/);
 });
@@ -133,16 +150,16 @@ test('the table jumps to the end of the data set, and a range of dates is right'
   const [last] = await idsOf(`sort=name&offset=${(await api('about')).features - 1}`);
   await page.waitForSelector(`[data-id="${last}"]`);
   assert.ok(page.requests.length <= 6);
-  same(await focused(page), 'scroller');
+  same(await page.evaluate(() => !!document.activeElement.closest('.scroller')), true);
   await page.click('[href="#dates"]');
   await showsRows(page, await idsOf('sort=released&since=2019-06-01&until=2021-03-01'));
 });
 
-test('pre-warming fills its progress bar, and devtools show and clear what is held', async (t) => {
+test('pre-warming says how it has gone, and devtools show and clear what is held', async (t) => {
   const page = await open(t, 'pages');
   await page.locator('[name=devtools]').click();
   await page.$eval('[name=warm]', (button) => button.click());
-  await page.waitForSelector('progress[value="20"]');
+  await has(page, '.notices p', 'Pre-warming: done.');
   const panel = (pattern) =>
     page.waitForFunction(
       (pattern) => new RegExp(pattern).test(document.querySelector('.pagefill-devtools').shadowRoot.textContent),
@@ -196,12 +213,14 @@ test('the page, the sort, the search and the dates outlive a reload, and Back un
 
 for (const [screen, nothing, text] of [
   ['compare?page=1', 'compare?q=zzzz', 'Nothing matches'],
+  ['search', 'search?page=9999', 'The list ends before'],
+  ['dates', 'dates?first=2021-02-30', '“2021-02-30” is no day'],
   ['pages', 'pages?q=zzzz', 'No feature has that'],
   ['table', 'table?q=zzzz', 'No feature has that'],
   ['dates', 'dates?first=1990-01-01&last=1990-01-02', 'No feature was first released'],
   ['feed', 'pages?page=9999', 'The list ends before'],
 ]) {
-  test(`${screen} says when it is empty, offline or failing, and tries again`, async (t) => {
+  test(`${screen} has words for ${nothing}, and says when it is offline or failing, and tries again`, async (t) => {
     const page = await open(t, nothing);
     const hasNoSkeleton = () => page.waitForSelector('.skeleton', { hidden: true });
     await says(page, text);
@@ -209,9 +228,11 @@ for (const [screen, nothing, text] of [
 
     let answer = (request) => request.abort();
     await page.setRequestInterception(true);
-    page.on('request', (request) => (/api\/(ids|pages)/.test(request.url()) ? answer(request) : request.continue()));
+    page.on('request', (request) =>
+      /api\/(ids|pages|search)/.test(request.url()) ? answer(request) : request.continue(),
+    );
     await page.goto(`${demo.url}/#${screen}`);
-    await says(page, 'You are offline');
+    await says(page, 'The backend cannot be reached');
     await hasNoSkeleton();
 
     answer = (request) => request.respond({ status: 500 });
@@ -219,7 +240,7 @@ for (const [screen, nothing, text] of [
     await says(page, 'The backend answered with an error');
     answer = (request) => request.continue();
     await page.locator('[name=retry]').click();
-    await page.waitForSelector('.source.network, .strategy-2 li.network');
+    await page.waitForSelector('[data-id], .strategy-2 li.network');
   });
 }
 
@@ -246,4 +267,87 @@ test('the devtools keep a button and its focus while they update, and leave most
   await page.waitForFunction((button, age) => button.closest('tr').cells[1].textContent !== age, {}, button, age);
   assert.ok(await button.evaluate((button) => button.getRootNode().activeElement === button));
   assert.ok((await page.$eval('.pagefill-devtools', (host) => host.getBoundingClientRect().height)) < 360);
+});
+
+test('the open devtools cover no vote button at 1280 by 800, and cut no Level on a phone', async (t) => {
+  const page = await open(t, 'pages');
+  await page.setViewport({ width: 1280, height: 800 });
+  await page.locator('[name=devtools]').click();
+  await page.waitForFunction(() => document.querySelector('.pagefill-devtools')?.shadowRoot.querySelector('td button'));
+  const edge = (selector, side) => page.$eval(selector, (element, side) => element.getBoundingClientRect()[side], side);
+  assert.ok((await edge('.vote', 'right')) < (await edge('.pagefill-devtools', 'left')));
+  await page.setViewport({ width: 360, height: 800 });
+  const isCut = ({ shadowRoot }) =>
+    [...shadowRoot.querySelectorAll('td:nth-child(3)')].some((cell) => cell.scrollWidth > cell.clientWidth);
+  same(await page.$eval('.pagefill-devtools', isCut), false);
+});
+
+test('a vote that is cut off in flight has an unknown result, and one that the backend refuses rolls back', async (t) => {
+  const page = await open(t, 'pages?sort=name');
+  await page.waitForSelector(FULL);
+  const votes = await page.$eval('.vote span', ({ textContent }) => textContent);
+  await page.click('[name=failing]');
+  await page.click('.vote');
+  await has(page, '.notices p', 'Not counted. The backend answered with an error');
+  same(await page.$eval('.vote span', ({ textContent }) => textContent), votes);
+  await intercept(page, /POST/, (request) => request.abort());
+  await page.click('.vote');
+  await has(page, '.notices p', 'It is not known whether it was counted');
+  await page.click('[name=offline]');
+  await page.click('[name=warm]');
+  await has(page, '.notices p', 'Pre-warming: failed. You are offline.');
+});
+
+test('Compare has one figure for its cards and its sentence, and its tour goes on after Offline', async (t) => {
+  const page = await open(t, 'compare');
+  await has(page, 'figcaption ', 'over 2 page views');
+  await page.click('[name=offline]');
+  await says(page, 'You are offline');
+  await page.click('[name=offline]');
+  await has(page, 'figcaption ', 'over 9 page views');
+  await page.click('[name=tour]');
+  const read = () => [
+    ...[...document.querySelectorAll('[data-bytes]')].map(({ dataset }) => +dataset.bytes),
+    document.querySelector('.verdict').textContent,
+  ];
+  const [, , before] = await page.evaluate(read);
+  await api('simulate?votes=200', { method: 'POST' });
+  await page.waitForFunction(
+    (bytes) => document.querySelector('.strategy-2 b').dataset.bytes > bytes + 20_000,
+    {},
+    before,
+  );
+  const [, pages, pagefill, verdict] = await page.evaluate(read);
+  const percent = Math.round(100 * (1 - pagefill / pages));
+  assert.ok(
+    verdict.endsWith(percent ? `${Math.abs(percent)}% ${percent > 0 ? 'less' : 'more'}.` : 'as much.'),
+    verdict,
+  );
+  await has(page, '.strategy-2 span', 'requests');
+});
+
+test('the table keeps its place after Clear and Back, and the focus stays with its row', async (t) => {
+  keepChanging(t);
+  const page = await open(t, 'table?sort=name');
+  await page.waitForSelector('[data-id]');
+  await page.$eval('.scroller', (scroller) => (scroller.scrollTop = 15_000 * 52));
+  const [id] = await idsOf('sort=name&offset=15000');
+  await page.waitForSelector(`[data-id="${id}"]`);
+  page.requests.length = 0;
+  await Promise.all([page.waitForResponse((reply) => /ids.*offset=149/.test(reply.url())), page.click('[name=clear]')]);
+  await page.waitForSelector(`[data-id="${id}"]`);
+  assert.ok(page.requests.length < 10, `${page.requests.length} requests`);
+  await page.click('[href="#feed"]');
+  await page.goBack();
+  await page.waitForSelector(`[data-id="${id}"]`);
+  same(await page.$eval('.scroller', ({ scrollTop }) => scrollTop), 15_000 * 52);
+
+  await page.goto(`${demo.url}/#table?sort=votes&area=manifests`);
+  await page.waitForSelector('.row:nth-child(9) .vote');
+  await page.focus('.row:nth-child(9) .vote');
+  const voted = [];
+  page.on('request', (request) => request.method() === 'POST' && voted.push(request.url()));
+  for (let count = 0; count < 12; count++)
+    await Promise.all([page.waitForResponse((reply) => reply.url().endsWith('/vote')), page.keyboard.press('Enter')]);
+  same([voted.length, new Set(voted).size], [12, 1]);
 });

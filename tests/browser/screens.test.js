@@ -2,10 +2,8 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { api, FULL, open, rows, same, showsRows } from './visit.js';
+import { api, FULL, has, intercept, keepChanging, open, paste, post, rows, same, says, showsRows } from './visit.js';
 
-const post = (text) => api('messages', { method: 'POST', body: JSON.stringify({ text }) });
-const has = (page, selector, text) => page.waitForSelector(`${selector}::-p-text(${text})`);
 const lines = (page) => page.$$eval('.chat li', (all) => all.map(({ dataset }) => +dataset.id));
 const IDLE = '.chat[aria-busy=false] [data-id]';
 
@@ -55,6 +53,7 @@ test('a permalink opens in the middle, and neither direction moves what the read
   await post('far below');
   await (await has(page, '[name=newest]', '1 new')).click();
   await has(page, '.chat li:last-child', 'far below');
+  same(new URL(page.url()).hash, '#chat');
   await post('live');
   await has(page, '.chat li:last-child', 'live');
   assert.ok(await page.$eval('.chat', (chat) => chat.scrollHeight - chat.scrollTop - chat.clientHeight < 2));
@@ -67,9 +66,10 @@ test('a message shows at once, fails offline, and is sent once when it is tried 
   await has(page, '.stream', 'Connecting');
   await page.type('[name=text]', '<b>hello</b>\n');
   await has(page, '.chat li:last-child .failed', 'You are offline');
+  await page.reload();
+  await has(page, '.chat li:last-child .failed', 'The page was reloaded');
   const row = await page.$('.chat li:last-child');
-  await page.click('[name=offline]');
-  await page.click('[name=resend]');
+  await page.click('[name="Try again"]');
   await row.waitForSelector('a');
   await page.waitForSelector(IDLE);
   same(
@@ -88,42 +88,161 @@ test("an edit shows the server's message, and a bulk delete partly fails and is 
   const ids = await rows(page);
   const [pinned, plain] = [ids.find((id) => id % 10 === 7), ids.find((id) => id % 10 === 3)];
   const field = `[data-id="${plain}"] [name=text]`;
-  await page.locator(field).fill(' ');
+  await paste(page, field, ' ');
   await page.keyboard.press('Enter');
   await has(page, '.failed', 'A message cannot be empty.');
-  await page.locator(field).fill('mended');
+  await paste(page, field, 'mended');
   await Promise.all([
     page.waitForResponse((response) => response.request().method() === 'PATCH'),
-    page.keyboard.press('Enter'),
+    page.keyboard.press('Tab'),
   ]);
+  same(await page.$('.failed'), null);
   same((await api(`messages?ids=${plain}`))[0].text, 'mended');
 
   const { total } = await api('messages/ids');
   for (const id of [pinned, plain]) await page.click(`[data-id="${id}"] [type=checkbox]`);
-  await page.click('[name=delete]');
-  await has(page, '.outcome', 'Deleted 1. Kept 1 pinned.');
+  await api('messages/delete', { method: 'POST', body: JSON.stringify({ ids: [ids.find((id) => id % 10 === 4)] }) });
   await has(page, '.total', (total - 1).toLocaleString('en'));
+  await page.click('[name=delete]', { count: 2 });
+  await has(page, '.notices p', 'Deleted 1. Kept 1 pinned.');
+  await has(page, '.total', (total - 2).toLocaleString('en'));
   same(
     (await rows(page)).filter((id) => id === pinned || id === plain),
     [pinned],
   );
-  await page.click('[name=undo]');
-  await showsRows(page, ids);
+  await page.click('[href="#feed"]');
+  await page.goBack();
+  await page.locator('[name=Undo]').click();
+  await page.waitForSelector(`[data-id="${plain}"]`);
 });
 
 test('the export can be cancelled, has every message, and keeps a formula as text', async (t) => {
-  const { id } = await post('=HYPERLINK("x")');
+  const { id } = await post('=HYPERLINK("é 日本")');
   const page = await open(t, 'admin');
   await page.waitForSelector(FULL);
   await page.evaluate(() => {
-    window.csv = new Promise((resolve) => (URL.createObjectURL = (blob) => (resolve(blob.text()), '#admin')));
+    window.csv = new Promise(
+      (resolve) =>
+        (URL.createObjectURL = (blob) => (
+          resolve(blob.arrayBuffer().then((bytes) => new TextDecoder('utf-8', { ignoreBOM: true }).decode(bytes))),
+          '#admin'
+        )),
+    );
     HTMLAnchorElement.prototype.click = () => {};
   });
   await page.click('[name=export]');
-  await page.waitForSelector('[aria-label=Export]:not([value="0"])');
-  await page.click('[name=export]');
-  await has(page, 'small', 'Cancelled.');
+  await has(page, '.notices p', 'so far');
+  await page.click('[href="#feed"]');
+  await page.locator('[name=Cancel]').click();
+  await has(page, '.notices p', 'Export: cancelled.');
+  await page.goBack();
+  await page.waitForSelector(FULL);
   await page.click('[name=export]');
   const csv = (await page.evaluate(() => window.csv)).trimEnd().split('\r\n');
-  same([csv.length - 1, csv[1]], [(await api('messages/ids')).total, `"${id}","'=HYPERLINK(""x"")","false"`]);
+  same(
+    [csv[0], csv.length - 1, csv[1]],
+    ['\ufeffid,text,pinned', (await api('messages/ids')).total, `"${id}","'=HYPERLINK(""é 日本"")","false"`],
+  );
+});
+
+test('offline, a facet keeps its count, and an unknown count shows no number', async (t) => {
+  const page = await open(t, 'search?q=grid');
+  const counts = () => page.$$eval('.facets button', (all) => all.map(({ textContent }) => textContent.trim()));
+  await has(page, '[name=css] small', (await api('search?q=grid')).facets.css);
+  const before = await counts();
+  await page.click('[name=offline]');
+  await page.click('[name=css]');
+  await says(page, 'You are offline');
+  same(await counts(), before);
+  await page.type('[type=search]', '-');
+  same(
+    await counts(),
+    before.map((text) => text.split(' ')[0]),
+  );
+});
+
+test('the admin table holds still while someone edits or selects, and offers the new rows', async (t) => {
+  const page = await open(t, 'admin');
+  await page.waitForSelector(FULL);
+  await has(page, '.stream', 'Live');
+  const ids = await rows(page);
+  const field = `[data-id="${ids[9]}"] [name=text]`;
+  await paste(page, field, 'half');
+  for (let count = 0; count < 13; count++) await post('pushes it off the page');
+  await has(page, '.total', (await api('messages/ids')).total.toLocaleString('en'));
+  await page.keyboard.type(' and half');
+  await page.click(`[data-id="${ids[0]}"] [type=checkbox]`);
+  await page.click('[name=failing]');
+  same([await rows(page), await page.$eval(field, ({ value }) => value)], [ids, 'half and half']);
+  await page.type(field, '!');
+  await page.click('[name=new]');
+  await has(page, '[name=delete]', 'Delete 0');
+  await has(page, '.notices p', 'Not saved. The backend answered with an error (500).');
+  await page.click('[name=failing]');
+  await Promise.all([
+    page.waitForResponse((reply) => reply.request().method() === 'PATCH'),
+    page.click('[name="Try again"]'),
+  ]);
+  assert.match((await api(`messages?ids=${ids[9]}`))[0].text, /!/);
+});
+
+test('a row that someone else has deleted is not called pinned', async (t) => {
+  const page = await open(t, 'admin?page=9');
+  await page.waitForSelector(FULL);
+  const id = (await rows(page)).find((id) => id % 10 === 2);
+  await intercept(page, /POST .*delete/, async (request) => {
+    await api('messages/delete', { method: 'POST', body: request.postData() });
+    await request.continue();
+  });
+  await page.click(`[data-id="${id}"] [type=checkbox]`);
+  await page.click('[name=delete]');
+  await has(page, '.notices p', 'Deleted 0. Someone else had deleted 1.');
+  await page.goto(page.url().replace(/#.*/, `#chat?at=${id}`));
+  await says(page, `Message ${id} has been deleted`);
+});
+
+test('the chat keeps a draft, lets a long message be edited, and gives up on a send that hangs', async (t) => {
+  keepChanging(t);
+  const page = await open(t, 'chat');
+  await page.waitForSelector(IDLE);
+  const draft = () => page.$eval('[name=text]', ({ value }) => value);
+  await paste(page, '[name=text]', 'x'.repeat(201));
+  await page.$eval('.chat a', (link) => link.click());
+  await page.waitForSelector('.chat [aria-current]');
+  await page.focus('[name=text]');
+  await page.keyboard.press('Enter');
+  await has(page, '.chat .failed', 'Not sent. A message has at most 200');
+  await page.$eval('[name=Edit]', (button) => button.click());
+  same(await draft(), 'x'.repeat(201));
+  await intercept(page, /POST .*messages$/, () => {});
+  await page.evaluate(() => void (AbortSignal.timeout = AbortSignal.timeout.bind(AbortSignal, 50)));
+  await paste(page, '[name=text]', 'hangs');
+  await page.keyboard.press('Enter');
+  await has(page, '.chat .failed', 'It is not known whether it was sent. The backend took too long.');
+});
+
+test('on a phone, a link opens with its message in sight, the list is one Tab stop, and names can be read', async (t) => {
+  keepChanging(t);
+  const page = await open(t, 'pages?q=zzzz');
+  await page.setViewport({ width: 360, height: 800 });
+  await page.goto(page.url().replace(/#.*/, '#chat?at=2730'));
+  await page.waitForSelector(IDLE);
+  const top = await page.$eval('.chat [aria-current]', (row) => row.offsetTop - row.parentElement.scrollTop);
+  assert.ok(top > 0 && top < 380, `${top}`);
+  await page.focus('.chat');
+  await page.keyboard.press('ArrowDown');
+  same(await page.evaluate(() => document.activeElement.tagName), 'A');
+  await page.keyboard.press('Tab');
+  same(await page.evaluate(() => document.activeElement.name), 'text');
+
+  for (const screen of ['search', 'pages', 'table', 'board']) {
+    await page.goto(page.url().replace(/#.*/, `#${screen}?q=grid-template`));
+    await page.waitForSelector('.row b');
+    const isCut = (all) =>
+      all.some((name) => name.scrollWidth > name.clientWidth || name.scrollHeight > name.clientHeight + 1);
+    same(
+      [screen, await page.$$eval('.row b', isCut), await page.evaluate(() => document.documentElement.scrollWidth)],
+      [screen, false, 360],
+    );
+  }
 });

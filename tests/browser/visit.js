@@ -14,7 +14,6 @@ export const rows = (page) => page.$$eval('.row', (all) => all.map((row) => row.
 export const sources = (page) =>
   page.$$eval('.row', (all) => all.map((row) => row.querySelector('.source')?.textContent ?? 'pending'));
 export const focused = (page) => page.evaluate(() => document.activeElement.name ?? document.activeElement.className);
-export const says = (page, text) => page.waitForSelector(`.message::-p-text(${text})`);
 export const api = async (path, init) => (await fetch(`${demo.url}/api/${path}`, init)).json();
 export const idsOf = async (query) => (await api(`ids?limit=12&${query}`)).ids.map(({ id }) => String(id));
 export const showsRows = (page, ids) =>
@@ -42,4 +41,25 @@ export async function open(t, panel, context, { readsAhead = true } = {}) {
   t.after(() => same(errors, []));
   await page.goto(`${demo.url}/#${panel}`);
   return Object.assign(page, { requests });
+}
+
+export const has = (page, selector, text) => page.waitForSelector(`${selector}::-p-text(${text})`, { visible: true });
+export const says = (page, text) => has(page, '.message', text);
+/** Replaces the text of a field, as pasting does. */
+export const paste = (page, field, text) =>
+  page.$eval(field, (input) => (input.focus(), input.select())).then(() => page.keyboard.sendCharacter(text));
+export const post = (text) => api('messages', { method: 'POST', body: JSON.stringify({ text }) });
+
+/** Has others vote and write until the test ends. */
+export function keepChanging(t) {
+  const timer = setInterval(() => void Promise.all([api('simulate', { method: 'POST' }), post('simulated')]), 300);
+  t.after(() => clearInterval(timer));
+}
+
+/** Has `answer` take the requests that `pattern` matches, as in `POST /api/messages`. */
+export async function intercept(page, pattern, answer) {
+  await page.setRequestInterception(true);
+  page.on('request', (request) =>
+    pattern.test(`${request.method()} ${request.url()}`) ? answer(request) : request.continue(),
+  );
 }

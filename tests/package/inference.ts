@@ -73,3 +73,26 @@ is<number | undefined>()((await react.useWrite(async (id: number) => id).run(1))
 for await (const page of list.iterate({ sort: 'new' })) is<Post[]>()(page, true);
 // @ts-expect-error: no such field.
 await posts.insert(() => 1, { optimistic: { title: '' } });
+
+interface Task {
+  id: number;
+  status: 'todo' | 'done';
+  due: string | null;
+  assignee: { id: number } | null;
+  labels: { id: number }[];
+}
+const tasks = createCache({ name: 'a' }).collection<Task>('tasks', { embeds: { assignee: users } });
+tasks.list<{ status?: Task['status']; sort: 'id' | 'due' }>('board', {
+  rule: ({ status, sort }) => ({
+    where: { status, 'assignee.id': { in: [1, null] }, 'labels.id': { has: 1 }, due: { gte: new Date() } },
+    orderBy: [{ [sort]: 'desc' }, { id: 'asc' }],
+  }),
+});
+// @ts-expect-error: no such status.
+tasks.list('a', { rule: () => ({ where: { status: 'doing' } }) });
+// @ts-expect-error: no such path.
+tasks.list('b', { rule: () => ({ where: { 'assignee.name': 'Ann' } }) });
+// @ts-expect-error: it is no array.
+tasks.list('c', { rule: () => ({ where: { id: { has: 1 } } }) });
+// @ts-expect-error: no such field.
+tasks.list('d', { rule: () => ({ orderBy: [{ votes: 'asc' }] }) });

@@ -4,7 +4,7 @@ import type { IncomingMessage, RequestListener, ServerResponse } from 'node:http
 
 import { setTimeout } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
-import type { Feature } from '../feature.js';
+import { type Feature, STATUSES } from '../feature.js';
 import { Chat } from './chat.js';
 import { DATA_VERSION } from './features.js';
 import { bodyOf, count, MAX_ROWS, pageOf, refuse } from './http.js';
@@ -26,6 +26,8 @@ function select(store: Store, query: URLSearchParams): { rows: Feature[]; total:
   const [text, since, until] = [query.get('q')?.toLowerCase(), query.get('since'), query.get('until')];
   const before = count(query, 'before', Number.MAX_SAFE_INTEGER);
   if (text) all = all.filter(({ name }) => name.toLowerCase().includes(text));
+  for (const field of ['area', 'status', 'deprecated'] as const)
+    if (query.get(field)) all = all.filter((feature) => `${feature[field]}` === query.get(field));
   if (query.has('before')) all = all.filter(({ votedAt }) => votedAt < before);
   if (since && until)
     all = all.filter(({ released }) => released && released >= since.slice(0, 10) && released < until.slice(0, 10));
@@ -41,6 +43,7 @@ async function answer(
   const [, id = ''] = /(\d+)/.exec(pathname) ?? [];
   const feature = () => store.features[+id] ?? refuse(404, `there is no feature ${id}`);
   const route = `${request.method} ${pathname.replace(/\d+/, ':id')}`;
+  if (request.headers['x-fail'] && request.method !== 'GET') refuse(500, 'it was asked to fail');
   switch (route) {
     case 'GET /api/search':
       return search(store, query);
@@ -61,11 +64,13 @@ async function answer(
     case 'POST /api/features/:id/vote':
       return store.vote(feature());
     case 'PATCH /api/features/:id': {
-      const { note } = await bodyOf(request);
+      const { note, status: given } = await bodyOf(request);
+      const status = STATUSES.find((status) => status === given);
+      if (status) return store.edit(feature(), { status });
       const isValid = typeof note === 'string' && note.length <= MAX_NOTE;
       return isValid
-        ? store.annotate(feature(), note)
-        : refuse(400, `note must be text of at most ${MAX_NOTE} characters`);
+        ? store.edit(feature(), { note })
+        : refuse(400, `give a status, or a note of at most ${MAX_NOTE} characters`);
     }
     case 'POST /api/simulate':
       return Array.from({ length: Math.min(count(query, 'votes', 1), MAX_ROWS) }, () => store.simulateVotes().id);

@@ -86,13 +86,17 @@ export class Chat {
         this.store.publish([{ op: 'put', collection, item }]);
         return item;
       }
-      case 'POST /api/messages/delete':
+      case 'POST /api/messages/delete': {
+        const all = visible((await bodyOf(request)).ids);
+        const pinned = all.filter(({ pinned }) => pinned).map(({ id }) => id);
         return {
           deleted: this.setDeleted(
-            visible((await bodyOf(request)).ids).filter(({ pinned }) => !pinned),
+            all.filter(({ pinned }) => !pinned),
             true,
           ),
+          pinned,
         };
+      }
       case 'POST /api/messages/restore':
         return this.find(this.setDeleted(this.find((await bodyOf(request)).ids), false));
       default:

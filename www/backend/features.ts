@@ -2,7 +2,7 @@
 
 import { createRequire } from 'node:module';
 import type { BrowserName, CompatData, CompatStatement, Identifier } from '@mdn/browser-compat-data';
-import { type Feature, seeded } from '../feature.js';
+import { type Feature, seeded, STATUSES } from '../feature.js';
 
 const { browsers, __meta, ...areas } = createRequire(import.meta.url)('@mdn/browser-compat-data') as CompatData;
 
@@ -30,6 +30,7 @@ export function loadFeatures(): Feature[] {
     id,
     version: 1,
     name,
+    area: name.split('.')[0]!,
     description:
       compat.description
         ?.replace(/<\/?(code|a)\b[^>]*>/g, '')
@@ -42,6 +43,7 @@ export function loadFeatures(): Feature[] {
     votes: Math.floor(-40 * Math.log(random())),
     // 7919 is a prime, so this shuffles them.
     votedAt: (id * 7919) % all.length,
+    status: STATUSES[id % 3]!,
     note: '',
   }));
 }

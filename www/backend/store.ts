@@ -8,7 +8,8 @@ import { loadFeatures } from './features.js';
 const LOG_LENGTH = 1000;
 
 const ORDERS: Record<string, (a: Feature, b: Feature) => number> = {
-  name: (a, b) => (a.name.toLowerCase() < b.name.toLowerCase() ? -1 : 1),
+  name: (a, b) =>
+    +(a.name.toLowerCase() > b.name.toLowerCase()) - +(a.name.toLowerCase() < b.name.toLowerCase()) || a.id - b.id,
   released: (a, b) => (b.released ?? '').localeCompare(a.released ?? '') || a.id - b.id,
   votes: (a, b) => b.votes - a.votes || a.id - b.id,
   votedAt: (a, b) => b.votedAt - a.votedAt,
@@ -37,10 +38,12 @@ export class Store extends EventEmitter<{ change: [LogEntry] }> {
     feature.votedAt = this.votes++;
     for (const sort of ['votes', 'votedAt']) this.sorted(sort)!.sort(ORDERS[sort]);
     const { id, votedAt } = feature;
-    return this.changed(feature, [
+    this.publish([
+      { op: 'invalidate', collection: 'features', id, version: ++feature.version },
       { op: 'list-invalidate', collection: 'features', list: 'all', params: { sort: 'votes' } },
       { op: 'list-add', collection: 'features', list: 'voted', entry: { id, votedAt } },
     ]);
+    return feature;
   }
 
   /** A few votes of someone else's, most likely for a feature that is doing well. */
@@ -49,14 +52,11 @@ export class Store extends EventEmitter<{ change: [LogEntry] }> {
     return this.vote(feature, 1 + Math.floor(this.random() * 3));
   }
 
-  annotate(feature: Feature, note: string): Feature {
-    feature.note = note;
-    return this.changed(feature, []);
-  }
-
-  private changed(feature: Feature, more: Change[]): Feature {
-    const change: Change = { op: 'invalidate', collection: 'features', id: feature.id, version: ++feature.version };
-    this.publish([change, ...more]);
+  edit(feature: Feature, fields: Partial<Feature>): Feature {
+    Object.assign(feature, fields, { version: feature.version + 1 });
+    this.publish([
+      { op: 'patch', collection: 'features', id: feature.id, fields: { ...fields, version: feature.version } },
+    ]);
     return feature;
   }
 

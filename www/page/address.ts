@@ -17,13 +17,11 @@ export const useScreen = (): string => useHash().split('?')[0]!;
 
 /** Typing replaces the history's entry, so that Back does not take the letters off one by one. */
 function go(state: object, { replace = false } = {}): void {
-  const [old, query] = [queryOf(location.hash), new URLSearchParams(state as Record<string, string>)];
+  const pairs = Object.entries(state as Record<string, string>).filter(([, value]) => value);
+  const [old, query] = [queryOf(location.hash), new URLSearchParams(pairs)];
   const isTyping = !!old.get('q') && old.get('q') !== query.get('q');
-  history[replace || isTyping ? 'replaceState' : 'pushState'](
-    null,
-    '',
-    `${location.hash.split('?')[0] || '#compare'}?${query}`,
-  );
+  const address = `${location.hash.split('?')[0] || '#compare'}${pairs.length ? `?${query}` : ''}`;
+  history[replace || isTyping ? 'replaceState' : 'pushState'](null, '', address);
   dispatchEvent(new Event('hashchange'));
 }
 
@@ -37,31 +35,31 @@ function useAddress<T>(read: (query: URLSearchParams) => T) {
 
 const pageOf = (query: URLSearchParams) => Math.min(Math.max(Math.floor(Number(query.get('page'))) || 1, 1), MAX_PAGE);
 
-const readPlace = (query: URLSearchParams): Search & { page: number } => ({
+export type Place = Search & { page: number };
+
+const readPlace = (query: URLSearchParams): Place => ({
   sort: SORTS.find((sort) => sort === query.get('sort')) ?? 'votes',
-  q: query.get('q') ?? '',
-  page: pageOf(query),
-});
-
-function readDays(query: URLSearchParams) {
-  const day = (name: string, fallback: string) => {
-    const text = query.get(name) ?? '';
-    return /^(199|20\d)\d-\d\d-\d\d$/.test(text) && Date.parse(text) ? text : fallback;
-  };
-  return { first: day('first', '2019-06-01'), last: day('last', '2021-02-28'), page: pageOf(query) };
-}
-
-export const usePlace = () => useAddress(readPlace);
-export const useDays = () => useAddress(readDays);
-
-const readHits = (query: URLSearchParams) => ({
   q: query.get('q') ?? '',
   area: query.get('area') ?? '',
   page: pageOf(query),
 });
-const readLink = (query: URLSearchParams): { at?: string } => ({ at: /^\d+$/.exec(query.get('at') ?? '')?.[0] });
-const readPage = (query: URLSearchParams) => ({ page: pageOf(query) });
 
-export const useHits = () => useAddress(readHits);
+const readDays = (query: URLSearchParams) => ({
+  first: query.get('first') ?? '2019-06-01',
+  last: query.get('last') ?? '2021-02-28',
+  page: pageOf(query),
+});
+const readBoard = (query: URLSearchParams) => ({
+  sort: readPlace(query).sort,
+  area: query.get('area') ?? 'mathml',
+  deprecated: query.get('deprecated') ?? '',
+});
+const readLink = (query: URLSearchParams): { at?: string } => ({ at: /^\d{1,15}$/.exec(query.get('at') ?? '')?.[0] });
+
+export const usePlace = () => useAddress(readPlace);
+export const useDays = () => useAddress(readDays);
+export const useBoard = () => useAddress(readBoard);
 export const useLink = () => useAddress(readLink);
-export const usePageNumber = () => useAddress(readPage);
+
+/** The params of a place. Spaces around a search do not count. */
+export const searchOf = ({ sort, q, area }: Place): Search => ({ sort, q: q.trim(), area });

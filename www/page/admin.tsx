@@ -1,15 +1,16 @@
 // An admin table over the chat's messages: inline edits, a bulk delete with undo, and an export.
 
 import type { ReadyRow } from 'pagefill';
-import { usePage, useWrite } from 'pagefill/react';
-import { useRef, useState } from 'react';
+import { useItems, usePage, useWrite } from 'pagefill/react';
+import { useState } from 'react';
 import type { Message } from '../message.js';
-import { usePageNumber } from './address.js';
+import { usePlace } from './address.js';
 import { Pager } from './controls.js';
 import { exportCsv } from './csv.js';
-import { edit, remove, restore, table } from './messages.js';
+import { edit, messages, remove, table } from './messages.js';
 import { reasonOf } from './network.js';
-import { Notice } from './rows.js';
+import { runTask } from './notices.js';
+import { Rows, SIZE } from './rows.js';
 
 function TextCell({ row }: { row: ReadyRow<Message> }) {
   const [draft, setDraft] = useState<string>();
@@ -29,92 +30,71 @@ function TextCell({ row }: { row: ReadyRow<Message> }) {
         aria-label={`Text of message ${row.id}`}
         aria-invalid={!!error}
         value={draft ?? row.item.text}
-        onChange={({ target }) => setDraft(target.value)}
+        onChange={({ target }) => (setDraft(target.value), reset())}
         onBlur={() => error || void save()}
         onKeyDown={({ key }) => (key === 'Enter' ? void save() : key === 'Escape' && (setDraft(undefined), reset()))}
       />
-      <small className={error ? 'failed' : ''} role="status">
+      <small className={error ? 'failed' : ''}>
         {error ? reasonOf(error) : row.saving ? 'Saving…' : row.item.pinned && 'Pinned'}
       </small>
     </>
   );
 }
 
-function Export({ total }: { total: number | undefined }) {
-  const [count, setCount] = useState(0);
-  const controller = useRef<AbortController>(undefined);
-  const { run, isPending, error } = useWrite(
-    () => (setCount(0), exportCsv((controller.current = new AbortController()).signal, setCount)),
-  );
-  return (
-    <>
-      <button name="export" onClick={() => (isPending ? controller.current?.abort() : void run())}>
-        {isPending ? 'Cancel' : 'Export CSV'}
-      </button>
-      <progress aria-label="Export" max={total} value={error ? 0 : count} />
-      {!!error && <small role="status">{controller.current?.signal.aborted ? 'Cancelled.' : reasonOf(error)}</small>}
-    </>
-  );
-}
-
 export function Admin() {
-  const [{ page }, go] = usePageNumber();
-  const view = usePage(table, {}, { page, size: 12, keepPreviousData: 'complete' });
-  const [selected, setSelected] = useState<string[]>([]);
-  const removal = useWrite(async (ids: string[]) => {
-    const { deleted } = await remove(ids);
-    setSelected([]);
-    return { deleted, kept: ids.length - deleted.length };
-  });
-  const undo = useWrite((ids: number[]) => restore(ids).then(removal.reset));
-  const [done, error] = [removal.data, removal.error ?? undo.error];
-  const toggle = (id: string) =>
-    setSelected(selected.includes(id) ? selected.filter((other) => other !== id) : [...selected, id]);
+  const [place, go] = usePlace();
+  const live = usePage(table, {}, { page: place.page, size: SIZE, keepPreviousData: 'complete' });
+  // While someone edits or selects, the table shows the IDs that it had when they began.
+  const [hold, setHold] = useState<{ page: number; ids: string[]; ticked: string[] }>();
+  const held = hold?.page === place.page ? hold : undefined;
+  const still = useItems(messages, held?.ids ?? []);
+  const ids = live.rows.map(({ id }) => id);
+  const ticked = held?.ticked.filter((id) => still.rows.some((row) => row.id === id)) ?? [];
+  const tick = (ticked: string[]) => setHold({ page: place.page, ids, ...held, ticked });
+  const waiting = held && ids.some((id) => !held.ids.includes(id));
 
   return (
     <>
       <div className="bar">
-        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ page })} />
-        <small className="total">{view.total?.toLocaleString('en')} messages</small>
+        <Pager place={place} hasNext={live.hasNextPage} go={(next) => (setHold(undefined), go(next))} />
+        <small className="total">{live.total?.toLocaleString('en')} messages</small>
         <button
           name="delete"
-          aria-disabled={!selected.length}
-          onClick={() => selected.length && (undo.reset(), void removal.run(selected))}
+          aria-disabled={!ticked.length}
+          onClick={() => ticked.length && (remove(ticked), setHold(undefined))}
         >
-          Delete {selected.length}
+          Delete {ticked.length}
         </button>
-        <Export total={view.total} />
-        <small className="outcome" role="status">
-          {error
-            ? reasonOf(error)
-            : done && `Deleted ${done.deleted.length}.${done.kept ? ` Kept ${done.kept} pinned.` : ''}`}
-        </small>
-        {!!done?.deleted.length && (
-          <button name="undo" onClick={() => void undo.run(done.deleted)}>
-            Undo
-          </button>
-        )}
+        <button name="export" onClick={() => runTask('Export', exportCsv)}>
+          Export CSV
+        </button>
+        <button name="new" aria-disabled={!waiting} onClick={() => waiting && setHold(undefined)}>
+          Show new rows
+        </button>
       </div>
-      <Notice view={view} empty="The list ends before this page." />
-      <ol className="rows admin" aria-busy={view.status !== 'complete'}>
-        {view.rows.map((row) =>
-          row.state === 'ready' ? (
-            <li key={row.key} className="row" data-id={row.id}>
+      <div
+        className="admin"
+        onFocus={({ target }) => target.matches('input') && tick(ticked)}
+        onBlur={({ currentTarget, relatedTarget }) =>
+          ticked.length || !document.hasFocus() || currentTarget.contains(relatedTarget) || setHold(undefined)
+        }
+      >
+        <Rows view={held ? still : live} empty="There are no messages.">
+          {(row) => (
+            <>
               <input
                 type="checkbox"
                 aria-label={`Select message ${row.id}`}
-                checked={selected.includes(row.id)}
-                onChange={() => toggle(row.id)}
+                checked={ticked.includes(row.id)}
+                onChange={({ target }) =>
+                  tick(target.checked ? [...ticked, row.id] : ticked.filter((id) => id !== row.id))
+                }
               />
               <TextCell row={row} />
-            </li>
-          ) : (
-            <li key={row.key} className={row.state === 'error' ? 'row failed' : 'row skeleton'}>
-              {row.state === 'error' && 'This row could not be loaded.'}
-            </li>
-          ),
-        )}
-      </ol>
+            </>
+          )}
+        </Rows>
+      </div>
     </>
   );
 }

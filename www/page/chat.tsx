@@ -1,22 +1,32 @@
 // A chat: a newest-first feed, drawn from the bottom up.
 
 import type { Row } from 'pagefill';
-import { useFeed } from 'pagefill/react';
-import { useState } from 'react';
+import { useFeed, useItem } from 'pagefill/react';
+import { type KeyboardEvent, useEffect, useState } from 'react';
 import type { Message } from '../message.js';
 import { useLink } from './address.js';
-import { history, messages, send } from './messages.js';
-import { reasonOf } from './network.js';
+import { Message as Note } from './controls.js';
+import { history, messages, send, setUnsent } from './messages.js';
+import { failureOf } from './network.js';
 import { Notice } from './rows.js';
 import { useSteadyScroller } from './steady.js';
 
 /** This near to an edge, in pixels, the next page is loaded. */
 const EDGE = 200;
 
-/** A failure shows on the message's own row. */
-const post = (text: string, clientId?: string) => void send(text, clientId).catch(() => {});
+/** The list is one Tab stop. The arrow keys go through its links and buttons. */
+function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
+  const [step, list] = [{ ArrowUp: -1, ArrowDown: 1 }[event.key], event.currentTarget];
+  const stops = [...list.querySelectorAll<HTMLElement>('a, button')];
+  const at = stops.indexOf(event.target as HTMLElement);
+  if (step)
+    (event.preventDefault(),
+      (at < 0 ? stops.find(({ offsetTop }) => offsetTop >= list.scrollTop) : stops[at + step])?.focus());
+}
 
-function Line({ row, isLinked }: { row: Row<Message>; isLinked: boolean }) {
+function Line({ row, isLinked, onEdit }: { row: Row<Message>; isLinked: boolean; onEdit: (text: string) => void }) {
+  const sent = row.state === 'ready' && !row.saving && !row.saveError && row.item.clientId;
+  useEffect(() => void (sent && setUnsent(sent)), [sent]);
   if (row.state !== 'ready')
     return (
       <li className={row.state === 'error' ? 'failed' : 'skeleton'} aria-current={isLinked || undefined}>
@@ -24,23 +34,24 @@ function Line({ row, isLinked }: { row: Row<Message>; isLinked: boolean }) {
       </li>
     );
   const { text, clientId } = row.item;
+  const discard = () => (messages.discard(row.key), setUnsent(clientId!));
+  const actions = { 'Try again': () => send(text, clientId), Edit: () => (discard(), onEdit(text)), Discard: discard };
   return (
     <li data-id={row.id} aria-current={isLinked || undefined}>
       <span>{text}</span>
       {row.saveError ? (
         <small className="failed" role="alert">
-          Not sent. {reasonOf(row.saveError)}{' '}
-          <button name="resend" onClick={() => post(text, clientId)}>
-            Try again
-          </button>{' '}
-          <button name="discard" onClick={() => messages.discard(row.key)}>
-            Discard
-          </button>
+          {failureOf(row.saveError, 'sent')}
+          {Object.entries(actions).map(([label, act]) => (
+            <button key={label} name={label} tabIndex={-1} onClick={act}>
+              {label}
+            </button>
+          ))}
         </small>
       ) : row.saving ? (
         <small>Sending…</small>
       ) : (
-        <a href={`#chat?at=${row.id}`} aria-label={`Link to message ${row.id}`}>
+        <a href={`#chat?at=${row.id}`} tabIndex={-1} aria-label={`Link to message ${row.id}`}>
           #{row.id}
         </a>
       )}
@@ -48,11 +59,14 @@ function Line({ row, isLinked }: { row: Row<Message>; isLinked: boolean }) {
   );
 }
 
-function Room({ at }: { at: string | undefined }) {
+function Room({ at, toNewest }: { at: string | undefined; toNewest: () => void }) {
+  const [draft, setDraft] = useState(sessionStorage.getItem('draft') ?? '');
+  const write = (text: string) => (sessionStorage.setItem('draft', text), setDraft(text));
+  const isGone = useItem(messages, at).state === 'missing';
   const [isAtBottom, setAtBottom] = useState(!at);
   const feed = useFeed(history, {}, { size: 30, around: at, maxRows: 120, newRows: isAtBottom ? 'show' : 'hold' });
   const { ref, remember } = useSteadyScroller(isAtBottom && !feed.hasPreviousPage);
-  const showNewest = () => (feed.showNew(), setAtBottom(true));
+  const showNewest = () => (at ? toNewest() : (feed.showNew(), setAtBottom(true)));
 
   function onScroll(): void {
     const { scrollTop, scrollHeight, clientHeight } = ref.current!;
@@ -65,14 +79,31 @@ function Room({ at }: { at: string | undefined }) {
 
   return (
     <>
+      {isGone && <Note text={`Message ${at} has been deleted, or never existed. These are the nearest.`} />}
       <Notice view={feed} empty="Nobody has written yet." />
-      <ol className="chat" ref={ref} onScroll={onScroll} tabIndex={0} aria-label="Messages" aria-busy={feed.isFetching}>
+      <ol
+        className="chat"
+        ref={ref}
+        onScroll={onScroll}
+        onKeyDown={onKeyDown}
+        tabIndex={0}
+        aria-label="Messages"
+        aria-busy={feed.isFetching}
+      >
         {feed.rows.toReversed().map((row) => (
-          <Line key={row.key} row={row} isLinked={row.id === at} />
+          <Line key={row.key} row={row} isLinked={row.id === at} onEdit={(text) => write(`${text} ${draft}`.trim())} />
         ))}
       </ol>
-      <form className="bar" action={(form) => (showNewest(), post(form.get('text') as string))}>
-        <input name="text" aria-label="Message" placeholder="Write a message" autoComplete="off" required />
+      <form className="bar" onSubmit={(event) => (event.preventDefault(), send(draft), write(''), showNewest())}>
+        <input
+          value={draft}
+          onChange={({ target }) => write(target.value)}
+          name="text"
+          aria-label="Message"
+          placeholder="Write a message"
+          autoComplete="off"
+          required
+        />
         <button>Send</button>
         <button type="button" name="newest" aria-disabled={isAtBottom} onClick={showNewest}>
           {feed.newCount ? `${feed.newCount} new` : 'Newest'}
@@ -83,6 +114,6 @@ function Room({ at }: { at: string | undefined }) {
 }
 
 export function Chat() {
-  const [{ at }] = useLink();
-  return <Room key={at} at={at} />;
+  const [{ at }, go] = useLink();
+  return <Room key={at} at={at} toNewest={() => go({})} />;
 }

@@ -1,16 +1,19 @@
 // The same browsing under three strategies, measured as it happens.
 
-import { useEffect, useState } from 'react';
+import { useEffect, useReducer, useState } from 'react';
 import { seeded, SORTS } from '../feature.js';
-import { usePlace } from './address.js';
+import { type Place, usePlace } from './address.js';
 import { Message, Pager, SearchControls } from './controls.js';
 import { kilobytes, reasonOf } from './network.js';
 import { Plot } from './plot.js';
-import { follow, type Place, type Shown, SIZE, STRATEGIES } from './strategies.js';
+import { PAST_THE_END } from './rows.js';
+import { follow, type Shown, SIZE, STRATEGIES } from './strategies.js';
 
 const SHOWN_ROWS = 8;
 const TOUR_PAUSE = 500;
-const TOUR_SEARCHES = ['', 'api', 'css', 'element'];
+const TOUR_SEARCHES = ['', 'element'];
+/** The rule answers the first from a wider list, and every sort of the last, which is short enough to be held whole. */
+const TOUR_AREAS = ['', 'api', 'manifests'];
 /** After this many page views, the tour stops by itself. */
 const TOUR_LENGTH = 120;
 const LOADING: Shown = { rows: [], isFull: false };
@@ -19,18 +22,22 @@ const random = seeded(3);
 const another = <T,>(values: readonly T[], now: T) =>
   values.filter((value) => value !== now)[Math.floor(random() * (values.length - 1))]!;
 
-/** Mostly the next page, and now and then the one before, another sort or another search. */
+/** Mostly the next page, and now and then the one before, another sort, area or search. */
 function step(place: Place, hasNext: boolean): Place {
   const roll = random();
   if (roll < 0.75 && hasNext) return { ...place, page: place.page + (roll < 0.6 || place.page === 1 ? 1 : -1) };
-  if (roll < 0.87) return { ...place, sort: another(SORTS, place.sort), page: 1 };
-  return { ...place, q: another(TOUR_SEARCHES, place.q), page: 1 };
+  if (roll < 0.85) return { ...place, sort: another(SORTS, place.sort), page: 1 };
+  if (roll < 0.96) return { ...place, q: '', area: another(TOUR_AREAS, place.area), page: 1 };
+  return { ...place, area: '', q: another(TOUR_SEARCHES, place.q), page: 1 };
 }
 
 const millis = (value: number) => `${Math.round(value)} ms`;
 
-/** After a page view: each strategy's bytes so far, and its wait for a full page. */
-type Sample = { bytes: number; wait: number }[];
+/** After a page view: each strategy's bytes and requests so far, and its wait for a full page. */
+type Sample = { bytes: number; requests: number; wait: number }[];
+
+const metered = (waits: number[]): Sample =>
+  STRATEGIES.map(({ meter: { bytes, requests } }, index) => ({ bytes, requests, wait: waits[index]! }));
 
 /** Shows a place under every strategy, until `signal` aborts. Resolves once all have their rows. */
 function visit(place: Place, signal: AbortSignal, show: (strategy: number, shown: Shown) => void): Promise<Sample> {
@@ -42,9 +49,7 @@ function visit(place: Place, signal: AbortSignal, show: (strategy: number, shown
         if (!signal.aborted) show(index, shown);
       }),
     );
-  return Promise.all(STRATEGIES.map(wait)).then((waits) =>
-    waits.map((wait, index) => ({ wait, bytes: STRATEGIES[index]!.meter.bytes })),
-  );
+  return Promise.all(STRATEGIES.map(wait)).then(metered);
 }
 
 /** They outlive the panel, as the caches do. */
@@ -60,9 +65,8 @@ function change(ours: number, theirs: number): string {
   return percent ? `${Math.abs(percent)}% ${percent > 0 ? 'less' : 'more'}` : 'as much';
 }
 
-function verdict(): string {
-  const [, pageCache, pagefill] = samples.at(-1) ?? [];
-  if (!pageCache || !pagefill) return 'No page has been viewed yet.';
+function verdict([, pageCache, pagefill]: Sample): string {
+  if (!samples.length || !pageCache || !pagefill) return 'No page has been viewed yet.';
   const [waited, downloaded] = [
     change(meanWait(2, Infinity), meanWait(1, Infinity)),
     change(pagefill.bytes, pageCache.bytes),
@@ -81,7 +85,17 @@ export function Compare() {
   const hasNext = shown.some(({ rows }) => rows.length === SIZE);
   const error = shown.find(({ error }) => error)?.error;
 
+  // The cards, the plot and the sentence all take this one reading. Bytes also come between page views.
+  const now = metered(samples.at(-1)?.map(({ wait }) => wait) ?? []);
+  const [, tick] = useReducer((count: number) => count + 1, 0);
+
   useEffect(follow, []);
+
+  useEffect(() => {
+    const [timer, retry] = [setInterval(tick, 500), () => setAttempts((count) => count + 1)];
+    if (error) addEventListener('online', retry);
+    return () => (clearInterval(timer), removeEventListener('online', retry));
+  }, [error]);
 
   useEffect(() => {
     const leaving = new AbortController();
@@ -108,20 +122,20 @@ export function Compare() {
         <button name="tour" onClick={() => setTouring(!isTouring)}>
           {isTouring ? 'Pause the tour' : 'Browse for me'}
         </button>
-        <SearchControls search={place} onChange={(search) => go({ ...search, page: 1 })} />
-        <Pager page={place.page} hasNext={hasNext} onChange={(page) => go({ ...place, page })} />
+        <SearchControls place={place} go={go} />
+        <Pager place={place} hasNext={hasNext} go={go} />
       </div>
       <Message
-        text={error ? reasonOf(error) : isEmpty ? 'Nothing matches.' : ''}
+        text={error ? reasonOf(error) : !isEmpty ? '' : place.page > 1 ? PAST_THE_END : 'Nothing matches.'}
         onRetry={error ? () => setAttempts(attempts + 1) : undefined}
       />
       <div className="columns">
-        {STRATEGIES.map(({ name, meter }, index) => (
+        {STRATEGIES.map(({ name }, index) => (
           <section key={name} className={`strategy-${index}`}>
             <h2>{name}</h2>
             <p>
-              <b data-bytes={meter.bytes}>{kilobytes(meter.bytes)}</b>{' '}
-              <span>{millis(meanWait(index, Infinity))} to rows</span>
+              <b data-bytes={now[index]!.bytes}>{kilobytes(now[index]!.bytes)}</b>{' '}
+              <span>{now[index]!.requests} requests</span> <span>{millis(meanWait(index, Infinity))} to rows</span>
             </p>
             <ol>
               {Array.from({ length: SHOWN_ROWS }, (_, place) => {
@@ -141,7 +155,9 @@ export function Compare() {
         <Plot
           title="Bytes so far"
           format={kilobytes}
-          lines={STRATEGIES.map((_, index) => samples.map((sample) => sample[index]!.bytes))}
+          lines={STRATEGIES.map((_, index) =>
+            samples.map((sample, step) => (samples[step + 1] ? sample : now)[index]!.bytes),
+          )}
         />
         <Plot
           title="Mean time to a full page"
@@ -154,7 +170,7 @@ export function Compare() {
         backend on every view. Both caches read one page ahead. pagefill’s bytes include its change stream. Green rows
         came from memory, and orange ones from the network.
       </p>
-      <p className="verdict">{verdict()}</p>
+      <p className="verdict">{verdict(now)}</p>
     </>
   );
 }

@@ -1,50 +1,72 @@
 // Controls that more than one panel has.
 
 import { useState } from 'react';
-import { type Search, type Sort, SORTS } from '../feature.js';
+import type { Place } from './address.js';
 
-const LABELS = { votes: 'Votes', name: 'Name', released: 'First release' };
+export const SORT_LABELS = { votes: 'Votes', name: 'Name', released: 'First release' };
+export const AREAS = {
+  '': 'All',
+  api: 'Web APIs',
+  css: 'CSS',
+  html: 'HTML',
+  javascript: 'JavaScript',
+  manifests: 'Manifests',
+};
 
-export function SearchControls({ search, onChange }: { search: Search; onChange: (search: Search) => void }) {
+interface Placed<State = Place> {
+  place: State;
+  go: (place: State) => void;
+}
+
+/** Chooses one member of the address. */
+export function Choice<State>({
+  label,
+  name,
+  options,
+  place,
+  go,
+}: Placed<State> & { label: string; name: keyof State & string; options: Record<string, string> }) {
   return (
-    <>
-      <label>
-        Sort
-        <select
-          name="sort"
-          value={search.sort}
-          onChange={({ target }) => onChange({ ...search, sort: target.value as Sort })}
-        >
-          {SORTS.map((sort) => (
-            <option key={sort} value={sort}>
-              {LABELS[sort]}
-            </option>
-          ))}
-        </select>
-      </label>
-      <input
-        type="search"
-        aria-label="Search"
-        placeholder="Search names"
-        value={search.q}
-        onChange={({ target }) => onChange({ ...search, q: target.value })}
-      />
-    </>
+    <label>
+      {label}
+      <select
+        name={name}
+        value={place[name] as string}
+        onChange={({ target }) => go({ ...place, [name]: target.value, page: 1 })}
+      >
+        {Object.entries(options).map(([value, text]) => (
+          <option key={value} value={value}>
+            {text}
+          </option>
+        ))}
+      </select>
+    </label>
   );
 }
 
-export function Pager({
-  page,
-  hasNext,
-  onChange,
-}: {
-  page: number;
-  hasNext: boolean;
-  onChange: (page: number) => void;
-}) {
+export const SearchField = ({ placeholder, place, go }: Placed & { placeholder: string }) => (
+  <input
+    type="search"
+    aria-label="Search"
+    placeholder={placeholder}
+    value={place.q}
+    onChange={({ target }) => go({ ...place, q: target.value, page: 1 })}
+  />
+);
+
+export const SearchControls = (placed: Placed) => (
+  <>
+    <Choice label="Sort" name="sort" options={SORT_LABELS} {...placed} />
+    <Choice label="Area" name="area" options={AREAS} {...placed} />
+    <SearchField placeholder="Search names" {...placed} />
+  </>
+);
+
+export function Pager<State extends { page: number }>({ place, hasNext, go }: Placed<State> & { hasNext: boolean }) {
+  const { page } = place;
   // `aria-disabled`, since a disabled button would drop the keyboard's focus.
   const button = (label: string, to: number, isOn: boolean) => (
-    <button name={label} aria-disabled={!isOn} onClick={() => isOn && onChange(to)}>
+    <button name={label} aria-disabled={!isOn} onClick={() => isOn && go({ ...place, page: to })}>
       {label}
     </button>
   );

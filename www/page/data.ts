@@ -1,11 +1,13 @@
 // All that the demo tells pagefill about its features.
 
 import { type Cache, createCache, type TimeRange } from 'pagefill';
-import type { Facets, Feature, Highlight, Search } from '../feature.js';
-import { Meter } from './network.js';
+import type { Facets, Feature, Highlight, Search, Status } from '../feature.js';
+import { failureOf, Meter } from './network.js';
+import { notify } from './notices.js';
 
 const ID_PAGE = { path: 'ids', total: 'total', maxLimit: 500 };
 const PAGING = 'offset={offset}&limit={limit}';
+const QUERY = `sort={sort}&q={q}&area={area}&status={status}&deprecated={deprecated}&${PAGING}`;
 
 /** With `wholePages`, a page that has not been seen takes one round trip. */
 export function define(cache: Cache, wholePages = false) {
@@ -14,8 +16,15 @@ export function define(cache: Cache, wholePages = false) {
     versionField: 'version',
   });
   const all = features.list<Search>('all', {
-    ids: { url: `/api/ids?sort={sort}&q={q}&${PAGING}`, ...ID_PAGE },
-    pages: wholePages ? { ...ID_PAGE, url: `/api/pages?sort={sort}&q={q}&${PAGING}`, path: 'items' } : undefined,
+    ids: { url: `/api/ids?${QUERY}`, ...ID_PAGE },
+    pages: wholePages ? { ...ID_PAGE, url: `/api/pages?${QUERY}`, path: 'items' } : undefined,
+    rule: ({ sort, q, area, status, deprecated }) => ({
+      where: { area: area || undefined, status, deprecated },
+      partial: !!q,
+      orderBy: [{ [sort]: sort === 'name' ? 'asc' : 'desc' }, { id: 'asc' }],
+      nulls: 'low',
+      text: 'nocase',
+    }),
   });
   return { features, all };
 }
@@ -45,9 +54,38 @@ export const hits = features.list<{ q: string; area: string }, Facets, Highlight
   },
 });
 
-export const vote = (id: number): Promise<Feature> =>
-  features.update(id, () => meter.json<Feature>(`/api/features/${id}/vote`, { method: 'POST' }), {
-    optimistic: (feature) => ({ ...feature, votes: feature.votes + 1 }),
-    useResult: true,
-    lists: [all],
-  });
+/** Shows `optimistic` at once. If the write fails, that goes back, and a notice says why. */
+function change(
+  id: number,
+  what: string,
+  path: string,
+  init: RequestInit,
+  optimistic: (feature: Feature) => Feature,
+  done = 'saved',
+) {
+  notify('change');
+  features
+    .update(id, () => meter.json(`/api/features/${id}${path}`, init), {
+      optimistic,
+      useResult: true,
+      serial: true,
+      lists: [all],
+    })
+    .catch((error) => notify('change', `${what}: ${failureOf(error, done)}`));
+}
+
+export const vote = ({ id, name }: Feature) =>
+  change(
+    id,
+    `Your vote for ${name}`,
+    '/vote',
+    { method: 'POST' },
+    (old) => ({ ...old, votes: old.votes + 1 }),
+    'counted',
+  );
+
+export const move = (id: number, status: Status) =>
+  change(id, `Your move to “${status}”`, '', { method: 'PATCH', body: JSON.stringify({ status }) }, (old) => ({
+    ...old,
+    status,
+  }));

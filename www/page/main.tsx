@@ -2,14 +2,17 @@ import { useEffect, useState } from 'react';
 import { createRoot } from 'react-dom/client';
 import { useScreen } from './address.js';
 import { Admin } from './admin.js';
+import { Board } from './board.js';
 import { Chat } from './chat.js';
 import { Compare } from './compare.js';
 import { cache } from './data.js';
+import { keepFocus } from './focus.js';
+import { Notices } from './notices.js';
 import { Dates, Feed, Pages, Table } from './panels.js';
 import { Search } from './search.js';
 import { CacheControls, NetworkControls } from './toolbar.js';
 
-const PANELS = { Compare, Pages, Feed, Table, Dates, Search, Chat, Admin };
+const PANELS = { Compare, Board, Pages, Feed, Table, Dates, Search, Chat, Admin };
 
 function App() {
   const screen = useScreen();
@@ -43,6 +46,7 @@ function App() {
         {usesCache && <CacheControls />}
         <Panel />
       </main>
+      <Notices />
       <footer>
         The features of the web platform, from MDN’s{' '}
         <a href="https://github.com/mdn/browser-compat-data">browser-compat-data</a> (CC0). The votes are simulated, and
@@ -52,4 +56,5 @@ function App() {
   );
 }
 
+keepFocus();
 createRoot(document.querySelector('#app')!).render(<App />);

@@ -2,6 +2,8 @@
 
 import type { Message } from '../message.js';
 import { cache, meter } from './data.js';
+import { failureOf } from './network.js';
+import { notify } from './notices.js';
 
 export const messages = cache.collection<Message>('messages', {
   items: { url: '/api/messages?ids={ids}' },
@@ -22,29 +24,67 @@ export const table = messages.list('table', {
 const call = <T>(method: string, path: string, body: object) =>
   meter.json<T>(`/api/messages${path}`, { method, body: JSON.stringify(body) });
 
-/** The same `clientId` again is a retry. */
-export const send = (text: string, clientId = `${Date.now()}-${Math.random()}`) =>
-  messages.insert(() => call<Message>('POST', '', { text, clientId }), {
+/** The texts that are not known to be sent, by their `clientId`. A reload keeps them. */
+const outbox = JSON.parse(sessionStorage.getItem('outbox') ?? '{}') as Record<string, string | undefined>;
+
+export function setUnsent(clientId: string, text?: string): void {
+  if (outbox[clientId] !== text)
+    sessionStorage.setItem('outbox', JSON.stringify(Object.assign(outbox, { [clientId]: text })));
+}
+
+/** The same `clientId` again is a retry. A failure shows on the message's own row. */
+export function send(
+  text: string,
+  clientId = `${Date.now()}-${Math.random()}`,
+  write = () => call('POST', '', { text, clientId }),
+) {
+  setUnsent(clientId, text);
+  const options = {
     optimistic: { text, clientId },
     into: [{ list: history }],
     matchBy: 'clientId',
     keepOnError: true,
     useResult: true,
-  });
+  };
+  messages.insert(write, options).then(
+    () => setUnsent(clientId),
+    () => {},
+  );
+}
 
-export const edit = (id: string, text: string) =>
-  messages.update(id, () => call<Message>('PATCH', `/${id}`, { text }), {
-    optimistic: (message) => ({ ...message, text }),
-    serial: true,
-    useResult: true,
-    lists: [],
-  });
+const reloaded = Object.assign(new Error('The page was reloaded.'), { code: 'reload', hasLeft: true });
+for (const [clientId, text] of Object.entries(outbox)) send(text!, clientId, () => Promise.reject(reloaded));
 
-export const remove = (ids: string[]) =>
-  messages.remove(ids, () => call<{ deleted: number[] }>('POST', '/delete', { ids }), {
-    optimistic: true,
-    removed: ({ deleted }) => deleted,
-  });
+export async function edit(id: string, text: string): Promise<void> {
+  notify(`edit ${id}`);
+  const optimistic = (message: Message) => ({ ...message, text });
+  await messages
+    .update(id, () => call('PATCH', `/${id}`, { text }), { optimistic, serial: true, useResult: true, lists: [] })
+    .catch((error: Error) => {
+      notify(`edit ${id}`, `Your edit of message ${id}, “${text}”: ${failureOf(error, 'saved')}`, {
+        'Try again': () => edit(id, text).catch(() => {}),
+      });
+      throw error;
+    });
+}
 
-export const restore = (ids: number[]) =>
-  messages.insert(() => call<Message[]>('POST', '/restore', { ids }), { useResult: true });
+function restore(key: string, ids: number[]): void {
+  messages
+    .insert(() => call('POST', '/restore', { ids }), { useResult: true })
+    .catch((error) => notify(key, failureOf(error, 'undone'), { Undo: () => restore(key, ids) }));
+}
+
+export function remove(ids: string[]): void {
+  const key = `delete ${ids.join()}`;
+  const write = () => call<{ deleted: number[]; pinned: number[] }>('POST', '/delete', { ids });
+  messages
+    .remove(ids, write, { optimistic: true, removed: ({ pinned }) => ids.filter((id) => !pinned.includes(+id)) })
+    .then(
+      ({ deleted, pinned }) => {
+        const gone = ids.length - deleted.length - pinned.length;
+        const text = `Deleted ${deleted.length}.${pinned.length ? ` Kept ${pinned.length} pinned.` : ''}${gone ? ` Someone else had deleted ${gone}.` : ''}`;
+        notify(key, text, deleted.length ? { Undo: () => restore(key, deleted) } : {});
+      },
+      (error) => notify(key, failureOf(error, 'deleted'), { 'Try again': () => remove(ids) }),
+    );
+}

@@ -1,11 +1,17 @@
 // The demo's line to its backend: it adds latency, can be cut, and counts the bytes that arrive.
 
+/** How long a request may take, beside the latency. */
+const TIMEOUT = 8000;
+
 let cut = new AbortController();
+
+const isOffline = () => cut.signal.aborted || !navigator.onLine;
 
 export const network = {
   latency: 100,
-  setOffline(isOffline: boolean): void {
-    if (isOffline) return cut.abort(new TypeError('the demo is switched offline'));
+  failsWrites: false,
+  setOffline(isCut: boolean): void {
+    if (isCut) return cut.abort(new TypeError('the demo is switched offline'));
     cut = new AbortController();
     dispatchEvent(new Event('online'));
   },
@@ -14,9 +20,12 @@ export const network = {
 /** A `fetch` that counts the bytes of its replies, as they came: in gzip. */
 export class Meter {
   bytes = 0;
+  requests = 0;
 
   readonly fetch = async (request: Request): Promise<Response> => {
     request.headers.set('x-latency', String(network.latency));
+    if (network.failsWrites) request.headers.set('x-fail', '1');
+    if (!isOffline()) this.requests++;
     const response = await fetch(request, { signal: AbortSignal.any([request.signal, cut.signal]) });
     const length = response.headers.get('content-length');
     this.bytes += Number(length);
@@ -29,14 +38,17 @@ export class Meter {
   };
 
   async json<T>(url: string, init?: RequestInit): Promise<T> {
-    const response = await this.fetch(new Request(url, { cache: 'no-store', ...init }));
-    const { ok, status } = response;
-    if (!ok)
-      throw Object.assign(new Error(`status ${status}`), {
-        status,
-        body: (await response.json().catch(() => {})) as unknown,
-      });
-    return (await response.json()) as T;
+    const [signal, hasLeft] = [AbortSignal.timeout(TIMEOUT + network.latency), !isOffline()];
+    const read = async (response: Response) => [response, (await response.json()) as unknown] as const;
+    const [{ ok, status }, body] = await this.fetch(new Request(url, { cache: 'no-store', signal, ...init }))
+      .then(read)
+      .catch((cause: unknown) =>
+        Promise.reject(
+          Object.assign(new Error('no answer', { cause }), { hasLeft, code: signal.aborted ? 'timeout' : 'network' }),
+        ),
+      );
+    if (!ok) throw Object.assign(new Error(`status ${status}`), { status, body });
+    return body as T;
   }
 }
 
@@ -48,6 +60,12 @@ export function reasonOf(error: unknown): string {
   const { status, code, body } = error as { status?: number; code?: string; body?: { error: string } };
   if (status === 422 && body) return body.error;
   if (status && status >= 400) return `The backend answered with an error (${status}).`;
+  if (code === 'reload') return (error as Error).message;
   if (code === 'timeout') return 'The backend took too long.';
-  return !code || code === 'network' || code === 'wasm' ? 'You are offline.' : 'The backend’s answer cannot be read.';
+  if (code === 'bad-response') return 'The backend’s answer cannot be read.';
+  return isOffline() ? 'You are offline.' : 'The backend cannot be reached.';
 }
+
+/** Says that a write is not `done`, or that nobody knows: one that has left may have arrived. */
+export const failureOf = (error: unknown, done: string): string =>
+  `${(error as { hasLeft?: boolean }).hasLeft ? `It is not known whether it was ${done}` : `Not ${done}`}. ${reasonOf(error)}`;

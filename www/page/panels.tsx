@@ -1,31 +1,27 @@
 // One panel for each kind of list.
 
 import { useFeed, usePage, useWindow } from 'pagefill/react';
-import { type UIEvent, useState } from 'react';
+import { useLayoutEffect, useRef, useState } from 'react';
 import type { Search } from '../feature.js';
-import { useDays, usePlace } from './address.js';
+import { searchOf, useDays, usePlace } from './address.js';
 import { DayField, Message, Pager, SearchControls } from './controls.js';
 import { all, byYear, voted } from './data.js';
-import { FeatureRow, Notice, ROW_HEIGHT, Rows } from './rows.js';
+import { featureRow, line, Notice, Rows, SIZE } from './rows.js';
 
-const SIZE = 12;
 const DAY = 86_400_000;
 const NO_MATCH = 'No feature has that in its name.';
-const PAST_THE_END = 'The list ends before this page.';
-const counted = (total: number | undefined) =>
-  total !== undefined && <small>{total.toLocaleString('en')} features</small>;
 
 export function Pages() {
-  const [{ page, ...search }, go] = usePlace();
-  const view = usePage(all, search, { page, size: SIZE });
+  const [place, go] = usePlace();
+  const view = usePage(all, searchOf(place), { page: place.page, size: SIZE });
   return (
     <>
       <div className="bar">
-        <SearchControls search={search} onChange={(search) => go({ ...search, page: 1 })} />
-        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ ...search, page })} />
-        {counted(view.total)}
+        <SearchControls place={place} go={go} />
+        <Pager place={place} hasNext={view.hasNextPage} go={go} />
+        {view.total !== undefined && <small>{view.total.toLocaleString('en')} features</small>}
       </div>
-      <Rows view={view} size={SIZE} empty={page > 1 ? PAST_THE_END : NO_MATCH} />
+      <Rows view={view} empty={NO_MATCH} children={featureRow} />
     </>
   );
 }
@@ -40,7 +36,7 @@ export function Feed() {
         </button>
         <small>The features voted for most recently. New rows wait, so yours stay put.</small>
       </div>
-      <Rows view={feed} size={SIZE} empty="Nobody has voted yet." />
+      <Rows view={feed} empty="Nobody has voted yet." children={featureRow} />
       <div className="bar">
         <button name="more" aria-disabled={!feed.hasNextPage} onClick={() => void feed.fetchNextPage()}>
           {feed.nextPageError ? 'Try again' : feed.isFetchingNextPage ? 'Loading…' : 'See more'}
@@ -51,12 +47,12 @@ export function Feed() {
 }
 
 export function Table() {
-  const [{ sort, q }, go] = usePlace();
-  const search = { sort, q };
+  const [place, go] = usePlace();
+  const search = searchOf(place);
   return (
     <>
       <div className="bar">
-        <SearchControls search={search} onChange={(search) => go({ ...search, page: 1 })} />
+        <SearchControls place={place} go={go} />
         <small>The whole data set. Drag the scroll bar anywhere.</small>
       </div>
       <Scroller key={JSON.stringify(search)} search={search} />
@@ -64,44 +60,40 @@ export function Table() {
   );
 }
 
-const startAt = (top: number) => Math.max(Math.floor(top / ROW_HEIGHT) - SIZE, 0);
+const rowHeight = () => parseFloat(getComputedStyle(document.body).getPropertyValue('--row'));
 
 function Scroller({ search }: { search: Search }) {
-  const [start, setStart] = useState(0);
-  const count = 3 * SIZE;
+  // Its place and its height outlast the rows: after Clear, Back or a reload.
+  const [key, ref] = [`table ${JSON.stringify(search)}`, useRef<HTMLDivElement>(null)];
+  const [kept] = useState(
+    () => JSON.parse(sessionStorage.getItem(key) ?? `{"top":0,"total":${SIZE}}`) as { top: number; total: number },
+  );
+  const [top, setTop] = useState(kept.top);
+  const [start, count] = [Math.max(Math.floor(top) - SIZE, 0), 3 * SIZE];
   const view = useWindow(all, search, { start, count });
-  const { rowAt, total = SIZE, status } = view;
+  const { rowAt, total = kept.total, status } = view;
+  useLayoutEffect(() => void (ref.current!.scrollTop = kept.top * rowHeight()), [kept]);
+  useLayoutEffect(() => sessionStorage.setItem(key, JSON.stringify(Object.assign(kept, { top, total }))));
   const positions = Array.from({ length: Math.min(count, total - start) }, (_, index) => start + index);
   // A position with no row is a skeleton only while one may still come.
   const isWaiting = status === 'loading' || status === 'filling';
-
-  function onScroll({ currentTarget: scroller }: UIEvent<HTMLElement>) {
-    const next = startAt(scroller.scrollTop);
-    const focused = [...scroller.querySelectorAll('.row')].findIndex((row) => row.contains(document.activeElement));
-    // A row that scrolls out of the window hands the focus to the scroller.
-    if (focused >= 0 && (start + focused < next || start + focused >= next + count))
-      scroller.focus({ preventScroll: true });
-    setStart(next);
-  }
-
   return (
     <>
       <Notice view={view} empty={NO_MATCH} />
       <div
         className="scroller"
+        ref={ref}
         tabIndex={0}
         role="region"
         aria-label="All features"
-        style={{ height: SIZE * ROW_HEIGHT }}
-        onScroll={onScroll}
+        onScroll={() => setTop(ref.current!.scrollTop / rowHeight())}
       >
-        <ol className="rows" style={{ height: total * ROW_HEIGHT, paddingTop: start * ROW_HEIGHT }}>
-          {positions.map((position) =>
-            rowAt(position) || isWaiting ? (
-              <FeatureRow key={position} row={rowAt(position)} />
-            ) : (
-              <li key={position} className="row" />
-            ),
+        <ol
+          className="rows"
+          style={{ height: `calc(${total} * var(--row))`, paddingTop: `calc(${start} * var(--row))` }}
+        >
+          {positions.map((at) =>
+            rowAt(at) || isWaiting ? line(rowAt(at), at, featureRow) : <li key={`gap ${at}`} className="row" />,
           )}
         </ol>
       </div>
@@ -109,31 +101,34 @@ function Scroller({ search }: { search: Search }) {
   );
 }
 
+const isDay = (text: string) => /^(199|20\d)\d-/.test(text) && new Date(text).toJSON()?.slice(0, 10) === text;
+
 export function Dates() {
-  const [{ page, ...days }, go] = useDays();
-  const isBackwards = days.first > days.last;
-  // `to` does not count, so it is the day after the last.
-  const range = { from: days.first, to: new Date(Date.parse(days.last) + DAY) };
-  const view = usePage(byYear, range, { page, size: SIZE, enabled: !isBackwards });
-  const field = (name: keyof typeof days, label: string) => (
-    <DayField name={name} label={label} day={days[name]} onChange={(day) => go({ ...days, [name]: day, page: 1 })} />
+  const [place, go] = useDays();
+  const { first, last, page } = place;
+  const impossible = [first, last].find((day) => !isDay(day));
+  const field = (name: 'first' | 'last', label: string) => (
+    <DayField name={name} label={label} day={place[name]} onChange={(day) => go({ ...place, [name]: day, page: 1 })} />
   );
+  const trouble =
+    impossible !== undefined
+      ? `“${impossible}” is no day from 1990 to 2099.`
+      : first > last && 'The first day is after the last one.';
+  // `to` does not count, so it is the day after the last.
+  const range = trouble ? { from: '1990' } : { from: first, to: new Date(Date.parse(last) + DAY) };
+  const view = usePage(byYear, range, { page, size: SIZE, enabled: !trouble });
   return (
     <>
       <div className="bar">
         {field('first', 'First released from')}
         {field('last', 'up to and including')}
-        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ ...days, page })} />
+        <Pager place={place} hasNext={view.hasNextPage} go={go} />
         <small>Each year is cached alone, and shared by every range.</small>
       </div>
-      {isBackwards ? (
-        <Message text="The first day is after the last one, so the range has no days. Change either of them." />
+      {trouble ? (
+        <Message text={`${trouble} Choose another.`} />
       ) : (
-        <Rows
-          view={view}
-          size={SIZE}
-          empty={page > 1 ? PAST_THE_END : 'No feature was first released on those days.'}
-        />
+        <Rows view={view} empty="No feature was first released on those days." children={featureRow} />
       )}
     </>
   );

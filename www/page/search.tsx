@@ -1,53 +1,50 @@
 // A search with facets and highlights.
 
 import { usePage } from 'pagefill/react';
-import { useHits } from './address.js';
-import { Pager } from './controls.js';
+import { useState } from 'react';
+import type { Facets } from '../feature.js';
+import { usePlace } from './address.js';
+import { Pager, SearchField } from './controls.js';
 import { hits } from './data.js';
-import { Notice } from './rows.js';
+import { Rows, SIZE } from './rows.js';
 
 export function Search() {
-  const [{ page, q, area }, go] = useHits();
-  const view = usePage(hits, { q, area }, { page, size: 12, keepPreviousData: true });
+  const [place, go] = usePlace();
+  const [q, { area, page }] = [place.q.trim(), place];
+  const view = usePage(hits, { q, area }, { page, size: SIZE, keepPreviousData: true });
+  // Picking a facet leaves the counts as they are. Those of another search are not this one's.
+  const [known, setKnown] = useState({ q, facets: {} as Facets });
+  if (view.meta && !view.isPreviousData && view.meta !== known.facets) setKnown({ q, facets: view.meta });
   return (
     <>
       <div className="bar">
-        <input
-          type="search"
-          aria-label="Search"
-          placeholder="Search names and notes"
-          value={q}
-          onChange={({ target }) => go({ q: target.value, area, page: 1 })}
-        />
-        <Pager page={page} hasNext={view.hasNextPage} onChange={(page) => go({ q, area, page })} />
+        <SearchField placeholder="Search names and notes" place={place} go={go} />
+        <Pager place={place} hasNext={view.hasNextPage} go={go} />
       </div>
       <div className="bar facets">
-        {Object.entries({ ...(area && { [area]: 0 }), ...view.meta }).map(([name, count]) => (
+        {Object.keys({ ...known.facets, ...(area && { [area]: 0 }) }).map((name) => (
           <button
             key={name}
             name={name}
             aria-pressed={name === area}
-            onClick={() => go({ q, area: name === area ? '' : name, page: 1 })}
+            onClick={() => go({ ...place, area: name === area ? '' : name, page: 1 })}
           >
-            {name} <small>{count.toLocaleString('en')}</small>
+            {name} <small>{known.q === q && known.facets[name]?.toLocaleString('en')}</small>
           </button>
         ))}
       </div>
-      <Notice view={view} empty="Nothing matches." />
-      <ol className="rows" aria-busy={view.status !== 'complete' || view.isPreviousData}>
-        {view.rows.map((row) => (
-          <li key={row.key} className="row" data-id={row.id}>
-            <div>
-              <b>
-                {row.meta?.[0]}
-                <mark>{row.meta?.[1]}</mark>
-                {row.meta?.[2]}
-              </b>
-              <small>{row.state === 'ready' ? (row.item.released ?? 'not shipped') : '…'}</small>
-            </div>
-          </li>
-        ))}
-      </ol>
+      <Rows view={view} empty="Nothing matches.">
+        {({ item, meta }) => (
+          <div className="hit">
+            <b>
+              {meta?.[0]}
+              <mark>{meta?.[1]}</mark>
+              {meta?.[2]}
+            </b>
+            <small>{item.released ?? 'not shipped'}</small>
+          </div>
+        )}
+      </Rows>
     </>
   );
 }

@@ -8,8 +8,11 @@ export function useSteadyScroller(sticksToBottom: boolean) {
   const seen = useRef<{ row: HTMLElement; top: number; scrollTop: number }>(undefined);
 
   function remember(): void {
-    const { children, scrollTop } = ref.current!;
-    const row = [...(children as HTMLCollectionOf<HTMLElement>)].find(({ offsetTop }) => offsetTop >= scrollTop);
+    const { children, scrollTop, clientHeight } = ref.current!;
+    const rows = [...(children as HTMLCollectionOf<HTMLElement>)].filter(({ offsetTop }) => offsetTop >= scrollTop);
+    // The linked row stays put while it is in sight, however much the skeletons around it grow.
+    const row =
+      rows.find(({ ariaCurrent, offsetTop }) => ariaCurrent && offsetTop < scrollTop + clientHeight) ?? rows[0];
     seen.current = row && { row, top: row.offsetTop, scrollTop };
   }
 

@@ -1,15 +1,12 @@
 // Three ways to show a page, each on a metered line of its own.
 
 import { createCache } from 'pagefill';
-import type { Feature, Search } from '../feature.js';
+import type { Feature } from '../feature.js';
+import { type Place, searchOf } from './address.js';
 import { define } from './data.js';
 import { Meter } from './network.js';
 
 export const SIZE = 50;
-
-export interface Place extends Search {
-  page: number;
-}
 
 export interface Shown {
   /** Each row's name, and where it came from. A pending row is `undefined`. */
@@ -27,8 +24,8 @@ export interface Strategy {
 
 const named = (items: Feature[], source: string) => items.map(({ name }) => ({ name, source }));
 
-const urlOf = ({ sort, q, page }: Place) =>
-  `/api/pages?${new URLSearchParams({ sort, q, offset: String((page - 1) * SIZE), limit: String(SIZE) })}`;
+const urlOf = ({ sort, q, area, page }: Place) =>
+  `/api/pages?${new URLSearchParams({ sort, q: q.trim(), area, offset: String((page - 1) * SIZE), limit: String(SIZE) })}`;
 
 /**
  * Fetches whole pages. With a `cache`, it shows the last copy meanwhile, as TanStack Query and SWR do, and
@@ -77,8 +74,8 @@ export const follow = () => cache.follow({ url: '/api/changes?of=features' });
 const pagefill: Strategy = {
   name: 'pagefill',
   meter,
-  visit({ page, ...search }, signal, show) {
-    const stop = all.page(search, { page, size: SIZE }).subscribe(({ rows, status, error }) =>
+  visit(place, signal, show) {
+    const stop = all.page(searchOf(place), { page: place.page, size: SIZE }).subscribe(({ rows, status, error }) =>
       show({
         rows: rows.map((row) => (row.state === 'ready' ? { name: row.item.name, source: row.source } : undefined)),
         isFull: status === 'complete',

@@ -4,8 +4,8 @@ import { mountDevtools } from 'pagefill/devtools';
 import { useEffect, useState } from 'react';
 import { all, cache, meter } from './data.js';
 import { kilobytes, network } from './network.js';
+import { runTask } from './notices.js';
 
-const WARM_PAGES = 20;
 const STATS_INTERVAL = 250;
 
 export function NetworkControls() {
@@ -25,42 +25,23 @@ export function NetworkControls() {
         />
         <output>{latency} ms</output>
       </label>
-      <label>
-        <input
-          type="checkbox"
-          role="switch"
-          name="offline"
-          onChange={({ target }) => network.setOffline(target.checked)}
-        />
-        Offline
-      </label>
+      <Switch name="offline" label="Offline" set={(isOn) => network.setOffline(isOn)} />
+      <Switch name="failing" label="Writes fail" set={(isOn) => (network.failsWrites = isOn)} />
     </div>
   );
 }
 
-function Warming() {
-  const [running, setRunning] = useState<AbortController>();
-  const [pages, setPages] = useState(0);
-  const start = () => {
-    const controller = new AbortController();
-    setRunning(controller);
-    setPages(0);
-    all
-      .prefetch(
-        { sort: 'name', q: '' },
-        { pages: WARM_PAGES, size: 100, signal: controller.signal, onProgress: (progress) => setPages(progress.pages) },
-      )
-      .catch(() => setPages(0))
-      .finally(() => setRunning(undefined));
-  };
-  return (
-    <>
-      <button name="warm" onClick={() => (running ? running.abort() : start())}>
-        {running ? 'Cancel' : 'Pre-warm 2,000 by name'}
-      </button>
-      <progress aria-label="Pre-warming" max={WARM_PAGES} value={pages} />
-    </>
-  );
+const Switch = ({ name, label, set }: { name: string; label: string; set: (isOn: boolean) => unknown }) => (
+  <label>
+    <input type="checkbox" role="switch" name={name} onChange={({ target }) => set(target.checked)} />
+    {label}
+  </label>
+);
+
+async function warm(signal: AbortSignal, say: (text: string) => void): Promise<string> {
+  const onProgress = ({ items }: { items: number }) => say(`${items} features so far.`);
+  await all.prefetch({ sort: 'name', q: '', area: '' }, { pages: 20, size: 100, signal, onProgress });
+  return 'done.';
 }
 
 export function CacheControls() {
@@ -87,7 +68,9 @@ export function CacheControls() {
           </div>
         ))}
       </dl>
-      <Warming />
+      <button name="warm" onClick={() => runTask('Pre-warming', warm)}>
+        Pre-warm 2,000 by name
+      </button>
       <button name="clear" onClick={() => void cache.clear().catch(console.error)}>
         Clear
       </button>

@@ -205,7 +205,10 @@ impl<J: Json> Items<J> {
         } else if self.keep_fields(cx, handle, &new).is_some() || is_doubted {
             self.save(cx, handle);
         }
-        if !partners_know && self.items[handle].copy.as_ref().is_some_and(|copy| copy.stamp.lease == 0) && served == Served::Network {
+        if !partners_know
+            && self.items[handle].copy.as_ref().is_some_and(|copy| copy.stamp.lease == 0)
+            && served == Served::Network
+        {
             // Its record does not say yet that it is stale, and must not be taken for a better copy.
             self.items[handle].read_at = self.items[handle].read_at.max(tick);
         }

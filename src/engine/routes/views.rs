@@ -97,6 +97,9 @@ impl<J: Json> Engine<J> {
     /// Refreshes what is watched and stale, if the options say so.
     pub fn handle_wake(&mut self, wake: Wake) {
         let settings = self.cx.catalog.settings();
+        if wake == Wake::Stream {
+            return self.views.retry_failed(&mut self.cx);
+        }
         self.handle_resume();
         self.with_views(|views, below| views.resume_ahead(below));
         if wake == Wake::Online {

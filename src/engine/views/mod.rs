@@ -414,6 +414,16 @@ impl<J: Json> Views<J> {
         self.views.handles().into_iter().for_each(|view| self.poll(cx, view, true));
     }
 
+    /// Checks the views whose order, or some of whose rows, could not be fetched for a passing reason.
+    pub(crate) fn retry_failed(&mut self, cx: &mut Context<J>) {
+        for handle in self.views.handles() {
+            let view = &self.views[handle];
+            if view.mode == Mode::Watch && view.errors().any(Error::is_transient) {
+                self.check(cx, handle, false);
+            }
+        }
+    }
+
     /// Takes [`Timer::View`].
     pub(crate) fn wake(&mut self, handle: ViewId) {
         if let Some(view) = self.views.get_mut(handle) {

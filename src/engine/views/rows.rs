@@ -439,6 +439,10 @@ impl<J: Json> View<J> {
         }
     }
 
+    pub(super) fn errors(&self) -> impl Iterator<Item = &Error> {
+        self.order.error.iter().chain(self.rows.iter().filter_map(|row| row.published.error.as_ref()))
+    }
+
     pub(super) fn has_waiting_rows(&self) -> bool {
         self.waits.any(Wait::Disk) || self.waits.any(Wait::Network)
     }

@@ -1,13 +1,33 @@
 // Records inside items, and beside the rows of a reply.
 
-import { assert, createCache, defer, fails, freshPackage, isError, record, same, slowWrite, test, until, watch } from '../kit.js';
+import {
+  assert,
+  createCache,
+  defer,
+  fails,
+  freshPackage,
+  isError,
+  record,
+  same,
+  slowWrite,
+  test,
+  until,
+  watch,
+} from '../kit.js';
 
 function tracker({ name = crypto.randomUUID(), hasSource = true, create = createCache, state } = {}) {
   state ??= {
     log: [],
     users: { 1: { id: 1, name: 'Ann', bio: 'long' }, 2: { id: 2, name: 'Bob', bio: 'short' } },
     issues: [
-      { id: 10, assignee: { id: 1, name: 'Ann' }, labels: [{ id: 'a', text: 'bug' }, { id: 'b', text: 'ui' }] },
+      {
+        id: 10,
+        assignee: { id: 1, name: 'Ann' },
+        labels: [
+          { id: 'a', text: 'bug' },
+          { id: 'b', text: 'ui' },
+        ],
+      },
       { id: 11, assignee: { id: 2, name: 'Bob' }, labels: [] },
       { id: 12, assignee: null, labels: [{ id: 'a', text: 'bug' }] },
     ],
@@ -100,13 +120,27 @@ function jsonApi(create) {
   const log = [];
   const link = (type, id) => ({ type, id });
   const body = {
-    data: [{ id: '1', relationships: { author: { data: link('people', '9') }, tags: { data: [link('tags', '9'), link('tags', '3')] } } }],
-    included: [{ ...link('people', '9'), name: 'Ann' }, { ...link('tags', '9'), name: 'css' }, { ...link('tags', '3'), name: 'js' }],
+    data: [
+      {
+        id: '1',
+        relationships: {
+          author: { data: link('people', '9') },
+          tags: { data: [link('tags', '9'), link('tags', '3')] },
+        },
+      },
+    ],
+    included: [
+      { ...link('people', '9'), name: 'Ann' },
+      { ...link('tags', '9'), name: 'css' },
+      { ...link('tags', '3'), name: 'js' },
+    ],
   };
   const fetch = async ({ url }) => (log.push(new URL(url).pathname), Response.json(body));
   const cache = create({ name: crypto.randomUUID(), scope: '', fetch });
   defer(cache.close);
-  const [people, tags] = ['people', 'tags'].map((name) => cache.collection(name, { items: { url: `/${name}?ids={ids}` } }));
+  const [people, tags] = ['people', 'tags'].map((name) =>
+    cache.collection(name, { items: { url: `/${name}?ids={ids}` } }),
+  );
   const also = [people, tags].map((into) => ({ into, path: 'included', where: { path: 'type', equals: into.name } }));
   const view = cache
     .collection('articles')
@@ -116,7 +150,8 @@ function jsonApi(create) {
     })
     .list('all', { pages: { url: '/articles', path: 'data', also } })
     .page();
-  const namesOf = ({ rows: [row] }) => row?.included && [row.included.author, ...row.included.tags].map(({ item }) => item?.name).join();
+  const namesOf = ({ rows: [row] }) =>
+    row?.included && [row.included.author, ...row.included.tags].map(({ item }) => item?.name).join();
   return { log, view, namesOf };
 }
 

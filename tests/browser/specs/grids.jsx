@@ -13,8 +13,7 @@ const offline = () => Promise.reject(new TypeError('offline'));
 
 /** Resolves once `check` passes. The grids draw in frames of their own. */
 async function drawn(check) {
-  const t = Date.now();
-  while (!check()) { await new Promise(requestAnimationFrame); if (Date.now() - t > 4000) throw new Error('DBG ' + check + document.body.innerText.slice(-300)); }
+  while (!check()) await new Promise(requestAnimationFrame);
 }
 
 function posts(source = 'offset', count = 2000) {
@@ -32,9 +31,15 @@ const GRIDS = {
     const { element } = mountPoint();
     element.style.height = '300px';
     const api = createGrid(element, {
-      columnDefs: [{ field: 'title', editable: true }, { field: 'user', filter: 'agNumberColumnFilter' }],
+      columnDefs: [
+        { field: 'title', editable: true },
+        { field: 'user', filter: 'agNumberColumnFilter' },
+      ],
       rowModelType: 'infinite',
-      datasource: agGridSource(kit.list, ({ sortModel, filterModel }) => ({ sort: sortModel.length ? 'old' : null, user: filterModel.user?.filter })),
+      datasource: agGridSource(kit.list, ({ sortModel, filterModel }) => ({
+        sort: sortModel.length ? 'old' : null,
+        user: filterModel.user?.filter,
+      })),
       getRowId: ({ data }) => `${data.id}`,
       rowSelection: { mode: 'multiRow', headerCheckbox: false },
       onCellValueChanged: ({ data }) => save(kit, data, write),
@@ -46,14 +51,17 @@ const GRIDS = {
       element,
       close,
       titles: () =>
-        [...element.querySelectorAll('.ag-cell[col-id=title]')].sort((a, b) => indexOf(a) - indexOf(b)).map(({ textContent }) => textContent),
+        [...element.querySelectorAll('.ag-cell[col-id=title]')]
+          .sort((a, b) => indexOf(a) - indexOf(b))
+          .map(({ textContent }) => textContent),
       sort: () => api.applyColumnState({ state: [{ colId: 'title', sort: 'asc' }] }),
       filter: (filter) => api.setFilterModel({ user: { filterType: 'number', type: 'equals', filter } }),
       goTo: (index) => api.ensureIndexVisible(index, 'top'),
       place: () => api.getVerticalPixelRange().top,
       total: () => (api.isLastRowIndexKnown() ? api.getDisplayedRowCount() : undefined),
       select: (id) => api.getRowNode(`${id}`).setSelected(true),
-      selected: () => [...element.querySelectorAll('.ag-row-selected [col-id=title]')].map(({ textContent }) => textContent),
+      selected: () =>
+        [...element.querySelectorAll('.ag-row-selected [col-id=title]')].map(({ textContent }) => textContent),
       edit: (id, title) => api.getRowNode(`${id}`).setDataValue('title', title),
     };
   },
@@ -65,13 +73,25 @@ const GRIDS = {
     let api;
     function Grid() {
       api = useGridApiRef();
-      const toParams = ({ sortModel, filterModel }) => ({ sort: sortModel.length ? 'old' : null, user: filterModel.items[0]?.value });
+      const toParams = ({ sortModel, filterModel }) => ({
+        sort: sortModel.length ? 'old' : null,
+        user: filterModel.items[0]?.value,
+      });
       const grid = useMuiGrid(kit.list, toParams, { pageSize: 25 });
-      return <DataGrid {...grid} apiRef={api} columns={columns} checkboxSelection processRowUpdate={(row) => (save(kit, row, write), row)} />;
+      return (
+        <DataGrid
+          {...grid}
+          apiRef={api}
+          columns={columns}
+          checkboxSelection
+          processRowUpdate={(row) => (save(kit, row, write), row)}
+        />
+      );
     }
     render(<Grid />);
     await drawn(() => api?.current?.setPage);
-    const texts = (selector) => [...element.querySelectorAll(`${selector} [data-field=title]`)].map(({ textContent }) => textContent);
+    const texts = (selector) =>
+      [...element.querySelectorAll(`${selector} [data-field=title]`)].map(({ textContent }) => textContent);
     return {
       element,
       close: () => render(null),
@@ -125,7 +145,9 @@ for (const [name, open] of Object.entries(GRIDS)) {
     await new Promise((resolve) => setTimeout(resolve));
     kit.backend.take();
     const other = setup({ name: kit.name, backend: kit.backend });
-    await other.posts.insert(() => (kit.backend.add(2001), kit.backend.edit(448, { title: 'new' })), { useResult: true });
+    await other.posts.insert(() => (kit.backend.add(2001), kit.backend.edit(448, { title: 'new' })), {
+      useResult: true,
+    });
     await drawn(() => grid.total() === 2001 && grid.titles().includes('new'));
     same([grid.place(), grid.selected()], [place, ['post 449']]);
     assert.match(kit.backend.take('/ids').join(), /^(\/ids\?offset=15\d\d&limit=\d+,?)+$/);

@@ -188,7 +188,9 @@ function invent(seed) {
       return view.settled();
     };
     const progress = { isDone: false };
-    return { view, log, progress, last: browse() };
+    // How often a backend that cuts batches short is asked for an item depends on its batch.
+    const sent = () => (spoilItems([1, 2]).length < 2 ? [...new Set(log)] : log).toSorted();
+    return { view, log, sent, progress, last: browse() };
   };
 }
 
@@ -226,7 +228,7 @@ test('the head start abstains, or gives the engine’s own requests and rows', a
 
   await fresh.serve();
   for (const { seed, early, engine } of cases) {
-    const outcome = async ({ last, log }) => [shown(await last), log.toSorted()];
+    const outcome = async ({ last, sent }) => [shown(await last), sent()];
     same(await outcome(early), await outcome(engine), `seed ${seed}, once the engine has taken over`);
   }
 });

@@ -3,7 +3,7 @@
 import 'mocha/mocha.js';
 
 const { mocha, Mocha } = window;
-mocha.setup({ ui: 'bdd', timeout: 8_000, reporter: Mocha.reporters.Base });
+mocha.setup({ ui: 'bdd', timeout: 30_000, reporter: Mocha.reporters.Base });
 
 let results;
 

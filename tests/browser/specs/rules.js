@@ -21,12 +21,27 @@ for (const [kind, open] of Object.entries(OPEN)) {
     for (const view of [todo, done]) view.subscribe(() => counts.push(ids(todo).length + ids(done).length));
     const write = slowWrite();
     const moving = change(5, { status: 'done', votes: 500 }, write.write).catch(() => {});
-    same([shown(todo), shown(done)], [[[9, 7, 3, 1], 4], [[5, 10, 8, 6, 4, 2], 6]]);
+    same(
+      [shown(todo), shown(done)],
+      [
+        [[9, 7, 3, 1], 4],
+        [[5, 10, 8, 6, 4, 2], 6],
+      ],
+    );
     write.reject(new Error('no'));
     await moving;
-    same([shown(todo), shown(done)], [[[9, 7, 5, 3, 1], 5], [[10, 8, 6, 4, 2], 5]]);
+    same(
+      [shown(todo), shown(done)],
+      [
+        [[9, 7, 5, 3, 1], 5],
+        [[10, 8, 6, 4, 2], 5],
+      ],
+    );
     await Promise.all([change(5, { status: 'done' }), change(4, { status: 'todo' }), change(5, { votes: 0 })]);
-    const wanted = [[[9, 7, 4, 3, 1], 5], [[10, 8, 6, 2, 5], 5]];
+    const wanted = [
+      [[9, 7, 4, 3, 1], 5],
+      [[10, 8, 6, 2, 5], 5],
+    ];
     same([shown(todo), shown(done)], wanted);
     await settle(todo, done);
     same([[shown(todo), shown(done)], new Set(counts), errors], [wanted, new Set([10]), []]);
@@ -48,7 +63,13 @@ test('an insert needs no `into`, and a row beyond what is loaded is only counted
   const fields = { title: 'new', status: 'done', votes: 90 };
   const snapshots = record(done);
   const inserting = tasks.insert(() => backend.add(11, fields), { optimistic: fields, useResult: true });
-  same([done.getSnapshot().items.map(({ title }) => title), shown(todo)], [['post 10', 'new', 'post 8'], [[9, 7, 5], 5]]);
+  same(
+    [done.getSnapshot().items.map(({ title }) => title), shown(todo)],
+    [
+      ['post 10', 'new', 'post 8'],
+      [[9, 7, 5], 5],
+    ],
+  );
   await inserting.then(done.settled);
   same(new Set(snapshots.slice(1).map(({ rows, total }) => `${rows.map(({ key }) => key)} ${total}`)).size, 1);
   const moving = change(9, { status: 'done', votes: 1 });
@@ -63,7 +84,13 @@ test('a change feed and another tab move a row too', async () => {
   void cache.apply({ op: 'put', collection: 'tasks', item: backend.edit(9, { status: 'done' }) });
   backend.edit(8, { status: 'todo' });
   void cache.apply({ op: 'patch', collection: 'tasks', id: 8, fields: { status: 'todo' } });
-  same([ids(todo), ids(done)], [[8, 7, 5, 3, 1], [10, 9, 6, 4, 2]]);
+  same(
+    [ids(todo), ids(done)],
+    [
+      [8, 7, 5, 3, 1],
+      [10, 9, 6, 4, 2],
+    ],
+  );
   gate.release();
   await settle(todo, done);
   const other = board({ name, backend });
@@ -117,7 +144,14 @@ test('with `partial`, a row leaves but none enters, and with null nothing is pre
   const [todo, done] = await columns(list);
   const plain = await watch(list.page({ status: 'todo', q: 'p' }));
   const moving = change(9, { status: 'done' });
-  same([ids(todo), ids(done), ids(plain)], [[7, 5, 3, 1], [10, 8, 6, 4, 2], [9, 7, 5, 3, 1]]);
+  same(
+    [ids(todo), ids(done), ids(plain)],
+    [
+      [7, 5, 3, 1],
+      [10, 8, 6, 4, 2],
+      [9, 7, 5, 3, 1],
+    ],
+  );
   await moving;
   same([ids(await done.settled())[1], ids(await plain.settled())[0]], [9, 7]);
 });
@@ -151,7 +185,10 @@ test('a copy that is only out of date is fetched again, and the rule stays in us
   await tasks.getMany(range(1, 10));
   backend.edit(2, { status: 'todo' });
   const view = list.page({ status: 'todo' });
-  await until(view, ({ items, isFetching }) => !isFetching && items.length === 6 && items.every(({ status }) => status === 'todo'));
+  await until(
+    view,
+    ({ items, isFetching }) => !isFetching && items.length === 6 && items.every(({ status }) => status === 'todo'),
+  );
   const moving = change(1, { votes: 99 });
   same([ids(view)[0], errors], [1, []]);
   await moving;
@@ -168,7 +205,12 @@ test('a predicted order is not stored', async () => {
 });
 
 test('a rule that cannot be read is an error that names the cause', async () => {
-  const errorOf = async (rule) => (await board({ rule: () => rule }).list.page().settled()).error;
+  const errorOf = async (rule) =>
+    (
+      await board({ rule: () => rule })
+        .list.page()
+        .settled()
+    ).error;
   isError(await errorOf({ where: { votes: { above: 1 } } }), 'config', /"board".*`above` for votes/);
   isError(await errorOf({ orderBy: [{ votes: 'up' }] }), 'config', /orderBy.*"up"/);
   await fails(() => board({ rule: () => ({ filter: {} }) }).list.page(), 'config', /no option "filter"/);

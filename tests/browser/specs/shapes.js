@@ -126,13 +126,10 @@ const SHAPES = {
           },
   ],
   Mastodon: [
-    define(
-      { items: { url: '/statuses?{ids}', each: 'id[]={id}', join: '&', maxBatch: 20 } },
-      { pages: { url: '/home?limit={limit}', next: { header: 'Link' } } },
-    ),
+    recipes.mastodon,
     ({ max_id: after = 0, limit }) => {
       const part = at(after, limit);
-      const link = `</home?min_id=1>; rel="prev", </home?limit=${limit}&max_id=${part.at(-1)}>; rel="next"`;
+      const link = `</favourites?min_id=1>; rel="prev", </favourites?limit=${limit}&max_id=${part.at(-1)}>; rel="next"`;
       return reply(things(part).reverse(), 200, part.length ? { link } : {});
     },
   ],

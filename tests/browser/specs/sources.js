@@ -12,7 +12,10 @@ for (const when of ['with', 'before']) {
     for (const labels of [[1, 'a,b&c'], [], 7])
       await until(list.page({ labels }), ({ status }) => status === 'complete');
     const queries = backend.requests.map(({ url }) => new URL(url)).filter(({ pathname }) => pathname === '/ids');
-    same(queries.map(({ search }) => search), ['?label=1&label=a%2Cb%26c&sort=new', '?sort=new', '?label=7&sort=new']);
+    same(
+      queries.map(({ search }) => search),
+      ['?label=1&label=a%2Cb%26c&sort=new', '?sort=new', '?label=7&sort=new'],
+    );
   });
 }
 
@@ -49,7 +52,13 @@ function matrix(options, scoreField) {
   };
   const cache = createCache({ name: crypto.randomUUID(), persist: false, fetch });
   defer(cache.close);
-  const pages = { url: '/messages?dir={direction}&from={cursor}&from={previousCursor}&limit={limit}', path: 'chunk', next: 'end', previous: 'start', ...options };
+  const pages = {
+    url: '/messages?dir={direction}&from={cursor}&from={previousCursor}&limit={limit}',
+    path: 'chunk',
+    next: 'end',
+    previous: 'start',
+    ...options,
+  };
   return cache.collection('events').list('room', { pages, scoreField });
 }
 

@@ -136,3 +136,16 @@ test('onStatus hears of each connection, in a follower too, and of the end', asy
   await reach(5);
   same(heard, Array(2).fill(['connecting', 'open', 'connecting', 'open', 'closed']));
 });
+
+test('a view that has failed loads again when the change stream comes back', async () => {
+  const { cache, posts, backend } = setup();
+  backend.intercept = () => Promise.reject(new TypeError('down'));
+  const view = await watch(posts.item(1));
+  const attempts = [
+    () => events('retry: 0\nid: 1\ndata: []\n\n'),
+    () => ((backend.intercept = () => undefined), events(': hello\n\n')),
+  ];
+  backend.intercept = (url) => (url === '/changes' ? attempts.shift()() : Promise.reject(new TypeError('down')));
+  defer(cache.follow({ url: '/changes' }));
+  same((await until(view, ({ status }) => status === 'complete')).items[0].id, 1);
+});
