@@ -19,7 +19,15 @@ const FILES = {
   mui: 'js/bindings/mui.ts',
   devtools: 'js/devtools/index.ts',
 };
-const DECLARATIONS = ['index.d.ts', 'inline.d.ts', 'slim.d.ts', 'base/error.d.ts', 'types', 'bindings', 'devtools/index.d.ts'];
+const DECLARATIONS = [
+  'index.d.ts',
+  'inline.d.ts',
+  'slim.d.ts',
+  'base/error.d.ts',
+  'types',
+  'bindings',
+  'devtools/index.d.ts',
+];
 
 process.chdir(root);
 needPackages();
