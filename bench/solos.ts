@@ -214,7 +214,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
   async size() {
     writeFileSync('build/entry.ts', "export * from 'pagefill';");
     const files = Object.values(await bundleSplit('build/entry.ts', { minify: true }));
-    const [entry = 0, engine = 0] = files.map((text) => gzipSync(text, { level: 9 }).length);
+    const [entry = 0, ...chunks] = files.map((text) => gzipSync(text, { level: 9 }).length);
     const size = (work: string, bytes: number, atMost: number) => ({
       work,
       figures: `${bytes.toLocaleString('en')} bytes`,
@@ -224,7 +224,11 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     });
     return [
       size('Gzip that loads before the app can run', entry, 18),
-      size('All that is downloaded', entry + engine, 248),
+      size(
+        'All that is downloaded',
+        chunks.reduce((sum, bytes) => sum + bytes, entry),
+        248,
+      ),
     ];
   },
 };

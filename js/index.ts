@@ -7,5 +7,9 @@ export type * from './types/index.js';
 
 /** Creates a cache. It can be used at once: the engine loads behind it. */
 export function createCache(options: CacheOptions): Cache {
-  return makeCache(options, () => importChunk(() => import('./host/inlined.js')));
+  return makeCache(
+    options,
+    () => importChunk(() => import('./host/inlined.js')),
+    () => import('./head-start/client/index.js'),
+  );
 }

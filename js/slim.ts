@@ -1,5 +1,6 @@
 import { makeCache } from './api/cache.js';
 import { refuse } from './api/check.js';
+import * as client from './head-start/client/index.js';
 import * as chunk from './host/index.js';
 import type { Cache, CacheOptions } from './types/index.js';
 
@@ -10,5 +11,9 @@ export type * from './types/index.js';
 export function createCache(options: CacheOptions & Required<Pick<CacheOptions, 'wasm'>>): Cache {
   if (!options?.wasm)
     refuse('pagefill/slim needs the option "wasm": the URL, bytes or module of pagefill/pagefill.wasm');
-  return makeCache(options, () => chunk);
+  return makeCache(
+    options,
+    () => chunk,
+    () => client,
+  );
 }

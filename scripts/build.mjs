@@ -6,10 +6,11 @@ import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { needBindgen, needPackages, needRust, output, root, run } from './tools.mjs';
 
-/** Each file of dist/ and its source. Each is whole, but for the two that import the engine's chunk. */
+/** Each file of dist/ and its source. Each is whole, but for the two chunks that the entries import. */
 const FILES = {
   index: 'js/index.ts',
   inline: 'js/inline.ts',
+  'head-start': 'js/head-start/client/index.ts',
   engine: 'js/host/inlined.ts',
   slim: 'js/slim.ts',
   react: 'js/bindings/react.ts',
@@ -68,10 +69,12 @@ async function buildWasm() {
 
 async function buildScripts() {
   /** @type {import('esbuild').Plugin} */
-  const engineChunk = {
-    name: 'engine-chunk',
-    setup: ({ onResolve }) =>
-      onResolve({ filter: /host\/inlined\.js$/ }, () => ({ path: './engine.js', external: true })),
+  const chunks = {
+    name: 'chunks',
+    setup({ onResolve }) {
+      onResolve({ filter: /host\/inlined\.js$/ }, () => ({ path: './engine.js', external: true }));
+      onResolve({ filter: /client\/index\.js$/ }, () => ({ path: './head-start.js', external: true }));
+    },
   };
   const { outputFiles } = await build({
     entryPoints: FILES,
@@ -80,7 +83,7 @@ async function buildScripts() {
     format: 'esm',
     target: 'es2022',
     external: ['react', 'vue', '@mui/x-data-grid'],
-    plugins: [engineChunk],
+    plugins: [chunks],
     write: false,
   });
   for (const { path, text } of outputFiles) {

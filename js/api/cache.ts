@@ -1,15 +1,14 @@
 import { INSPECT } from '../base/inspect.js';
-import type { Cache, CacheOptions } from '../types/index.js';
+import type { Cache } from '../types/index.js';
 import * as checks from './check.js';
 import { check, copyArgument } from './check.js';
 import { defineCollection } from './collection.js';
-import type { EngineChunk } from './loader.js';
 import { Runtime } from './runtime.js';
 
 /** Makes the cache that the app holds. */
-export function makeCache(options: CacheOptions, importChunk: () => Promise<EngineChunk> | EngineChunk): Cache {
+export function makeCache(...[options, loadEngine, loadClient]: ConstructorParameters<typeof Runtime>): Cache {
   check(options, 'createCache', checks.cacheOptions);
-  const runtime = new Runtime({ ...options }, importChunk);
+  const runtime = new Runtime({ ...options }, loadEngine, loadClient);
   const { listeners } = runtime.notifier;
   const listen = () => runtime.session?.host?.listen();
 

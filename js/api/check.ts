@@ -182,15 +182,6 @@ export const listOptions = shape({
   ...freshness,
 });
 
-/** The engine checks what is inside `where` and `orderBy`. */
-export const rule = shape({
-  where: object,
-  orderBy: array,
-  partial: flag,
-  nulls: oneOf('low', 'high', 'first', 'last'),
-  text: oneOf('binary', 'nocase'),
-});
-
 const initialData = shape(
   { items: array, total: whole(0), next: anything, updatedAt: amount, meta: anything, entryMeta: array },
   'items',

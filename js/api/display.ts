@@ -1,12 +1,11 @@
 import type { PagefillError } from '../base/error.js';
 import { isPending, Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
-import { showWrite } from '../head-start/writes.js';
+import type { Preview } from '../head-start/client/preview.js';
 import type { InitialData, Snapshot } from '../types/index.js';
 import type { Includes } from './include.js';
 import { initialRows, mayShow } from './initial.js';
 import type { Owner } from './runtime.js';
-import type { Session } from './session.js';
 import { makeSnapshot } from './snapshot.js';
 
 type AnySnapshot = Snapshot<unknown>;
@@ -15,9 +14,7 @@ type AnySnapshot = Snapshot<unknown>;
 export class Display {
   #snapshot: AnySnapshot | undefined;
   #rows = new Rows();
-  /** The head start's rows, and the same with what has happened since. */
-  #early: Rows | undefined;
-  #preview: Rows | undefined;
+  #preview: Preview | undefined;
   /** The epoch that the rows are from. */
   #epoch: object | undefined;
   #initial: [Rows, AnySnapshot] | undefined;
@@ -35,7 +32,7 @@ export class Display {
     const { session, closing } = this.owner.runtime;
     if (this.#epoch === session?.epoch || closing) return this.#rows;
     this.#epoch = session?.epoch;
-    this.#snapshot = this.#early = this.#preview = undefined;
+    this.#snapshot = this.#preview = undefined;
     return (this.#rows = new Rows());
   }
 
@@ -47,27 +44,17 @@ export class Display {
   /** The rows that show now. */
   get shown(): Rows {
     const { rows } = this;
-    return this.#preview ?? rows;
+    return this.#preview?.rows ?? rows;
   }
 
-  /** Shows the head start's rows: new ones, or the last with what the `session` has done since. */
-  preview(session: Session | undefined, error = session?.failure, early?: Rows): void {
-    const { rows } = this;
-    early = this.#early = early ?? this.#early;
-    if (!early) return error && rows.doubt(error);
-    const preview = new Rows();
-    preview.patch(0, { ...early.status });
-    preview.slots = early.slots.map((slot) => ({ ...slot }));
-    session?.earlyWrites.forEach((write) => showWrite(preview, this.view.spec, write, this.owner.runtime));
-    if (error || session?.hasChanged) preview.doubt(error);
-    if (this.#preview) preview.succeed(this.#preview);
-    this.#preview = preview;
+  /** The head start's rows, for as long as they show. */
+  get preview(): Preview | undefined {
+    return this.rows && this.#preview;
   }
 
-  /** A feed has been asked for a page more, which the head start is to load. */
-  awaitMore(session: Session): void {
-    if (this.#early) this.#early.status = { ...this.#early.status, wantsMore: true, fetching: true };
-    this.preview(session);
+  set preview(next: Preview) {
+    if (this.preview) next.rows.succeed(this.#preview!.rows);
+    this.#preview = next;
   }
 
   serverSnapshot(): AnySnapshot {
@@ -93,20 +80,13 @@ export class Display {
     return void rows.succeed(initialRows);
   }
 
-  /** Whether the engine has read the disk, and has all the rows that the head start has shown. */
-  #hasCaughtUp({ status, error, slots }: Rows, early: Rows): boolean {
-    const isBehind = !status.listed || (status.fetching && slots.length < early.slots.length);
-    const mayBeWrong = early.status.stale && this.owner.runtime.session?.hasChanged;
-    return !status.reading && !!(!isBehind || error || mayBeWrong);
-  }
-
   /** The snapshot of the rows as they are. `onRefusal` hears of the IDs whose items `parse` has refused. */
   update(isWatched: boolean, hasEngine: boolean, onRefusal: (ids: string[]) => void): AnySnapshot {
     const { data, includes, owner } = this;
     const { parse } = owner.definition.options;
-    if (this.#preview && ((hasEngine && !isWatched) || this.#hasCaughtUp(this.#rows, this.#early!))) {
-      this.#rows.succeed(this.#preview);
-      this.#early = this.#preview = undefined;
+    if (this.#preview && ((hasEngine && !isWatched) || this.#preview.givesWayTo(this.#rows))) {
+      this.#rows.succeed(this.#preview.rows);
+      this.#preview = undefined;
     }
     const rows = this.shown;
     const hasInitial = data && mayShow(data, owner.runtime);

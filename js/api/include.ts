@@ -1,10 +1,10 @@
 import type { Core } from '../../build/core.js';
-import { idAt, mapAt, valueAt } from '../base/json.js';
+import { idAt, valueAt, valuesAt } from '../base/json.js';
 import type { Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
 import { isId, sameArray } from '../base/values.js';
 import type { Id, ReadyRow, Row, Snapshot } from '../types/index.js';
-import { withEmbeds } from './embeds.js';
+import { chunk } from './loader.js';
 import type { Owner } from './runtime.js';
 
 type AnyRow = Row<unknown>;
@@ -32,14 +32,8 @@ type Found = AnyRow | AnyRow[] | undefined;
 
 /** The IDs of what a row includes, as the backend spelt them. */
 function keysOf(row: ReadyRow<unknown>, { by, many, isEmbedded, from }: Relation, { definition }: Owner): Id[] {
-  const keys: unknown[] = [];
-  if (many)
-    mapAt(
-      row.item,
-      by!,
-      (found) => (keys.push(isEmbedded ? idAt(found, from.definition.options.idField) : found), found),
-    );
-  if (by) return (many ? keys : [valueAt(row.item, by)]).filter(isId);
+  const keyOf = (found: unknown) => (isEmbedded ? idAt(found, from.definition.options.idField) : found);
+  if (by) return (many ? valuesAt(row.item, by).map(keyOf) : [valueAt(row.item, by)]).filter(isId);
   const own = idAt(row.item, definition.options.idField);
   return [String(own) === row.id ? (own as Id) : row.id];
 }
@@ -61,8 +55,6 @@ export class Includes {
   readonly #relations: Relation[];
   /** For a plain row: the last row made of it, and what that included. */
   readonly #made = new WeakMap<AnyRow, [AnyRow, Found[]]>();
-  /** The IDs of the rows that have shown. */
-  #shown = new Set<string>();
 
   constructor(
     private readonly owner: Owner,
@@ -90,7 +82,6 @@ export class Includes {
   /** Follows `rows`, if they have changed. Gives whether what is included has. */
   update(rows: Rows, hasChanged: boolean): boolean {
     let isNew = false;
-    if (hasChanged) this.#shown = new Set(rows.slots.map(({ id }) => id).filter((id) => this.#shown.has(id)));
     this.owner.runtime.notifier.quietly(() => {
       for (const relation of this.#relations) {
         const keys =
@@ -111,7 +102,7 @@ export class Includes {
   }
 
   /** Gives a ready row its `included`, and the newest copies of what it embeds. Until a relation's view has an ID, that row is pending. */
-  readonly withIncluded = (row: AnyRow): AnyRow => {
+  readonly withIncluded = (row: AnyRow, shown?: Snapshot<unknown>): AnyRow => {
     if (row.state !== 'ready') return row;
     const [last, lastFound] = this.#made.get(row) ?? [];
     const found = this.#relations.map((relation, index): Found => {
@@ -125,23 +116,12 @@ export class Includes {
       const before = lastFound?.[index] as AnyRow[] | undefined;
       return relation.many ? (before && sameArray(related, before) ? before : related) : related[0];
     });
-    const pairs = this.#relations.map((relation, index) => [relation, found[index]] as const);
-    const embedded = pairs.filter(([{ isEmbedded }]) => isEmbedded);
-    // The disk may be about to give a newer copy than the item has.
-    const isOpen = ([{ view }, related]: (typeof pairs)[0]) =>
-      view.isReading() && (related as AnyRow[]).some(({ state }) => state === 'pending');
-    if (!this.#shown.has(row.id) && embedded.some(isOpen)) return { id: row.id, key: row.key, state: 'pending' };
-    this.#shown.add(row.id);
+    // Only the engine holds newer copies of what an item embeds.
+    const embeds = chunk ? this.#relations.filter(({ isEmbedded }) => isEmbedded) : [];
+    if (embeds.length && chunk!.awaitsEmbeds(row, embeds, shown)) return { id: row.id, key: row.key, state: 'pending' };
     if (last && sameArray(found, lastFound)) return last;
-    const embeds = embedded.map(([{ by, from, rows }]) => ({
-      path: by!,
-      newestOf: (record: unknown) =>
-        (rows.get(`${idAt(record, from.definition.options.idField) as Id}`) as ReadyRow<unknown> | undefined)?.item,
-    }));
-    const included = pairs
-      .filter(([{ isEmbedded }]) => !isEmbedded)
-      .map(([{ name }, related]) => [name, related] as const);
-    const item = embeds.length ? withEmbeds(row.item, embeds) : row.item;
+    const included = this.owner.includes.map(({ name }, index) => [name, found[index]] as const);
+    const item = embeds.length ? chunk!.withEmbeds(row.item, embeds) : row.item;
     const isSame = !included.length && (last as typeof row | undefined)?.item === item;
     const made = isSame ? last! : { ...row, item, ...(included.length && { included: Object.fromEntries(included) }) };
     this.#made.set(row, [made, found]);

@@ -1,7 +1,7 @@
 import type { Query } from '../base/spec.js';
 import { show } from '../base/values.js';
 import type { ListOptions, Params } from '../types/index.js';
-import { check, copyJson, name, object, refuse, rule } from './check.js';
+import { check, copyJson, name, object, refuse } from './check.js';
 
 /** A date, or ISO 8601 in which no zone means UTC. */
 function readTime(value: unknown, where: string): number {
@@ -27,11 +27,8 @@ export function makeQuery(options: ListOptions<Params>, params: unknown = {}, is
   }
   query.key = JSON.stringify(query.params);
   const given = !isPartial && options.rule?.(query.params);
-  if (given) {
-    check(given, 'what rule returns', rule);
-    // The trip through JSON drops what is `undefined`.
-    query.rule = JSON.parse(JSON.stringify(copyJson(given, 'the rule')));
-  }
+  // The engine checks it. The trip through JSON drops what is `undefined`.
+  if (given) query.rule = JSON.parse(JSON.stringify(copyJson(given, 'the rule')));
   for (const key of isPartial ? [] : (['ids', 'pages'] as const)) {
     const source = options[key];
     if (typeof source === 'object' && typeof source.url === 'function') {

@@ -1,23 +1,18 @@
 import { PagefillError } from '../base/error.js';
-import type { Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
+import type { Preview } from '../head-start/client/preview.js';
 import type { HeadStart } from '../head-start/index.js';
-import { need } from '../head-start/understood.js';
 import type { Read } from '../host/reads.js';
-import type { ReadyRow } from '../types/index.js';
 import { chunk, type EngineChunk } from './loader.js';
 import type { Owner } from './runtime.js';
 import { Watch } from './watch.js';
 
 type Reads = EngineChunk['reads'];
 
-/** The items of `get`, from the backend. Only the engine can say whether a stored one is fresh. */
-async function itemsEarly(headStart: HeadStart, { definition }: Owner, spec: Spec): Promise<unknown[]> {
-  let rows!: Rows;
-  await headStart.show(spec, 0, (shown) => (rows = shown));
-  need(!rows.status.fetching && !rows.make(definition.options.parse).length);
-  const found = new Map(rows.slots.map(({ id, row }) => [id, (row as ReadyRow<unknown>).item]));
-  return spec.ids!.map((id) => found.get(`${id}`));
+async function itemsEarly(headStart: HeadStart, spec: Spec): Promise<unknown[]> {
+  let last!: Preview;
+  await headStart.show(spec, 0, (preview) => (last = preview));
+  return headStart.client!.itemsOf(last, spec);
 }
 
 /** Runs the engine's read called `name` on a view of `spec`, once the engine is there. */
@@ -34,8 +29,7 @@ export async function read<Name extends keyof Reads>(
   const { epoch } = session;
   if (!session.host) {
     runtime.retry();
-    const early =
-      name === 'items' && !session.hasChanged && session.headStart && itemsEarly(session.headStart, owner, spec);
+    const early = name === 'items' && !session.hasChanged && session.headStart && itemsEarly(session.headStart, spec);
     // Nobody waits for pre-warming, so that lets the first page go first.
     if (early) runtime.loader.waitFor(early);
     else if (spec.kind === 'warm') runtime.loader.soon();
@@ -43,11 +37,7 @@ export async function read<Name extends keyof Reads>(
     const items = await new Promise((resolve, reject) => {
       signal?.addEventListener('abort', () => resolve(undefined));
       session.ask(() => resolve(undefined)).catch(reject);
-      if (early)
-        early.then(
-          (items) => !session.hasChanged && resolve(items),
-          () => {},
-        );
+      if (early) early.then(resolve, () => {});
     });
     if (items) return items as never;
     signal?.throwIfAborted();

@@ -4,6 +4,7 @@ import { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
 import type { Shared } from '../base/scope.js';
 import type { Definition } from '../base/spec.js';
+import type { ClientChunk } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
 import type { CacheOptions, FollowOptions } from '../types/index.js';
 import { chunk, type EngineChunk, Loader } from './loader.js';
@@ -58,6 +59,7 @@ export class Runtime implements Shared {
   constructor(
     readonly options: CacheOptions,
     load: () => Promise<EngineChunk> | EngineChunk,
+    readonly loadClient: () => Promise<ClientChunk> | ClientChunk,
   ) {
     this.isActive = options.active ?? isBrowser();
     if (!this.isActive) return;

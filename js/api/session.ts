@@ -5,7 +5,7 @@ import { messageOf, messageOfWrites, MissedNote, saysCleared } from '../base/mis
 import type { Scope, Shared, Viewer } from '../base/scope.js';
 import type { Write } from '../base/spec.js';
 import { sendAsApp } from '../base/transport.js';
-import { HeadStart } from '../head-start/index.js';
+import { type ClientChunk, HeadStart } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
 import { chunk, type Loader } from './loader.js';
 
@@ -48,7 +48,7 @@ export class Session implements Scope {
   readonly #waiting = new Set<(error: PagefillError) => void>();
 
   constructor(
-    readonly shared: Shared & { loader: Loader },
+    readonly shared: Shared & { loader: Loader; loadClient: () => Promise<ClientChunk> | ClientChunk },
     readonly scope: string | undefined,
   ) {
     this.key = `pagefill:${JSON.stringify([shared.options.name, scope])}`;
@@ -65,7 +65,9 @@ export class Session implements Scope {
         });
     }
     if (!chunk && this.note?.read() !== 'clear')
-      this.headStart = new HeadStart(this, (request) => this.tell((host) => host.keepPage(request)));
+      this.headStart = new HeadStart(this, shared.loadClient(), (request) =>
+        this.tell((host) => host.keepPage(request)),
+      );
   }
 
   /** Makes the engine, which takes over from the head start and runs what has waited. */

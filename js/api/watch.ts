@@ -26,8 +26,6 @@ export class Watch implements Viewer {
   #session: Session | undefined;
   #holds = 0;
   #isTouched = false;
-  /** Goes up whenever `parse` has refused an item, which may then be fetched again. */
-  #refusals = 0;
   #seed: object | undefined;
   readonly #data: InitialData | undefined;
   readonly #includes: Includes | undefined;
@@ -121,10 +119,10 @@ export class Watch implements Viewer {
     const [session, { spec }, depth] = [this.#session, this, this.#depth];
     if (!session || session.host) return false;
     if (spec.ids?.length === 0 || spec.embedded || this.#data || !session.headStart) return (loader.soon(), false);
-    const showing = session.headStart.show(spec, depth || spec.count!, (rows) => {
+    const showing = session.headStart.show(spec, depth || spec.count!, (preview) => {
       if (this.#session !== session || this.spec !== spec || this.#depth !== depth) return;
       this.touch();
-      this.#display.preview(session, undefined, rows);
+      this.#display.preview = preview;
       notifier.notify();
     });
     loader.waitFor(showing);
@@ -135,7 +133,9 @@ export class Watch implements Viewer {
   }
 
   doubt(error?: PagefillError): void {
-    this.#display.preview(this.#session, error);
+    const { preview, rows } = this.#display;
+    if (preview) preview.update(error);
+    else if (error) rows.doubt(error);
     this.touch();
   }
 
@@ -146,7 +146,7 @@ export class Watch implements Viewer {
     const session = this.#session;
     if (!session || session.host || !hasNextPage) return settled;
     this.#depth = rows.length + this.spec.count!;
-    this.#display.awaitMore(session);
+    this.#display.preview?.awaitMore();
     this.touch();
     this.#owner.runtime.notifier.notify();
     return Promise.race([settled, this.#askHeadStart().then((isShown) => (isShown ? this.current() : settled))]);
@@ -173,12 +173,7 @@ export class Watch implements Viewer {
     if (command) this.tell(command);
     for (let session; session !== this.#session;) {
       session = this.#session;
-      const settled = () => session?.ask((host) => host.views.settle(this)).catch(() => {});
-      await settled();
-      // Only now may `parse` have refused an item, which is then fetched again.
-      const refusals = this.#refusals;
-      this.current();
-      if (refusals !== this.#refusals) await settled();
+      await session?.ask((host) => host.views.settle(this)).catch(() => {});
     }
     if (this.#includes && this.#session?.host) await this.#includes.settle();
     const snapshot = this.current();
@@ -218,17 +213,9 @@ export class Watch implements Viewer {
 
   /** The snapshot. Where nothing watches, it is what memory has. */
   current(): AnySnapshot {
-    const { runtime } = this.#owner;
-    const [host, display] = [runtime.session?.host, this.#display];
-    const catchUp = () => {
-      if (this.#isWatched) host?.publish();
-      else host?.views.peek(this, display.failure);
-    };
+    const views = this.#owner.runtime.session?.host?.views;
+    const catchUp = (refused?: string[]) => views?.catchUp(this, this.#isWatched, this.#display.failure, refused);
     catchUp();
-    return display.update(this.#isWatched, !!host, (ids) => {
-      this.#refusals++;
-      runtime.notifier.quietly(() => host!.run(({ core }) => core.refuse(this.spec.collection, { ids })), false);
-      catchUp();
-    });
+    return this.#display.update(this.#isWatched, !!views, catchUp);
   }
 }

@@ -1,4 +1,4 @@
-import { isId, sameArray } from './values.js';
+import { isId } from './values.js';
 
 /**
  * Whether JSON text may hold an integer beyond 2^53. The first test is quick. The second passes over
@@ -49,19 +49,12 @@ export function valueAt(root: unknown, path: string): unknown {
   return key ? undefined : value;
 }
 
-/** `root` with each value at a dotted path changed, through any arrays. What stays the same keeps its identity. */
-export function mapAt(root: unknown, path: string, change: (value: unknown) => unknown): unknown {
-  if (Array.isArray(root) && valueAt(root, path || '.') === undefined) {
-    const elements = root.map((element) => mapAt(element, path, change));
-    return sameArray(elements, root) ? root : elements;
-  }
-  if (!path || typeof root !== 'object' || !root) return path || root == null ? root : change(root);
-  const key = Object.hasOwn(root, path) ? path : path.split('.')[0]!;
-  const old = valueAt(root, key);
-  const member = mapAt(old, path.slice(key.length + 1), change);
-  return member === old
-    ? root
-    : Object.setPrototypeOf({ ...root, [key]: member }, Object.getPrototypeOf(root) as object);
+/** All the values at a dotted path, through any arrays. */
+export function valuesAt(root: unknown, path: string): unknown[] {
+  const [found, dot] = [valueAt(root, path), path.indexOf('.')];
+  if (found !== undefined) return [found].flat(Infinity);
+  if (Array.isArray(root)) return root.flatMap((element) => valuesAt(element, path));
+  return dot < 0 ? [] : valuesAt(valueAt(root, path.slice(0, dot)), path.slice(dot + 1));
 }
 
 /** The ID of an item. That of several fields is the JSON text of their values. */

@@ -14,7 +14,7 @@ import type { Query, Spec } from './spec.js';
 export interface Notifying {
   readonly listeners: ReadonlySet<unknown>;
   later(task: () => void): void;
-  quietly(task: () => void): void;
+  quietly(task: () => void, atOnce?: boolean): void;
   notify(): void;
   emit(event: CacheEvent): void;
   /** `isShown` says that a view or a caller has the error too. */
@@ -70,6 +70,7 @@ export interface Viewer {
   touch(): void;
   /** Its `initialData` with the range that this belongs to, the first time that it is asked for. */
   takeSeed(): object | undefined;
+  current(): Snapshot<unknown>;
   hold(): void;
   release(): void;
   settle(): Promise<Snapshot<unknown>>;

@@ -1,43 +1,22 @@
-// Until the engine runs, pagefill is a plain client, and this is that client. It has no caching rules: it
-// stores nothing, judges no age but `maxAge`, and reports no error. Where it is in doubt, it leaves the
-// view to the engine.
+// Until the engine runs, pagefill is a plain client. This part of it is in the entry, and sends the requests.
+// The rest is in `client/`, a small chunk that loads while the first of them are under way.
 
-import { valueAt } from '../base/json.js';
 import { type Cell, Rows } from '../base/rows.js';
-import type { Scope } from '../base/scope.js';
 import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
-import {
-  type Callable,
-  callOutcome,
-  fetchOutcome,
-  keyOfCall,
-  keyOfRequest,
-  makeRequest,
-  type Outcome,
-} from '../base/transport.js';
-import { isObject } from '../base/values.js';
+import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, makeRequest } from '../base/transport.js';
 import type { Id } from '../types/index.js';
-import { type Listed, loadIds } from './pages.js';
-import { bodyOf, entriesOf, type Entry, passes } from './reply.js';
+import type * as Chunk from './client/index.js';
+import type { EarlyScope, Preview } from './client/preview.js';
+import { gathering } from './gathering.js';
+import { type Pager, startPaging } from './pager.js';
 import { type Described, fillItems, type Http, uses } from './request.js';
-import { readStored, type StoredView, type Wanted } from './stored.js';
 import { COLLECTION, need, needOnly } from './understood.js';
 
-const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
+export type ClientChunk = typeof Chunk;
+
 const MAX_BATCH = 100;
 /** The most requests for items that it has one view send. */
 const MAX_BATCHES = 6;
-
-/** Work that the views of one moment share. `run` is called once `start` has resolved. */
-function gathering<T, R>(start: () => unknown, run: (all: T[]) => Promise<R[]> | R[]) {
-  let open: [T[], Promise<R[]>] | undefined;
-  return (value: T): Promise<R | undefined> => {
-    const all = open?.[0] ?? [];
-    open ??= [all, Promise.resolve(start()).then(() => ((open = undefined), run(all)))];
-    const index = all.push(value) - 1;
-    return open[1].then((results) => results[index]);
-  };
-}
 
 export class HeadStart {
   /** What it has sent. */
@@ -46,32 +25,26 @@ export class HeadStart {
   readonly cells = new Map<string, Cell>();
   /** Whether it has seen that nothing is stored for the scope. */
   isDiskEmpty = false;
+  client: Chunk.Client | undefined;
+  readonly #loading: Promise<Chunk.Client>;
   /** It shows and sends nothing more once the engine runs. */
-  #isStopped = false;
+  isStopped = false;
   readonly #pages = new Map<string, EarlyRequest>();
-  readonly #sideLoaded = new Map<string, Entry>();
-  readonly #batchers = new Map<Definition, (id: Id) => Promise<Entry | undefined>>();
-  readonly #readDisk;
-  readonly #scope: Scope;
+  readonly #batchers = new Map<Definition, (id: Id) => Promise<EarlyRequest>>();
+  readonly #scope: EarlyScope;
+  readonly #onPage;
 
   /** `onPage` hears of each request for a page as it is sent. */
-  constructor(
-    scope: Scope,
-    private readonly onPage: (request: EarlyRequest) => void,
-  ) {
+  constructor(scope: EarlyScope, chunk: Promise<ClientChunk> | ClientChunk, onPage: (request: EarlyRequest) => void) {
     this.#scope = scope;
-    const { database, shared } = scope;
-    this.#readDisk = gathering(
-      () => database!.open(),
-      async (views: Wanted[]) => {
-        const stored = await readStored(await database!.open(), scope.scope!, shared.options.buster ?? '', views);
-        return stored ?? ((this.isDiskEmpty = true), views.map(() => null));
-      },
-    );
+    this.#onPage = onPage;
+    this.#loading = Promise.resolve(chunk).then(({ Client }) => (this.client = new Client(this, scope, Rows)));
+    // Without it, every view is left to the engine.
+    this.#loading.catch(() => {});
   }
 
   stop(): this {
-    this.#isStopped = true;
+    this.isStopped = true;
     return this;
   }
 
@@ -83,150 +56,64 @@ export class HeadStart {
   /** Something has changed, so no later view is given an earlier page. */
   forgetPages(): void {
     this.#pages.clear();
-    this.#sideLoaded.clear();
+    this.client?.forgetPages();
   }
 
   /**
    * Calls `present` with a view's rows as they come. A feed has been asked for `depth` rows.
    * Resolves once it has shown them all, and rejects where it leaves the view to the engine.
    */
-  async show(spec: Spec, depth: number, present: (rows: Rows) => void): Promise<void> {
-    const { catalog } = this.#scope.shared;
-    const collection = catalog.find(spec.collection)!;
-    const list = spec.list ? catalog.find(spec.collection, spec.list) : undefined;
-    const show = (rows: Rows) => (need(!this.#isStopped), present(rows));
-    const start = spec.start ?? 0;
+  async show(spec: Spec, depth: number, present: (preview: Preview) => void): Promise<void> {
+    const { shared, database } = this.#scope;
+    const collection = shared.catalog.find(spec.collection)!;
+    const list = spec.list ? shared.catalog.find(spec.collection, spec.list) : undefined;
     needOnly(collection.options, COLLECTION);
-
-    const named = [...new Map(spec.ids?.map((id) => [`${id}`, { id }])).values()];
-    let listed: Listed = { entries: named, isWhole: false, status: { total: named.length } };
-    if (list) {
-      const stored = await this.#stored(spec, collection, list);
-      if (stored) {
-        const { cells, ...status } = stored;
-        need(depth === spec.count);
-        const shared = cells.map((cell) => this.#share(cell));
-        return show(Rows.of(shared, start, 'disk', { ...status, stale: true, fetching: true }));
-      }
-      if (depth === spec.count) show(Rows.of([], 0, 'network', { listed: false, fetching: true }));
-      listed = await loadIds(spec, depth, list, collection, (what, argument) => {
-        const request = this.#prepare(what, argument, spec.query!.params);
-        // Two sources may be called with the same argument.
-        const key = JSON.stringify([spec.collection, spec.list]) + request.key;
-        if (!this.#pages.has(key)) (this.#pages.set(key, request.send()), this.onPage(this.#pages.get(key)!));
-        return this.#pages
-          .get(key)!
-          .ended.then((outcome) => this.#keepSideLoaded(outcome, list.options.pages ?? list.options.ids));
-      });
+    let pager: Pager | undefined;
+    const page = () => (pager ??= startPaging(spec, list!, (what, argument) => this.#askPage(spec, what, argument)));
+    // Where nothing can be stored, as on a first visit, the request does not wait for the chunk.
+    const isStored =
+      database && (list?.options.persist ?? collection.options.persist ?? shared.options.persist ?? true);
+    if (!(isStored && (await Promise.race([database.created, this.#loading])))) {
+      if (list) page();
+      else if (!this.client) for (const id of spec.ids!) this.askItem(collection, id).catch(() => {});
     }
-
-    const { entries, isWhole, status } = listed;
-    const ids = entries.map(({ id }) => id);
-    const stored = isWhole ? null : await this.#stored({ ...spec, ids }, collection);
-    const cells = ids.map((id, index) => stored?.cells[index] ?? `${id}`);
-    const isStored = cells.map((cell) => typeof cell !== 'string');
-    const showCells = () => {
-      const shared = cells.map((cell) => this.#share(cell));
-      const isOpen = isStored.includes(true) || cells.some((cell) => typeof cell === 'string');
-      const rows = Rows.of(shared, start, 'network', { ...status, fetching: isOpen || !!status.fetching });
-      rows.slots.forEach((slot, index) =>
-        Object.assign(slot, { meta: entries[index]!.meta }, isStored[index] && { source: 'disk', stale: true }),
-      );
-      show(rows);
-    };
-    if (!isWhole) showCells();
-    await Promise.all(
-      entries.map(async (entry, index) => {
-        const found = !isStored[index] && (isWhole ? entry : await this.#fetchItem(collection, entry.id));
-        // An item with another version than its entry's may be from a replica that lags.
-        if (found && (entry.version ?? found.version) === found.version)
-          cells[index] = [`${found.id}`, JSON.stringify(found.item)];
-      }),
-    );
-    showCells();
-    need(!status.fetching && cells.every((cell) => typeof cell !== 'string'));
+    await (this.client ?? (await this.#loading)).show({ spec, depth, collection, list, page, present });
   }
 
-  /** What the disk has for a view, or null if that is nothing. */
-  async #stored(spec: Spec, collection: Definition, list?: Definition): Promise<StoredView | null> {
-    const { database, shared } = this.#scope;
-    /** The time of the oldest stored copy that may be shown. With `persist: false`, none may. */
-    const oldestOf = (definition?: Definition) => {
-      const { persist = true, maxAge = DEFAULT_MAX_AGE } = Object.fromEntries(
-        [shared, collection, definition].flatMap((owner) =>
-          Object.entries(owner?.options ?? {}).filter(([, value]) => value !== undefined),
-        ),
-      ) as Definition['options'];
-      return persist ? Date.now() - maxAge : Infinity;
-    };
-    const [orderSince, itemsSince] = [Math.max(oldestOf(list), oldestOf(list?.merged ?? list)), oldestOf()];
-    if (!database || this.isDiskEmpty || Math.min(oldestOf(list), oldestOf(list?.merged), itemsSince) === Infinity)
-      return null;
-    const isEmpty = database.created.then(() => ((this.isDiskEmpty = true), null));
-    const stored = await Promise.race([this.#readDisk({ spec, orderSince, itemsSince }), isEmpty]);
-    // Only the engine can tell whether what a stored item embeds has changed since.
-    need(stored !== undefined && !(collection.embeds?.length && stored?.cells.some(Array.isArray)));
-    return stored;
+  #askPage({ collection, list, query }: Spec, what: Http | Callable, argument: object) {
+    const request = this.#prepare(what, argument, query!.params);
+    // Two sources may be called with the same argument.
+    const key = JSON.stringify([collection, list]) + request.key;
+    if (!this.#pages.has(key)) (this.#pages.set(key, request.send()), this.#onPage(this.#pages.get(key)!));
+    return this.#pages.get(key)!.ended;
   }
 
-  #share(cell: StoredView['cells'][number]) {
-    if (typeof cell === 'string' || cell.length === 1) return cell;
-    const known = this.cells.get(cell[1]);
-    if (known?.[0] === cell[0]) return known;
-    this.cells.set(cell[1], cell);
-    return cell;
-  }
-
-  #keepSideLoaded(outcome: Outcome, source: unknown): Outcome {
-    for (const { into, path, where } of (source as Described).also ?? []) {
-      const collection = this.#scope.shared.catalog.find(into.name)!;
-      const records = [valueAt(bodyOf(outcome, {}), path) ?? []]
-        .flat()
-        .filter((record) => !where || passes(record, where));
-      for (const entry of entriesOf(records, {}, collection, true))
-        this.#sideLoaded.set(JSON.stringify(into.name) + entry.id, entry);
-    }
-    return outcome;
-  }
-
-  /** An item that came beside a page, or else one from a batch of all that are wanted in this tick. */
-  #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> | Entry {
-    const known = this.#sideLoaded.get(JSON.stringify(collection.collection) + id);
-    if (known) return known;
+  /** Asks for an item once, together with all that are wanted in this tick. */
+  askItem(collection: Definition, id: Id): Promise<EarlyRequest> {
     if (!this.#batchers.has(collection)) {
-      const asked = new Map<string, Promise<Entry | undefined>>();
-      const join = gathering(
-        () => {},
-        (ids: Id[]) => this.#fetchItems(collection, ids),
-      );
+      const asked = new Map<string, Promise<EarlyRequest>>();
+      const join = gathering(undefined, (ids: Id[]) => this.#askItems(collection, ids));
       this.#batchers.set(collection, (id) => asked.get(`${id}`) ?? asked.set(`${id}`, join(id)).get(`${id}`)!);
     }
     return this.#batchers.get(collection)!(id);
   }
 
-  async #fetchItems(collection: Definition, all: Id[]): Promise<(Entry | undefined)[]> {
-    const source = collection.engineOptions.items as Described | Callable;
+  /** Gives the request for each ID. */
+  #askItems({ collection, engineOptions }: Definition, all: Id[]): EarlyRequest[] {
+    const source = engineOptions.items as Described | Callable;
     const http: Described = typeof source === 'function' ? {} : source;
     const isSingle = http === source && !uses(http, 'ids');
     const size = isSingle ? 1 : (http.maxBatch ?? MAX_BATCH);
-    need(
-      all.length <= size * (http.concurrency ?? MAX_BATCHES) ||
-        (isSingle && all.length <= MAX_BATCH && !http.concurrency),
-    );
+    need(all.length <= size * (http.concurrency ?? (isSingle ? MAX_BATCH : MAX_BATCHES)));
     const batches = all.flatMap((_, index) => (index % size ? [] : [all.slice(index, index + size)]));
+    // If one of them cannot be made, none is sent.
     const prepared = batches.map((ids) =>
       this.#prepare(http === source ? fillItems(http, ids) : (source as Callable), [...ids]),
     );
-    const answers = batches.map(async (ids, index) => {
-      const request = Object.assign(prepared[index]!.send(), { batch: { collection: collection.collection, ids } });
-      const rows = valueAt(bodyOf(await request.ended, http), http.path ?? '');
-      const entries = entriesOf(isSingle && isObject(rows) ? [rows] : rows, http, collection, true);
-      const found = ids.map((id) => entries.find((entry) => `${entry.id}` === `${id}`));
-      // A backend that sends others has ignored the IDs.
-      need(found.filter(Boolean).length === entries.length);
-      return found;
+    return batches.flatMap((ids, index) => {
+      const request = Object.assign(prepared[index]!.send(), { batch: { collection, ids } });
+      return ids.map(() => request);
     });
-    return (await Promise.all(answers)).flat();
   }
 
   /** Makes a request, or the call of a source. Gives its key, and what sends it. */
@@ -237,7 +124,7 @@ export class HeadStart {
       typeof what === 'function' ? undefined : makeRequest(this.#scope.shared.options, what.url, { ...what, signal });
     const key = request ? keyOfRequest(request, (what as Http).body) : keyOfCall(argument, params);
     const send = () => {
-      need(!this.#isStopped);
+      need(!this.isStopped);
       const ended = request
         ? fetchOutcome(() => this.#scope.send(request))
         : callOutcome(what as Callable, argument, params, signal);

@@ -22,6 +22,10 @@ const encode = (text: string) =>
 export const uses = ({ url, body, headers }: Described, name: string): boolean =>
   JSON.stringify([url, body, headers]).replaceAll('*}', '}').includes(`{${name}}`);
 
+/** Whether its requests name the page before: by a cursor, or by a row. */
+export const usesToken = (source: Described): boolean =>
+  ['cursor', 'lastId', 'lastScore'].some((name) => uses(source, name));
+
 /** The request for these `values`. `ids` is how `{ids}` is spelt inside a text. */
 export function fill(source: Described, values: Params, ids?: string, mayLack = false): Http {
   const valueOf = (name: string) => (need(mayLack || name in values), values[name]);

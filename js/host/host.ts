@@ -115,7 +115,6 @@ export class Host implements Runner {
     this.enter(() => (command(this), this.commands <= BURST && this.core.publish()));
   }
 
-  /** Hands over what a burst of commands has changed so far. */
   publish(): void {
     if (this.commands > BURST && this.state !== 'ended' && !panic) this.core.publish();
   }

@@ -10,6 +10,8 @@ export interface Runner {
   readonly changes: number;
   /** Runs a command, and shows what it changes. Its requests start at the end of the tick. */
   run(command: () => void): void;
+  /** Hands over what a burst of commands has changed so far. */
+  publish(): void;
   /** Resolves when the engine's job with this number ends. */
   job(number: number): Promise<void>;
   /** Starts all that the engine has come to want. */

@@ -22,6 +22,8 @@ export class Views {
   private target: Rows | undefined;
   /** For rows that nothing watches: what they were last known to be current for. */
   private readonly seen = new WeakMap<Rows, [changes: number, spec: Spec]>();
+  /** The views in which `parse` has refused an item. */
+  private readonly refusing = new WeakSet<Viewer>();
   private readonly coalescing = new Map<Viewer, ReturnType<typeof setTimeout>>();
 
   constructor(
@@ -67,12 +69,33 @@ export class Views {
   }
 
   async settle(viewer: Viewer): Promise<void> {
+    const { runner } = this;
     const handle = this.handles.get(viewer);
-    if (handle !== undefined) await this.runner.job(this.runner.core.settle(handle));
+    if (handle === undefined) return;
+    await runner.job(runner.core.settle(handle));
+    // Only now may `parse` have refused an item, which is then fetched again.
+    this.refusing.delete(viewer);
+    viewer.current();
+    if (this.refusing.has(viewer) && this.handles.get(viewer) === handle)
+      await new Promise((resolve) => runner.run(() => resolve(runner.job(runner.core.settle(handle)))));
   }
 
-  /** Brings the rows of a view that nothing watches up to date with memory. `error` is the one that it shows. */
-  peek(viewer: Viewer, error: PagefillError | undefined): void {
+  /** Brings a view's rows up to date. `error` is the one that it shows, and `parse` has just refused `ids`. */
+  catchUp(viewer: Viewer, isWatched: boolean, error: PagefillError | undefined, ids?: string[]): void {
+    const { runner } = this;
+    if (ids) {
+      this.refusing.add(viewer);
+      runner.shared.notifier.quietly(
+        () => runner.run(() => runner.core.refuse(viewer.spec.collection, { ids })),
+        false,
+      );
+    }
+    if (isWatched) runner.publish();
+    else this.peek(viewer, error);
+  }
+
+  /** Brings the rows of a view that nothing watches up to date with memory. */
+  private peek(viewer: Viewer, error: PagefillError | undefined): void {
     const [rows, { spec }, { changes, core }] = [viewer.rowsToPatch(), viewer, this.runner];
     const [seenChanges, seenSpec] = this.seen.get(rows) ?? [];
     if (seenChanges === changes && seenSpec === spec) return;

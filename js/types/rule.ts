@@ -52,11 +52,11 @@ export type Where<T> = {
     | undefined;
 };
 
-/** A path into a map by any key would refuse `{ [sort]: 'desc' }`, whose value TypeScript takes for any string. */
-type Fixed<Path extends string> = object extends Record<Path, 0> ? never : Path;
+/** A path into a map by any key must take any string: TypeScript widens the value of `{ [sort]: 'desc' }` to that. */
+type Direction<Path extends string> = Record<never, 0> extends Record<Path, 0> ? string : 'asc' | 'desc';
 
 /** One key of a sort, such as `{ votes: 'desc' }`. */
-export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? Fixed<P['path']> : never]?: 'asc' | 'desc' };
+export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? P['path'] : never]?: Direction<P['path']> };
 
 /** What the backend does with a list's params. */
 export interface Rule<T = unknown> {

@@ -34,9 +34,35 @@ pub struct Rule {
     pub is_partial: bool,
 }
 
+/// Checks all of a rule but what is inside `where` and `orderBy`.
+fn check_options<J: Json>(rule: &J) -> Result<(), Error> {
+    if rule.kind() != Kind::Object {
+        return Err(Error::config(&["it must be an object; got ", &rule.excerpt()]));
+    }
+    for (name, value) in rule.keys().iter().zip(rule.values()) {
+        let is_one_of = |names: &[&str]| value.text().is_some_and(|text| names.contains(&text.as_str()));
+        let (is_right, wanted) = match name.as_str() {
+            "where" => (value.kind() == Kind::Object, "an object"),
+            "orderBy" => (value.kind() == Kind::Array, "an array"),
+            "partial" => (matches!(value.kind(), Kind::Bool(_)), "a boolean"),
+            "nulls" => (is_one_of(&["low", "high", "first", "last"]), "one of low, high, first, last"),
+            "text" => (is_one_of(&["binary", "nocase"]), "one of binary, nocase"),
+            _ => {
+                let known = "\"; it takes where, orderBy, partial, nulls, text";
+                return Err(Error::config(&["it has no option \"", name, known]));
+            }
+        };
+        if !is_right {
+            return Err(Error::config(&["`", name, "` must be ", wanted, "; got ", &value.excerpt()]));
+        }
+    }
+    Ok(())
+}
+
 impl Rule {
     /// Reads what the option `rule` has given. It has no `undefined` in it.
     pub fn read<J: Json>(rule: &J) -> Result<Self, Error> {
+        check_options(rule)?;
         let mut conditions = Vec::new();
         for filter in rule.member("where").iter() {
             for (path, given) in filter.keys().iter().zip(filter.values()) {

@@ -64,11 +64,11 @@ export function setup({
   return { name, backend, cache, posts, list, errors, reopen };
 }
 
-/** A copy of the package whose engine does not come until `serve` is called. */
-export async function freshPackage() {
+/** A copy of the package whose engine, or other `held` file, does not come until `serve` is called. */
+export async function freshPackage(held = 'engine.js') {
   const folder = `/fresh/${crypto.randomUUID()}`;
   const ask = async (path) => (await fetch(`${folder}/${path}`)).json();
-  const { createCache } = await import(`${folder}/index.js`);
+  const { createCache } = await import(`${folder}/index.js?held=${held}`);
   return {
     createCache,
     serve: (status = 200) => ask(`serve?status=${status}`),

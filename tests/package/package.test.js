@@ -30,15 +30,21 @@ test('the entry has no engine, and does not grow unnoticed', () => {
     outdir: '/',
     write: false,
   });
-  const [entry, engine, ...others] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
-  assert.deepEqual(others, []);
+  const [entry] = outputFiles.map(({ text }) => gzipSync(text, { level: 9 }).length);
+  assert.deepEqual(
+    outputFiles
+      .slice(1)
+      .map(({ path }) => /\/(.*)-/.exec(path)[1])
+      .sort(),
+    ['engine', 'head-start'],
+  );
   assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
   assert.ok(entry <= 18_000, `the entry is ${entry} bytes`);
-  assert.ok(engine > entry);
 });
 
-test('the engine’s chunk has no PagefillError of its own', () => {
-  assert.doesNotMatch(readFileSync(join(installed, 'dist/engine.js'), 'utf8'), /extends Error/);
+test('no chunk has a PagefillError of its own', () => {
+  for (const name of ['engine', 'head-start'])
+    assert.doesNotMatch(readFileSync(join(installed, `dist/${name}.js`), 'utf8'), /extends Error/);
 });
 
 test('devtools add nothing to a bundle that does not import them, and hold no second engine', () => {

@@ -26,17 +26,18 @@ const copies = new Map();
 /**
  * `/fresh/<name>/index.js` is a copy of the package that no page has loaded. Its `engine.js` is held
  * back until `serve?status=` says how to answer. `asked` answers once the engine has been asked for.
+ * `index.js?held=` names the file that is held back, if that is another.
  */
 async function serveFresh(pathname, query, response) {
   const [, , name, file] = pathname.split('/');
-  if (!copies.has(name)) copies.set(name, { waiting: [] });
+  if (!copies.has(name)) copies.set(name, { waiting: [], held: query.get('held') ?? 'engine.js' });
   const copy = copies.get(name);
   if (file === 'serve') copy.status = +query.get('status');
-  if (file === 'engine.js') copy.isAsked = true;
+  if (file === copy.held) copy.isAsked = true;
   copy.waiting.splice(0).forEach((resume) => resume());
-  while ((file === 'engine.js' && !copy.status) || (file === 'asked' && !copy.isAsked))
+  while ((file === copy.held && !copy.status) || (file === 'asked' && !copy.isAsked))
     await new Promise((resume) => copy.waiting.push(resume));
-  response.writeHead(file === 'engine.js' ? copy.status : 200, {
+  response.writeHead(file === copy.held ? copy.status : 200, {
     'content-type': 'text/javascript',
     'cache-control': 'no-store',
   });

@@ -23,7 +23,8 @@ pub(crate) struct Spared(Vec<(OrderId, Tick, Tick)>);
 
 impl<J> Order<J> {
     /// The entries from the head on, whether they are all, and the stamp of them together.
-    fn prefix(&self) -> Option<(Vec<&Entry>, bool, Stamp)> {
+    /// `moved` says whether any item has moved between two leases.
+    fn prefix(&self, moved: impl Fn(Tick, Tick) -> bool) -> Option<(Vec<&Entry>, bool, Stamp)> {
         let is_good = |stamp: &Stamp| stamp.lease >= self.doubted_at;
         let of_spans = self.spans.head().and_then(|head| {
             let good = || head.placed_segments().take_while(|(_, segment)| is_good(&segment.stamp));
@@ -38,13 +39,18 @@ impl<J> Order<J> {
         if of_spans.as_ref().is_some_and(|(_, is_whole, _)| *is_whole) {
             return of_spans;
         }
-        // Pages from before and after a shift may have a hole between them.
-        let first = self.grid.get(0).map(|slot| slot.stamp.lease < self.grid.shifted);
+        // Pages from before and after a shift, or a move, may have a hole between them.
+        let first = self.grid.get(0).map_or(0, |slot| slot.stamp.lease);
+        let mut joined = first;
+        let mut joins = |lease: Tick| {
+            std::mem::replace(&mut joined, lease) == lease
+                || ((lease < self.grid.shifted) == (first < self.grid.shifted)
+                    && (first.min(lease) >= self.revoked_at || !moved(first, lease)))
+        };
         let slots =
             (0..).map_while(|position| self.grid.get(position).filter(|_| self.grid.reaches(position)));
-        let slots: Vec<_> = slots
-            .take_while(|slot| is_good(&slot.stamp) && Some(slot.stamp.lease < self.grid.shifted) == first)
-            .collect();
+        let slots: Vec<_> =
+            slots.take_while(|slot| is_good(&slot.stamp) && joins(slot.stamp.lease)).collect();
         let extent = self.grid.extent;
         let is_whole = extent.exact && extent.end == Some(slots.len() as u64) && is_good(&extent.stamp);
         let stamp = slots.iter().map(|slot| slot.stamp).reduce(Stamp::oldest);
@@ -115,11 +121,12 @@ impl<J: Json> Orders<J> {
         cx: &'a Context<J>,
         collection: CollectionId,
         rule: &'a Rule,
+        moved: impl Fn(Tick, Tick) -> bool + 'a,
     ) -> impl Iterator<Item = Prefix<'a>> {
         self.with_rules(cx, collection).into_iter().filter_map(move |handle| {
             let order = &self.orders[handle];
             let wider = order.rule.as_deref().filter(|wider| rule.narrows(wider))?;
-            let (entries, is_whole, stamp) = order.prefix()?;
+            let (entries, is_whole, stamp) = order.prefix(&moved)?;
             let (policy, age) = (cx.catalog[order.list].policy, cx.io.now() - stamp.at);
             let is_old = age >= policy.stale_time && (order.watchers.is_empty() || stamp.arrived == 0);
             let is_stale = is_old

@@ -21,7 +21,9 @@ impl<J: Json> View<J> {
             return None;
         }
         let (end, mut best) = (self.start + u64::from(self.count), None::<Proof>);
-        for prefix in below.orders.prefixes(below.cx, self.collection, rule) {
+        let collection = self.collection;
+        let moved = |a, b| below.items.has_moves_between(collection, a, b);
+        for prefix in below.orders.prefixes(below.cx, collection, rule, moved) {
             let rank = |proof: &Proof| (proof.entries.len(), proof.total.is_some(), !proof.is_stale);
             best =
                 best.into_iter().chain(self.prove_from(below, rule, &prefix, end as usize)).max_by_key(rank);

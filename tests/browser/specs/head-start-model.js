@@ -228,7 +228,11 @@ test('the head start abstains, or gives the engine’s own requests and rows', a
 
   await fresh.serve();
   for (const { seed, early, engine } of cases) {
-    const outcome = async ({ last, sent }) => [shown(await last), sent()];
-    same(await outcome(early), await outcome(engine), `seed ${seed}, once the engine has taken over`);
+    const where = `seed ${seed}, once the engine has taken over`;
+    const [own, wanted] = [shown(await early.last), shown(await engine.last)];
+    same(new Set(early.sent()), new Set(engine.sent()), `the requests of ${where}`);
+    // A feed that goes on later checks its last page again, which one that goes on at once need not.
+    assert.isAtMost(early.sent().length, engine.sent().length, `the number of requests of ${where}`);
+    same(own, wanted, `the rows of ${where}`);
   }
 });

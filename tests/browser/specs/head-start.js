@@ -68,6 +68,24 @@ for (const [name, list, requests] of [
   });
 }
 
+for (const status of [200, 404]) {
+  test(`first requests do not wait for the head start's chunk, and are sent once if that gets a ${status}`, async () => {
+    const fresh = await freshPackage('head-start.js');
+    // However slow the machine is, the engine's deadline does not pass.
+    patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 1000 ? 50_000 : delay));
+    const { list, posts, backend } = setup({ list: { pages: PAGES }, fresh });
+    const gates = [backend.hold('/pages'), backend.hold('/items')];
+    const views = [list.page(NEW, { size: 3 }), posts.item(7)];
+    views.forEach(record);
+    await Promise.all(gates.map(({ arrived }) => arrived));
+    gates.forEach((gate) => gate.release());
+    await fresh.serve(status);
+    await Promise.all(views.map((view) => view.settled()));
+    same(views.map(ids), [[30, 29, 28], [7]]);
+    same(backend.take().sort(), ['/items?ids=7', '/pages?offset=0&limit=3']);
+  });
+}
+
 for (const held of ['/ids', '/items']) {
   test(`behind a backend that hangs at ${held}, the engine loads and takes the request over`, async () => {
     const { list, backend, serve, cache, asked } = await firstVisit();

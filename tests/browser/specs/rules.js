@@ -1,7 +1,7 @@
 // Lists that know their filter and sort.
 
 import { board, RULE } from '../board.js';
-import { assert, fails, ids, isError, nextEvent, range, record, same, slowWrite, test, until, watch } from '../kit.js';
+import { assert, ids, isError, nextEvent, range, record, same, slowWrite, test, until, watch } from '../kit.js';
 
 const shown = (view) => [ids(view), view.getSnapshot().total];
 const settle = (...views) => Promise.all(views.map((view) => view.settled()));
@@ -213,5 +213,6 @@ test('a rule that cannot be read is an error that names the cause', async () => 
     ).error;
   isError(await errorOf({ where: { votes: { above: 1 } } }), 'config', /"board".*`above` for votes/);
   isError(await errorOf({ orderBy: [{ votes: 'up' }] }), 'config', /orderBy.*"up"/);
-  await fails(() => board({ rule: () => ({ filter: {} }) }).list.page(), 'config', /no option "filter"/);
+  isError(await errorOf({ filter: {} }), 'config', /no option "filter"/);
+  isError(await errorOf({ nulls: 'top' }), 'config', /`nulls` must be one of low, .*"top"/);
 });

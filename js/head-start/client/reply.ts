@@ -1,12 +1,12 @@
 // Reads a reply that is plainly good. Any other is left to the engine.
 
-import { idAt, mayBeWide, valueAt } from '../base/json.js';
-import type { Definition } from '../base/spec.js';
-import { MAX_REPLY_BYTES, type Outcome } from '../base/transport.js';
-import { isId, isObject } from '../base/values.js';
-import type { Id, Test } from '../types/index.js';
-import type { Described } from './request.js';
-import { need } from './understood.js';
+import { idAt, mayBeWide, valueAt } from '../../base/json.js';
+import type { Definition, EarlyRequest } from '../../base/spec.js';
+import { MAX_REPLY_BYTES, type Outcome } from '../../base/transport.js';
+import { isId, isObject } from '../../base/values.js';
+import type { Id, Test } from '../../types/index.js';
+import { type Described, uses } from '../request.js';
+import { need } from '../understood.js';
 
 const MAX_ID_LENGTH = 500;
 
@@ -47,4 +47,15 @@ export function entriesOf(rows: unknown, source: Described, { options }: Definit
   });
   need(new Set(entries.map(({ id }) => `${id}`)).size === rows.length);
   return entries;
+}
+
+/** The items that a batch has brought, by their IDs. */
+export async function readBatch({ batch, source, ended }: EarlyRequest, collection: Definition) {
+  const http = source ? {} : (collection.engineOptions.items as Described);
+  const isSingle = !source && !uses(http, 'ids');
+  const rows = valueAt(bodyOf(await ended, http), http.path ?? '');
+  const entries = entriesOf(isSingle && isObject(rows) ? [rows] : rows, http, collection, true);
+  // A backend that sends others has ignored the IDs.
+  need(entries.every((entry) => batch!.ids.some((id) => `${id}` === `${entry.id}`)));
+  return new Map(entries.map((entry) => [`${entry.id}`, entry]));
 }

@@ -1,8 +1,8 @@
 // Reads what a view showed last time. `docs/stored-format.md` has the keys and the records.
 
-import { STORE } from '../base/database.js';
-import type { Cell } from '../base/rows.js';
-import type { Spec } from '../base/spec.js';
+import { STORE } from '../../base/database.js';
+import type { Cell } from '../../base/rows.js';
+import type { Spec } from '../../base/spec.js';
 
 /** The most rows that are read ahead of the engine. */
 const MAX_ROWS = 500;

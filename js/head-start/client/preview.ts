@@ -1,0 +1,49 @@
+import type { PagefillError } from '../../base/error.js';
+import type { Rows } from '../../base/rows.js';
+import type { Scope } from '../../base/scope.js';
+import type { Spec, Write } from '../../base/spec.js';
+import { showWrite } from './writes.js';
+
+/** What has happened in a scope with no engine. */
+export interface EarlyScope extends Scope {
+  readonly earlyWrites: ReadonlySet<Write>;
+  readonly hasChanged: boolean;
+  readonly failure: PagefillError | undefined;
+}
+
+/** The head start's rows of one view, with what has happened since they came. */
+export class Preview {
+  rows!: Rows;
+
+  constructor(
+    private readonly early: Rows,
+    private readonly spec: Spec,
+    private readonly scope: EarlyScope,
+    private readonly make: Pick<typeof Rows, 'of'>,
+  ) {
+    this.update();
+  }
+
+  update(error = this.scope.failure): void {
+    const { early, scope } = this;
+    const rows = this.make.of([], 0, 'network', early.status);
+    rows.slots = early.slots.map((slot) => ({ ...slot }));
+    for (const write of scope.earlyWrites) showWrite(rows, this.spec, write, scope.shared);
+    if (error || scope.hasChanged) rows.doubt(error);
+    if (this.rows) rows.succeed(this.rows);
+    this.rows = rows;
+  }
+
+  /** A feed has been asked for a page more, which the head start is to load. */
+  awaitMore(): void {
+    this.early.status = { ...this.early.status, wantsMore: true, fetching: true };
+    this.update();
+  }
+
+  /** Whether the engine has read the disk, and has all the rows that the head start has shown. */
+  givesWayTo({ status, error, slots }: Rows): boolean {
+    const isBehind = !status.listed || (status.fetching && slots.length < this.early.slots.length);
+    const mayBeWrong = this.early.status.stale && this.scope.hasChanged;
+    return !status.reading && !!(!isBehind || error || mayBeWrong);
+  }
+}
