@@ -96,7 +96,10 @@ export class Display {
     if (initial) return initial;
     const hasChanged = rows.changes > 0 || !this.#snapshot;
     const refused = hasChanged || includes ? rows.make(parse) : [];
-    if (refused.length && hasEngine) (onRefusal(refused), rows.make(parse));
+    if (refused.length && hasEngine) {
+      onRefusal(refused);
+      rows.make(parse);
+    }
     if (includes?.update(rows, hasChanged) || hasChanged) {
       const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
       this.#snapshot = makeSnapshot(rows, this.view.spec, last, includes?.withIncluded, includes?.isFetching());

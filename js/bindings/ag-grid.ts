@@ -96,7 +96,10 @@ class Blocks {
   /** `key` stands for the list's params. */
   add(request: IGetRowsParams, key: string, view: WindowView<unknown>): void {
     const replaced = key === this.key ? [this.blocks.get(request.startRow) ?? []].flat() : [...this.blocks.values()];
-    for (const block of replaced) (this.release(block), this.blocks.delete(block.request.startRow));
+    for (const block of replaced) {
+      this.release(block);
+      this.blocks.delete(block.request.startRow);
+    }
     this.key = key;
     this.blocks.set(request.startRow, { request, view, isAnswered: false });
     this.watchVisible();
@@ -126,7 +129,7 @@ class Blocks {
 
   private show(block: Block): void {
     if (this.api.isDestroyed() || (this.isEditing && block.isAnswered)) return;
-    const { startRow, endRow, successCallback } = block.request;
+    const { startRow, endRow } = block.request;
     const { status, rows, rowAt, total, hasNextPage } = block.view.getSnapshot();
     const items = Array.from({ length: endRow - startRow }, (_, index) => {
       const row = rowAt(startRow + index);
@@ -135,7 +138,7 @@ class Blocks {
     const count = total ?? (status === 'complete' && !hasNextPage ? startRow + rows.length : undefined);
     if (rows.length || status === 'complete' || (status === 'loading' && block.isAnswered)) {
       block.isAnswered = true;
-      successCallback(items, count);
+      block.request.successCallback(items, count);
       // The grid drops even the first block of an empty list.
       if (count !== undefined && count !== this.api.getDisplayedRowCount()) this.api.setRowCount(count, true);
     } else if (status === 'error') this.giveUp(block);

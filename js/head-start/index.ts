@@ -84,7 +84,7 @@ export class HeadStart {
     const request = this.#prepare(what, argument, query!.params);
     // Two sources may be called with the same argument.
     const key = JSON.stringify([collection, list]) + request.key;
-    if (!this.#pages.has(key)) (this.#pages.set(key, request.send()), this.#onPage(this.#pages.get(key)!));
+    if (!this.#pages.has(key)) this.#onPage(this.#pages.set(key, request.send()).get(key)!);
     return this.#pages.get(key)!.ended;
   }
 

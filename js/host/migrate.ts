@@ -129,7 +129,9 @@ export async function migrate(store: IDBObjectStore): Promise<void> {
   const orders = new Map<string, string[]>();
   for (const key of (await answer(store.getAllKeys())) as string[]) {
     const order = LIST_KEY.exec(key)?.[1];
-    if (order) orders.get(order)?.push(key) ?? orders.set(order, [key]);
+    if (!order) continue;
+    if (!orders.has(order)) orders.set(order, []);
+    orders.get(order)!.push(key);
   }
   const last = await answer(store.index('rank').openKeyCursor(IDBKeyRange.upperBound(MAIN_QUEUE, true), 'prev'));
   let clock = Number(last?.key ?? 0);

@@ -19,9 +19,9 @@ function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
   const [step, list] = [{ ArrowUp: -1, ArrowDown: 1 }[event.key], event.currentTarget];
   const stops = [...list.querySelectorAll<HTMLElement>('a, button')];
   const at = stops.indexOf(event.target as HTMLElement);
-  if (step)
-    (event.preventDefault(),
-      (at < 0 ? stops.find(({ offsetTop }) => offsetTop >= list.scrollTop) : stops[at + step])?.focus());
+  if (!step) return;
+  event.preventDefault();
+  (at < 0 ? stops.find(({ offsetTop }) => offsetTop >= list.scrollTop) : stops[at + step])?.focus();
 }
 
 function Line({ row, isLinked, onEdit }: { row: Row<Message>; isLinked: boolean; onEdit: (text: string) => void }) {

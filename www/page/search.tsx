@@ -13,7 +13,7 @@ export function Search() {
   const [q, { area, page }] = [place.q.trim(), place];
   const view = usePage(hits, { q, area }, { page, size: SIZE, keepPreviousData: true });
   // Picking a facet leaves the counts as they are. Those of another search are not this one's.
-  const [known, setKnown] = useState({ q, facets: {} as Facets });
+  const [known, setKnown] = useState<{ q: string; facets: Facets }>({ q, facets: {} });
   if (view.meta && !view.isPreviousData && view.meta !== known.facets) setKnown({ q, facets: view.meta });
   return (
     <>

@@ -6,7 +6,6 @@ import {
   defer,
   fails,
   NEW,
-  PAGES,
   same,
   setup,
   slowWrite,
