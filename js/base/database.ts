@@ -2,6 +2,9 @@
 const FORMAT = 2;
 export const STORE = 'records';
 
+/** The name of a cache's database. In localStorage it is the key of a mark, which says that an engine has used it. */
+export const nameOf = (cache: string): string => `pagefill:${cache}`;
+
 /** Brings the records of an earlier format up to date. */
 type Migrate = (store: IDBObjectStore) => Promise<void>;
 
@@ -19,6 +22,15 @@ export class Database {
     private readonly loadMigration: () => Promise<Migrate>,
   ) {}
 
+  /** A guess that takes no wait. If it is wrong, that costs a request. */
+  seemsEmpty(): boolean {
+    try {
+      return !localStorage.getItem(nameOf(this.name));
+    } catch {
+      return false;
+    }
+  }
+
   open(): Promise<IDBDatabase> {
     if (this.#opening) return this.#opening;
     const opening: Promise<IDBDatabase> = (this.#opening = this.#connect((database) => {
@@ -32,7 +44,7 @@ export class Database {
 
   #connect(opened: (database: IDBDatabase) => void, migrate?: Migrate): Promise<IDBDatabase> {
     return new Promise((resolve, reject) => {
-      const request = indexedDB.open(`pagefill:${this.name}`, FORMAT);
+      const request = indexedDB.open(nameOf(this.name), FORMAT);
       request.onupgradeneeded = ({ oldVersion }) => {
         const transaction = request.transaction!;
         if (!oldVersion) {

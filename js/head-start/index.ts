@@ -71,11 +71,10 @@ export class HeadStart {
     let pager: Pager | undefined;
     const page = () => (pager ??= startPaging(spec, list!, (what, argument) => this.#askPage(spec, what, argument)));
     // Where nothing can be stored, as on a first visit, the request does not wait for the chunk.
-    const isStored =
-      database && (list?.options.persist ?? collection.options.persist ?? shared.options.persist ?? true);
-    if (!(isStored && (await Promise.race([database.created, this.#loading])))) {
+    const persists = list?.options.persist ?? collection.options.persist ?? shared.options.persist ?? true;
+    if (!this.client && (!database || !persists || database.seemsEmpty())) {
       if (list) page();
-      else if (!this.client) for (const id of spec.ids!) this.askItem(collection, id).catch(() => {});
+      else for (const id of spec.ids!) this.askItem(collection, id).catch(() => {});
     }
     await (this.client ?? (await this.#loading)).show({ spec, depth, collection, list, page, present });
   }

@@ -11,7 +11,7 @@ import { prepareChanges } from './changes.js';
 import { Effects, MAX_EARLY_AGE } from './effects.js';
 import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
-import { takeNotes } from './notes.js';
+import { markDatabase, takeNotes } from './notes.js';
 import { forEngine, inOrder, listForEngine } from './options.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
@@ -78,6 +78,7 @@ export class Host implements Runner {
     this.views.shown = handover?.cells;
     for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
     this.listen();
+    markDatabase(this.scope);
     notifier.quietly(() => {
       const replies = handover?.requests.flatMap((request) => this.takeOver(request)) ?? [];
       const notes = takeNotes(this.scope, (message) => this.core.message(message));

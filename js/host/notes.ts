@@ -1,3 +1,4 @@
+import { nameOf } from '../base/database.js';
 import type { Scope } from '../base/scope.js';
 
 /**
@@ -14,5 +15,14 @@ export function takeNotes({ key, writesKey, database }: Scope, take: (message: s
   } catch {
     // Where there is no localStorage, no note was left.
     return undefined;
+  }
+}
+
+/** Tells the next head start that something may be stored, so that it looks before it asks. */
+export function markDatabase({ database, shared: { options } }: Scope): void {
+  try {
+    if (database && options.persist !== false) localStorage.setItem(nameOf(options.name), '1');
+  } catch {
+    // It then looks first anyway, or sends a request too many.
   }
 }

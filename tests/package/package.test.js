@@ -43,9 +43,9 @@ test('the entry has no engine, and does not grow unnoticed', () => {
 });
 
 test('no chunk has a PagefillError of its own', () => {
-  assert.match(readFileSync(join(installed, 'dist/index.js'), 'utf8'), /"PagefillError"/);
+  assert.match(readFileSync(join(installed, 'dist/index.js'), 'utf8'), /name="PagefillError"/);
   for (const name of ['engine', 'head-start'])
-    assert.doesNotMatch(readFileSync(join(installed, `dist/${name}.js`), 'utf8'), /"PagefillError"/);
+    assert.doesNotMatch(readFileSync(join(installed, `dist/${name}.js`), 'utf8'), /name="PagefillError"/);
 });
 
 test('devtools add nothing to a bundle that does not import them, and hold no second engine', () => {

@@ -68,6 +68,17 @@ for (const [name, list, requests] of [
   });
 }
 
+test('on a first visit, the request does not wait for the database to open', async () => {
+  const fresh = await freshPackage();
+  patch(IDBFactory.prototype, 'open', () => () => ({}));
+  const { list, backend } = setup({ list: { pages: PAGES }, fresh });
+  const gate = backend.hold('/pages');
+  record(list.page(NEW, { size: 3 }));
+  await gate.arrived;
+  assert.isFalse(await fresh.isAsked());
+  await fresh.serve(404);
+});
+
 for (const status of [200, 404]) {
   test(`first requests do not wait for the head start's chunk, and are sent once if that gets a ${status}`, async () => {
     const fresh = await freshPackage('head-start.js');
