@@ -53,6 +53,7 @@ export class Runtime implements Shared {
   /** The present session, and those that have yet to end. */
   readonly #sessions = new Set<Session>();
   #hasReported = false;
+  #leftAt = 0;
   /** The scope that it was in last, or null before the first. */
   #lastScope: string | undefined | null = null;
 
@@ -173,7 +174,11 @@ export class Runtime implements Shared {
 
   /** Has `watch` leave in the next task, unless it is held again. */
   leaveSoon(watch: Watched): void {
-    this.leaving.add(watch);
-    setTimeout(() => this.leaving.delete(watch) && watch.leave());
+    const { leaving } = this;
+    // A timer costs as much as a view, so those of one moment share one.
+    if (!leaving.size || this.#leftAt !== Date.now())
+      setTimeout(() => leaving.forEach((watch) => leaving.delete(watch) && watch.leave()));
+    leaving.add(watch);
+    this.#leftAt = Date.now();
   }
 }
