@@ -16,7 +16,8 @@ export async function importChunk(first: () => Promise<EngineChunk>): Promise<En
     const isKnown = url && url === failedUrl;
     failedUrl = url;
     if (!isKnown) throw error;
-    const other = `${url}${url.includes('?') ? '&' : '?'}retry=${++attempts}`;
-    return import(/* webpackIgnore: true */ /* @vite-ignore */ other) as Promise<EngineChunk>;
+    const retry = `${url.includes('?') ? '&' : '?'}retry=${++attempts}`;
+    // The comments must stay on an expression that the minifier keeps.
+    return import(/* webpackIgnore: true */ /* @vite-ignore */ url + retry) as Promise<EngineChunk>;
   }
 }

@@ -41,6 +41,8 @@ test('a card moves by keyboard and by drag, goes back when the backend fails, an
 test('once the project is held, a new filter and sort show the backend’s rows with no answer from it', async (t) => {
   const page = await open(t, 'board?area=http&deprecated=true');
   const { total } = await api('ids?area=http');
+  // What was fetched before the stream opened is checked again.
+  await has(page, '.stream', 'Live');
   await page.locator('[name=devtools]').click();
   await page.waitForFunction(
     (total) => document.querySelector('.pagefill-devtools')?.shadowRoot.textContent.includes(`of ${total})`),
@@ -52,6 +54,7 @@ test('once the project is held, a new filter and sort show the backend’s rows 
   await page.select('[name=deprecated]', 'false');
   await page.select('[name=sort]', 'released');
   const { ids } = await api('ids?area=http&deprecated=false&status=planned&sort=released&limit=20');
+  await isFull(page);
   same(
     await column(page, 'planned'),
     ids.map(({ id }) => id),

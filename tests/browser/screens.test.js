@@ -22,7 +22,7 @@ test('search shows facets and highlights, and highlighted text stays text', asyn
     new Set(['grid']),
   );
   await page.click('[name=css]');
-  await page.locator('[type=search]').fill('<img src');
+  await paste(page, '[type=search]', '<img src');
   await has(page, 'mark', '<img src');
   same([await rows(page), await page.$('main img')], [['5'], null]);
 });

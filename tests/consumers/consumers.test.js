@@ -98,7 +98,7 @@ for (const command of ['dev', 'preview']) {
   });
 }
 
-// Before version 8, Vite refuses to split the code of a worker in its default format.
+// Vite does not split the code of a worker in its default format. Before version 8, it refuses an `import()` there.
 for (const [vite, config] of [
   ['vite', 'vite'],
   ['vite7', 'inline'],
@@ -115,7 +115,6 @@ for (const [vite, config] of [
       `${config}.config.js`,
     );
     const folder = join(project, `out/${vite}-worker`);
-    if (config === 'vite') assertIsSplit(join(folder, 'assets'));
     return assertPageShows(readFileSync(join(folder, 'index.html'), 'utf8'), {}, folder);
   });
 }

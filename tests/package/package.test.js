@@ -42,6 +42,10 @@ test('the entry has no engine, and does not grow unnoticed', () => {
   assert.ok(entry <= 18_000, `the entry is ${entry} bytes`);
 });
 
+test('the import that bundlers must leave alone says so', () => {
+  assert.match(readFileSync(join(installed, 'dist/index.js'), 'utf8'), /import\(\s*\/\* webpackIgnore: true \*\//);
+});
+
 test('no chunk has a PagefillError of its own', () => {
   assert.match(readFileSync(join(installed, 'dist/index.js'), 'utf8'), /name="PagefillError"/);
   for (const name of ['engine', 'head-start'])

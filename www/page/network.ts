@@ -39,7 +39,9 @@ export class Meter {
 
   async json<T>(url: string, init?: RequestInit): Promise<T> {
     const [signal, hasLeft] = [AbortSignal.timeout(TIMEOUT + network.latency), !isOffline()];
-    const read = async (response: Response) => [response, (await response.json()) as unknown] as const;
+    // A failure's body need not be JSON.
+    const read = async (response: Response) =>
+      [response, (await (response.ok ? response.json() : response.json().catch(() => {}))) as unknown] as const;
     const [{ ok, status }, body] = await this.fetch(new Request(url, { cache: 'no-store', signal, ...init }))
       .then(read)
       .catch((cause: unknown) =>

@@ -99,6 +99,7 @@ impl<J: Json> Items<J> {
 
     fn draft_changed(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
         self.have_predictions_changed = true;
+        self.draft_index.take();
         self.find(collection, id).into_iter().for_each(|item| self.touch(cx, item));
     }
 
@@ -196,11 +197,18 @@ impl<J: Json> Items<J> {
         Some(())
     }
 
+    fn draft_of(&self, collection: CollectionId, id: &Id) -> Option<&Draft<J>> {
+        self.drafts.first()?;
+        let keyed = |(index, draft): (usize, &Draft<J>)| ((draft.collection, draft.id().clone()), index);
+        let index =
+            self.draft_index.get_or_init(|| self.drafts.iter().enumerate().rev().map(keyed).collect());
+        Some(&self.drafts[*index.get(&(collection, id.clone()))?])
+    }
+
     /// Adds to what a row shows what its draft calls for, if it has or had one.
     pub(super) fn show_draft(&self, handle: ItemId, showing: &mut Showing<J>) {
         let item = &self.items[handle];
-        let draft =
-            self.drafts.iter().find(|draft| draft.collection == item.collection && *draft.id() == item.id);
+        let draft = self.draft_of(item.collection, &item.id);
         let own = item
             .inherited
             .as_ref()

@@ -184,6 +184,8 @@ pub(crate) struct Items<J> {
     /// The items whose partners are yet to hear of their new version.
     newer_versions: Vec<Target>,
     drafts: Vec<Draft<J>>,
+    /// Where each row's draft is among them. It is made anew after they have changed.
+    draft_index: OnceCell<Map<(CollectionId, Id), usize>>,
     moves: Table<CollectionId, moves::Moves<J>>,
     /// Those that the orders have yet to hear of.
     ended_moves: Vec<(CollectionId, Move<J>)>,
@@ -201,6 +203,7 @@ impl<J: Json> Items<J> {
             has_abandoned: false,
             newer_versions: Vec::new(),
             drafts: Vec::new(),
+            draft_index: OnceCell::new(),
             moves: Table::default(),
             ended_moves: Vec::new(),
             is_writing: false,
@@ -210,7 +213,7 @@ impl<J: Json> Items<J> {
 
     /// Forgets every item, but not when they were last invalidated.
     pub(crate) fn clear(&mut self, cx: &Context<J>) {
-        (self.items, self.drafts, self.moves, self.ended_moves) = Default::default();
+        (self.items, self.drafts, self.draft_index, self.moves, self.ended_moves) = Default::default();
         for collection in cx.catalog.collections() {
             let group = &mut self.groups[collection];
             (group.by_id, group.lagging, group.holding) = Default::default();

@@ -68,13 +68,17 @@ async function following() {
 
 test('follow sends the headers, and resumes with Last-Event-ID', async () => {
   const { name, shows, backend, cache } = await following();
+  // The first connection has the item checked again.
+  backend.edit(1, { title: 'missed' });
+  await shows('missed');
+  backend.take();
   const reported = nextEvent(cache, ({ type }) => type === 'error');
   await send(name, 0, `: hello\r\ndata: {no\r\n\r\nid: 7\r\ndata: [\r\ndata: ${put('one')}]\r\n\r\n`, { end: true });
   await shows('one');
   isError((await reported).error, 'bad-response', /no JSON/);
   same(await send(name, 1, `id: 8\ndata: ${put('two')}\n\n`), [{ user: 'ann' }, { user: 'ann', lastId: '7' }]);
   await shows('two');
-  same(backend.take().length, 1);
+  same(backend.take(), []);
 });
 
 test('where events have no IDs, a reconnect is a reset', async () => {

@@ -7,7 +7,8 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { definePosts, titles } from '../posts.js';
 
 const Posts = ({ list }) => <p>{titles(usePage(list).items) || 'nothing'}</p>;
-const answer = async ({ url }) => Response.json(url.includes('/ids') ? [1] : [{ id: 1, title: 'mocked' }]);
+const ids = (url) => (url.includes('offset=0') ? [1] : []);
+const answer = async ({ url }) => Response.json(url.includes('/ids') ? ids(url) : [{ id: 1, title: 'mocked' }]);
 
 afterEach(() => (cleanup(), vi.useRealTimers(), vi.unstubAllGlobals()));
 
@@ -28,7 +29,7 @@ test('fake timers drive retries and ages', async () => {
   await act(() => vi.advanceTimersByTimeAsync(100));
   expect([fetch.mock.calls.length, document.body.textContent]).toEqual([1, 'nothing']);
   await act(() => vi.advanceTimersByTimeAsync(1000));
-  expect([fetch.mock.calls.length, document.body.textContent]).toEqual([3, 'mocked']);
+  expect([fetch.mock.calls.length, document.body.textContent]).toEqual([4, 'mocked']);
   unmount();
   await vi.advanceTimersByTimeAsync(10 * 60_000);
   expect(list.page().getSnapshot().rows[0].stale).toBe(true);
