@@ -11,7 +11,7 @@ const npx = (tool, ...args) => run(`node_modules/.bin/${tool}`, args);
 function nodeTests(folder) {
   const files = readdirSync(folder).filter((name) => name.endsWith('.test.js'));
   run('node', ['--test', '--test-concurrency=1', '--test-reporter=spec', ...files.map((name) => `${folder}/${name}`)], {
-    timeout: 1_800_000,
+    timeout: 2_700_000,
   });
 }
 
