@@ -45,6 +45,12 @@ impl Stamp {
         if self.arrived > 0 { self.lease } else { 0 }
     }
 
+    /// Whether a reply with this stamp takes the place of `old`. What the disk gave while the
+    /// request was under way has the later lease, but is the better only after an invalidation.
+    pub fn replaces(&self, old: &Self, revoked_at: Tick) -> bool {
+        self.lease >= old.lease || (old.arrived == 0 && self.lease >= revoked_at)
+    }
+
     /// The stamp of what rests on both this and `other`.
     pub fn oldest(self, other: Self) -> Self {
         Self {

@@ -110,7 +110,7 @@ impl Grid {
         for index in 0..span {
             let (position, entry) = (offset + index, entries.get(index as usize).copied().flatten());
             match self.get(position) {
-                Some(old) if old.stamp.lease > stamp.lease => continue,
+                Some(old) if !stamp.replaces(&old.stamp, floor) => continue,
                 Some(old) if old.entry.as_ref().map(|old| &old.id) != entry.map(|entry| &entry.id) => {
                     self.shifted = stamp.lease
                 }
@@ -121,12 +121,13 @@ impl Grid {
         let (reached, old) = (joins_at.unwrap_or(offset + entries.len() as u64), self.extent);
         let exact = ended && (offset == 0 || !entries.is_empty() || joins_at.is_some());
         // A reply that tells nothing new of the end leaves what is known of it, with its own stamp.
-        let adds_nothing = total.is_none()
+        let repeats_total = ended && total == old.total && old.stamp.lease >= floor;
+        let adds_nothing = (total.is_none() || repeats_total)
             && old.end.is_some_and(|end| if ended { !exact && end <= reached } else { end > offset + span });
         let sharpens = exact && !old.exact && old.end >= Some(reached);
         // A refusal confirms the total that it follows.
         let total = total.or(old.total.filter(|_| exact && old.total == Some(reached)));
-        if (stamp.lease >= old.stamp.lease && !adds_nothing) || sharpens {
+        if (stamp.replaces(&old.stamp, floor) && !adds_nothing) || sharpens {
             self.extent = Extent { total, end: ended.then_some(reached), exact, stamp };
         }
     }

@@ -21,7 +21,7 @@ import {
 } from './visit.js';
 
 test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
-  const page = await open(t, 'pages', undefined, { readsAhead: false });
+  const page = await open(t, 'pages', undefined, { readsAhead: false, isLive: false });
   await page.waitForSelector(FULL);
   same(
     page.requests.map(({ pathname }) => pathname),
@@ -36,13 +36,7 @@ test('a cold page costs two requests; after a reload and a change of order, hits
 
   await page.setRequestInterception(true);
   const held = new Promise((resolve) =>
-    page.on('request', (request) =>
-      request.url().includes('/api/features')
-        ? resolve(request)
-        : request.url().includes('/api/changes')
-          ? request.abort()
-          : request.continue(),
-    ),
+    page.on('request', (request) => (request.url().includes('/api/features') ? resolve(request) : request.continue())),
   );
   await page.goto(`${demo.url}/#pages`);
   const batch = await held;

@@ -91,6 +91,8 @@ const TESTS = {
   async 'tabs see each other’s writes and pushes'(open) {
     const [a, b] = [await open(), await open()];
     await a.run(showPage);
+    // A write with no engine would make the lists stale too.
+    await b.run(() => app.cache.ready);
     await a.run(() => void (app.backend.edit(30, { title: 'new' }), app.backend.add(31)));
     await b.run(() =>
       app.posts.update(30, () => app.backend.edit(30, { title: 'new' }), { useResult: true, lists: [] }),

@@ -24,7 +24,7 @@ export const showsRows = (page, ids) =>
   );
 
 /** Opens a panel in a profile of its own, or in that of another page. */
-export async function open(t, panel, context, { readsAhead = true } = {}) {
+export async function open(t, panel, context, { readsAhead = true, isLive = true } = {}) {
   if (!context) t.after(() => context.close());
   context ??= await browser.createBrowserContext();
   const page = await context.newPage();
@@ -32,6 +32,11 @@ export async function open(t, panel, context, { readsAhead = true } = {}) {
     await page.evaluateOnNewDocument(() =>
       Object.defineProperty(navigator, 'connection', { value: { saveData: true } }),
     );
+  if (!isLive) {
+    const session = await page.createCDPSession();
+    await session.send('Network.enable');
+    await session.send('Network.setBlockedURLs', { urls: ['*/api/changes*'] });
+  }
   const [requests, errors] = [[], []];
   page.on(
     'request',

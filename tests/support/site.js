@@ -108,6 +108,7 @@ export async function startSite(entry, options) {
     '/index.js': dist('index.js'),
     '/service-worker.js': SERVICE_WORKER,
     '/slim.js': dist('slim.js'),
+    '/head-start.js': dist('head-start.js'),
     '/pagefill.wasm': dist('pagefill.wasm'),
   };
   const site = await serve(files, handle);

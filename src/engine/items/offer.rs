@@ -50,9 +50,7 @@ fn rule<J>(old: &ItemCopy<J>, new: &ItemCopy<J>, served: Served, revoked_at: Tic
         // The app's word is shown, even where it is not trusted to be fresh.
         Served::Memory if new.lease == 0 => true,
         // This is why a slow reply cannot undo a write: the write's result has the later lease.
-        Served::Network | Served::Memory => {
-            new.lease >= old.lease || (old.arrived == 0 && new.lease >= revoked_at)
-        }
+        Served::Network | Served::Memory => new.replaces(&old, revoked_at),
     };
     if wins { Ruling::Wins } else { Ruling::Loses }
 }

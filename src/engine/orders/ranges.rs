@@ -201,7 +201,8 @@ impl<J: Json> Orders<J> {
                 }
             };
             // Where the list may end with any page, the next is asked for only after it.
-            at = if covers(&ask) && self.orders[order].grid.length().is_some() { ask.end() } else { last };
+            let goes_on = self.orders[order].grid.length().is_some_and(|length| ask.end() <= length);
+            at = if covers(&ask) && goes_on { ask.end() } else { last };
             self.ask(reading, order, Part::Grid, ask, rows);
         }
         Ok(())

@@ -278,6 +278,28 @@ test('with the engine running, a cold page asks the backend while it reads the d
   same(asked, 1);
 });
 
+const OPEN = {
+  page: (list) => list.page(NEW, { size: 3 }),
+  feed: (list) => list.feed(NEW, { size: 3 }),
+};
+for (const [paging, source] of Object.entries(SOURCES)) {
+  for (const [kind, open] of Object.entries(OPEN)) {
+    test(`the reply for a ${kind} by ${paging} replaces what the disk has given meanwhile`, async () => {
+      const first = setup({ list: { ids: source } });
+      await open(first.list).settled();
+      const { list, backend, cache } = await first.reopen();
+      await cache.ready;
+      backend.take();
+      backend.order.splice(0, 2, 29, 30);
+      const [gate, view] = [backend.hold('/ids'), open(list)];
+      same(ids(await until(view, isFull)), [30, 29, 28]);
+      gate.release();
+      await view.settled();
+      same([ids(view), view.getSnapshot().isStale, backend.take('/ids').length], [[29, 30, 28], false, 1]);
+    });
+  }
+}
+
 const BETWEEN = {
   'an invalidation': ({ posts }) => posts.invalidate([30]),
   'a write': ({ posts }) => posts.update(30, () => {}),

@@ -47,6 +47,14 @@ test('a window jumps anywhere in a million rows at the cost of its range', async
   same(states(await list.window({}, { start: 700_010, count: 2 }).settled()), ['disk', 'disk']);
 });
 
+test('a window that is larger than its list is refreshed with no request past the end', async () => {
+  const { list, backend } = setup({ list: { ids: { ...SOURCES.offset, maxLimit: 500 } } });
+  const view = await watch(list.window(NEW, { start: 0, count: 2000 }));
+  backend.take();
+  await list.invalidate().then(view.settled);
+  same([ids(view).length, backend.take('/ids').length], [30, 1]);
+});
+
 test('a missing item leaves a hole in a window, and shifts no row', async () => {
   const { list, backend } = setup();
   backend.posts.delete(29);

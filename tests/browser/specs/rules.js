@@ -127,6 +127,13 @@ test('a list that is held whole answers every filter and sort at once, offline t
   same([ids(await view.settled()), view.getSnapshot().error.code], [[2, 3, 4, 6], 'network']);
 });
 
+test('a list is still held whole after a page far past its end', async () => {
+  const { list } = board();
+  await watch(list.page({}, { size: 20 }));
+  await list.page({}, { page: 900, size: 20 }).settled();
+  same(shown(list.page({ status: 'done' }, { size: 10 })), [[10, 8, 6, 4, 2], 5]);
+});
+
 test('the start of a wider list proves the start of a narrower one in the same sort, and no more', async () => {
   const { list, tasks } = board({ count: 30 });
   await watch(list.page({}, { size: 6 }));
