@@ -39,7 +39,6 @@ export class Session implements Scope {
   readonly answers = new Map<string, Promise<unknown>>();
   /** What rejects each write that has not begun. */
   readonly unsent = new Set<(error: PagefillError) => void>();
-  /** The writes that have gone out with no engine. */
   readonly earlyWrites = new Set<Write>();
   readonly writesKey: string;
   /** The queue outlasts a failure to load, so that an engine that comes later still misses nothing. */

@@ -8,7 +8,7 @@ import type { Database } from './database.js';
 import type { PagefillError } from './error.js';
 import type { MissedNote } from './missed.js';
 import type { Rows } from './rows.js';
-import type { Query, Spec } from './spec.js';
+import type { Query, Spec, Write } from './spec.js';
 
 /** Runs the app's subscribers and listeners, but never while the engine is running. */
 export interface Notifying {
@@ -49,6 +49,8 @@ export interface Scope {
   readonly channel: BroadcastChannel | undefined;
   /** The key in localStorage of its note of the writes that no engine has seen. */
   readonly writesKey: string;
+  /** The writes that have gone out with no engine. */
+  readonly earlyWrites: ReadonlySet<Write>;
   /** Stands for the scope's data until it is cleared. */
   readonly epoch: object;
   /** Sends a request with the cache's headers, and through its `fetch`. */

@@ -52,7 +52,17 @@ export class Views {
     this.seen.set(viewer.rowsToPatch(), [this.runner.changes, viewer.spec]);
   }
 
+  /** Runs what the app has asked of a view. */
   command(viewer: Viewer, command: (core: Core, view: number) => void): void {
+    if (viewer.spec.list) this.runner.catchUp.end();
+    this.run(viewer, command);
+  }
+
+  setLive(viewer: Viewer, isLive: boolean): void {
+    this.run(viewer, (core, view) => core.setLive(view, isLive));
+  }
+
+  private run(viewer: Viewer, command: (core: Core, view: number) => void): void {
     const handle = this.handles.get(viewer);
     if (handle !== undefined) this.orFail(viewer, () => command(this.runner.core, handle));
   }
@@ -68,16 +78,25 @@ export class Views {
     );
   }
 
+  /** Resolves when nothing is in flight for a view. */
+  quiet(viewer: Viewer): Promise<void> {
+    const { runner } = this;
+    const handle = this.handles.get(viewer);
+    return new Promise((resolve) =>
+      handle === undefined ? resolve() : runner.run(() => resolve(runner.job(runner.core.settle(handle)))),
+    );
+  }
+
   async settle(viewer: Viewer): Promise<void> {
     const { runner } = this;
     const handle = this.handles.get(viewer);
     if (handle === undefined) return;
     await runner.job(runner.core.settle(handle));
+    if (runner.catchUp.holds(viewer.spec.collection)) runner.run(() => runner.catchUp.end());
     // Only now may `parse` have refused an item, which is then fetched again.
     this.refusing.delete(viewer);
     viewer.current();
-    if (this.refusing.has(viewer) && this.handles.get(viewer) === handle)
-      await new Promise((resolve) => runner.run(() => resolve(runner.job(runner.core.settle(handle)))));
+    if (this.refusing.has(viewer) && this.handles.get(viewer) === handle) await this.quiet(viewer);
   }
 
   /** Brings a view's rows up to date. `error` is the one that it shows, and `parse` has just refused `ids`. */

@@ -14,7 +14,7 @@ export class Writes {
   private readonly lines = new Map<string, Set<Write>>();
   /** What starts each serial write that waits for earlier ones. */
   private readonly waiting = new Map<Write, () => void>();
-  private onIdle: (() => void) | undefined;
+  private readonly onIdle: (() => void)[] = [];
 
   constructor(private readonly runner: Runner) {}
 
@@ -25,7 +25,8 @@ export class Writes {
   /** Resolves when the app may write. */
   begin(spec: Write): Promise<void> {
     const { kind, name, collection, ids, matchBy, useResult, into, lists, edit, removes, draft } = spec;
-    const { core } = this.runner;
+    const { core, catchUp } = this.runner;
+    catchUp.end();
     const shown = { optimistic: edit ?? removes ?? draft?.copy, shown: draft?.item, key: draft?.key };
     const number = core.queueWrite({
       name,
@@ -96,7 +97,8 @@ export class Writes {
 
   /** Ends a write. One that another engine began only invalidates. */
   async end(spec: Write): Promise<void> {
-    const { core } = this.runner;
+    const { core, catchUp } = this.runner;
+    catchUp.end();
     const { collection, ids } = spec;
     const number = this.numbers.get(spec);
     const invalidations = () => [
@@ -113,11 +115,11 @@ export class Writes {
     predict(core, this.runner.shared, spec);
     this.leaveLines(spec);
     await this.runner.job(job);
-    if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle?.();
+    if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle.splice(0).forEach((resolve) => resolve());
   }
 
   /** Resolves when all have ended. Gives nothing if none is under way. */
   idle(): Promise<void> | undefined {
-    return this.numbers.size ? new Promise((resolve) => (this.onIdle = resolve)) : undefined;
+    return this.numbers.size ? new Promise((resolve) => this.onIdle.push(resolve)) : undefined;
   }
 }

@@ -24,9 +24,21 @@ function boardBackend(count) {
   return backend;
 }
 
-export function board({ count = 10, backend = boardBackend(count), name = crypto.randomUUID(), rule = RULE } = {}) {
-  const cache = createCache({ name, scope: '', fetch: backend.fetch, retry: 0, minRefreshInterval: 0 });
-  defer(cache.close);
+export function board({
+  count = 10,
+  backend = boardBackend(count),
+  name = crypto.randomUUID(),
+  rule = RULE,
+  fresh,
+} = {}) {
+  const cache = (fresh?.createCache ?? createCache)({
+    name,
+    scope: '',
+    fetch: backend.fetch,
+    retry: 0,
+    minRefreshInterval: 0,
+  });
+  defer(() => Promise.all([fresh?.serve(), cache.close()]));
   const errors = [];
   cache.onEvent(({ error }) => error && errors.push(error));
   const tasks = cache.collection('tasks', { items: { url: '/items?ids={ids}' } });

@@ -172,7 +172,8 @@ const TESTS = {
       const events = [];
       cache.onEvent(({ error }) => events.push(error.code));
       const posts = cache.collection('posts', { items: (ids) => ids.map((id) => ({ id })) });
-      const codes = await Promise.all([cache.ready, posts.get(1)].map((promise) => promise.catch(({ code }) => code)));
+      const codeOf = (promise) => promise.catch(({ code }) => code);
+      const codes = await Promise.all([cache.ready, posts.list('all', { ids: () => [] }).ids()].map(codeOf));
       const [{ error }, written] = [await posts.item(1).settled(), await posts.update(1, () => 'sent')];
       await cache.close();
       return [

@@ -18,6 +18,8 @@ import { readStored, type StoredView, type Wanted } from './stored.js';
 
 const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
 
+const keyOf = (collection: string, id: Id) => JSON.stringify(collection) + id;
+
 /** The part of the head start that is in the entry. */
 interface Sender {
   readonly cells: Map<string, Cell>;
@@ -39,6 +41,8 @@ interface View {
 
 export class Client {
   readonly #sideLoaded = new Map<string, Entry>();
+  /** The items that batches have brought, so that a view that grows keeps showing them. */
+  readonly #fetched = new Map<string, Entry>();
   readonly #batches = new Map<EarlyRequest, Promise<Map<string, Entry>>>();
   readonly #readDisk;
 
@@ -104,15 +108,17 @@ export class Client {
       );
       show(rows);
     };
-    if (!isWhole) showCells();
-    await Promise.all(
-      entries.map(async (entry, index) => {
-        const found = !isStored[index] && (isWhole ? entry : await this.#fetchItem(collection, entry.id));
-        // An item with another version than its entry's may be from a replica that lags.
-        if (found && (entry.version ?? found.version) === found.version)
-          cells[index] = [`${found.id}`, JSON.stringify(found.item)];
-      }),
-    );
+    const take = (index: number, found: Entry | undefined) => {
+      // An item with another version than its entry's may be from a replica that lags.
+      if (found && !isStored[index] && (entries[index]!.version ?? found.version) === found.version)
+        cells[index] = [`${found.id}`, JSON.stringify(found.item)];
+    };
+    entries.forEach((entry, index) => take(index, isWhole ? entry : this.#held(collection, entry.id)));
+    if (!isWhole) {
+      showCells();
+      const lacking = [...cells.keys()].filter((index) => typeof cells[index] === 'string');
+      await Promise.all(lacking.map(async (index) => take(index, await this.#fetchItem(collection, ids[index]!))));
+    }
     showCells();
     need(!status.fetching && cells.every((cell) => typeof cell !== 'string'));
   }
@@ -158,16 +164,20 @@ export class Client {
         .flat()
         .filter((record) => !where || passes(record, where));
       for (const entry of entriesOf(records, {}, collection, true))
-        this.#sideLoaded.set(JSON.stringify(into.name) + entry.id, entry);
+        this.#sideLoaded.set(keyOf(into.name, entry.id), entry);
     }
   }
 
-  /** An item that came beside a page, or else one from a batch. */
+  /** An item that has come beside a page, or in a batch. */
+  #held({ collection }: Definition, id: Id): Entry | undefined {
+    return this.#sideLoaded.get(keyOf(collection, id)) ?? this.#fetched.get(keyOf(collection, id));
+  }
+
   async #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
-    const known = this.#sideLoaded.get(JSON.stringify(collection.collection) + id);
-    if (known) return known;
     const batch = await this.sender.askItem(collection, id);
     if (!this.#batches.has(batch)) this.#batches.set(batch, readBatch(batch, collection));
-    return (await this.#batches.get(batch)!).get(`${id}`);
+    const found = (await this.#batches.get(batch)!).get(`${id}`);
+    if (found) this.#fetched.set(keyOf(collection.collection, id), found);
+    return found;
   }
 }

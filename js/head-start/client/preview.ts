@@ -1,12 +1,12 @@
 import type { PagefillError } from '../../base/error.js';
 import type { Rows } from '../../base/rows.js';
 import type { Scope } from '../../base/scope.js';
-import type { Spec, Write } from '../../base/spec.js';
+import type { Spec } from '../../base/spec.js';
 import { showWrite } from './writes.js';
 
 /** What has happened in a scope with no engine. */
 export interface EarlyScope extends Scope {
-  readonly earlyWrites: ReadonlySet<Write>;
+  readonly host: { catchUp: { holds(collection: string): boolean } } | undefined;
   readonly hasChanged: boolean;
   readonly failure: PagefillError | undefined;
 }
@@ -42,8 +42,12 @@ export class Preview {
 
   /** Whether the engine has read the disk, and has all the rows that the head start has shown. */
   givesWayTo({ status, error, slots }: Rows): boolean {
-    const isBehind = !status.listed || (status.fetching && slots.length < this.early.slots.length);
-    const mayBeWrong = this.early.status.stale && this.scope.hasChanged;
-    return !status.reading && !!(!isBehind || error || mayBeWrong);
+    const { early, scope, spec } = this;
+    const ready = new Set(early.slots.flatMap(({ id, cell }) => (cell ? id : [])));
+    const lacksItem = slots.some(({ id, state }) => state === 'pending' && ready.has(id));
+    const isBehind = !status.listed || (status.fetching && (slots.length < early.slots.length || lacksItem));
+    const mayBeWrong = early.status.stale && scope.hasChanged;
+    const isHeld = spec.list && scope.host?.catchUp.holds(spec.collection);
+    return !status.reading && !!(error || (!isHeld && (!isBehind || mayBeWrong)));
   }
 }

@@ -187,8 +187,14 @@ for (const source of ['offset', 'page number', 'cursor', 'max_id', 'next URL']) 
     const { list, backend, serve } = await firstVisit({ list: { ids: SOURCES[source] } });
     const feed = list.feed(NEW, { size: 6 });
     await until(feed, isFull);
+    const growing = record(feed);
     await feed.fetchNextPage();
     same(ids(await feed.fetchNextPage()), range(30, 13));
+    const counts = growing.map(({ items }) => items.length);
+    same(
+      counts,
+      counts.toSorted((a, b) => a - b),
+    );
     const snapshots = record(feed);
     same(backend.take().length, 6);
     await serve();
@@ -242,6 +248,30 @@ test('with no engine, writes go out and show at once, and one that fails rolls b
   same(titles(await view.settled()), ['draft', 'edit', 'post 29']);
   same(new Set(snapshots.map((snapshot) => titles(snapshot).slice(0, 3).join())), new Set(['draft,edit,post 29']));
 });
+
+for (const kind of ['page', 'feed']) {
+  test(`an insert that ends before the engine runs stays in its ${kind}`, async () => {
+    const first = setup();
+    await first.list[kind](NEW, { size: 3 }).settled();
+    const { posts, list, backend, serve, cache } = await reload(first);
+    const view = list[kind](NEW, { size: 3 });
+    await until(view, isFull);
+    const optimistic = { title: 'new' };
+    await posts.insert(() => backend.add(31, optimistic), {
+      optimistic,
+      into: [{ list, params: NEW }],
+      useResult: true,
+    });
+    const snapshots = record(view);
+    await serve();
+    same(ids(await view.settled())[0], 31);
+    same(new Set(snapshots.map(({ items, total }) => `${items[0].title} ${total}`)), new Set(['new 31']));
+    await cache.flush().then(view.settled);
+    backend.add(32);
+    await list.invalidate();
+    same((await view.settled()).newCount, kind === 'feed' ? 1 : undefined);
+  });
+}
 
 test('a write whose tab dies before its engine has come is not undone by the stored copy', async () => {
   const first = setup();

@@ -1,7 +1,20 @@
 // Lists that know their filter and sort.
 
 import { board, RULE } from '../board.js';
-import { assert, ids, isError, nextEvent, range, record, same, slowWrite, test, until, watch } from '../kit.js';
+import {
+  assert,
+  freshPackage,
+  ids,
+  isError,
+  nextEvent,
+  range,
+  record,
+  same,
+  slowWrite,
+  test,
+  until,
+  watch,
+} from '../kit.js';
 
 const shown = (view) => [ids(view), view.getSnapshot().total];
 const settle = (...views) => Promise.all(views.map((view) => view.settled()));
@@ -45,6 +58,23 @@ for (const [kind, open] of Object.entries(OPEN)) {
     same([shown(todo), shown(done)], wanted);
     await settle(todo, done);
     same([[shown(todo), shown(done)], new Set(counts), errors], [wanted, new Set([10]), []]);
+  });
+}
+
+for (const useResult of [true, undefined]) {
+  test(`a move that ends before the engine runs shows in both columns at once, ${useResult ? 'with' : 'without'} its result`, async () => {
+    const fresh = await freshPackage();
+    const { list, tasks, backend } = board({ fresh });
+    const feeds = ['todo', 'done'].map((status) => list.feed({ status }, { size: 9 }));
+    await Promise.all(feeds.map((feed) => until(feed, ({ status }) => status === 'complete')));
+    const fields = { status: 'done', votes: 500 };
+    await tasks.update(5, () => backend.edit(5, fields), { optimistic: (task) => ({ ...task, ...fields }), useResult });
+    const seen = new Set();
+    for (const feed of feeds) feed.subscribe(() => seen.add(JSON.stringify(feeds.map(shown))));
+    await fresh.serve();
+    await until(feeds[1], ({ rows }) => rows[0].id === '5');
+    await settle(...feeds);
+    same([...seen], ['[[[9,7,5,3,1],5],[[10,8,6,4,2],5]]', '[[[9,7,3,1],4],[[5,10,8,6,4,2],6]]']);
   });
 }
 
