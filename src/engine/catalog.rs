@@ -220,6 +220,21 @@ impl<J: Json> Catalog<J> {
         self[own].partners.iter().copied().map(mirrored).collect()
     }
 
+    /// The items that must be fetched again if `target` is, because it is of records that have no
+    /// source of their own, and come inside those.
+    pub(crate) fn carriers(&self, target: &Target) -> Vec<Target> {
+        let own = self.find_collection(&target.collection);
+        let Some(own) = own
+            .filter(|&own| self[own].source.is_none() && matches!(target.reach, Reach::Item | Reach::Items))
+        else {
+            return Vec::new();
+        };
+        let embeds = |carrier: &&Collection<J>| carrier.embeds.iter().any(|(_, other)| *other == own);
+        let all_of = |carrier: &Collection<J>| Target::new(Reach::Items, &carrier.name, "", "");
+        let direct = self.collections.iter().filter(embeds).map(all_of);
+        direct.flat_map(|target| self.carriers(&target).into_iter().chain([target])).collect()
+    }
+
     /// The collection with this name, which is added if need be.
     pub(crate) fn collection_named(&mut self, name: &str) -> CollectionId {
         self.find_collection(name).unwrap_or_else(|| {

@@ -7,7 +7,7 @@ use super::{Item, ItemCopy, Items};
 use crate::base::{Stamp, hash};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
-use crate::engine::handles::CollectionId;
+use crate::engine::handles::{CollectionId, ItemId};
 use crate::json::{Json, Kind};
 use crate::source::Found;
 
@@ -81,6 +81,26 @@ impl<J: Json> Items<J> {
         for (path, collection) in embeds.iter() {
             let place = hash(&[&*cx.catalog[owner].name, &path.0].concat()) >> 32;
             self.take_second_hand(cx, *collection, &path.values(&item), EMBEDDED | place, stamp);
+        }
+    }
+
+    /// Another tab may have fetched the item anew, and so stored the records in it that are stale here.
+    pub(super) fn reread_embedded(&mut self, cx: &mut Context<J>, owner: ItemId) {
+        let Item { collection, copy, .. } = &self.items[owner];
+        let embeds = cx.catalog[*collection].embeds.clone();
+        let Some(value) = copy.as_ref().filter(|_| !embeds.is_empty()).and_then(ItemCopy::value) else {
+            return;
+        };
+        for (path, collection) in embeds.iter() {
+            for record in path.values(&value) {
+                let found = cx.catalog[*collection].fields.item(&record).ok();
+                let held = found.and_then(|found| self.find(*collection, &found.entry.id));
+                if let Some(handle) = held.filter(|&handle| self.items[handle].is_revoked()) {
+                    let item = &mut self.items[handle];
+                    (item.read_at, item.failure) = (0, None);
+                    self.touch(cx, handle);
+                }
+            }
         }
     }
 

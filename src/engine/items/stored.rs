@@ -129,7 +129,11 @@ impl<J: Json> Items<J> {
                 own.stamp.lease = 0;
             }
         }
+        let had_copy = item.copy.is_some();
         self.offer(cx, handle, copy, Served::Disk);
+        if had_copy {
+            self.reread_embedded(cx, handle);
+        }
         Some(if was_deleted && has_app_copy { Taken::Restored } else { Taken::Fine })
     }
 

@@ -95,7 +95,7 @@ impl<J: Json> Engine<J> {
             }
             _ => return Err(Error::bad(&["its `op` is unknown: ", &change.excerpt()])),
         };
-        self.announce(notices);
+        self.announce_doubts(notices);
         if change.flag_at("lazy") == Some(true) {
             self.cx.freshness.make_lazy();
         }

@@ -14,6 +14,21 @@ impl<J: Json> Engine<J> {
         self.announce_from(notices, Origin::Here);
     }
 
+    /// The same for invalidations that no new copy follows.
+    pub(in crate::engine) fn announce_doubts(&mut self, mut notices: Vec<Notice>) {
+        let mut carriers = Vec::new();
+        for notice in &notices {
+            let Notice::Stale(target) = notice else { continue };
+            for carrier in self.cx.catalog.carriers(target).into_iter().map(Notice::Stale) {
+                if !carriers.contains(&carrier) {
+                    carriers.push(carrier);
+                }
+            }
+        }
+        notices.append(&mut carriers);
+        self.announce(notices);
+    }
+
     pub(super) fn announce_from(&mut self, mut notices: Vec<Notice>, origin: Origin) {
         notices.retain(|notice| !matches!(notice, Notice::Stale(target) | Notice::Lift(target) if is_temporary(&target.name)));
         if !notices.is_empty() {

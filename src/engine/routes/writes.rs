@@ -38,7 +38,8 @@ impl<J: Json> Engine<J> {
             self.place(placings);
             let spared = ending.known_in().map(|collection| self.orders.note_standing(&self.cx, collection));
             self.items.set_writing(true);
-            rounds.into_iter().for_each(|notices| self.announce(notices));
+            let announce = if ending.leaves_doubt() { Self::announce_doubts } else { Self::announce };
+            rounds.into_iter().for_each(|notices| announce(self, notices));
             spared.into_iter().for_each(|spared| self.orders.spare(spared));
             ending.note_inserts(&self.cx, &mut self.items, draft);
             self.writes.finish(&mut self.cx, &mut self.items, ending);

@@ -64,6 +64,11 @@ impl<J: Json> Ending<J> {
         self.outcome.result.is_some() && !self.write.is_cleared
     }
 
+    /// Whether it may have changed its items, and has not said how.
+    pub(crate) fn leaves_doubt(&self) -> bool {
+        !self.outcome.is_refused && (self.outcome.usage == Usage::Ignore || self.results.is_empty())
+    }
+
     /// The collection, if all that the write has done to its items is known, so that rules can tell
     /// which orders it concerns.
     pub(crate) fn known_in(&self) -> Option<CollectionId> {

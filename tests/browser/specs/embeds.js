@@ -84,6 +84,34 @@ for (const hasSource of [true, false]) {
   });
 }
 
+const DOUBTS = {
+  'a write with no result': (kit) => rename(kit),
+  'an invalidation of it': ({ users }) => users.invalidate([1]),
+  'an invalidation of all': ({ users }) => users.invalidate(),
+};
+for (const [how, doubt] of Object.entries(DOUBTS)) {
+  test(`after ${how}, a record with no source comes anew with its items, also after a reload`, async () => {
+    const kit = tracker({ hasSource: false });
+    const view = await watch(kit.list.page());
+    kit.state.issues[0].assignee.name = 'Anna';
+    await doubt(kit);
+    same(names(await view.settled())[0], 'Anna');
+    await kit.cache.close();
+    const next = tracker({ name: kit.name, state: kit.state, hasSource: false });
+    same((await next.issues.get(10)).assignee.name, 'Anna');
+  });
+}
+
+test('another tab follows a record with no source, when it takes the new item from the disk', async () => {
+  const kit = tracker({ hasSource: false });
+  const view = await watch(kit.list.page());
+  const other = tracker({ name: kit.name, state: kit.state, hasSource: false });
+  const page = await watch(other.list.page());
+  kit.state.issues[0].assignee.name = 'Anna';
+  await rename(kit);
+  await Promise.all([view, page].map((own) => until(own, (snapshot) => names(snapshot)[0] === 'Anna')));
+});
+
 test('a summary wipes no fuller copy, answers no read, and tells of a change', async () => {
   const { list, users, state } = tracker();
   await users.get(1);
@@ -168,9 +196,10 @@ test('so they do before the engine runs, and embedded records wait for no engine
   const page = list.page();
   const early = await until(page, ({ status }) => status === 'complete');
   await until(view, (snapshot) => namesOf(snapshot) === 'Ann,css,js');
-  const snapshots = record(page);
+  const [snapshots, included] = [record(page), record(view)];
   await fresh.serve();
   assert.strictEqual((await page.settled()).items, early.items);
   same([namesOf(await view.settled()), log, state.log], ['Ann,css,js', ['/articles'], []]);
   same(new Set(snapshots.map(({ status }) => status)), new Set(['complete']));
+  same(new Set(included.map(namesOf)), new Set(['Ann,css,js']));
 });
