@@ -1,6 +1,6 @@
 // A datasource for the infinite row model of AG Grid Community. It imports only types from the grid.
 
-import type { GridApi, IDatasource, IGetRowsParams, IOverlayComp } from 'ag-grid-community';
+import type { CellEditingStartedEvent, GridApi, IDatasource, IGetRowsParams, IOverlayComp } from 'ag-grid-community';
 import type { PagefillError } from '../base/error.js';
 import type { List, WindowSnapshot, WindowView } from '../types/index.js';
 import { keyOf } from './hooks.js';
@@ -57,6 +57,8 @@ interface Block {
   request: IGetRowsParams;
   view: WindowView<unknown>;
   isAnswered: boolean;
+  /** Whether the grid has had all of its items. */
+  isFilled?: boolean;
   /** Set while it is watched. */
   stop?: (() => void) | undefined;
 }
@@ -65,7 +67,8 @@ interface Block {
 class Blocks {
   private readonly blocks = new Map<number, Block>();
   private key: string | undefined;
-  private isEditing = false;
+  /** The index of the row that is being edited. */
+  private edited: number | undefined;
   private overlay: PagefillError | 'loading' | undefined;
 
   constructor(
@@ -82,10 +85,10 @@ class Blocks {
   }
 
   /** While a cell is edited no row moves, so that the edit cannot land in another. */
-  private readonly holdStill = () => (this.isEditing = true);
+  private readonly holdStill = ({ rowIndex }: CellEditingStartedEvent) => (this.edited = rowIndex ?? undefined);
 
   private readonly goOn = () => {
-    this.isEditing = false;
+    this.edited = undefined;
     this.watched().forEach((block) => this.show(block));
   };
 
@@ -128,19 +131,26 @@ class Blocks {
   }
 
   private show(block: Block): void {
-    if (this.api.isDestroyed() || (this.isEditing && block.isAnswered)) return;
+    const { api, edited } = this;
     const { startRow, endRow } = block.request;
-    const { status, rows, rowAt, total, hasNextPage } = block.view.getSnapshot();
+    const isHeld =
+      edited !== undefined && (block.isFilled || (block.isAnswered && edited >= startRow && edited < endRow));
+    if (api.isDestroyed() || isHeld) return;
+    const { status, rows, rowAt, total, hasNextPage, isFetching } = block.view.getSnapshot();
+    block.isFilled = status === 'complete';
     const items = Array.from({ length: endRow - startRow }, (_, index) => {
       const row = rowAt(startRow + index);
       return row?.state === 'ready' ? copyOf(row.item) : undefined;
     });
-    const count = total ?? (status === 'complete' && !hasNextPage ? startRow + rows.length : undefined);
+    const count = total ?? (block.isFilled && !hasNextPage && !isFetching ? startRow + rows.length : undefined);
     if (rows.length || status === 'complete' || (status === 'loading' && block.isAnswered)) {
       block.isAnswered = true;
       block.request.successCallback(items, count);
       // The grid drops even the first block of an empty list.
-      if (count !== undefined && count !== this.api.getDisplayedRowCount()) this.api.setRowCount(count, true);
+      if (count !== undefined && count !== api.getDisplayedRowCount()) api.setRowCount(count, true);
+      // A list with no total has grown past the end that the grid knows.
+      if (count === undefined && hasNextPage && api.getDisplayedRowCount() <= endRow)
+        api.setRowCount(endRow + 1, false);
     } else if (status === 'error') this.giveUp(block);
     this.showOverlay(this.watched().map(({ view }) => view.getSnapshot()));
   }

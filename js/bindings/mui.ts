@@ -57,6 +57,19 @@ const plainError = (error: PagefillError, retry: () => void) =>
     createElement('button', { onClick: retry }, 'Try again'),
   );
 
+/**
+ * Gives `rows`, but keeps the last ones while one of them is edited that would leave the page, since
+ * the typing would go on in another. `place` names the page. Also gives what hears of the edits.
+ */
+function useEditedRows<T>(rows: T[], place: string | undefined, getRowId: (row: T) => Id) {
+  const [edited, setEdited] = useState<string[]>([]);
+  const [last, setLast] = useState({ rows, place });
+  const has = (all: T[], id: string) => all.some((row) => `${getRowId(row)}` === id);
+  const isHeld = !!place && place === last.place && edited.some((id) => has(last.rows, id) && !has(rows, id));
+  if (!isHeld && (last.rows !== rows || last.place !== place)) setLast({ rows, place });
+  return [isHeld ? last.rows : rows, (modes: object) => setEdited(Object.keys(modes))] as const;
+}
+
 /** Gives the props of a `DataGrid` that shows `list`, but for its columns. `toParams` gives the list's params. */
 export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMeta>(
   list: List<T, P, Extra, Meta, EntryMeta>,
@@ -76,7 +89,7 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
   });
   const { status, error, total, hasNextPage, isPreviousData } = view;
   const retry = () => void view.refresh();
-  const rows = useMemo(
+  const current = useMemo(
     () =>
       view.rows.map((row) =>
         row.state === 'ready'
@@ -85,8 +98,11 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
       ) as T[],
     [view.rows],
   );
-  // A grid that loses its count goes back to its first page.
-  const isListed = !isPreviousData && (rows.length > 0 || status === 'complete');
+  const place = isPreviousData ? undefined : JSON.stringify([models, paginationModel]);
+  const [rows, onModesChange] = useEditedRows(current, place, getRowId);
+  // A grid that loses its count goes back to its first page. It would take an empty page for the last one.
+  const isCounted = status === 'complete' && (total !== undefined || !paginationModel.page);
+  const isListed = !isPreviousData && (rows.length > 0 || isCounted);
   const [extent, setExtent] = useState({ rowCount: -1, hasNextPage: true });
   if (isListed && (extent.rowCount !== (total ?? -1) || extent.hasNextPage !== hasNextPage))
     setExtent({ rowCount: total ?? -1, hasNextPage });
@@ -110,6 +126,8 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
     filterMode: 'server',
     keepNonExistentRowsSelected: true,
     onPaginationModelChange: setPaginationModel,
+    onCellModesModelChange: onModesChange,
+    onRowModesModelChange: onModesChange,
     onSortModelChange: (sortModel) => change({ sortModel }),
     onFilterModelChange: (filterModel) => change({ filterModel }),
     slots: useMemo(

@@ -59,10 +59,12 @@ const GRIDS = {
       goTo: (index) => api.ensureIndexVisible(index, 'top'),
       place: () => api.getVerticalPixelRange().top,
       total: () => (api.isLastRowIndexKnown() ? api.getDisplayedRowCount() : undefined),
+      rowCount: () => api.getDisplayedRowCount(),
       select: (id) => api.getRowNode(`${id}`).setSelected(true),
       selected: () =>
         [...element.querySelectorAll('.ag-row-selected [col-id=title]')].map(({ textContent }) => textContent),
       edit: (id, title) => api.getRowNode(`${id}`).setDataValue('title', title),
+      startEdit: (id) => api.startEditingCell({ rowIndex: api.getRowNode(`${id}`).rowIndex, colKey: 'title' }),
     };
   },
 
@@ -103,9 +105,10 @@ const GRIDS = {
       total: () => (api.current.state.pagination.rowCount < 0 ? undefined : api.current.state.pagination.rowCount),
       select: (id) => api.current.selectRow(id),
       selected: () => texts('.Mui-selected'),
-      async edit(id, value) {
+      async edit(id, value, meanwhile) {
         api.current.startCellEditMode({ id, field: 'title' });
         await drawn(() => element.querySelector('.MuiDataGrid-cell--editing'));
+        await meanwhile?.();
         await api.current.setEditCellValue({ id, field: 'title', value });
         api.current.stopCellEditMode({ id, field: 'title' });
       },
@@ -202,3 +205,50 @@ for (const [name, open] of Object.entries(GRIDS)) {
     await startsWith(grid, 'post 131');
   });
 }
+
+test('AG Grid: with no total it follows a list that grows past its end, or shrinks', async () => {
+  const kit = posts('offset with no total', 99);
+  const grid = await GRIDS['AG Grid'](kit);
+  const endsAt = (total) => drawn(() => (grid.goTo(grid.rowCount() - 1), grid.total() === total));
+  await endsAt(99);
+  await kit.posts.insert(() => range(100, 350).forEach((id) => kit.backend.add(id)));
+  await endsAt(350);
+  await kit.posts.remove(range(350, 131), () => range(350, 131).forEach((id) => kit.backend.remove(id)), {
+    optimistic: true,
+  });
+  await endsAt(130);
+  await shows(grid, 'post 1');
+});
+
+test('AG Grid: rows that come into view fill in while a cell is edited', async () => {
+  const grid = await GRIDS['AG Grid'](posts());
+  await shows(grid, 'post 2000');
+  grid.startEdit(2000);
+  await drawn(() => grid.element.querySelector('.ag-cell-inline-editing'));
+  grid.goTo(500);
+  await shows(grid, 'post 1500');
+});
+
+test('MUI X: a row that is edited stays until it is saved, though another has taken its place', async () => {
+  const [kit, write] = [posts(), slowWrite()];
+  const grid = await GRIDS['MUI X'](kit, write.write);
+  await shows(grid, 'post 2000');
+  await grid.edit(2000, 'edited', async () => {
+    await kit.posts.insert(() => range(2001, 2025).forEach((id) => kit.backend.add(id)));
+    await drawn(() => grid.total() === 2025);
+  });
+  await write.begun;
+  write.resolve(kit.backend.edit(2000, { title: 'edited' }));
+  await startsWith(grid, 'post 2025');
+});
+
+test('MUI X: a page past the end of a list with no total gives it none', async () => {
+  const kit = posts('offset with no total', 130);
+  const grid = await GRIDS['MUI X'](kit);
+  await shows(grid, 'post 130');
+  grid.goTo(500);
+  await drawn(() => grid.element.textContent.includes('No rows'));
+  grid.goTo(0);
+  await shows(grid, 'post 130');
+  same(grid.total(), undefined);
+});
