@@ -93,6 +93,8 @@ export async function evict(withScans: boolean) {
   const padded = (id: number) => ({ id, body: itemOf(0).body.padEnd(1000 - String(id).length) });
   const cache = createCache({ name: 'evict', persist: false, maxMemoryBytes: room * JSON.stringify(padded(0)).length });
   const items = cache.collection('items', { items: (ids) => ids.map((id) => padded(+id)) });
+  // The reads below never yield, so the engine could not start in between.
+  await cache.ready;
   const lru = new Set<number>();
   let [hits, reads, scanned] = [0, 0, 10_000];
   for (let step = 0; step < 40_000; step++) {
