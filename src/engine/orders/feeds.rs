@@ -133,6 +133,17 @@ impl<J: Json> Orders<J> {
                 ..self.survey_span(cx, reading, handle, &(head, 0..reader.options().size), 0)
             };
         }
+        // The rows that wait on top may be from before an invalidation that the reader's are from after.
+        if range.start > 0
+            && reader.reaches_start()
+            && span.ends[Side::Before]
+            && survey.need <= Need::Refresh
+        {
+            let top = self.survey_span(cx, reading, handle, &(*number, 0..1), 0);
+            if top.need > Need::Refresh && top.hidden_from.is_none() {
+                survey = top;
+            }
+        }
         let state = &mut reading.out.state;
         state.show_reader(reader, range.end < span.count() || !span.ends[Side::After]);
         state.is_complete = count > 0 || (span.ends[Side::After] && survey.hidden_from.is_none());

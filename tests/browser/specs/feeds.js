@@ -145,3 +145,15 @@ test('a subscriber that loads more at each page reaches the end of a warm feed',
   const isLast = ({ status, hasNextPage }) => status === 'complete' && (!hasNextPage || void feed.fetchNextPage());
   same(ids(await until(feed, isLast)), range(30, 1));
 });
+
+test('a feed counts the rows that came while its refresh was under way', async () => {
+  const { list, backend } = setup({ list: { ids: SOURCES.cursor } });
+  const feed = await watch(list.feed(NEW, { size: 5 }));
+  range(31, 37).forEach((id) => backend.add(id));
+  const gate = backend.hold('/ids');
+  await Promise.all([list.invalidate(), gate.arrived]);
+  range(38, 39).forEach((id) => backend.add(id));
+  await list.invalidate();
+  gate.release();
+  assert.include(await feed.settled(), { newCount: 9, isStale: false });
+});
