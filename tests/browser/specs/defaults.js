@@ -114,21 +114,24 @@ test('an error that reaches no view and no listener goes to the console, once', 
   isError(logged[1], 'bad-response', /a change was left out/);
 });
 
-test('two tied collections stop chasing a version that moves with every request', async () => {
-  let version = 0;
-  const options = { items: () => (version < 50 ? [{ id: 1, version: ++version }] : []), versionField: 'version' };
-  const { cache, posts } = setup({ posts: options });
-  const views = [
-    await watch(posts.item(1)),
-    await watch(cache.collection('details', { ...options, changesWith: posts }).item(1)),
-  ];
-  for (let before; before !== version;) {
-    before = version;
-    for (const view of views) await view.settled();
-  }
-  assert.isAtMost(version, 5);
-  same(views.map((view) => view.getSnapshot().isStale).sort(), [false, true]);
-});
+for (const persist of [false, true]) {
+  test(`two tied collections stop chasing a version that moves with every request, ${persist ? 'stored' : 'in memory'}`, async () => {
+    let version = 0;
+    const options = { items: () => (version < 50 ? [{ id: 1, version: ++version }] : []), versionField: 'version' };
+    const { cache, posts } = setup({ posts: options, cache: { persist } });
+    const views = [
+      await watch(posts.item(1)),
+      await watch(cache.collection('details', { ...options, changesWith: posts }).item(1)),
+    ];
+    for (let before; before !== version;) {
+      before = version;
+      for (const view of views) await view.settled();
+    }
+    // The disk's timing can start one more round, of three requests.
+    assert.isAtMost(version, persist ? 8 : 5);
+    same(views.map((view) => view.getSnapshot().isStale).sort(), [false, true]);
+  });
+}
 
 test('an engine that cannot load keeps a bounded queue, and misses nothing when it comes', async () => {
   const fresh = await freshPackage();
