@@ -7,7 +7,7 @@ import type { Scope, Shared, Viewer } from '../base/scope.js';
 import type { Definition, EarlyRequest } from '../base/spec.js';
 import type { FollowOptions, Stats } from '../types/index.js';
 import { answerOf } from './answer.js';
-import { CatchUp } from './catch-up.js';
+import { Holdover } from './holdover.js';
 import { prepareChanges } from './changes.js';
 import { Effects, MAX_EARLY_AGE } from './effects.js';
 import { Follower } from './follower.js';
@@ -47,7 +47,7 @@ export class Host implements Runner {
   readonly shared: Shared;
   readonly views = new Views(this, () => this.follow(true));
   readonly writes = new Writes(this);
-  readonly catchUp: CatchUp = new CatchUp(this);
+  readonly holdover: Holdover = new Holdover(this);
   private readonly effects = new Effects(this, () => (this.follow(false), this.scope.clearedElsewhere()));
   private readonly followers = new Map<FollowOptions, Follower>();
   /** After `clear()`, streams must not fill the cache again until something is watched anew. */
@@ -87,7 +87,7 @@ export class Host implements Runner {
       this.follow(true);
       // The answers that have come are for the views among the commands, so they go last.
       [...commands, ...replies].forEach((command) => this.run(command));
-      void this.catchUp.start(this.views, this.writes);
+      void this.holdover.start(this.views, this.writes);
       if (notes) void this.job(this.core.catchUp()).then(notes, () => {});
       this.dispatch();
     });
@@ -167,13 +167,13 @@ export class Host implements Runner {
 
   /** Applies the changes of `cache.apply`, where one that is malformed is only reported. */
   apply(changes: unknown[]): Promise<void> {
-    this.catchUp.end();
+    this.holdover.end();
     return this.job(this.core.apply(prepareChanges(changes, this.shared), false));
   }
 
   /** Applies changes that the API has made up. */
   change(changes: object[]): Promise<void> {
-    this.catchUp.end();
+    this.holdover.end();
     return this.job(this.core.apply(changes, true));
   }
 

@@ -6,7 +6,7 @@ export interface Runner {
   readonly core: Core;
   readonly scope: Scope;
   readonly shared: Shared;
-  readonly catchUp: { holds(collection: string): boolean; end(): void };
+  readonly holdover: { holds(collection: string): boolean; end(): void };
   /** Goes up whenever memory may have changed. */
   readonly changes: number;
   /** Runs a command, and shows what it changes. Its requests start at the end of the tick. */

@@ -54,7 +54,7 @@ export class Views {
 
   /** Runs what the app has asked of a view. */
   command(viewer: Viewer, command: (core: Core, view: number) => void): void {
-    if (viewer.spec.list) this.runner.catchUp.end();
+    if (viewer.spec.list) this.runner.holdover.end();
     this.run(viewer, command);
   }
 
@@ -92,7 +92,7 @@ export class Views {
     const handle = this.handles.get(viewer);
     if (handle === undefined) return;
     await runner.job(runner.core.settle(handle));
-    if (runner.catchUp.holds(viewer.spec.collection)) runner.run(() => runner.catchUp.end());
+    if (runner.holdover.holds(viewer.spec.collection)) runner.run(() => runner.holdover.end());
     // Only now may `parse` have refused an item, which is then fetched again.
     this.refusing.delete(viewer);
     viewer.current();

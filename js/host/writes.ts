@@ -25,8 +25,8 @@ export class Writes {
   /** Resolves when the app may write. */
   begin(spec: Write): Promise<void> {
     const { kind, name, collection, ids, matchBy, useResult, into, lists, edit, removes, draft } = spec;
-    const { core, catchUp } = this.runner;
-    catchUp.end();
+    const { core, holdover } = this.runner;
+    holdover.end();
     const shown = { optimistic: edit ?? removes ?? draft?.copy, shown: draft?.item, key: draft?.key };
     const number = core.queueWrite({
       name,
@@ -97,8 +97,8 @@ export class Writes {
 
   /** Ends a write. One that another engine began only invalidates. */
   async end(spec: Write): Promise<void> {
-    const { core, catchUp } = this.runner;
-    catchUp.end();
+    const { core, holdover } = this.runner;
+    holdover.end();
     const { collection, ids } = spec;
     const number = this.numbers.get(spec);
     const invalidations = () => [

@@ -1,6 +1,6 @@
 // A board of tasks, whose backend filters and sorts as its list's rule says.
 
-import { Backend, defer, createCache, range } from './kit.js';
+import { Backend, openCache, range } from './kit.js';
 
 export const RULE = ({ status, sort = 'votes' }) => ({
   where: { status },
@@ -31,16 +31,7 @@ export function board({
   rule = RULE,
   fresh,
 } = {}) {
-  const cache = (fresh?.createCache ?? createCache)({
-    name,
-    scope: '',
-    fetch: backend.fetch,
-    retry: 0,
-    minRefreshInterval: 0,
-  });
-  defer(() => Promise.all([fresh?.serve(), cache.close()]));
-  const errors = [];
-  cache.onEvent(({ error }) => error && errors.push(error));
+  const { cache, errors } = openCache({ name, fetch: backend.fetch, minRefreshInterval: 0 }, fresh);
   const tasks = cache.collection('tasks', { items: { url: '/items?ids={ids}' } });
   const url = '/ids?status={status}&sort={sort}&q={q}&offset={offset}&limit={limit}';
   const list = tasks.list('board', { ids: { url, path: 'ids', total: 'total' }, rule });

@@ -37,6 +37,15 @@ export function patch(object, key, replace) {
 /** Moves the clock. */
 export const skip = (millis) => patch(Date, 'now', (now) => () => now() + millis);
 
+/** A cache that closes when the test ends, and the errors that it reports. With `fresh`, it is of that package. */
+export function openCache(options, fresh) {
+  const cache = (fresh?.createCache ?? createCache)({ scope: '', retry: 0, ...options });
+  defer(() => Promise.all([fresh?.serve(), cache.close()]));
+  const errors = [];
+  cache.onEvent((event) => event.type === 'error' && errors.push(event.error));
+  return { cache, errors };
+}
+
 /**
  * A cache with the collection `posts` and its `list`, over a backend of `count` posts. `reopen`
  * does what a reload does. With `fresh`, the engine has yet to load.
@@ -48,16 +57,7 @@ export function setup({
   fresh,
   ...options
 } = {}) {
-  const cache = (fresh?.createCache ?? createCache)({
-    name,
-    scope: '',
-    fetch: backend.fetch,
-    retry: 0,
-    ...options.cache,
-  });
-  defer(() => Promise.all([fresh?.serve(), cache.close()]));
-  const errors = [];
-  cache.onEvent((event) => event.type === 'error' && errors.push(event.error));
+  const { cache, errors } = openCache({ name, fetch: backend.fetch, ...options.cache }, fresh);
   const posts = cache.collection('posts', { items: { url: '/items?ids={ids}' }, ...options.posts });
   const list = posts.list('all', options.list?.pages ? options.list : { ids: SOURCES.offset, ...options.list });
   const reopen = (more) => cache.close().then(() => setup({ backend, name, ...options, ...more }));

@@ -6,7 +6,7 @@ import { showWrite } from './writes.js';
 
 /** What has happened in a scope with no engine. */
 export interface EarlyScope extends Scope {
-  readonly host: { catchUp: { holds(collection: string): boolean } } | undefined;
+  readonly host: { holdover: { holds(collection: string): boolean } } | undefined;
   readonly hasChanged: boolean;
   readonly failure: PagefillError | undefined;
 }
@@ -43,11 +43,13 @@ export class Preview {
   /** Whether the engine has read the disk, and has all the rows that the head start has shown. */
   givesWayTo({ status, error, slots }: Rows): boolean {
     const { early, scope, spec } = this;
+    if (status.reading) return false;
+    if (error) return true;
+    if (spec.list && scope.host?.holdover.holds(spec.collection)) return false;
+    // Stored rows may be wrong after a change.
+    if (early.status.stale && scope.hasChanged) return true;
     const ready = new Set(early.slots.flatMap(({ id, cell }) => (cell ? id : [])));
     const lacksItem = slots.some(({ id, state }) => state === 'pending' && ready.has(id));
-    const isBehind = !status.listed || (status.fetching && (slots.length < early.slots.length || lacksItem));
-    const mayBeWrong = early.status.stale && scope.hasChanged;
-    const isHeld = spec.list && scope.host?.catchUp.holds(spec.collection);
-    return !status.reading && !!(error || (!isHeld && (!isBehind || mayBeWrong)));
+    return status.listed && !(status.fetching && (slots.length < early.slots.length || lacksItem));
   }
 }

@@ -6,7 +6,7 @@ import type { Runner } from './runner.js';
 import type { Views } from './views.js';
 import type { Writes } from './writes.js';
 
-export class CatchUp {
+export class Holdover {
   /** The views that go on showing the head start's rows. */
   private held: Viewer[] = [];
 
