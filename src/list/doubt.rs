@@ -1,7 +1,7 @@
 //! Replies by position that may not mean what they seem to. Each waits while one more request checks it.
 
 use super::{Pager, Stretch};
-use crate::base::{Ask, Error, Id, Motive, Page, Paging, Shape, Stamp};
+use crate::base::{Ask, Entry, Error, Id, Motive, Page, Paging, Shape, Stamp};
 
 /// What is in doubt. A reply is checked for each in turn.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -17,9 +17,12 @@ enum Kind {
     Seam,
     /// It ends a list that may lack its first page, which the backend calls page 0.
     PageZero,
+    /// Page 0 has rows that are not held. They may only be new, where page 0 is another name for page 1.
+    PageOne,
 }
 
-const KINDS: [Kind; 5] = [Kind::LastAgain, Kind::FirstAgain, Kind::Emptied, Kind::Seam, Kind::PageZero];
+const KINDS: [Kind; 6] =
+    [Kind::LastAgain, Kind::FirstAgain, Kind::Emptied, Kind::Seam, Kind::PageZero, Kind::PageOne];
 
 /// What is held of the list, as far as doubts depend on it.
 pub struct Landmarks<'a> {
@@ -43,6 +46,8 @@ pub struct Doubt {
     pub stamp: Stamp,
     kind: Kind,
     stretch: Stretch,
+    /// The rows of page 0, once it has been asked for.
+    page_zero: Vec<Entry>,
 }
 
 /// What becomes of a reply.
@@ -105,6 +110,7 @@ impl Kind {
                 (is_open && lacks_rows && (!is_later || known.head.is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
+            Self::PageOne => None,
         }
     }
 }
@@ -133,7 +139,9 @@ impl Pager {
     ) -> Resolution {
         let mut kinds = kinds.iter().filter(|_| shape.paging.has_positions());
         match kinds.find_map(|kind| Some((*kind, kind.check(shape, self, ask, &stretch, known)?))) {
-            Some((kind, check)) => Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch })),
+            Some((kind, check)) => {
+                Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero: Vec::new() }))
+            }
             None => Resolution::Take(ask.clone(), stretch, stamp),
         }
     }
@@ -143,7 +151,7 @@ impl Pager {
         &mut self,
         shape: Shape,
         ask: &Ask,
-        Doubt { check, stamp, kind, mut stretch }: Doubt,
+        Doubt { check, stamp, kind, mut stretch, page_zero }: Doubt,
         (page, checked): (Page, Stamp),
         known: &Landmarks,
     ) -> Result<Resolution, Error> {
@@ -180,7 +188,7 @@ impl Pager {
                 return Err(Error::limit(&parts));
             }
             Kind::Emptied => stretch.total = page.total,
-            Kind::Seam if page.entries.last().map(|entry| &entry.id) != known.tail => {
+            Kind::Seam if !page.entries.last().is_some_and(|last| (known.has)(&last.id)) => {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))
@@ -190,6 +198,14 @@ impl Pager {
                 let is_known =
                     |id: &Id| (known.has)(id) || stretch.entries.iter().any(|entry| entry.id == *id);
                 if !page.entries.is_empty() && !page.entries.iter().any(|entry| is_known(&entry.id)) {
+                    let (check, kind) = (Ask { motive: Motive::Plain, ..check }, Kind::PageOne);
+                    let doubt = Doubt { check, stamp, kind, stretch, page_zero: page.entries };
+                    return Ok(Resolution::Check(Box::new(doubt)));
+                }
+                self.has_tried_page_zero = true;
+            }
+            Kind::PageOne => {
+                if !page.entries.iter().any(|entry| page_zero.iter().any(|other| other.id == entry.id)) {
                     return Err(Error::config(&[
                         "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
                     ]));

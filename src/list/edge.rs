@@ -38,7 +38,8 @@ pub(super) struct Edge {
     detour: Option<Detour>,
     /// How many replies in a row have not made the span longer than it had been.
     barren: u32,
-    longest: usize,
+    /// By how many entries replies have left it shorter than it had been. Rows that go otherwise do not count.
+    shortfall: usize,
 }
 
 impl Edge {
@@ -98,7 +99,9 @@ impl Span {
     pub(super) fn next(&mut self, side: Side, paging: Paging, token_at: TokenAt) -> Option<Next> {
         let (edge, mut token) = (&self.edges[side], None);
         let (mut offset, overlaps) = edge.search.aim(self.offset());
-        if !paging.has_positions() {
+        if paging.has_positions() && side == Side::Before {
+            return None;
+        } else if !paging.has_positions() {
             token.clone_from(&edge.resume);
             if token.is_none() && !self.segments().is_empty() {
                 let back;
@@ -147,7 +150,7 @@ impl Span {
         if edge.barren < budget {
             return Ok(());
         }
-        *edge = Edge { id: edge.id.clone(), longest: edge.longest, ..Edge::default() };
+        *edge = Edge { id: edge.id.clone(), shortfall: edge.shortfall, ..Edge::default() };
         Err(Error::bad(&[cause]))
     }
 
@@ -167,7 +170,7 @@ impl Span {
         if self.segments().is_empty() {
             self.ends[side.opposite()] = stretch.starts;
         }
-        let is_detour = self.edges[side].is_detour();
+        let (is_detour, longest) = (self.edges[side].is_detour(), self.count() + self.edges[side].shortfall);
         let ending = if paging.has_positions() {
             self.join_by_position(paging, ask, stretch, segment)
         } else {
@@ -175,8 +178,8 @@ impl Span {
         };
 
         let (count, edge) = (self.count(), &mut self.edges[side]);
-        edge.barren = if count > edge.longest { 0 } else { edge.barren + 1 };
-        (edge.longest, edge.seems_last) = (edge.longest.max(count), stretch.seems_last);
+        edge.barren = if count > longest { 0 } else { edge.barren + 1 };
+        (edge.shortfall, edge.seems_last) = (longest.saturating_sub(count), stretch.seems_last);
         ending?;
         let passing = (count
             / ask.limit.saturating_sub(ask.overlap).clamp(1, stretch.entries.len().max(1) as u32) as usize)
@@ -253,7 +256,7 @@ impl Span {
         // From the seam on, the page is the truth. If it stops among known rows, the rest stay.
         let agreed = entries.iter().zip(&self.entries()[keep..]).take_while(|(new, old)| new == old).count();
         let rest = self.slice(keep + agreed..self.count());
-        (keep + agreed..self.count()).rev().for_each(|index| self.remove(index));
+        self.truncate(keep + agreed);
         self.add(Side::After, entries, segment);
         self.set_offset(stretch.offset + stretch.span);
         let ended = stretch.ended || matches!(join, Join::End);

@@ -208,8 +208,10 @@ impl Pager {
         }
         // By offset, a cap need not be guessed: a second short page shows it.
         let shows_cap = numbered || !seems_last || offset > 0;
-        if !ended && could_be_cap && is_short && shows_cap && shape.sized && shape.paging.has_positions() {
-            self.cap = Some(count);
+        // Only a smaller size gets to the rest of a numbered page that no reply has filled.
+        let may_be_capped = could_be_cap || (numbered && count > 0 && self.longest < limit);
+        if !ended && may_be_capped && is_short && shows_cap && shape.sized && shape.paging.has_positions() {
+            self.cap = Some(self.longest);
             if numbered && offset > 0 {
                 return None;
             }

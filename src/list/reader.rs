@@ -164,7 +164,7 @@ impl Reader {
         }
         let goal = Goal::new(&self.shown, self.options.size);
         (
-            if span.ends[Side::After] { 0 } else { goal.lacks(span, Side::After)[Side::After] },
+            if span.ends[Side::After] { 0 } else { goal.lacks(span, Side::After, 0)[Side::After] },
             goal.is_lost_in(span),
         )
     }

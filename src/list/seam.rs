@@ -64,6 +64,11 @@ impl Search {
         self.disorder >= MAX_DISORDER
     }
 
+    /// Whether the span is about to take rows from the head down, having no seam to go on from.
+    pub(super) fn has_given_up(&self) -> bool {
+        self.lost
+    }
+
     /// The position to ask from, and whether to overlap.
     pub(super) fn aim(&self, offset: u64) -> (u64, bool) {
         (self.probe.unwrap_or(offset), !self.blind)
@@ -89,10 +94,12 @@ impl Search {
         let append = Join::At { keep: entries.len(), from: 0 };
         let news = page.entries.iter().any(|entry| !span.has(&entry.id));
         let same_total = page.total == was.total || was.total.is_none() || page.total.is_none();
-        let stops_at_tail =
-            !news && page.entries.last().map(|entry| &entry.id) == entries.last().map(|entry| &entry.id);
         let known = known_places(span, page);
         let anchor = anchor(span, ask, page, &known);
+        // What the page has above the seam is not taken, so it is no sign that the list goes on.
+        let taken = &page.entries[anchor.map_or(0, |(_, from)| from)..];
+        let stops_at_tail = taken.iter().all(|entry| span.has(&entry.id))
+            && taken.last().map(|entry| &entry.id) == entries.last().map(|entry| &entry.id);
         if page.is_past_end {
             return Join::End;
         }

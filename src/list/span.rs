@@ -223,6 +223,14 @@ impl Span {
         heir.stamp = heir.stamp.oldest(gone.stamp);
     }
 
+    /// Takes out the entries from `count` on, which leaves the others as fresh as they were.
+    pub(super) fn truncate(&mut self, count: usize) {
+        let last = count.checked_sub(1).map(|index| self.segment_of(index));
+        let kept = last.map(|number| (number, self.segments[number].stamp));
+        (count..self.count()).rev().for_each(|index| self.remove(index));
+        kept.into_iter().for_each(|(number, stamp)| self.segments[number].stamp = stamp);
+    }
+
     /// Takes out an entry that may only have moved, which makes its neighbours stale.
     pub(super) fn lose(&mut self, id: &str) {
         if let Some(index) = self.last_position(id) {

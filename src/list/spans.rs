@@ -187,8 +187,14 @@ impl Spans {
     }
 
     /// Puts a view's walk among the spans, if it is done. Gives the entries that it has loaded.
-    pub fn land(&mut self, view: u32) -> Option<Vec<Entry>> {
+    /// Rows with a lease below `floor` are stale.
+    pub fn land(&mut self, view: u32, floor: Tick) -> Option<Vec<Entry>> {
         let index = self.walks.iter().position(|(own, walk)| *own == view && walk.lack().is_none())?;
+        let walk = &mut self.walks[index].1;
+        walk.owed = self.all.iter().find_map(|old| walk.unread_seam(old, floor));
+        if walk.owed.is_some() {
+            return None;
+        }
         let walk = self.walks.remove(index).1;
         let (gone, entries) = (walk.gone(), walk.span.entries().to_vec());
         self.put(walk.span);
@@ -242,8 +248,8 @@ impl Spans {
         let mut is_taken = false;
         for (_, walk) in self.walks.iter_mut().filter(|(_, walk)| has_asked(&walk.span)) {
             add_to(&mut walk.span);
-            walk.skip_if_empty();
-            (is_taken, walk.is_untried) = (true, false);
+            walk.leave_dead_end();
+            (is_taken, walk.owed) = (true, None);
         }
         if let Some(number) = self.all.iter().position(has_asked) {
             let mut span = self.all.remove(number);

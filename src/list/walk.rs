@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::Span;
-use crate::base::{Entry, Id, Set, Side, Token};
+use crate::base::{Entry, Id, Set, Side, Tick, Token};
 
 /// How many pages a refresh reads, at least, in search of a row that the reader has.
 const SEARCH_PAGES: usize = 5;
@@ -49,13 +49,13 @@ impl Goal {
     }
 
     /// For each side, how many more entries `span` needs there. While it has none of the rows, they
-    /// are looked for on the side `towards`.
-    pub(super) fn lacks(&self, span: &Span, towards: Side) -> [usize; 2] {
+    /// are looked for on the side `towards`, beyond the `above` entries that are known to come first.
+    pub(super) fn lacks(&self, span: &Span, towards: Side, above: usize) -> [usize; 2] {
         let lacks = |side: Side| self.outermost[side].as_ref().is_some_and(|id| !span.has(id));
         let Some(top) = self.top(span) else {
             let search = if self.ids.is_empty() { 0 } else { SEARCH_PAGES * self.size };
             return Side::BOTH.map(|side| {
-                usize::from(side == towards) * self.count.max(search).saturating_sub(span.count())
+                usize::from(side == towards) * (above + self.count.max(search)).saturating_sub(span.count())
             });
         };
         // A row at an edge may be gone. A page of other rows beyond shows that.
@@ -78,15 +78,26 @@ pub struct Walk {
     start: Option<Start>,
     /// Those to try if that one leads nowhere. The head is the last resort.
     others: VecDeque<Start>,
-    /// Whether it has only the fresh rows that it was given. To end there would be to begin again, for ever.
-    pub(super) is_untried: bool,
+    /// Whether it was given any start, so that the head is not where its rows are expected.
+    has_starts: bool,
+    /// How many entries the head had above the wanted rows. A search that stopped among those would
+    /// leave the rows as stale as they were, and begin again.
+    depth: usize,
+    /// How many entries are above the fresh rows that it was given.
+    skipped: usize,
+    /// The side on which it must read a page more, whatever it has.
+    pub(super) owed: Option<Side>,
 }
 
 impl Walk {
     /// A walk from the first of `starts` that has rows, until it has the `rows` or cannot find them.
-    pub fn to_rows(rows: &[Entry], size: usize, starts: impl IntoIterator<Item = Start>) -> Self {
-        let mut walk =
-            Self { goal: Goal::new(rows, size), others: starts.into_iter().collect(), ..Self::default() };
+    pub fn to_rows(rows: &[Entry], size: usize, starts: Vec<Start>) -> Self {
+        let mut walk = Self {
+            goal: Goal::new(rows, size),
+            has_starts: !starts.is_empty(),
+            others: starts.into(),
+            ..Self::default()
+        };
         walk.start_anew();
         walk
     }
@@ -96,12 +107,19 @@ impl Walk {
         Self { goal: Goal { count, ..Goal::default() }, ..Self::default() }
     }
 
-    /// Has it go on from `fresh`, which are the first of its rows, and not load those again.
-    pub fn after(self, fresh: Span) -> Self {
+    /// Has it expect its rows no higher than the `head` has them.
+    pub fn as_deep_as_in(self, head: Option<&Span>) -> Self {
+        let depth = head.and_then(|head| self.goal.top(head)).unwrap_or(0);
+        Self { depth: depth.max(self.depth), ..self }
+    }
+
+    /// Has it go on from `fresh`, which are at the index `skipped`, and not load those again.
+    pub fn after(self, skipped: usize, fresh: Span) -> Self {
         let (mut span, mut others) = (fresh, self.others);
         (span.edges, span.ends[Side::After]) = (Default::default(), false);
         self.start.into_iter().for_each(|start| others.push_front(start));
-        Self { span, start: None, others, goal: self.goal, is_untried: true }
+        // To end with only those would be to begin again, for ever.
+        Self { span, start: None, others, depth: skipped, skipped, owed: Some(Side::After), ..self }
     }
 
     /// The entries so far.
@@ -111,15 +129,18 @@ impl Walk {
 
     /// Goes to the next start.
     pub(super) fn start_anew(&mut self) {
-        (self.start, self.span, self.is_untried) = (self.others.pop_front(), Span::default(), false);
+        (self.start, self.span) = (self.others.pop_front(), Span::default());
+        (self.owed, self.skipped) = (None, 0);
         if let Some(Start { token, side }) = &self.start {
             self.span.edges[side.unwrap_or(Side::After)].resume = Some(token.clone());
         }
     }
 
-    /// Has it try another start, if the one in use has given no rows.
-    pub(super) fn skip_if_empty(&mut self) {
-        if self.start.is_some() && self.span.count() == 0 {
+    /// Has it try another start, if the one in use has given no rows, or if the rows that it was to go
+    /// on from cannot be found.
+    pub(super) fn leave_dead_end(&mut self) {
+        let is_lost = self.skipped > 0 && self.span.edges[Side::After].search.has_given_up();
+        if is_lost || (self.start.is_some() && self.span.count() == 0) {
             self.start_anew();
         }
     }
@@ -131,22 +152,40 @@ impl Walk {
             return Some((first.unwrap_or(Side::After), self.goal.count));
         }
         let towards = first.map_or(Side::After, Side::opposite);
-        let mut lacks = self.goal.lacks(span, towards);
+        let above = if self.start.is_some() { 0 } else { self.depth.saturating_sub(self.skipped) };
+        let mut lacks = self.goal.lacks(span, towards, above);
         // A request from a row does not have that row, so one goes back for it.
         lacks[towards] += usize::from(first.is_some() && span.segments().len() == 1);
-        lacks[Side::After] +=
-            usize::from(self.is_untried || (self.goal.count > 0 && span.seems_to_end(Side::After)));
+        lacks[Side::After] += usize::from(self.goal.count > 0 && span.seems_to_end(Side::After));
+        // It takes two rows to join them to the rest.
+        lacks = lacks.map(|lack| lack.max(usize::from(self.start.is_some() && span.count() < 2)));
+        self.owed.into_iter().for_each(|side| lacks[side] = lacks[side].max(1));
         Side::BOTH
             .into_iter()
             .map(|side| (side, lacks[side]))
             .find(|(side, lack)| *lack > 0 && !span.ends[*side])
     }
 
+    /// The side on which it stops just short of rows of `old` that were refreshed apart from its own,
+    /// after the tick `floor`. Both would pass for fresh, though nothing has looked between them.
+    pub(super) fn unread_seam(&self, old: &Span, floor: Tick) -> Option<Side> {
+        let is_fresh = |span: &Span, index: usize| {
+            span.segments_at(index..index + 1).all(|(_, segment)| segment.stamp.lease >= floor)
+        };
+        let stops_short = |side: Side| {
+            let own = [0, self.span.count().checked_sub(1)?][side];
+            let index = old.position(&self.span.entries()[own].id)?;
+            let next = [index.checked_sub(1), Some(index + 1)][side].filter(|next| *next < old.count())?;
+            Some(is_fresh(&self.span, own) && !is_fresh(old, index) && is_fresh(old, next))
+        };
+        let may_go = |side: Side| !self.span.ends[side] && (side == Side::After || self.has_starts);
+        Side::BOTH.into_iter().find(|side| may_go(*side) && stops_short(*side) == Some(true))
+    }
+
     /// The wanted rows that it shows to be gone from their place. If more has come on top than a
     /// walk reads, that is none: the rows stay, below a gap.
     pub(super) fn gone(&self) -> Set<Id> {
-        let is_gap =
-            self.start.is_none() && self.span.ends == [true, false] && self.goal.is_lost_in(&self.span);
+        let is_gap = !self.has_starts && self.span.ends == [true, false] && self.goal.is_lost_in(&self.span);
         self.goal.ids.iter().filter(|id| !is_gap && !self.span.has(id)).cloned().collect()
     }
 }

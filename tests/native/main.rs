@@ -6,6 +6,7 @@
 #![cfg(not(target_arch = "wasm32"))]
 
 mod both_ways;
+mod bursts;
 mod cases;
 mod lists;
 mod outages;

@@ -300,3 +300,33 @@ fn all_views_of_one_order_agree_with_a_rude_backend() {
         assert!(list_requests(&world) < 1200, "{list} took {} requests", list_requests(&world));
     });
 }
+
+#[test]
+fn a_numbered_page_with_no_total_follows_a_list_that_shrinks() {
+    for (kind, start) in [("page", 0), ("window", 0), ("window", 15)] {
+        let mut world = world_of(15, Manners::default());
+        let view =
+            open(&mut world, json!({ "kind": kind, "list": "bare-numbered", "start": start, "count": 20 }));
+        world.backend.write(7, None, 0);
+        invalidate(&mut world, 0);
+        world.settle();
+        let shown = world.shown(0, view);
+        assert_eq!((shown.ids(), shown.status.has_next), (slice(&world.backend.order(), start, 20), false));
+    }
+}
+
+#[test]
+fn a_feed_goes_on_after_most_of_its_rows_are_deleted() {
+    let mut world = world_of(100, Manners::default());
+    let view = open(&mut world, json!({ "kind": "feed", "list": "cursor", "count": 5 }));
+    (1..8).for_each(|_| next_page(&mut world, view));
+    for id in 66..96 {
+        world.backend.write(id, None, 0);
+        let query = json!({ "key": "{}", "params": {} });
+        let change = json!([{ "op": "list-delete", "collection": "posts", "list": "cursor", "query": query, "id": id }]);
+        world.act(0, |engine| engine.apply(&change.into(), true)).unwrap();
+    }
+    (0..5).for_each(|_| next_page(&mut world, view));
+    assert!(world.tabs[0].errors.is_empty(), "{:?}", world.tabs[0].errors);
+    assert_eq!(world.shown(0, view).ids(), slice(&world.backend.order(), 0, 35));
+}

@@ -178,6 +178,7 @@ impl<J: Json> Orders<J> {
         let order = &mut self.orders[handle];
         let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
         order.pushes.last_at = cx.io.next_tick();
+        order.repeats.note_cause(order.pushes.last_at);
         if order.asks.is_empty() && !order.spans.is_walking() {
             order.pushes.since_requests.clear();
         } else {

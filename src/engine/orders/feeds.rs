@@ -70,7 +70,18 @@ impl<J: Json> Orders<J> {
         let before = (reader.shown().len(), reader.new_count());
         // Only the disk knows how deep the feed was.
         let may_open = is_loaded || !reader.is_new() || feed.steps.least > 0;
-        let location = may_open.then(|| reader.update(spans.all(), spans.pushed, is_live)).flatten();
+        let mut location = may_open.then(|| reader.update(spans.all(), spans.pushed, is_live)).flatten();
+        // Rows past `maxAge` may not show, and below a gap no refresh gets to them.
+        if let Some((number, range)) = location.clone()
+            && reader.reaches_start()
+            && Some(number) != spans.head_number()
+            && spans.all()[number]
+                .segments_at(range)
+                .any(|(_, own)| self.is_hidden(cx, reading, handle, own.stamp))
+        {
+            reader.jump();
+            location = reader.update(spans.all(), spans.pushed, is_live);
+        }
         let has_moved = before != (reader.shown().len(), reader.new_count());
 
         let survey = self.show_feed(cx, reading, handle, &reader, location.as_ref(), placed);
@@ -194,14 +205,13 @@ impl<J: Json> Orders<J> {
             } else {
                 starts_near(&source, span, range.clone(), size)
             };
-            let rows = |start: usize| {
-                span.entries()
-                    .get(start.max(range.start)..survey.hidden_from.unwrap_or(range.end))
-                    .unwrap_or(&[])
-            };
+            // Rows past `maxAge` come a page at a time. From the head, any page takes their place.
+            let expired = if reader.reaches_start() { 0 } else { size.max(2) };
+            let goal =
+                range.start..survey.hidden_from.map_or(range.end, |index| range.end.min(index + expired));
             let is_below_gap = reader.reaches_start() && !span.ends[Side::Before];
             let from = if reader.reaches_start() { 0 } else { range.start };
-            match orders
+            let walk = match orders
                 .fresh_start(cx, reading, handle, &(*number, from..range.end))
                 .filter(|_| !is_below_gap)
             {
@@ -210,9 +220,10 @@ impl<J: Json> Orders<J> {
                     size,
                     starts,
                 )
-                .after(fresh),
-                None => Walk::to_rows(rows(0), size, starts),
-            }
+                .after(start, fresh),
+                None => Walk::to_rows(span.entries().get(goal).unwrap_or(&[]), size, starts),
+            };
+            walk.as_deep_as_in(orders.orders[handle].spans.head())
         })
     }
 

@@ -8,7 +8,7 @@
 //! | `feeds.rs`, `readers.rs` | Reading feeds; where each of them is |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs`, `requests.rs` | The requests that are wanted; starting and failing them |
-//! | `replies.rs` | Taking a page in |
+//! | `replies.rs`, `repeats.rs` | Taking a page in; stopping when the same one keeps coming |
 //! | `rules.rs` | Which orders a change concerns, and which can prove the rows of another |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
@@ -23,6 +23,7 @@ mod placed;
 mod ranges;
 mod readers;
 mod reading;
+mod repeats;
 mod replies;
 mod requests;
 mod rules;
@@ -170,6 +171,7 @@ struct Order<J> {
     stored: stored::Stored,
 
     asks: asks::Asks,
+    repeats: repeats::Repeats,
     watchers: watchers::Watchers,
 }
 
@@ -331,6 +333,7 @@ impl<J: Json> Orders<J> {
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
             asks: asks::Asks::default(),
+            repeats: repeats::Repeats::default(),
             watchers: watchers::Watchers::default(),
         });
         cx.eviction.add(Cached::Order(handle), hash(&key));

@@ -1,7 +1,7 @@
 //! The readers of an order's feeds. Each outlasts its view for a while, so that a feed comes back
 //! where it was.
 
-use crate::base::Entry;
+use crate::base::{Entry, Side};
 use crate::engine::handles::ViewId;
 use crate::list::{FeedOptions, Location, Reader, Span};
 use crate::store::lists::Bookmark;
@@ -68,7 +68,16 @@ impl Readers {
             let (number, range) = reader.locate(spans)?;
             Some((number, if reader.options().goes_back() { range } else { 0..range.end }))
         };
-        self.0.iter().filter_map(|kept| with_new_rows(&kept.reader)).collect()
+        let mut locations: Vec<Location> =
+            self.0.iter().filter_map(|kept| with_new_rows(&kept.reader)).collect();
+        // Below a gap, the head is what a reader's new rows are counted in.
+        let is_below = |head: usize, reader: &Reader| {
+            reader.reaches_start() && reader.locate(spans).is_some_and(|(number, _)| number != head)
+        };
+        let head = spans.iter().position(|span| span.ends[Side::Before]);
+        let head = head.filter(|head| self.0.iter().any(|kept| is_below(*head, &kept.reader)));
+        locations.extend(head.map(|head| (head, 0..spans[head].count())));
+        locations
     }
 
     /// Where the latest plain feed of each page size is.

@@ -3,7 +3,7 @@
 use super::watchers::{Watch, Watcher};
 use super::{Orders, Part, Placed, Query, Rows, Sources};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Meta, Millis, Side, Stamp, Tick};
+use crate::base::{Check, Error, Meta, Millis, Set, Side, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::freshness::{Evidence, Verdict, judge};
 use crate::engine::handles::{Cached, Holding, ListId, Mode, OrderId, Priority, ViewId};
@@ -161,6 +161,8 @@ pub(super) struct Reading<'a> {
     pub(super) horizon: Tick,
     /// Whether the list is made of others, most of whose rows are not going to show.
     pub(super) is_composite: bool,
+    /// The orders in which the view's walk goes on. One order may be read several times, for more and more rows.
+    pub(super) walked: Set<OrderId>,
     pub(super) out: Findings,
 }
 
@@ -207,6 +209,7 @@ impl<J: Json> Orders<J> {
             floor: want.refetch_before,
             horizon,
             is_composite,
+            walked: Set::default(),
             out: Findings::default(),
         };
         let result = if is_composite && want.feed.as_ref().is_some_and(|feed| feed.options.goes_back()) {
@@ -220,6 +223,11 @@ impl<J: Json> Orders<J> {
                 .and_then(|order| self.read_leaf(cx, &mut reading, order, end, placed))
         };
         let mut out = reading.out;
+        for watch in
+            out.watches.iter().filter(|watch| !want.is_peek() && !reading.walked.contains(&watch.order))
+        {
+            self.orders[watch.order].spans.drop_walks(|own| own == u32::from(want.view));
+        }
         if let Err(error) = result {
             (out.state.error, out.state.is_complete) = (Some(error), false);
             placed.clear();
@@ -265,6 +273,9 @@ impl<J: Json> Orders<J> {
             cx.storage.note_hit(&order.key);
         }
         order.end_doubted_at = order.end_doubted_at.max(want.check.force);
+        order
+            .repeats
+            .note_cause(want.check.tick.max(want.wanted_at).max(reading.floor).max(order.revoked_at));
         if want.warms {
             order.warmed = want.check.tick..cx.io.tick() + 1;
         }

@@ -117,6 +117,7 @@ impl<J: Json> Orders<J> {
             pending.doubt = None;
             return Ok((0, 0));
         }
+        self.orders[handle].repeats.count(&pending.ask, &page)?;
         if let Some(meta) = page.meta.take().filter(|_| pending.doubt.is_none()) {
             if self.orders[handle].meta.as_ref().is_none_or(|(held, _)| *held != meta) {
                 self.touch(cx, handle);

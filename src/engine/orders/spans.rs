@@ -110,7 +110,7 @@ impl<J: Json> Orders<J> {
             let goal = survey.hidden_from.unwrap_or(len).min(end);
             match number.and_then(|number| orders.fresh_start(cx, reading, handle, &(number, 0..end))) {
                 Some((start, fresh)) => {
-                    Walk::to_count(goal.saturating_sub(start).max(fresh.count() + 1)).after(fresh)
+                    Walk::to_count(goal.saturating_sub(start).max(fresh.count() + 1)).after(start, fresh)
                 }
                 None => Walk::to_count(goal),
             }
@@ -146,7 +146,10 @@ impl<J: Json> Orders<J> {
         reading: &Reading,
         handle: OrderId,
     ) -> Option<Vec<Entry>> {
-        let loaded = self.orders[handle].spans.land(reading.want.view.into())?;
+        let order = &mut self.orders[handle];
+        // A lease of 0 is that of rows in doubt.
+        let loaded =
+            order.spans.land(reading.want.view.into(), order.revoked_at.max(reading.floor).max(1))?;
         self.save_spans(cx, handle);
         self.touch(cx, handle);
         Some(loaded)
@@ -241,9 +244,6 @@ impl<J: Json> Orders<J> {
         let goes_on = refreshes
             || ((is_walking || lack.more.is_some())
                 && self.may_fetch(cx, reading, handle, Need::Fetch, None));
-        if !want.is_peek() && (!goes_on || !is_walking) {
-            self.orders[handle].spans.drop_walks(|own| own == view);
-        }
         if !goes_on {
             if !want.is_peek() && want.priority() == Priority::Visible {
                 self.orders[handle].rest();
@@ -254,6 +254,9 @@ impl<J: Json> Orders<J> {
         // A read of all the IDs has its answer only once nothing is left to ask.
         let answered = stamp.filter(|_| lack.more.is_none() && want.kind != ViewKind::AllIds);
         reading.out.state.wait_for_network(answered.map_or(0, |stamp| stamp.answered()));
+        if more.is_none() || is_walking {
+            reading.walked.insert(handle);
+        }
         if more.is_none() && !is_walking {
             let walk = begin(self, cx, reading);
             self.orders[handle].spans.begin_walk(view, walk);
