@@ -213,6 +213,8 @@ impl Pager {
         if !ended && may_be_capped && is_short && shows_cap && shape.sized && shape.paging.has_positions() {
             self.cap = Some(self.longest);
             if numbered && offset > 0 {
+                // Its rows were not where they seemed to be, so they say nothing of the total.
+                self.forget_refuted();
                 return None;
             }
         }

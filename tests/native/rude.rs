@@ -330,3 +330,17 @@ fn a_feed_goes_on_after_most_of_its_rows_are_deleted() {
     assert!(world.tabs[0].errors.is_empty(), "{:?}", world.tabs[0].errors);
     assert_eq!(world.shown(0, view).ids(), slice(&world.backend.order(), 0, 35));
 }
+
+#[test]
+fn a_capped_page_past_the_end_does_not_discredit_the_total() {
+    let mut world = world_of(10, Manners::default());
+    world.backend.cap = Some(10);
+    let page = |start| json!({ "kind": "page", "list": "numbered", "start": start, "count": 20 });
+    let first = open(&mut world, page(0));
+    world.unwatch(0, first);
+    let past = open(&mut world, page(20));
+    [11, 12].into_iter().for_each(|id| world.backend.write(id, Some(0), 0));
+    invalidate(&mut world, 0);
+    world.settle();
+    assert_eq!((world.shown(0, past).ids(), world.shown(0, past).status.total), (vec![], Some(12)));
+}
