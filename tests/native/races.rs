@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::lists::{invalidate, slice};
 use crate::rude::{list_requests, next_page, open, read_all, world_of};
 use crate::world::backend::Manners;
-use crate::world::{START, World};
+use crate::world::{Input, START, World};
 
 fn polite(count: u64) -> World {
     world_of(count, Manners::default())
@@ -219,4 +219,32 @@ fn max_rows_bounds_memory_under_pushes() {
         assert!(world.tabs[0].engine.stats().memory_bytes < 40_000.0);
         assert_eq!(world.shown(0, view).status.new_count, if is_live { 0 } else { 8000 });
     }
+}
+
+#[test]
+fn a_first_commit_that_a_read_overtakes_does_not_pass_for_a_wiped_disk() {
+    let mut world = World::new(0, 5);
+    let tab = world.open_tab();
+    world.watch(tab, json!({ "kind": "ids", "ids": [1] }));
+    world.tabs[tab].held = Some(Vec::new());
+    // Everything is delivered but the end of the commit, which comes after a later read.
+    let outcome = loop {
+        assert!(world.advance(u64::MAX), "nothing is committed");
+        match world.tabs[tab].held.as_mut().unwrap().pop() {
+            Some(Input::Commit(outcome)) => break outcome,
+            Some(input) => {
+                world.tabs[tab].held = None;
+                world.deliver(tab, input);
+                world.tabs[tab].held = Some(Vec::new());
+            }
+            None => {}
+        }
+    };
+    world.tabs[tab].held = None;
+    world.watch(tab, json!({ "kind": "ids", "ids": [2] }));
+    let until = world.now + 500;
+    while world.advance(until) {}
+    world.deliver(tab, Input::Commit(outcome));
+    world.settle();
+    assert_eq!(world.requests, ["/items?ids=1", "/items?ids=2"]);
 }

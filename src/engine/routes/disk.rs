@@ -44,7 +44,11 @@ impl<J: Json> Engine<J> {
             _ if !self.cx.storage.is_committing() => {}
             Ok(outcome) => {
                 self.storage_answered();
-                self.take_ledger(&outcome.before);
+                // WebKit may answer a later read first, which has then shown the ledger that this has made.
+                let birth = self.cx.storage.ledger().birth;
+                if birth == outcome.before.birth || birth != outcome.after.birth {
+                    self.take_ledger(&outcome.before);
+                }
                 self.report_evictions(Level::Disk, outcome.evicted);
                 self.cx.storage.finish_commit(&mut self.cx.io, outcome);
             }

@@ -490,7 +490,7 @@ impl World {
         true
     }
 
-    fn deliver(&mut self, tab: usize, input: Input) {
+    pub(crate) fn deliver(&mut self, tab: usize, input: Input) {
         if !self.tabs[tab].is_alive {
             return;
         } else if let Some(held) = &mut self.tabs[tab].held {
