@@ -30,8 +30,8 @@ pub struct Landmarks<'a> {
     pub head: Option<&'a Id>,
     /// The first ID of the page before the reply's.
     pub before: Option<&'a Id>,
-    /// The last ID of the span that the reply is to go on from.
-    pub tail: Option<&'a Id>,
+    /// Whether the reply is to go on from rows of a span.
+    pub follows_rows: bool,
     /// Whether an earlier reply had a total.
     pub has_total: bool,
     /// Whether an ID is held.
@@ -95,7 +95,7 @@ impl Kind {
             }
             Self::Emptied => (is_later && first.is_none() && stretch.claimed == Some(0)).then(|| at(0)),
             Self::Seam => {
-                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.tail.is_some();
+                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.follows_rows;
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
                 let is_apart = !stretch.entries.iter().any(|entry| (known.has)(&entry.id));
                 (is_blind && is_unchecked && is_apart).then(|| Ask { overlap: ask.limit, ..at(before) })

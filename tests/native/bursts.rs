@@ -3,7 +3,7 @@
 use pagefill::engine::ViewId;
 use serde_json::json;
 
-use crate::lists::{invalidate, slice};
+use crate::lists::{invalidate, push, slice};
 use crate::rude::{list_requests, next_page, open, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
@@ -22,11 +22,7 @@ fn burst(world: &mut World, tab: usize, count: u64, pushed_to: Option<&str>) {
         let score = START - 2 * HOUR + id;
         world.backend.write(id, Some(score), 0);
         if let Some(list) = pushed_to {
-            let change = json!([{
-                "op": "list-add", "collection": "posts", "list": list, "query": { "key": "{}", "params": {} },
-                "id": id, "entry": { "id": id, "score": score },
-            }]);
-            world.act(tab, |engine| engine.apply(&change.into(), true)).unwrap();
+            push(world, tab, list, "list-add", id, Some(score));
         }
     }
 }

@@ -38,6 +38,13 @@ pub(crate) fn invalidate(world: &mut World, tab: usize) {
     world.act(tab, |engine| engine.apply(&change.into(), true)).unwrap();
 }
 
+pub(crate) fn push(world: &mut World, tab: usize, list: &str, op: &str, id: u64, score: Option<u64>) {
+    let (query, entry) = (json!({ "key": "{}", "params": {} }), json!({ "id": id, "score": score }));
+    let change =
+        json!([{ "op": op, "collection": "posts", "list": list, "query": query, "id": id, "entry": entry }]);
+    world.act(tab, |engine| engine.apply(&change.into(), true)).unwrap();
+}
+
 pub(crate) fn slice(order: &[u64], start: u64, count: u64) -> Vec<u64> {
     order.iter().copied().skip(start as usize).take(count as usize).collect()
 }

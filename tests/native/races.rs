@@ -3,7 +3,7 @@
 use pagefill::engine::{Usage, ViewId, WriteOutcome};
 use serde_json::{Value, json};
 
-use crate::lists::{invalidate, slice};
+use crate::lists::{invalidate, push, slice};
 use crate::rude::{list_requests, next_page, open, read_all, world_of};
 use crate::world::backend::Manners;
 use crate::world::{Input, START, World};
@@ -12,16 +12,9 @@ fn polite(count: u64) -> World {
     world_of(count, Manners::default())
 }
 
-fn push(world: &mut World, list: &str, op: &str, id: u64, score: Option<u64>) {
-    let (query, entry) = (json!({ "key": "{}", "params": {} }), json!({ "id": id, "score": score }));
-    let change =
-        json!([{ "op": op, "collection": "posts", "list": list, "query": query, "id": id, "entry": entry }]);
-    world.act(0, |engine| engine.apply(&change.into(), true)).unwrap();
-}
-
 fn add_on_top(world: &mut World, list: &str, id: u64) {
     world.backend.write(id, Some(START + id), 0);
-    push(world, list, "list-add", id, (list != "unscored").then_some(START + id));
+    push(world, 0, list, "list-add", id, (list != "unscored").then_some(START + id));
 }
 
 /// Runs until this many requests for IDs have been sent, and `then` more events have happened.
@@ -103,11 +96,11 @@ fn a_row_that_is_pushed_back_gets_the_place_that_the_refetch_gives_it() {
         let mut world = polite(8);
         let view = open(&mut world, json!({ "kind": kind, "list": "unscored", "count": size }));
         (1..8 / size).for_each(|_| next_page(&mut world, view));
-        push(&mut world, "unscored", "list-delete", 4, None);
+        push(&mut world, 0, "unscored", "list-delete", 4, None);
         world.requests.clear();
         invalidate(&mut world, 0);
         run_to_request(&mut world, 1, 0);
-        push(&mut world, "unscored", "list-add", 4, None);
+        push(&mut world, 0, "unscored", "list-add", 4, None);
         world.settle();
         assert_eq!(world.shown(0, view).ids(), world.backend.order(), "{kind} of {size}");
     }
@@ -201,7 +194,7 @@ fn inserts_whose_replies_cross_keep_their_places() {
 fn numbers_with_equal_scores_compare_as_numbers() {
     let mut world = polite(0);
     let view = open(&mut world, json!({ "kind": "page", "list": "offset", "count": 10 }));
-    [9, 100, 10].into_iter().for_each(|id| push(&mut world, "offset", "list-add", id, Some(1)));
+    [9, 100, 10].into_iter().for_each(|id| push(&mut world, 0, "offset", "list-add", id, Some(1)));
     assert_eq!(world.shown(0, view).ids(), [100, 10, 9]);
 }
 
@@ -215,7 +208,7 @@ fn max_rows_bounds_memory_under_pushes() {
             &mut world,
             json!({ "kind": "feed", "list": "pair", "count": 10, "maxRows": 20, "live": is_live }),
         );
-        (31..8031).for_each(|id| push(&mut world, "pair", "list-add", id, Some(START + id)));
+        (31..8031).for_each(|id| push(&mut world, 0, "pair", "list-add", id, Some(START + id)));
         assert!(world.tabs[0].engine.stats().memory_bytes < 40_000.0);
         assert_eq!(world.shown(0, view).status.new_count, if is_live { 0 } else { 8000 });
     }

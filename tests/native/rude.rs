@@ -3,7 +3,7 @@
 use pagefill::engine::ViewId;
 use serde_json::{Value, json};
 
-use crate::lists::{invalidate, mutate, slice};
+use crate::lists::{invalidate, mutate, push, slice};
 use crate::world::backend::Manners;
 use crate::world::{World, for_seeds};
 
@@ -322,9 +322,7 @@ fn a_feed_goes_on_after_most_of_its_rows_are_deleted() {
     (1..8).for_each(|_| next_page(&mut world, view));
     for id in 66..96 {
         world.backend.write(id, None, 0);
-        let query = json!({ "key": "{}", "params": {} });
-        let change = json!([{ "op": "list-delete", "collection": "posts", "list": "cursor", "query": query, "id": id }]);
-        world.act(0, |engine| engine.apply(&change.into(), true)).unwrap();
+        push(&mut world, 0, "cursor", "list-delete", id, None);
     }
     (0..5).for_each(|_| next_page(&mut world, view));
     assert!(world.tabs[0].errors.is_empty(), "{:?}", world.tabs[0].errors);

@@ -41,7 +41,7 @@ impl<J> Order<J> {
         let known = Landmarks {
             head: head.map(|head| &head.id).or(self.grid.id_at(0)),
             before: self.grid.id_at(ask.offset.saturating_sub(ask.limit.into())).filter(|_| span.is_none()),
-            tail: entries.last().map(|last| &last.id),
+            follows_rows: !entries.is_empty(),
             has_total: self.spans.total.is_some(),
             has: &|id| span.map_or_else(|| self.grid.has(id), |span| span.has(id)),
         };

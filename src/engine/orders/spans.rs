@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::asks::{Pending, add_once};
 use super::reading::{Need, Reading};
 use super::{Orders, Part, Placed, Rows};
+use crate::base::stamp::FIRST_TICK;
 use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::{OrderId, Priority};
@@ -147,9 +148,9 @@ impl<J: Json> Orders<J> {
         handle: OrderId,
     ) -> Option<Vec<Entry>> {
         let order = &mut self.orders[handle];
-        // A lease of 0 is that of rows in doubt.
-        let loaded =
-            order.spans.land(reading.want.view.into(), order.revoked_at.max(reading.floor).max(1))?;
+        let loaded = order
+            .spans
+            .land(reading.want.view.into(), order.revoked_at.max(reading.floor).max(FIRST_TICK))?;
         self.save_spans(cx, handle);
         self.touch(cx, handle);
         Some(loaded)

@@ -127,8 +127,7 @@ for (const persist of [false, true]) {
       before = version;
       for (const view of views) await view.settled();
     }
-    // The disk's timing can start one more round, of three requests.
-    assert.isAtMost(version, persist ? 8 : 5);
+    assert.isAtMost(version, 5);
     same(views.map((view) => view.getSnapshot().isStale).sort(), [false, true]);
   });
 }
