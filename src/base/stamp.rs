@@ -14,7 +14,7 @@ pub const FIRST_TICK: Tick = 1;
 /// The provenance of an item's copy, or of a run of IDs.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Stamp {
-    /// When it came from the backend.
+    /// When its request was sent.
     pub at: Millis,
     /// The tick at which its request began. An invalidation after that revokes it.
     pub lease: Tick,

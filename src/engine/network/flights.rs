@@ -2,17 +2,14 @@
 
 use std::rc::Rc;
 
-use super::LOCK_WAIT;
 use crate::base::{Code, Entry, Error, Millis, Stamp, Table, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Effect, Event, Timer};
-use crate::engine::handles::{CollectionId, ItemId, OrderId, Priority};
+use crate::engine::handles::{CollectionId, ItemId, Priority};
 use crate::engine::orders::PageRequest;
 use crate::json::Json;
 use crate::source::{Request, Source};
 
-/// How long a reply may take to follow the lock of the tab that has sent it.
-const BROADCAST_WAIT: Millis = 50.0;
 const FIRST_BACKOFF: Millis = 300.0;
 /// After a 429 that does not say how long to wait, the backoff starts this many doublings later.
 const THROTTLED_DOUBLINGS: u32 = 4;
@@ -63,8 +60,6 @@ pub(crate) struct Failed<J> {
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
-    /// Another tab may be sending the same.
-    AwaitingTurn,
     Live,
     Backoff,
     /// It waits for as long as the backend has asked.
@@ -76,16 +71,15 @@ pub(super) struct Flight<J> {
     pub(super) purpose: Purpose<J>,
     pub(super) request: Request<J>,
     pub(super) priority: Priority,
-    /// The tick at which this attempt began.
+    /// The tick and the time at which this attempt began.
     pub(super) lease: Tick,
+    pub(super) sent_at: Millis,
     /// Each attempt has its own, so that a late reply to an earlier one is ignored.
     number: u32,
     state: State,
     retries: u32,
     /// The 401 that it has had.
     refusal: Option<Error>,
-    /// The lock that it has asked for.
-    lock: Option<u32>,
 }
 
 /// The state of `onUnauthorized`.
@@ -152,11 +146,11 @@ impl<J: Json> Flights<J> {
             request,
             priority,
             lease: 0,
+            sent_at: 0.0,
             number: 0,
             state: State::Live,
             retries: 0,
             refusal: None,
-            lock: None,
         });
         self.flights.len() - 1
     }
@@ -170,47 +164,6 @@ impl<J: Json> Flights<J> {
     ) {
         let index = self.add(purpose, request, priority);
         self.attempt(cx, index);
-    }
-
-    /// Sends a request once this tab has the lock with this `name`, or has waited long enough.
-    pub(super) fn send_in_turn(
-        &mut self,
-        cx: &mut Context<J>,
-        purpose: Purpose<J>,
-        request: Request<J>,
-        priority: Priority,
-        name: String,
-    ) {
-        let (index, number) = (self.add(purpose, request, priority), cx.io.next_serial());
-        let flight = &mut self.flights[index];
-        (flight.number, flight.lock, flight.lease, flight.state) =
-            (number, Some(number), cx.io.next_tick(), State::AwaitingTurn);
-        cx.io.effect(Effect::Lock(number, name));
-        cx.io.arm(Timer::Flight(number), LOCK_WAIT);
-    }
-
-    pub(super) fn handle_lock(&mut self, cx: &mut Context<J>, lock: u32, waited: bool) {
-        match self
-            .flights
-            .iter()
-            .position(|flight| flight.number == lock && flight.state == State::AwaitingTurn)
-        {
-            Some(_) if waited => cx.io.arm(Timer::Flight(lock), BROADCAST_WAIT),
-            Some(index) => self.attempt(cx, index),
-            None => {}
-        }
-    }
-
-    /// The request that waits for its turn under this name, and its order.
-    pub(super) fn awaiting_turn(&self, name: &str) -> Option<(usize, OrderId)> {
-        self.flights.iter().enumerate().find_map(|(index, flight)| match &flight.purpose {
-            Purpose::Page(page)
-                if flight.state == State::AwaitingTurn && page.shared_as.as_deref() == Some(name) =>
-            {
-                Some((index, page.order))
-            }
-            _ => None,
-        })
     }
 
     /// Takes a request that has been sent already, and gives its number.
@@ -238,6 +191,7 @@ impl<J: Json> Flights<J> {
             cx.io.disarm(Timer::Flight(flight.number));
         }
         (flight.number, flight.lease, flight.state) = (cx.io.next_serial(), cx.io.next_tick(), State::Live);
+        flight.sent_at = cx.io.now();
         cx.io.arm(Timer::Flight(flight.number), cx.catalog.settings().timeout);
         // A merge's `over` is no request to the backend.
         if !matches!(flight.purpose, Purpose::Page(PageRequest { source: None, .. })) {
@@ -265,7 +219,7 @@ impl<J: Json> Flights<J> {
             self.freed.push(collection);
         }
         cx.io.disarm(Timer::Flight(flight.number));
-        flight.lock.into_iter().for_each(|lock| cx.io.effect(Effect::Unlock(lock)));
+
         flight
     }
 
@@ -331,7 +285,7 @@ impl<J: Json> Flights<J> {
             return Vec::new();
         };
         match self.flights[index].state {
-            State::AwaitingTurn | State::Backoff | State::RetryAfter => {
+            State::Backoff | State::RetryAfter => {
                 self.attempt(cx, index);
                 Vec::new()
             }

@@ -5,7 +5,6 @@
 
 mod flights;
 mod replies;
-mod sharing;
 
 pub(crate) use flights::{Failed, Purpose};
 
@@ -62,24 +61,15 @@ pub(crate) struct Network<J> {
     /// The collection of each lock that is waited for.
     awaited: Map<u32, CollectionId>,
     flights: flights::Flights<J>,
-    unshared: Vec<sharing::Unshared<J>>,
+
     has_locks: bool,
 }
 
 impl<J: Json> Network<J> {
     pub(crate) fn new(surroundings: &Surroundings) -> Self {
         let flights = flights::Flights::new(surroundings.can_authorize);
-        let (waiting, due, in_background, releasable, awaited, unshared) = Default::default();
-        Self {
-            waiting,
-            due,
-            in_background,
-            releasable,
-            awaited,
-            flights,
-            unshared,
-            has_locks: surroundings.has_locks,
-        }
+        let (waiting, due, in_background, releasable, awaited) = Default::default();
+        Self { waiting, due, in_background, releasable, awaited, flights, has_locks: surroundings.has_locks }
     }
 
     /// Has an item fetched, unless it is being.
@@ -130,12 +120,8 @@ impl<J: Json> Network<J> {
                 if self.has_room_for_background() { Priority::Background } else { Priority::Visible };
             let room = (self.flights.len() < CHILD_CONCURRENCY).then_some(priority);
             let Some((page, request, priority)) = orders.next_request(cx, room) else { break };
-            match page.shared_as.clone().filter(|_| self.has_locks && cx.storage.is_working()) {
-                Some(name) => self.flights.send_in_turn(cx, Purpose::Page(page), request, priority, name),
-                None => self.flights.send(cx, Purpose::Page(page), request, priority),
-            }
+            self.flights.send(cx, Purpose::Page(page), request, priority);
         }
-        self.broadcast_pages(cx, orders);
         for collection in std::mem::take(&mut self.due) {
             while self.has_turn(cx, collection) && self.start_batch(cx, items, collection, Priority::Visible)
             {
@@ -270,15 +256,13 @@ impl<J: Json> Network<J> {
     /// Aborts every request, and empties the queues.
     pub(crate) fn clear(&mut self, cx: &mut Context<J>) {
         self.flights.abort(cx, |_| true);
-        self.unshared.clear();
+
         cx.catalog.collections().for_each(|collection| self.waiting[collection].queues = Default::default());
     }
 
     /// A lock is this tab's. It has `waited` if another tab had it.
     pub(crate) fn handle_lock(&mut self, cx: &mut Context<J>, items: &mut Items<J>, lock: u32, waited: bool) {
-        let Some(collection) = self.awaited.remove(&lock) else {
-            return self.flights.handle_lock(cx, lock, waited);
-        };
+        let Some(collection) = self.awaited.remove(&lock) else { return };
         self.waiting[collection].lock = Lock::Held(lock);
         self.due.push(collection);
         cx.io.disarm(Timer::Lock(lock));

@@ -1,7 +1,7 @@
 //! Reading a reply, and handing its items and its page to their owners.
 
 use super::{Failed, Network, Purpose};
-use crate::base::{Error, Page};
+use crate::base::{Error, Page, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::Priority;
 use crate::engine::items::Items;
@@ -67,7 +67,7 @@ impl<J: Json> Network<J> {
             }
         };
         let flight = self.flights.end(cx, index);
-        let (url, stamp) = (flight.request.url(), cx.io.stamp(flight.lease));
+        let (url, stamp) = (flight.request.url(), Stamp { at: flight.sent_at, ..cx.io.stamp(flight.lease) });
         let source = match &flight.purpose {
             Purpose::Items { source, .. } => Some(source),
             Purpose::Page(page) => page.source.as_ref(),
@@ -101,7 +101,7 @@ impl<J: Json> Network<J> {
             }
             (Purpose::Page(request), Answer::Page(page, found)) => {
                 items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);
-                self.share(&request, &page, stamp.lease);
+
                 orders.take_page(cx, &request, page, stamp, url);
             }
             (Purpose::Page(page), Answer::Children(queries)) => {

@@ -16,8 +16,7 @@ pub(super) struct Pending {
     pub(super) is_started: bool,
     /// Whether more waits for it than reading ahead.
     pub(super) is_awaited: bool,
-    /// Whether it only refreshes, so that another tab's reply will do.
-    pub(super) is_shareable: bool,
+
     /// Its reply, while another request checks that.
     pub(super) doubt: Option<Box<Doubt>>,
 }
@@ -62,18 +61,8 @@ impl Asks {
     pub(super) fn join(&mut self, ask: Ask, rows: Rows) -> (&mut Pending, bool) {
         let known = self.pending.iter().position(|pending| pending.ask == ask);
         let index = known.unwrap_or_else(|| {
-            let (parts, views, edges, is_started, is_awaited, is_shareable, doubt) = Default::default();
-            self.pending.push(Pending {
-                ask,
-                rows,
-                parts,
-                views,
-                edges,
-                is_started,
-                is_awaited,
-                is_shareable,
-                doubt,
-            });
+            let (parts, views, edges, is_started, is_awaited, doubt) = Default::default();
+            self.pending.push(Pending { ask, rows, parts, views, edges, is_started, is_awaited, doubt });
             self.pending.len() - 1
         });
         (&mut self.pending[index], known.is_none())

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::asks::{Pending, add_once};
 use super::reading::Reading;
 use super::{Order, Orders, Part, Rows};
-use crate::base::{Ask, Code, Error, Failure, Motive, Page, Stamp, Tick};
+use crate::base::{Ask, Code, Error, Failure, Motive, Page, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId, Priority};
 use crate::json::Json;
@@ -23,8 +23,6 @@ pub(crate) struct PageRequest<J> {
     pub(crate) rows: Rows,
     /// With none, it calls a merge's `over`.
     pub(crate) source: Option<Rc<Source<J>>>,
-    /// The name under which tabs share it, if they may.
-    pub(crate) shared_as: Option<String>,
 }
 
 impl<J> Order<J> {
@@ -58,10 +56,6 @@ impl<J: Json> Orders<J> {
     ) -> &mut Pending {
         let ((pending, is_new), want) = (self.orders[handle].asks.join(ask, rows), reading.want);
         if is_new {
-            pending.is_shareable = reading.out.state.is_stale
-                && want.check.force == 0
-                && reading.floor == 0
-                && rows == Rows::Ids;
             // The lists inside a merge or a range may be thousands, so they take turns.
             let takes_turns = want.priority() == Priority::Background || reading.out.watches.len() > 1;
             self.asking[usize::from(takes_turns)].push_back(handle);
@@ -124,12 +118,10 @@ impl<J: Json> Orders<J> {
         ask: Ask,
         rows: Rows,
     ) -> Result<(PageRequest<J>, Request<J>), Error> {
-        let (is_stored, order) = (self.is_stored(cx, handle), &mut self.orders[handle]);
+        let order = &mut self.orders[handle];
         let pending = order.asks.join(ask.clone(), rows).0;
         pending.is_started = true;
-        let (sent, Ask { offset, limit, token, .. }) = (pending.sent().clone(), &ask);
-        let shared_as = (pending.is_shareable && pending.doubt.is_none() && is_stored)
-            .then(|| format!("{}#{offset}+{limit}#{}", order.key, token.as_deref().unwrap_or("")));
+        let sent = pending.sent().clone();
         let (list, bucket, params) = (order.list, order.bucket, order.query.params());
         let options = &cx.catalog[list];
         let (source, request) = if let Some((_, over)) = &options.merge {
@@ -141,7 +133,7 @@ impl<J: Json> Orders<J> {
             let request = source.request_page(&sent, &params, &bucket)?;
             (Some(source), request)
         };
-        Ok((PageRequest { order: handle, list, ask, sent, rows, source, shared_as }, request))
+        Ok((PageRequest { order: handle, list, ask, sent, rows, source }, request))
     }
 
     /// The priority of the most urgent view that still wants the request, if any does.
@@ -153,16 +145,6 @@ impl<J: Json> Orders<J> {
     /// Whether more waits for the request than reading ahead.
     pub(crate) fn is_awaited(&self, order: OrderId, ask: &Ask) -> bool {
         self.orders[order].asks.get(ask).is_some_and(|pending| pending.is_awaited)
-    }
-
-    /// Whether nothing has happened to the order since a request began at `lease`.
-    pub(crate) fn is_current(&self, cx: &Context<J>, request: &PageRequest<J>, lease: Tick) -> bool {
-        let is_same =
-            |order: &&Order<J>| request.shared_as.as_ref().is_some_and(|name| name.starts_with(&*order.key));
-        self.orders.get(request.order).filter(is_same).is_some_and(|order| {
-            lease >= order.revoked_at.max(order.pushes.last_at())
-                && !cx.freshness.is_being_written::<J>(self.owner(cx, request.order))
-        })
     }
 
     /// Takes a request off its order, so that those that it has blocked may start.

@@ -6,7 +6,7 @@ use crate::engine::items::is_temporary;
 use crate::engine::storage::OnFailure;
 use crate::engine::{Effect, Engine, Job};
 use crate::json::Json;
-use crate::store::{Ledger, Notice, Origin, Reach, SharedPage, Target};
+use crate::store::{Ledger, Notice, Origin, Reach, Target};
 
 impl<J: Json> Engine<J> {
     /// Takes this engine's own notices in, and queues them for the disk and the other tabs.
@@ -104,9 +104,6 @@ impl<J: Json> Engine<J> {
 
     /// Answers another tab's [`Effect::Broadcast`].
     pub fn handle_message(&mut self, text: &str) {
-        if let Some(shared) = SharedPage::read(text) {
-            return self.network.take_shared(&mut self.cx, &mut self.orders, shared);
-        }
         let heard = self.cx.storage.hear(text);
         if heard.is_cleared {
             self.forget_all();

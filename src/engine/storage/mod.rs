@@ -201,11 +201,6 @@ impl<J: Json> Storage<J> {
         writing.or(self.urgent.since).map_or(now, |since| since - 1)
     }
 
-    /// Whether the ledger has every notice that this engine has made or relayed.
-    pub(crate) fn has_all_notices(&self) -> bool {
-        self.durable_tick(Tick::MAX) == Tick::MAX && !self.is_erasing()
-    }
-
     /// Something is to be stored.
     pub(crate) fn start_using(&mut self) {
         if self.health == Health::Unused {
