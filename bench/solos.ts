@@ -227,7 +227,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       size(
         'All that is downloaded',
         chunks.reduce((sum, bytes) => sum + bytes, entry),
-        248,
+        310,
       ),
     ];
   },

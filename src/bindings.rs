@@ -271,6 +271,10 @@ impl Core {
         self.0.engine().handle_message(text);
     }
 
+    pub fn supersede(&self) {
+        self.0.engine().supersede();
+    }
+
     pub fn resume(&self) {
         self.0.engine().handle_resume();
     }

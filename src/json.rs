@@ -8,6 +8,17 @@ use crate::base::Error;
 /// The largest integer that a JavaScript number holds exactly.
 pub const MAX_SAFE: f64 = 9_007_199_254_740_991.0;
 
+/// The JSON text of an object, from the key and the JSON text of each member.
+pub fn object_text<J: Json>(members: impl Iterator<Item = (String, String)>) -> String {
+    let members: Vec<String> = members.map(|(key, json)| [&J::quote(&key), ":", &json].concat()).collect();
+    ["{", &members.join(","), "}"].concat()
+}
+
+/// The same for an array.
+pub fn array_text(elements: impl Iterator<Item = String>) -> String {
+    ["[", &elements.collect::<Vec<_>>().join(","), "]"].concat()
+}
+
 /// What a value is.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
@@ -37,6 +48,8 @@ pub trait Json: Clone + 'static {
     fn keys(&self) -> Vec<String>;
     /// An array's elements, or an object's values in the order of [`Json::keys`].
     fn values(&self) -> Vec<Self>;
+    /// How many of those there are.
+    fn count(&self) -> usize;
     /// The content of a string.
     fn text(&self) -> Option<String>;
     /// A string value.

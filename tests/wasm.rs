@@ -63,7 +63,7 @@ async fn stored(database: &JsValue, scope: &str, ids: &[u32]) -> Vec<Option<Stri
 #[wasm_bindgen_test]
 async fn what_is_written_is_read_in_the_order_asked() {
     let database = new_database().await;
-    let outcome = disk::write(&database, &commit("", &Ledger::default(), [1, 2])).await.unwrap();
+    let outcome = disk::write(&database, &commit("", &Ledger::default(), [1, 2]), 0.0).await.unwrap();
     assert_eq!(outcome.bytes, 200);
     assert_eq!(
         stored(&database, "", &[2, 3, 1]).await,
@@ -74,20 +74,20 @@ async fn what_is_written_is_read_in_the_order_asked() {
 #[wasm_bindgen_test]
 async fn a_put_with_a_revoked_lease_is_refused() {
     let database = new_database().await;
-    let lease = disk::write(&database, &commit("", &Ledger::default(), [])).await.unwrap().after;
+    let lease = disk::write(&database, &commit("", &Ledger::default(), []), 0.0).await.unwrap().after;
     let notices = vec![Notice::Stale(Target::new(Reach::Item, "posts", "1", ""))];
-    disk::write(&database, &Commit { notices, ..commit("", &lease, []) }).await.unwrap();
-    disk::write(&database, &commit("", &lease, [1, 2])).await.unwrap();
+    disk::write(&database, &Commit { notices, ..commit("", &lease, []) }, 0.0).await.unwrap();
+    disk::write(&database, &commit("", &lease, [1, 2]), 0.0).await.unwrap();
     assert_eq!(stored(&database, "", &[1, 2]).await, [None, Some("{\"id\":2}".into())]);
 }
 
 #[wasm_bindgen_test]
 async fn erasing_a_scope_leaves_the_others_and_fences_late_puts() {
     let database = new_database().await;
-    let before = disk::write(&database, &commit("a", &Ledger::default(), [1])).await.unwrap().after;
-    disk::write(&database, &commit("ab", &Ledger::default(), [1])).await.unwrap();
-    disk::write(&database, &Commit { erase: Some(7), ..commit("a", &before, []) }).await.unwrap();
-    assert_eq!(disk::write(&database, &commit("a", &before, [2])).await.unwrap().bytes, 100);
+    let before = disk::write(&database, &commit("a", &Ledger::default(), [1]), 0.0).await.unwrap().after;
+    disk::write(&database, &commit("ab", &Ledger::default(), [1]), 0.0).await.unwrap();
+    disk::write(&database, &Commit { erase: Some(7), ..commit("a", &before, []) }, 0.0).await.unwrap();
+    assert_eq!(disk::write(&database, &commit("a", &before, [2]), 0.0).await.unwrap().bytes, 100);
     assert_eq!(stored(&database, "a", &[1, 2]).await, [None, None]);
     assert!(stored(&database, "ab", &[1]).await[0].is_some());
 }
@@ -97,7 +97,7 @@ async fn past_the_budget_the_oldest_that_was_not_hit_goes() {
     let database = new_database().await;
     let mut over = commit("", &Ledger::default(), 1..=11);
     over.hits.add(&key("", 1));
-    let outcome = disk::write(&database, &over).await.unwrap();
+    let outcome = disk::write(&database, &over, 0.0).await.unwrap();
     assert_eq!((outcome.bytes, outcome.evicted), (900, 2));
     let kept: Vec<bool> = stored(&database, "", &[1, 2, 3, 4]).await.iter().map(Option::is_some).collect();
     assert_eq!(kept, [true, false, false, true]);
@@ -108,7 +108,7 @@ async fn a_failed_put_aborts_the_whole_commit_and_names_its_cause() {
     let database = new_database().await;
     let mut bad = commit("", &Ledger::default(), [1, 2]);
     bad.puts[1].body = Js(Function::new_no_args("").into());
-    let cause = disk::write(&database, &bad).await.err().unwrap();
+    let cause = disk::write(&database, &bad, 0.0).await.err().unwrap();
     assert_eq!(run("return it.name", &cause).await, "DataCloneError");
     assert_eq!(stored(&database, "", &[1]).await, [None]);
 }

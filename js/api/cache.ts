@@ -1,4 +1,4 @@
-import { INSPECT } from '../base/inspect.js';
+import { INSPECT, type Inspected } from '../base/inspect.js';
 import type { Cache } from '../types/index.js';
 import * as checks from './check.js';
 import { check, copyArgument } from './check.js';
@@ -64,5 +64,9 @@ export function makeCache(...[options, loadEngine, loadClient]: ConstructorParam
     },
     close: () => runtime.close(),
   };
-  return Object.defineProperty(cache, INSPECT, { value: () => runtime.session?.host?.core.inspect() });
+  const door: Inspected = {
+    inspect: () => runtime.session?.host?.core.inspect(),
+    reopen: () => runtime.session && runtime.setScope(runtime.session.scope),
+  };
+  return Object.defineProperty(cache, INSPECT, { value: door });
 }

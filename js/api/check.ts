@@ -104,7 +104,7 @@ const source = (checks: Checks) =>
         omitsEmpty: flag,
         idField: key,
         unwrap: text,
-        also: arrayOf(shape({ into: collection, path: text, where: test }, 'into', 'path')),
+        also: arrayOf(shape({ into: collection, path: text, where: test, whole: flag }, 'into', 'path')),
         ...checks,
       },
       'url',

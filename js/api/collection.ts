@@ -29,11 +29,10 @@ export function defineCollection(
     options.changesWith &&
     ownerOf(runtime, options.changesWith, `collection("${name}").changesWith`).definition.collection;
   if (changesWith === name) refuse(`collection("${name}").changesWith must be another collection`);
-  const embeds = Object.entries(options.embeds ?? {}).map(([path, other]): [string, Definition] => {
+  const embeds = Object.entries(options.embeds ?? {}).map(([path, other]) => {
     const { definition } = ownerOf(runtime, other, `collection("${name}").embeds.${path}`);
-    const leadsBack = (own: Definition): unknown =>
-      own.collection === name || own.embeds?.some(([, next]) => leadsBack(next));
-    return leadsBack(definition) ? refuse(`collection("${name}") cannot embed itself`) : [path, definition];
+    const leadsBack = (own: Definition): unknown => own.collection === name || own.embeds?.some(leadsBack);
+    return leadsBack(definition) ? refuse(`collection("${name}") cannot embed itself`) : definition;
   });
   const definition = runtime.define({
     collection: name,

@@ -1,3 +1,4 @@
+import { showWrite } from '../base/early-writes.js';
 import type { PagefillError } from '../base/error.js';
 import { isPending, Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
@@ -18,6 +19,8 @@ export class Display {
   /** The epoch that the rows are from. */
   #epoch: object | undefined;
   #initial: [Rows, AnySnapshot] | undefined;
+  /** The same with the writes that no engine has seen. */
+  #edited: [Rows, AnySnapshot] | undefined;
   #failedInitial: AnySnapshot | undefined;
 
   constructor(
@@ -67,14 +70,27 @@ export class Display {
     return this.#initial[1];
   }
 
+  /** Lays the writes that no engine has seen over its `initialData`. */
+  showEarlyWrites(): void {
+    const { data, owner, view, includes } = this;
+    const writes = owner.runtime.session?.earlyWrites;
+    if (!data || !writes?.size) return;
+    const [rows, [earlier, last]] = [initialRows(data, view.spec, owner.definition), this.#edited ?? this.#initial!];
+    for (const write of writes) showWrite(rows, view.spec, write, owner.runtime);
+    rows.succeed(earlier);
+    rows.make(owner.definition.options.parse);
+    this.#edited = [rows, makeSnapshot(rows, view.spec, last, includes?.withIncluded)];
+  }
+
   /** The snapshot of `initialData`, for as long as `rows` have nothing better. */
   #initialSnapshot(rows: Rows, isWatched: boolean): AnySnapshot | undefined {
-    const [initialRows, snapshot] = this.#initial!;
+    const [initialRows, snapshot] = this.#edited ?? this.#initial!;
     const { error } = rows;
     const hasMore = rows.status.listed && (isWatched || !rows.slots.some(isPending));
     if (!hasMore && !error) return snapshot;
     if (!hasMore && !rows.slots.length && ![403, 404, 410].includes(error!.status!)) {
-      if (this.#failedInitial?.error !== error) this.#failedInitial = { ...snapshot, isStale: true, error };
+      if (this.#failedInitial?.error !== error || this.#failedInitial!.rows !== snapshot.rows)
+        this.#failedInitial = { ...snapshot, isStale: true, error };
       return this.#failedInitial;
     }
     return void rows.succeed(initialRows);

@@ -2,9 +2,9 @@ import type { Core } from '../../build/core.js';
 import { idAt, valueAt, valuesAt } from '../base/json.js';
 import type { Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
-import { isId, sameArray } from '../base/values.js';
+import { isId, isObject, sameArray } from '../base/values.js';
 import type { Id, ReadyRow, Row, Snapshot } from '../types/index.js';
-import { chunk } from './loader.js';
+
 import type { Owner } from './runtime.js';
 
 type AnyRow = Row<unknown>;
@@ -19,7 +19,6 @@ interface RelationView {
   retarget(change: Partial<Spec>): void;
   settle(): Promise<unknown>;
   current(): Snapshot<unknown>;
-  isReading(): boolean;
 }
 
 type Relation = Owner['includes'][number] & {
@@ -31,26 +30,16 @@ type Relation = Owner['includes'][number] & {
 type Found = AnyRow | AnyRow[] | undefined;
 
 /** The IDs of what a row includes, as the backend spelt them. */
-function keysOf(row: ReadyRow<unknown>, { by, many, isEmbedded, from }: Relation, { definition }: Owner): Id[] {
-  const keyOf = (found: unknown) => (isEmbedded ? idAt(found, from.definition.options.idField) : found);
-  if (by) return (many ? valuesAt(row.item, by).map(keyOf) : [valueAt(row.item, by)]).filter(isId);
+function keysOf(row: ReadyRow<unknown>, { by, many, from }: Relation, { definition }: Owner): Id[] {
+  const { idField } = from.definition.options;
+  // An object stands for the record whose key it has, as in JSON:API's `{ type, id }`.
+  const keyOf = (found: unknown) => (isObject(found) ? idAt(found, idField) : found);
+  if (by) return (many ? valuesAt(row.item, by) : [valueAt(row.item, by)]).map(keyOf).filter(isId);
   const own = idAt(row.item, definition.options.idField);
   return [String(own) === row.id ? (own as Id) : row.id];
 }
 
-/** The relations that views of `owner` follow: those of `include`, and those of `embeds`. */
-export const relationsOf = ({ runtime, definition, includes }: Owner): Owner['includes'] => [
-  ...includes,
-  ...(definition.embeds ?? []).map(([by, definition]) => ({
-    name: by,
-    by,
-    many: true,
-    isEmbedded: true,
-    from: { runtime, definition, includes: [] },
-  })),
-];
-
-/** What a view includes and embeds: for each relation, a view of the IDs that its ready rows name. */
+/** What a view includes: for each relation, a view of the IDs that its ready rows name. */
 export class Includes {
   readonly #relations: Relation[];
   /** For a plain row: the last row made of it, and what that included. */
@@ -60,9 +49,9 @@ export class Includes {
     private readonly owner: Owner,
     makeView: (owner: Owner, spec: Spec) => RelationView,
   ) {
-    this.#relations = relationsOf(owner).map((include) => {
-      const { from, isEmbedded: embedded } = include;
-      const view = makeView(from, { kind: 'ids', collection: from.definition.collection, ids: [], embedded });
+    this.#relations = owner.includes.map((include) => {
+      const { from } = include;
+      const view = makeView(from, { kind: 'ids', collection: from.definition.collection, ids: [], included: true });
       return { ...include, view, rows: new Map() };
     });
   }
@@ -101,8 +90,8 @@ export class Includes {
     return isNew;
   }
 
-  /** Gives a ready row its `included`, and the newest copies of what it embeds. Until a relation's view has an ID, that row is pending. */
-  readonly withIncluded = (row: AnyRow, shown?: Snapshot<unknown>): AnyRow => {
+  /** Gives a ready row its `included`. Until a relation's view has an ID, that row is pending. */
+  readonly withIncluded = (row: AnyRow): AnyRow => {
     if (row.state !== 'ready') return row;
     const [last, lastFound] = this.#made.get(row) ?? [];
     const found = this.#relations.map((relation, index): Found => {
@@ -116,14 +105,8 @@ export class Includes {
       const before = lastFound?.[index] as AnyRow[] | undefined;
       return relation.many ? (before && sameArray(related, before) ? before : related) : related[0];
     });
-    // Only the engine holds newer copies of what an item embeds.
-    const embeds = chunk ? this.#relations.filter(({ isEmbedded }) => isEmbedded) : [];
-    if (embeds.length && chunk!.awaitsEmbeds(row, embeds, shown)) return { id: row.id, key: row.key, state: 'pending' };
     if (last && sameArray(found, lastFound)) return last;
-    const included = this.owner.includes.map(({ name }, index) => [name, found[index]] as const);
-    const item = embeds.length ? chunk!.withEmbeds(row.item, embeds) : row.item;
-    const isSame = !included.length && (last as typeof row | undefined)?.item === item;
-    const made = isSame ? last! : { ...row, item, ...(included.length && { included: Object.fromEntries(included) }) };
+    const made = { ...row, included: Object.fromEntries(this.#relations.map(({ name }, at) => [name, found[at]])) };
     this.#made.set(row, [made, found]);
     return made;
   };

@@ -11,6 +11,7 @@ import { chunk, type EngineChunk, Loader } from './loader.js';
 import { Notifier } from './notifier.js';
 import { makeQuery } from './query.js';
 import { Session } from './session.js';
+import { Terms } from './terms.js';
 
 /** What the runtime asks of the state behind a view. */
 export interface Watched {
@@ -24,7 +25,7 @@ export interface Owner {
   runtime: Runtime;
   definition: Definition;
   /** The relations of `include`. */
-  includes: { name: string; from: Owner; by?: string; many?: boolean; isEmbedded?: boolean }[];
+  includes: { name: string; from: Owner; by?: string; many?: boolean }[];
 }
 
 /** Whether this is a browser's window or worker. Servers have many of their globals, and serve many users. */
@@ -39,6 +40,7 @@ export class Runtime implements Shared {
   readonly Error = PagefillError;
   readonly makeQuery = makeQuery;
   readonly database: Database | undefined;
+  readonly terms: Terms | undefined;
   /** An inactive cache has none, and no session to need one. */
   readonly loader!: Loader;
   counts: Counts | undefined;
@@ -69,6 +71,7 @@ export class Runtime implements Shared {
         options.name,
         () => (this.loader.now(), this.loader.ready.then(() => chunk!.migrate)),
       );
+    this.terms = this.database && new Terms(this, this.database);
     const { scope, persist } = options;
     if (persist !== false && scope === undefined)
       console.warn(
@@ -114,8 +117,19 @@ export class Runtime implements Shared {
   }
 
   setScope(scope: string | undefined | null): void {
-    if (!this.isActive || this.closing || scope === (this.session ? this.session.scope : null)) return;
-    void this.#replaceSession(scope === null ? undefined : new Session(this, scope));
+    if (!this.isActive || this.closing) return;
+    const old = this.session;
+    const isSame = scope === (old ? old.scope : null);
+    const next = scope === null ? undefined : isSame && !old!.isSuperseded ? old : new Session(this, scope);
+    // The steps go first, since subscribers may take others. What the old scope has fetched is still to be stored.
+    let retired: (flushed?: Promise<void>) => void = () => {};
+    if (old && !isSame) this.terms?.take('leave', old, old.host && new Promise((resolve) => (retired = resolve)));
+    if (next) this.terms?.take('open', next);
+    if (next !== old) retired(this.#replaceSession(next));
+  }
+
+  restart(term: number): void {
+    void this.#replaceSession(Object.assign(new Session(this, this.session!.scope), { term }));
   }
 
   /** Erases the scope or, while the cache is paused, the one that it was in last. */
@@ -151,7 +165,7 @@ export class Runtime implements Shared {
     const end = () => {
       session?.channel?.close();
       this.#sessions.delete(session!);
-      if (this.closing && !this.#sessions.size) this.database?.close();
+      if (this.closing && !this.#sessions.size) void this.terms?.close().then(() => this.database!.close());
     };
     session?.headStart?.abort();
     await (session?.ask((host) => host.retire(end)).catch(end) ?? end());

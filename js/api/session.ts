@@ -1,16 +1,19 @@
 import type { Missed } from '../../build/core.js';
 import type { Database } from '../base/database.js';
 import { PagefillError } from '../base/error.js';
-import { messageOf, messageOfWrites, MissedNote, saysCleared } from '../base/missed.js';
+import { messageOf, messageOfWrites, MissedNote, saysCleared, withAllStale } from '../base/missed.js';
 import type { Scope, Shared, Viewer } from '../base/scope.js';
 import type { Write } from '../base/spec.js';
 import { sendAsApp } from '../base/transport.js';
 import { type ClientChunk, HeadStart } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
 import { chunk, type Loader } from './loader.js';
+import type { Terms } from './terms.js';
 
 /** The longest that a `clear()` waits for the engine to load. */
 const ENGINE_DEADLINE = 2000;
+/** The longest that a write with no engine waits for the disk. */
+const DISK_DEADLINE = 1800;
 /** The most commands that are kept for an engine that has failed to load. */
 const MAX_QUEUE = 1000;
 
@@ -30,6 +33,10 @@ export class Session implements Scope {
   /** Whether anything has been changed or invalidated, here or in another tab. */
   hasChanged = false;
   epoch = {};
+  /** The number of its term, or 0 while the disk has not given it one. */
+  term = 0;
+  isTermKnown: Promise<unknown> | undefined;
+  isSuperseded = false;
   readonly key: string;
   readonly database: Database | undefined;
   readonly channel: BroadcastChannel | undefined;
@@ -47,7 +54,12 @@ export class Session implements Scope {
   readonly #waiting = new Set<(error: PagefillError) => void>();
 
   constructor(
-    readonly shared: Shared & { loader: Loader; loadClient: () => Promise<ClientChunk> | ClientChunk },
+    readonly shared: Shared & {
+      session: Session | undefined;
+      terms: Terms | undefined;
+      loader: Loader;
+      loadClient: () => Promise<ClientChunk> | ClientChunk;
+    },
     readonly scope: string | undefined,
   ) {
     this.key = `pagefill:${JSON.stringify([shared.options.name, scope])}`;
@@ -117,8 +129,9 @@ export class Session implements Scope {
   }
 
   /**
-   * Takes the start or the end of a write. With no engine that waits for nothing: the other tabs
-   * are told, and a note in localStorage tells the next start, should this tab die.
+   * Takes the start or the end of a write. With no engine its start waits for nothing: the other tabs
+   * are told, and a note in localStorage tells the next start, should this tab die. A browser may save
+   * that late, so its end waits for the disk.
    */
   async write(write: Write, command: (host: Host) => Promise<void>): Promise<void> {
     if (this.host)
@@ -133,6 +146,11 @@ export class Session implements Scope {
       this.note!.set('invalidation');
     }
     this.shared.notifier.quietly(() => this.#doubtAll());
+    if (write.outcome && this.database && (this.term || this.shared.options.persist !== false))
+      await new Promise((resolve) => {
+        setTimeout(resolve, DISK_DEADLINE);
+        this.database!.update(JSON.stringify(this.scope), withAllStale).then(resolve, resolve);
+      });
   }
 
   #doubtAll(): void {
@@ -152,6 +170,7 @@ export class Session implements Scope {
     let clearing!: Promise<void>;
     this.shared.notifier.quietly(() => {
       this.#cleared();
+      this.shared.terms?.take('clear', this);
       if (!this.host) this.miss('clear');
       clearing = this.change((host) => host.clear());
     });
@@ -161,6 +180,27 @@ export class Session implements Scope {
       const timer = this.host ? undefined : setTimeout(late, ENGINE_DEADLINE);
       void clearing.then(resolve, reject).finally(() => clearTimeout(timer));
     });
+  }
+
+  /** The number of its term, once the steps so far are stored. If its opening has failed, that is tried again. */
+  async awaitTerm(): Promise<number> {
+    await this.isTermKnown;
+    if (!this.term && !this.isSuperseded && this.shared.session === this)
+      this.shared.terms!.take('open', this, undefined, true);
+    await this.isTermKnown;
+    return this.term;
+  }
+
+  checkTerm(): void {
+    this.shared.terms?.check();
+  }
+
+  /** Another tab has cleared or left the scope, or opened another. */
+  supersede(): void {
+    if (this.isSuperseded || this.scope === undefined) return;
+    this.isSuperseded = true;
+    this.host?.supersede();
+    this.shared.notifier.emit({ type: 'scope' });
   }
 
   miss(missed: Missed): void {

@@ -16,7 +16,7 @@ export function makeSnapshot(
   source: Rows,
   { kind, start = 0 }: Spec,
   last: AnySnapshot | undefined,
-  withIncluded?: (row: Row<unknown>, last?: AnySnapshot) => Row<unknown>,
+  withIncluded?: (row: Row<unknown>) => Row<unknown>,
   isFetchingIncluded = false,
 ): AnySnapshot {
   const { status } = source;
@@ -29,7 +29,7 @@ export function makeSnapshot(
   let pending = false;
   let failed = false;
   for (const slot of source.slots) {
-    const row = slot.row && withIncluded ? withIncluded(slot.row, last) : slot.row;
+    const row = slot.row && withIncluded ? withIncluded(slot.row) : slot.row;
     error ??= row?.state === 'error' ? row.error : slot.error;
     if (!row) {
       if (slot.state === 'missing') missing.push(slot.id);

@@ -6,7 +6,7 @@ import type { Spec } from '../base/spec.js';
 import type { InitialData, Snapshot } from '../types/index.js';
 import { copyArgument } from './check.js';
 import { Display } from './display.js';
-import { Includes, relationsOf } from './include.js';
+import { Includes } from './include.js';
 import { mayShow } from './initial.js';
 import type { Owner } from './runtime.js';
 import type { Session } from './session.js';
@@ -40,7 +40,7 @@ export class Watch implements Viewer {
     this.#owner = owner;
     this.#data = data;
     this.#isRead = isRead;
-    if (relationsOf(owner).length) {
+    if (owner.includes.length) {
       this.#includes = new Includes(owner, (owner, spec) =>
         Object.assign(new Watch(owner, spec), { onChange: () => this.touch() }),
       );
@@ -87,7 +87,7 @@ export class Watch implements Viewer {
     const { runtime } = this.#owner;
     const session = (this.#session = runtime.session);
     const failure = runtime.closing ? runtime.absence() : session?.failure;
-    if (failure) this.doubt(failure);
+    if (failure || session?.earlyWrites.size) this.doubt(failure);
     session?.watched.add(this);
     this.#depth = 0;
     void this.#askHeadStart();
@@ -118,7 +118,7 @@ export class Watch implements Viewer {
     const { loader, notifier } = this.#owner.runtime;
     const [session, { spec }, depth] = [this.#session, this, this.#depth];
     if (!session || session.host) return false;
-    if (spec.ids?.length === 0 || spec.embedded || this.#data || !session.headStart) return (loader.soon(), false);
+    if (spec.ids?.length === 0 || this.#data || !session.headStart) return (loader.soon(), false);
     const showing = session.headStart.show(spec, depth || spec.count!, (preview) => {
       if (this.#session !== session || this.spec !== spec || this.#depth !== depth) return;
       this.touch();
@@ -136,6 +136,7 @@ export class Watch implements Viewer {
     const { preview, rows } = this.#display;
     if (preview) preview.update(error);
     else if (error) rows.doubt(error);
+    this.#display.showEarlyWrites();
     this.touch();
   }
 
@@ -196,11 +197,6 @@ export class Watch implements Viewer {
       if (this.#includes) this.current();
       this.onChange?.();
     });
-  }
-
-  /** Whether it waits for the engine to read the disk. */
-  isReading(): boolean {
-    return !!this.#session?.host && this.#display.rows.status.reading;
   }
 
   rowsToPatch(): Rows {

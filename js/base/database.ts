@@ -5,6 +5,12 @@ export const STORE = 'records';
 /** The name of a cache's database. In localStorage it is the key of a mark, which says that an engine has used it. */
 export const nameOf = (cache: string): string => `pagefill:${cache}`;
 
+/** What a record holds beside its key and its rank. */
+export interface Stored {
+  head: string;
+  body: string;
+}
+
 /** Brings the records of an earlier format up to date. */
 type Migrate = (store: IDBObjectStore) => Promise<void>;
 
@@ -65,6 +71,29 @@ export class Database {
       };
       request.onsuccess = () => (opened(request.result), resolve(request.result));
     });
+  }
+
+  /**
+   * Replaces a record that is never evicted with what `change` gives for it, if anything. A transaction
+   * that may write holds up all reads, so it first looks whether it needs one.
+   */
+  async update(key: string, change: (old?: Stored) => Stored | undefined): Promise<void> {
+    for (const mode of ['readonly', 'readwrite'] as const) {
+      const transaction = (await this.open()).transaction(STORE, mode);
+      const store = transaction.objectStore(STORE);
+      const request = store.get(key) as IDBRequest<Stored | undefined>;
+      let next: Stored | undefined;
+      await new Promise((resolve, reject) => {
+        [transaction.oncomplete, transaction.onabort] = [resolve, reject];
+        transaction.db.addEventListener('close', reject);
+        request.onsuccess = () => {
+          next = change(request.result);
+          if (next && mode === 'readwrite') store.put({ key, rank: 0, ...next });
+          transaction.commit();
+        };
+      });
+      if (!next) return;
+    }
   }
 
   close(): void {

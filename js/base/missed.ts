@@ -1,4 +1,5 @@
 import type { Missed } from '../../build/core.js';
+import type { Stored } from './database.js';
 import type { Write } from './spec.js';
 
 const LEVELS: Missed[] = ['nothing', 'invalidation', 'clear'];
@@ -62,5 +63,12 @@ export const messageOfWrites = (writes: Write[]): string =>
   writes
     .map(({ name, outcome }) => (outcome ? `r\t${name}\t\n` : `h\t${name}\t${Date.now() + INTENT_LIFE}\t7\t\t\t\t\n`))
     .join('');
+
+/** A scope's ledger with everything made stale. `Ledger` in `src/store/ledger.rs` has the format. */
+export function withAllStale(ledger?: Stored): Stored | undefined {
+  const [birth, epoch, seq, floor] = ledger?.head.split('\t') ?? [];
+  const line = `\t${+seq! + 1}\t7\t\t\t\t\n`;
+  return ledger && { head: [birth, epoch, +seq! + 1, floor, ''].join('\t'), body: `${ledger.body}l${line}m${line}` };
+}
 
 export const saysCleared = (message: string): boolean => message.split('\t', 4)[3] === '1';

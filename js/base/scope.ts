@@ -53,6 +53,12 @@ export interface Scope {
   readonly earlyWrites: ReadonlySet<Write>;
   /** Stands for the scope's data until it is cleared. */
   readonly epoch: object;
+  /** Whether another tab has cleared or left the scope, or opened another, so that it may not store. */
+  readonly isSuperseded: boolean;
+  /** Resolves to the number under which it stores. */
+  awaitTerm(): Promise<number>;
+  /** Finds out whether it has been superseded unnoticed. */
+  checkTerm(): void;
   /** Sends a request with the cache's headers, and through its `fetch`. */
   readonly send: (request: Request) => Promise<Response>;
   /** Tells the next start and the other tabs of something that no engine has taken. */

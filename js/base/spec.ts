@@ -12,8 +12,8 @@ export interface Definition {
   options: CollectionOptions<unknown> & ListOptions<Params>;
   /** A copy of the options that is safe to give the engine. */
   engineOptions: Omit<CollectionOptions<unknown>, 'changesWith'> & ListOptions<Params>;
-  /** The paths at which its items embed records, and the collections of those. */
-  embeds?: [path: string, collection: Definition][];
+  /** The collections whose records its items embed. */
+  embeds?: Definition[];
   /** The list that a merge is made of. */
   merged?: Definition | undefined;
 }

@@ -23,8 +23,12 @@ export const locate = (url: string, base?: string): string =>
 
 /** A request with the cache's credentials. `src/browser/http.rs` makes the engine's alike. */
 export const makeRequest = ({ credentials }: CacheOptions, url: string, init: RequestInit): Request =>
-  // The browser's cache must not answer for the backend, whatever an earlier reply has allowed.
-  new Request(locate(url), { cache: 'no-cache', credentials, ...init });
+  // The browser's cache must not answer for the backend, whatever an earlier reply has allowed. It answers only a GET.
+  new Request(locate(url), {
+    cache: /^get$/i.test(init.method ?? 'GET') ? 'no-cache' : 'default',
+    credentials,
+    ...init,
+  });
 
 /** Sends `request` with the cache's headers, and through its `fetch`. */
 export async function sendAsApp(options: CacheOptions, scope: string, request: Request): Promise<Response> {

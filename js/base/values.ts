@@ -53,6 +53,7 @@ export function plainCopy<T>(value: T, copies = new Map<unknown, unknown>(), dep
   // With no prototype, `__proto__` is a key like any other.
   const copy = (Array.isArray(data) ? [] : Object.create(null)) as Record<string, unknown>;
   copies.set(value, copy);
-  for (const key of Object.keys(data)) copy[key] = plainCopy(data[key], copies, depth + 1);
+  for (const key of Array.isArray(data) ? data.keys() : Object.keys(data))
+    copy[key] = plainCopy(data[key], copies, depth + 1);
   return copy as T;
 }

@@ -1,6 +1,6 @@
 // An inspector panel. It imports no code of the cache, and reaches it through `INSPECT`.
 
-import { type Held, INSPECT, type Inspection } from '../base/inspect.js';
+import { type Held, INSPECT, type Inspected } from '../base/inspect.js';
 import type { Cache, CacheEvent } from '../types/index.js';
 import { element, type Line, MAX_ROWS, Table } from './table.js';
 
@@ -61,6 +61,7 @@ export function mountDevtools(
   cache: Cache,
   { target = document.body, open = false }: DevtoolsOptions = {},
 ): () => void {
+  const door = (cache as { [INSPECT]?: Inspected })[INSPECT];
   const ratios: number[] = [];
   const log: Line[] = [];
   let logged = 0;
@@ -107,7 +108,7 @@ export function mountDevtools(
     {},
     filter,
     button('Invalidate all', () => cache.apply([{ op: 'reset' }])),
-    button('Clear', () => cache.clear()),
+    button('Clear', () => cache.clear().finally(() => door?.reopen())),
   );
   const panel = element(
     'details',
@@ -121,8 +122,7 @@ export function mountDevtools(
   function draw(): void {
     if (!panel.open) return;
     const stats = cache.stats();
-    const inspect = (cache as { [INSPECT]?: () => Inspection | undefined })[INSPECT];
-    const { maxMemoryBytes = 0, maxDiskBytes = 0, held = [] } = inspect?.() ?? {};
+    const { maxMemoryBytes = 0, maxDiskBytes = 0, held = [] } = door?.inspect() ?? {};
     const counts = `${stats.memoryHits} from memory, ${stats.diskHits} from disk, ${stats.misses} missed`;
     figures.replaceChildren(
       element('h2', {}, `Hit ratio ${Math.round(stats.hitRatio * 100)}%: ${counts}`),

@@ -93,8 +93,17 @@ export class Effects {
   database(failed?: IDBDatabase): IDBDatabase | Promise<IDBDatabase> {
     const database = this.runner.scope.database!;
     if (this.hasEnded) return Promise.reject(new Error('the cache is closed'));
-    if (failed && failed === database.current) database.close();
+    // Once it is closed here, the browser would not tell its other transactions that it was lost.
+    if (failed && failed === database.current) failed.dispatchEvent(new Event('close'));
     return database.current ?? database.open();
+  }
+
+  term(): Promise<number> {
+    return this.runner.scope.awaitTerm();
+  }
+
+  superseded(): void {
+    this.runner.scope.checkTerm();
   }
 
   credentials(): RequestCredentials {

@@ -128,7 +128,8 @@ export class Follower {
     let [id, hasSeenField, isTooLarge] = [position ?? '', false, false];
     const parser = createParser({
       maxBufferSize: MAX_REPLY_BYTES,
-      onEvent: (event) => ([id, hasSeenField] = [event.id ?? id, events.push(event) > 0]),
+      onId: (last) => ([id, hasSeenField] = [last, true]),
+      onEvent: (event) => (hasSeenField = events.push(event) > 0),
       onRetry: (retry) => ([this.retry, hasSeenField] = [retry, true]),
       onComment: () => (hasSeenField = true),
       onError: ({ type }) => (isTooLarge ||= type === 'max-buffer-size-exceeded'),

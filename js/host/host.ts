@@ -78,6 +78,7 @@ export class Host implements Runner {
     };
     this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope ?? '', surroundings);
     this.views.shown = handover?.cells;
+    if (this.scope.isSuperseded) this.core.supersede();
     for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
     this.listen();
     markDatabase(this.scope);
@@ -192,10 +193,17 @@ export class Host implements Runner {
     return this.job(this.core.clear());
   }
 
+  /** Gives up all that it does for the scope's other tabs. */
+  supersede(): void {
+    this.follow(false);
+    this.effects.releaseLocks();
+    this.run(({ core }) => core.supersede());
+  }
+
   /** Starts or stops following the cache's streams. With no argument, it only takes in which they are. */
   follow(isFollowing?: boolean): void {
     if (isFollowing === this.isFollowing) return;
-    this.isFollowing = (isFollowing ?? this.isFollowing) && this.state === 'running';
+    this.isFollowing = (isFollowing ?? this.isFollowing) && this.state === 'running' && !this.scope.isSuperseded;
     const streams = this.isFollowing ? this.shared.streams : new Set<FollowOptions>();
     for (const [stream, follower] of this.followers) {
       if (!streams.has(stream) && this.followers.delete(stream)) follower.stop();
@@ -208,6 +216,7 @@ export class Host implements Runner {
     if (event === 'pause') this.effects.releaseLocks();
     this.followers.forEach((follower) => follower.hear(event));
     if (event === 'hide') return;
+    if (event === 'resume') this.scope.checkTerm();
     this.run(({ core }) => (event === 'pause' ? core.flush() : event === 'resume' ? core.resume() : core.wake(event)));
   }
 

@@ -3,7 +3,6 @@
 import init, { type InitInput, onPanic } from '../../build/core.js';
 import { panicked } from './host.js';
 
-export { awaitsEmbeds, withEmbeds } from './embeds.js';
 export { Host } from './host.js';
 export { migrate } from './migrate.js';
 export * as reads from './reads.js';

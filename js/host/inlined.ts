@@ -3,7 +3,7 @@
 import { gzipBase64 } from '../../build/inlined.js';
 import { start as startWith } from './index.js';
 
-export { awaitsEmbeds, Host, migrate, reads, withEmbeds } from './index.js';
+export { Host, migrate, reads } from './index.js';
 
 function inflate(): Promise<ArrayBuffer> {
   const text = atob(gzipBase64);

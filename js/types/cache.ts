@@ -60,6 +60,7 @@ export type CacheEvent =
   | { type: 'request'; collection: string; list?: string; url?: string; ids?: string[] }
   | { type: 'hit'; collection: string; level: 'memory' | 'disk'; count: number }
   | { type: 'eviction'; level: 'memory' | 'disk'; count: number }
+  | { type: 'scope' }
   | { type: 'error'; error: PagefillError };
 
 /** One line of a backend's log. */

@@ -21,6 +21,8 @@ export interface SideLoaded {
   path: string;
   /** Which of those there to take. All by default. */
   where?: Test;
+  /** Whether they have all their fields, so that they answer `get` and `item` too. */
+  whole?: boolean;
 }
 
 /** What every description of an HTTP request has. Strings may hold `{placeholders}`. */

@@ -38,14 +38,6 @@ impl FieldWriter {
         self.text(text.unwrap_or(""))
     }
 
-    /// Adds a text field at the end of a line, unless it is `None`.
-    pub fn last(&mut self, text: Option<&str>) -> &mut Self {
-        match text {
-            Some(text) => self.text(text),
-            None => self,
-        }
-    }
-
     /// Ends the line.
     pub fn end(&mut self) {
         self.0.push('\n');

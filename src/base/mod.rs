@@ -20,6 +20,9 @@ pub use stamp::{Check, Failure, Millis, Stamp, Tick};
 pub use version::Version;
 pub use warnings::Warnings;
 
+/// The most IDs that one list may hold.
+pub const MAX_IDS: usize = 2_000_000;
+
 /// A hash map. Its keys are short IDs, for which the standard hasher is slow.
 pub type Map<K, V> = rustc_hash::FxHashMap<K, V>;
 /// A hash set, likewise.

@@ -51,6 +51,13 @@ impl Stamp {
         self.lease >= old.lease || (old.arrived == 0 && self.lease >= revoked_at)
     }
 
+    /// Whether this says something that `other` may lack. Ticks tell where one was requested after the
+    /// other had come. Else, as for copies from the disk, the times do.
+    pub fn is_newer_than(&self, other: &Self) -> bool {
+        let follows = |a: &Self, b: &Self| a.answered() > b.lease.max(b.arrived);
+        !follows(other, self) && (follows(self, other) || self.at >= other.at)
+    }
+
     /// The stamp of what rests on both this and `other`.
     pub fn oldest(self, other: Self) -> Self {
         Self {

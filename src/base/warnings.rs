@@ -15,11 +15,6 @@ impl Warnings {
         self.error_once(subject, || Error::bad(&[&message()]));
     }
 
-    /// Whether there has been one about `subject`.
-    pub fn has_had(&self, subject: &str) -> bool {
-        self.0.borrow().0.contains(subject)
-    }
-
     /// Adds any error, unless there has been one about `subject`.
     pub fn error_once(&self, subject: &str, error: impl FnOnce() -> Error) {
         let (subjects, waiting) = &mut *self.0.borrow_mut();

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 
 use idb::{Database, KeyRange, ObjectStore, Query, TransactionMode};
-use js_sys::{Object, Promise};
+use js_sys::{Array, Object, Promise};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{IdbDatabase, IdbRequest, IdbTransaction};
@@ -88,6 +88,9 @@ fn under(prefix: &str) -> Result<Query, idb::Error> {
 struct Open {
     raw: IdbTransaction,
     store: ObjectStore,
+    /// Resolves at its end, whichever that is, or when its connection is lost: Chromium may then never end it.
+    ended: Promise,
+    on_end: js_sys::Function,
     /// What a write threw.
     failure: Cell<Option<JsValue>>,
 }
@@ -109,22 +112,29 @@ impl Open {
 
     fn of(transaction: idb::Transaction) -> Result<Self, JsValue> {
         let store = transaction.object_store(STORE).map_err(thrown)?;
-        Ok(Self { raw: transaction.into(), store, failure: Cell::new(None) })
+        let raw: IdbTransaction = transaction.into();
+        let mut on_end = JsValue::UNDEFINED.unchecked_into();
+        let ended = Promise::new(&mut |resolve, _| on_end = resolve);
+        raw.set_onabort(Some(&on_end));
+        raw.set_oncomplete(Some(&on_end));
+        raw.db().add_event_listener_with_callback("close", &on_end)?;
+        Ok(Self { raw, store, ended, on_end, failure: Cell::new(None) })
     }
 
     /// Waits for `request` or, with none, for the end of the transaction.
     async fn wait(&self, request: Option<&IdbRequest>) -> Result<(), JsValue> {
-        let promise = Promise::new(&mut |resolve, reject| {
-            self.raw.set_onabort(Some(&reject));
-            match request {
-                Some(request) => request.set_onsuccess(Some(&resolve)),
-                None => self.raw.set_oncomplete(Some(&resolve)),
-            }
+        let answered = Promise::new(&mut |resolve, _| {
+            request.inspect(|request| request.set_onsuccess(Some(&resolve)));
         });
-        match JsFuture::from(promise).await {
-            Ok(_) => Ok(()),
-            Err(_) => Err(self.raw.error().map(Into::into).or(self.failure.take()).unwrap_or_default()),
+        let event = JsFuture::from(Promise::race(&Array::of2(&self.ended, &answered))).await?;
+        if matches!(
+            js_sys::Reflect::get(&event, &"type".into())?.as_string().as_deref(),
+            Some("success" | "complete")
+        ) {
+            return Ok(());
         }
+        _ = self.raw.abort();
+        Err(self.raw.error().map(Into::into).or(self.failure.take()).unwrap_or_default())
     }
 
     async fn all(
@@ -155,6 +165,12 @@ impl Open {
             self.failure.set(self.failure.take().or(Some(thrown(error))));
             _ = self.raw.abort();
         }
+    }
+}
+
+impl Drop for Open {
+    fn drop(&mut self) {
+        _ = self.raw.db().remove_event_listener_with_callback("close", &self.on_end);
     }
 }
 
@@ -204,9 +220,9 @@ pub async fn read(database: &JsValue, keys: &[String]) -> Result<Vec<Option<Reco
 }
 
 /// Runs `commit` in one transaction of the `IDBDatabase`.
-pub async fn write(database: &JsValue, commit: &Commit<Js>) -> Result<Committed, JsValue> {
+pub async fn write(database: &JsValue, commit: &Commit<Js>, term: f64) -> Result<Committed, JsValue> {
     let open = Open::writing(database, commit.erase.is_some())?;
-    let outcome = commit.run(&open).await;
+    let outcome = commit.run(&open, term).await;
     open.finish(outcome.is_ok()).await.and(outcome)
 }
 

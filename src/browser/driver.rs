@@ -106,6 +106,7 @@ impl Driver {
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Cleared => host.cleared(),
+            Effect::Superseded => host.superseded(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error, is_shown) => host.report(host.error(Some(&error)), is_shown),
             Effect::Event(event) => host.event(to_js(&event)),
@@ -180,21 +181,27 @@ impl Driver {
     }
 
     async fn attempt(&self, work: &Storage, database: &mut JsValue) -> Result<(), JsValue> {
-        *database = match self.host.database(database).dyn_into::<js_sys::Promise>() {
-            Ok(opening) => JsFuture::from(opening).await?,
-            Err(open) => open,
-        };
+        *database = resolved(self.host.database(database)).await?;
         match work {
             Storage::Read(number, keys) => {
                 let records = disk::read(database, keys).await?;
                 self.answer(|engine| engine.handle_read(*number, Ok(records)));
             }
             Storage::Commit(commit) => {
-                let outcome = disk::write(database, commit).await?;
+                let term = resolved(self.host.term()).await?.as_f64().unwrap_or(0.0);
+                let outcome = disk::write(database, commit, term).await?;
                 self.answer(|engine| engine.handle_commit(Ok(outcome)));
             }
         }
         Ok(())
+    }
+}
+
+/// `value` or, if it is a promise, what that resolves to.
+async fn resolved(value: JsValue) -> Result<JsValue, JsValue> {
+    match value.dyn_into::<js_sys::Promise>() {
+        Ok(promise) => JsFuture::from(promise).await,
+        Err(value) => Ok(value),
     }
 }
 

@@ -57,6 +57,11 @@ extern "C" {
     pub(super) fn note_missed(this: &Host, missed: JsValue);
     #[wasm_bindgen(method)]
     pub(super) fn cleared(this: &Host);
+    /// The number of the tab's term, or a promise of it.
+    #[wasm_bindgen(method)]
+    pub(super) fn term(this: &Host) -> JsValue;
+    #[wasm_bindgen(method)]
+    pub(super) fn superseded(this: &Host);
     #[wasm_bindgen(method)]
     pub(super) fn done(this: &Host, job: u32, error: JsValue);
     #[wasm_bindgen(method)]

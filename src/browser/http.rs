@@ -21,7 +21,12 @@ pub fn request(
     let refuse = || Error::config(&["no request can be made of ", &http.method, " ", url]);
     let mut builder = RequestBuilder::new(url)
         .method(http.method.parse().map_err(|_| refuse())?)
-        .cache(RequestCache::NoCache)
+        // Only a GET is ever cached. On any other, this would make Chromium repeat the preflight.
+        .cache(if http.method.eq_ignore_ascii_case("GET") {
+            RequestCache::NoCache
+        } else {
+            RequestCache::Default
+        })
         .credentials(credentials.unwrap_or(RequestCredentials::Omit))
         .abort_signal(signal);
     if http.body.is_some() {

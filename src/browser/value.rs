@@ -90,6 +90,14 @@ impl Json for Js {
         (0..array.length()).map(|index| Self(array.get(index))).collect::<Vec<_>>()
     }
 
+    fn count(&self) -> usize {
+        match self.kind() {
+            Kind::Array => self.0.unchecked_ref::<Array>().length() as usize,
+            Kind::Object => Object::keys(self.0.unchecked_ref::<Object>()).length() as usize,
+            _ => 0,
+        }
+    }
+
     fn text(&self) -> Option<String> {
         self.0.as_string()
     }

@@ -120,6 +120,7 @@ pub(crate) struct Catalog<J> {
     collections: Vec<Collection<J>>,
     lists: Vec<List<J>>,
     by_name: Map<String, CollectionId>,
+    embedded: Vec<CollectionId>,
     warnings: Warnings,
 }
 
@@ -156,6 +157,7 @@ impl<J: Json> Catalog<J> {
             collections: Vec::new(),
             lists: Vec::new(),
             by_name: Map::default(),
+            embedded: Vec::new(),
             warnings: Warnings::default(),
         }
     }
@@ -218,6 +220,11 @@ impl<J: Json> Catalog<J> {
             Target::new(target.reach, &self[partner].name, &target.name, version)
         };
         self[own].partners.iter().copied().map(mirrored).collect()
+    }
+
+    /// Whether the items of another collection hold records of this one.
+    pub(crate) fn is_embedded(&self, collection: CollectionId) -> bool {
+        self.embedded.contains(&collection)
     }
 
     /// The items that must be fetched again if `target` is, because it is of records that have no
@@ -307,7 +314,10 @@ impl<J: Json> Catalog<J> {
         let mut embeds = Vec::new();
         for given in options.member("embeds").iter() {
             for (path, other) in given.keys().into_iter().zip(given.values()) {
-                embeds.push((Path(path), self.collection_named(&other.text_at("name").unwrap_or_default())));
+                let other = self.collection_named(&other.text_at("name").unwrap_or_default());
+                embeds.push((Path(path), other));
+                self.embedded.retain(|known| *known != other);
+                self.embedded.push(other);
             }
         }
         let (lists, has_rules) = (self[handle].lists.clone(), self[handle].has_rules);

@@ -2,7 +2,7 @@
 
 use super::catalog::Catalog;
 use super::eviction::Eviction;
-use super::freshness::Freshness;
+use super::freshness::{Freshness, Intents};
 use super::io::Io;
 use super::options::{CacheOptions, Surroundings};
 use super::storage::Storage;
@@ -13,6 +13,7 @@ pub(crate) struct Context<J> {
     pub(crate) io: Io<J>,
     pub(crate) catalog: Catalog<J>,
     pub(crate) freshness: Freshness,
+    pub(crate) intents: Intents,
     pub(crate) storage: Storage<J>,
     pub(crate) eviction: Eviction,
 }
@@ -25,6 +26,7 @@ impl<J: Json> Context<J> {
         Self {
             io: Io::new(surroundings.seed),
             freshness: Freshness::default(),
+            intents: Intents::default(),
             storage: Storage::new(keys, settings.max_disk_bytes, surroundings),
             eviction: Eviction::new(settings.max_memory_bytes),
             catalog,

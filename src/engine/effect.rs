@@ -34,6 +34,8 @@ pub enum Effect<J> {
     Missed(Missed),
     /// Another tab has cleared the scope.
     Cleared,
+    /// The disk has found this tab's term over, and has stored none of its data.
+    Superseded,
     /// A job has ended.
     Done(Job, Option<Error>),
     /// Tell `onEvent` of a failure, and whether a view shows it too.
@@ -59,6 +61,8 @@ pub enum Timer {
     Poll(ViewId),
     /// The expiry of a write's intent.
     Intent(u64),
+    /// The end of the time for which a write's start causes no request.
+    Quiet(u64),
     /// The end of `replicaLag` after a write.
     Replica(u32),
     /// The next try for a collection's items whose version lags.

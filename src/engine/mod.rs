@@ -207,7 +207,11 @@ impl<J: Json> Engine<J> {
             Timer::View(view) => self.views.wake(view),
             Timer::Ahead(view) => self.views.read_ahead(cx, view),
             Timer::Poll(view) => self.views.poll(cx, view, self.views.is_visible()),
-            Timer::Intent(write) => self.announce_doubts(self.cx.freshness.expiry_notices(write)),
+            Timer::Intent(write) => self.announce_doubts(self.cx.intents.expiry_notices(write)),
+            Timer::Quiet(write) => {
+                let targets = cx.intents.end_quiet(write);
+                self.touch_covered(&targets);
+            }
             Timer::Replica(write) => {
                 self.announce(self.writes.late_invalidations(&self.cx, write));
                 self.writes.replica_caught_up(&mut self.cx, &mut self.items, write);

@@ -173,7 +173,7 @@ pub(crate) struct ViewSpec {
     /// Whether it warms rows that a view is about to show.
     #[tsify(optional)]
     pub(crate) warms: Option<bool>,
-    /// Whether it follows the records that another view's items embed.
+    /// Whether it has the records that another view includes.
     #[tsify(optional)]
-    pub(crate) embedded: Option<bool>,
+    pub(crate) included: Option<bool>,
 }

@@ -42,5 +42,4 @@ pub use span::{Identity, MAX_SEGMENT, Segment, Span};
 pub use spans::{Arrival, Pushed, Spans};
 pub use walk::{Start, Walk};
 
-/// The most IDs that one list may hold.
-pub const MAX_IDS: usize = 2_000_000;
+pub use crate::base::MAX_IDS;

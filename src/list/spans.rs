@@ -251,7 +251,14 @@ impl Spans {
             walk.leave_dead_end();
             (is_taken, walk.owed) = (true, None);
         }
-        if let Some(number) = self.all.iter().position(has_asked) {
+        // A reply from before an invalidation says nothing of what follows rows from after it.
+        let is_overtaken = |span: &Span| {
+            let edge = [span.segments().first(), span.segments().last()][side];
+            arrival.stretch.entries.is_empty()
+                && arrival.stamp.lease < arrival.revoked_at
+                && edge.is_some_and(|edge| edge.stamp.lease >= arrival.revoked_at)
+        };
+        if let Some(number) = self.all.iter().position(|span| has_asked(span) && !is_overtaken(span)) {
             let mut span = self.all.remove(number);
             add_to(&mut span);
             let meets = |other: &Span| arrival.stretch.entries.iter().any(|entry| other.has(&entry.id));

@@ -44,6 +44,34 @@ impl Locator {
     }
 }
 
+/// An entry of `also`.
+pub struct SideLoad {
+    /// The name of the records' collection.
+    pub into: String,
+    /// Whether they have all their fields.
+    pub is_whole: bool,
+    path: Path,
+    test: Option<Test>,
+}
+
+impl SideLoad {
+    fn new<J: Json>(option: J) -> Self {
+        Self {
+            into: option.member("into").and_then(|into| into.text_at("name")).unwrap_or_default(),
+            is_whole: option.flag_at("whole") == Some(true),
+            path: Path(option.text_at("path").unwrap_or_default()),
+            test: option.member("where").map(Test::new),
+        }
+    }
+
+    /// The records that it finds in a reply's body.
+    pub fn records<J: Json>(&self, body: &J) -> Vec<J> {
+        let mut records = self.path.values(body);
+        records.retain(|record| self.test.as_ref().is_none_or(|test| test.passes(record)));
+        records
+    }
+}
+
 /// An HTTP description or a function. The TypeScript layer has checked the options' types.
 pub struct Source<J> {
     function: Option<J>,
@@ -54,8 +82,7 @@ pub struct Source<J> {
     path: Path,
     ok: Vec<Test>,
     omits_empty: bool,
-    /// For each entry of `also`: the collection's name, the path and `where`.
-    also: Vec<(String, Path, Option<Test>)>,
+    also: Vec<SideLoad>,
     first_cursor: Option<J>,
     /// For each side, the value of `{direction}`, if the page before comes as a page of the reversed list.
     reversed: Option<[String; 2]>,
@@ -107,18 +134,7 @@ impl<J: Json> Source<J> {
                     .collect()
             }),
             omits_empty: options.flag_at("omitsEmpty") == Some(true),
-            also: options
-                .values_at("also")
-                .into_iter()
-                .map(|also| {
-                    let name = also.member("into").and_then(|into| into.text_at("name"));
-                    (
-                        name.unwrap_or_default(),
-                        Path(also.text_at("path").unwrap_or_default()),
-                        also.member("where").map(Test::new),
-                    )
-                })
-                .collect(),
+            also: options.values_at("also").into_iter().map(SideLoad::new).collect(),
             first_cursor: options.member("firstCursor"),
             reversed: options
                 .member("reversed")
@@ -164,13 +180,9 @@ impl<J: Json> Source<J> {
         source
     }
 
-    /// The records that `also` finds in a reply's body, with the name of their collection.
-    pub fn side_loaded<'a>(&'a self, body: &'a J) -> impl Iterator<Item = (&'a str, Vec<J>)> {
-        self.also.iter().map(move |(name, path, test)| {
-            let mut records = path.values(body);
-            records.retain(|record| test.as_ref().is_none_or(|test| test.passes(record)));
-            (name.as_str(), records)
-        })
+    /// The entries of `also`.
+    pub fn side_loads(&self) -> &[SideLoad] {
+        &self.also
     }
 
     fn uses(&self, placeholder: &str) -> bool {

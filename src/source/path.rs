@@ -1,7 +1,7 @@
 //! Dotted paths into JSON.
 
 use crate::base::fields::{after, before, split};
-use crate::json::{Json, Kind};
+use crate::json::{Json, Kind, array_text, object_text};
 
 /// A path such as `meta.pagination.total`. The empty one is the root, and `-1` is an array's
 /// last element. A key may itself hold dots, as `@odata.nextLink` does.
@@ -46,6 +46,42 @@ impl Path {
                 root.get(key).map_or_else(Vec::new, |member| Self::new(rest).values(&member))
             }
             _ => Vec::new(),
+        }
+    }
+
+    /// The JSON text of `root`, with each object that [`Path::values`] finds changed. One for which
+    /// `change` gives `None` leaves its array, and elsewhere stays as it is.
+    pub fn replace<J: Json>(&self, root: &J, change: &dyn Fn(&J) -> Option<J>) -> String {
+        let rest_after = |key: &str| {
+            let rest = self.0.strip_prefix(key)?;
+            rest.strip_prefix('.').or(rest.is_empty().then_some("")).map(Self::new)
+        };
+        let member = |key: &str, value: &J| {
+            rest_after(key).map_or_else(|| value.json(), |rest| rest.replace(value, change))
+        };
+        match root.kind() {
+            Kind::Object if self.0.is_empty() => change(root).as_ref().unwrap_or(root).json(),
+            Kind::Object => {
+                object_text::<J>(root.keys().into_iter().zip(root.values()).map(|(key, value)| {
+                    let json = member(&key, &value);
+                    (key, json)
+                }))
+            }
+            Kind::Array => {
+                let (last, has_index) =
+                    (root.count().saturating_sub(1), !self.0.is_empty() && self.find(root).is_some());
+                array_text(root.values().iter().enumerate().filter_map(
+                    |(index, element)| match element.kind() {
+                        _ if has_index && index == last && self.0.starts_with('-') => {
+                            Some(member("-1", element))
+                        }
+                        _ if has_index => Some(member(&index.to_string(), element)),
+                        Kind::Object if self.0.is_empty() => change(element).map(|element| element.json()),
+                        _ => Some(self.replace(element, change)),
+                    },
+                ))
+            }
+            _ => root.json(),
         }
     }
 

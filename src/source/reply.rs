@@ -4,7 +4,7 @@ use super::meta::entry_meta;
 use super::path::Path;
 use super::{Key, Source, advice};
 use crate::base::fields::span;
-use crate::base::{Code, Entry, Error, Millis, Set, Version, Warnings, time};
+use crate::base::{Code, Entry, Error, MAX_IDS, Millis, Set, Version, Warnings, time};
 use crate::json::{Json, Kind, MAX_SAFE};
 
 const MAX_ID_BYTES: usize = 2048;
@@ -281,6 +281,9 @@ impl<J: Json> Source<J> {
     /// The rows of an array, or of a map by ID with their keys. A map's extra members, such as a
     /// list of its keys, are passed over, but one of nothing else is an error in disguise.
     pub(super) fn rows(rows: &J, reply: &Reply<J>) -> Result<Vec<(Option<String>, J)>, Error> {
+        if rows.count() > MAX_IDS {
+            return Err(Error::limit(&["the reply has more than 2,000,000 IDs"]));
+        }
         let (keys, values) =
             (if rows.kind() == Kind::Object { rows.keys() } else { Vec::new() }, rows.values());
         let mut found = Vec::new();

@@ -2,6 +2,7 @@
 //! meet the invalidations of other tabs that it has not heard of yet.
 
 use super::budget::{USAGE, Usage};
+use super::terms::{self, TERMS};
 use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, RecentView, Record, Target};
 use crate::base::{Map, Version};
 use crate::json::Json;
@@ -89,6 +90,8 @@ pub struct Committed {
     pub bytes: u64,
     /// How many records were evicted.
     pub evicted: u32,
+    /// Whether the tab's term was over, so that only its notices were taken.
+    pub is_superseded: bool,
 }
 
 impl<J: Json> Commit<J> {
@@ -96,10 +99,10 @@ impl<J: Json> Commit<J> {
         Keys::item(&self.keys.collection::<J>(&target.collection), &target.name)
     }
 
-    /// Does the work, inside `disk`.
-    pub async fn run<T: Transaction<J>>(&self, disk: &T) -> Result<Committed, T::Error> {
+    /// Does the work, inside `disk`, for a tab that has fetched in `term`.
+    pub async fn run<T: Transaction<J>>(&self, disk: &T, term: f64) -> Result<Committed, T::Error> {
         let targets: Vec<&Target> = self.notices.iter().filter_map(Notice::target).collect::<Vec<_>>();
-        let mut keys = vec![self.keys.scope.clone(), USAGE.into()];
+        let mut keys = vec![self.keys.scope.clone(), USAGE.into(), TERMS.into()];
         let mut places = Map::default();
         let mut place_of = |key: String| {
             *places.entry(key).or_insert_with_key(|key| {
@@ -125,6 +128,7 @@ impl<J: Json> Commit<J> {
             puts.push((place_of(put.key.clone()), put));
         }
         let mut records = disk.get(&keys).await?;
+        let is_superseded = !terms::is_running(records[2].as_ref(), term);
         let mut usage = match Usage::read(records[1].as_ref()) {
             Some(usage) => usage,
             None => Usage::recount(disk).await?,
@@ -150,7 +154,9 @@ impl<J: Json> Commit<J> {
             };
         }
         if !self.notices.is_empty() || ledger != before {
-            ledger.apply(&self.notices);
+            let kept = self.notices.iter().filter(|_| is_superseded).filter_map(Notice::without_data);
+            let kept: Vec<Notice> = kept.collect();
+            ledger.apply(if is_superseded { &kept } else { &self.notices });
             disk.put(&ledger.write(&self.keys.scope));
         }
         for target in targets.iter().filter(|target| target.reach == Reach::Dropped) {
@@ -178,7 +184,7 @@ impl<J: Json> Commit<J> {
             }
         }
         // Another tab's `clear()` fences everything that this one held before it.
-        let fenced = before.epoch != self.known.epoch && before.epoch != 0;
+        let fenced = is_superseded || (before.epoch != self.known.epoch && before.epoch != 0);
         for (place, put) in puts.into_iter().filter(|_| !fenced) {
             let old = records[place].as_ref();
             if let Some(head) = self.admit(put, old, &before, &ledger) {
@@ -205,7 +211,7 @@ impl<J: Json> Commit<J> {
         }
         let evicted = usage.enforce(disk, self.budget, &self.hits).await?;
         disk.put(&usage.write());
-        Ok(Committed { before, after: ledger, bytes: usage.bytes(), evicted })
+        Ok(Committed { before, after: ledger, bytes: usage.bytes(), evicted, is_superseded })
     }
 
     /// Marks a stored item as stale, unless it has the version that `target` announces.

@@ -7,6 +7,7 @@ pub mod lists;
 mod notice;
 mod recent;
 mod record;
+mod terms;
 
 pub use budget::{Hits, USAGE, make_room};
 pub use commit::{Commit, Committed, Put, Transaction};
@@ -14,3 +15,4 @@ pub use ledger::Ledger;
 pub use notice::{Intent, Message, Notice, Origin, Owner, Reach, Target};
 pub use recent::{MAX_RECENT, MAX_RECENT_ROWS, RecentView};
 pub use record::{Head, Keys, Presence, Record};
+pub use terms::TERMS;

@@ -158,6 +158,15 @@ impl Notice {
         }
     }
 
+    /// What is left of it for tabs that may be another user's: only that something is stale.
+    pub fn without_data(&self) -> Option<Self> {
+        match self {
+            Self::Push(target, _) => Some(Self::Stale(target.clone())),
+            Self::Position(..) | Self::Stored(_) => None,
+            _ => Some(self.clone()),
+        }
+    }
+
     /// The same notice about each of the targets that `others` gives for its own.
     pub fn retargeted(&self, others: impl Fn(&Target) -> Vec<Target>) -> Vec<Self> {
         match self {

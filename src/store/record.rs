@@ -87,6 +87,8 @@ pub struct Head {
     pub announced: Option<Version>,
     /// For an item that is a row of a page: a hash of its list's name.
     pub list: Option<u64>,
+    /// For a record that other items embed: the time and the JSON of each of its layers.
+    pub layers: Vec<(Millis, String)>,
 }
 
 impl Head {
@@ -96,8 +98,13 @@ impl Head {
         out.number(self.bytes.into()).number(self.seq).number(self.stale.into()).number(self.at as u64);
         out.number(self.presence as u64)
             .text(Version::stored(&self.version))
-            .text(Version::stored(&self.announced))
-            .last(self.list.map(|list| list.to_string()).as_deref());
+            .text(Version::stored(&self.announced));
+        if self.list.is_some() || !self.layers.is_empty() {
+            out.maybe(self.list);
+        }
+        for (at, fields) in &self.layers {
+            out.number(*at as u64).text(fields);
+        }
         out.0
     }
 
@@ -114,6 +121,7 @@ impl Head {
             version: Version::restore(&from.text()?),
             announced: Version::restore(&from.text()?),
             list: from.number(),
+            layers: std::iter::from_fn(|| Some((from.number()? as f64, from.text()?))).collect(),
         })
     }
 }

@@ -12,18 +12,19 @@ Object.assign(window, { kit, app });
 
 if (down && performance.getEntriesByType('navigation')[0].type === 'reload') {
   backend.intercept = () => Promise.reject(new TypeError('down'));
-  let transactions = 0;
+  const transactions = new Set();
   kit.patch(
-    IDBDatabase.prototype,
-    'transaction',
-    (transaction) =>
-      function (...args) {
-        transactions++;
-        return transaction.apply(this, args);
+    IDBObjectStore.prototype,
+    'get',
+    (get) =>
+      function (key) {
+        // That of the opening of the scope runs beside the page's.
+        if (key !== 'terms') transactions.add(this.transaction);
+        return get.call(this, key);
       },
   );
   const isFull = ({ status }) => status === 'complete';
   window.firstPage = kit
     .until(app.list.page(kit.NEW, { size: 3 }), isFull)
-    .then((snapshot) => ({ states: kit.states(snapshot), transactions }));
+    .then((snapshot) => ({ states: kit.states(snapshot), transactions: transactions.size }));
 }

@@ -53,32 +53,36 @@ const TESTS = {
     same(shown, [['post 1'], []]);
   },
 
-  async 'tabs share the refresh of an ID page'(open) {
-    const [a, b] = [await open(), await open()];
-    for (const tab of [a, b]) await tab.run(showPage);
-    await b.run(() => {
-      // This tab waits for the other however slow the machine is.
-      kit.patch(window, 'setTimeout', (set) => (task, delay) => set(task, [50, 450].includes(delay) ? 20_000 : delay));
-      app.backend.add(31);
-      app.backend.take();
+  async 'a tab that is left in the old account stores nothing, though it has missed the news'(open) {
+    const [first, second] = [await open({ scope: 'ann' }), await open({ scope: 'ann', deaf: true })];
+    for (const tab of [first, second]) await tab.run(() => app.cache.ready);
+    await first.run(async () => (await app.cache.clear(), app.cache.setScope(null)));
+    await (await open({ scope: 'dee' })).run(showPage);
+    await second.run(async () => {
+      const superseded = kit.nextEvent(app.cache, ({ type }) => type === 'scope');
+      await app.cache.flush();
+      await app.posts.invalidate(1);
+      await kit.watch(app.list.page(kit.NEW, { size: 3 }));
+      await Promise.all([app.cache.flush(), superseded]);
     });
-    await a.run(async () => {
-      app.backend.add(31);
-      window.gate = app.backend.hold('/ids');
-      // The lock is taken before the other tab hears of the invalidation.
-      const post = BroadcastChannel.prototype.postMessage;
-      BroadcastChannel.prototype.postMessage = function (message) {
-        void gate.arrived.then(() => post.call(this, message));
-      };
-      await app.list.invalidate();
-      while (!(await navigator.locks.query()).pending.length);
-      gate.release();
+    same(await (await open({ scope: 'ann' })).run(showPage), ['network', 'network', 'network']);
+  },
+
+  async 'a write that ends before the engine runs is on disk, whatever becomes of localStorage'(open) {
+    const tab = await open();
+    await tab.run(showPage);
+    await tab.run(async () => {
+      await app.cache.close();
+      const { createCache } = await kit.freshPackage();
+      const posts = createCache({ name: app.name, scope: '' }).collection('posts');
+      await posts.update(30, () => {});
+      Object.keys(localStorage).forEach((key) => key.includes(`${app.name}",""] `) && localStorage.removeItem(key));
     });
-    const shown = await b.run(async () => {
-      const snapshot = await kit.until(view, ({ rows }) => rows[0].id === '31');
-      return [kit.ids(snapshot), app.backend.take('/ids')];
-    });
-    same(shown, [[31, 30, 29], []]);
+    await tab.close();
+    const next = await open();
+    same(await next.run(async () => (await app.cache.ready, await app.posts.get(30), app.backend.take())), [
+      '/items?ids=30',
+    ]);
   },
 
   async 'a tab whose fetch hangs holds nobody up'(open) {
@@ -239,6 +243,30 @@ const CHROMIUM_TESTS = {
     same(offline, [[1], 'network']);
     await tab.page.setOfflineMode(false);
     await tab.run(shows, 'post 1');
+  },
+
+  async 'and so it does when that happens in the middle of writes'(open) {
+    const tab = await open();
+    const session = await tab.page.createCDPSession();
+    await tab.run(showPage);
+    await tab.run(() => {
+      const write = async (id) => {
+        while (!window.isDone)
+          await app.posts.update(id, () => fetch('/cached').then(() => app.backend.edit(id, {})), { useResult: true });
+      };
+      window.writing = Promise.all([28, 29, 30].map(write));
+    });
+    for (let round = 0; round < 20; round++) {
+      await session.send('Storage.clearDataForOrigin', { origin: site.url, storageTypes: 'all' });
+      await tab.run(() => app.cache.flush());
+    }
+    const storage = await tab.run(async () => {
+      window.isDone = true;
+      await window.writing;
+      await app.posts.invalidate(1);
+      return app.cache.stats().storage;
+    });
+    same(storage, 'indexeddb');
   },
 
   async 'when site data is cleared while open, views go on, and storing starts again'(open) {

@@ -8,7 +8,9 @@
 mod both_ways;
 mod bursts;
 mod cases;
+mod causes;
 mod lists;
+mod logins;
 mod outages;
 mod parsers;
 mod races;

@@ -39,7 +39,7 @@ test('the entry has no engine, and does not grow unnoticed', () => {
     ['engine', 'head-start'],
   );
   assert.doesNotMatch(outputFiles[0].text, /WebAssembly/);
-  assert.ok(entry <= 18_000, `the entry is ${entry} bytes`);
+  assert.ok(entry <= 19_000, `the entry is ${entry} bytes`);
 });
 
 test('the import that bundlers must leave alone says so', () => {

@@ -113,7 +113,7 @@ export class Client {
       if (found && !isStored[index] && (entries[index]!.version ?? found.version) === found.version)
         cells[index] = [`${found.id}`, JSON.stringify(found.item)];
     };
-    entries.forEach((entry, index) => take(index, isWhole ? entry : this.#held(collection, entry.id)));
+    entries.forEach((entry, index) => take(index, isWhole ? entry : this.#held(spec, entry.id)));
     if (!isWhole) {
       showCells();
       const lacking = [...cells.keys()].filter((index) => typeof cells[index] === 'string');
@@ -158,19 +158,20 @@ export class Client {
   }
 
   #keepSideLoaded(outcome: Outcome, source: unknown): void {
-    for (const { into, path, where } of (source as Described).also ?? []) {
+    for (const { into, path, where, whole } of (source as Described).also ?? []) {
       const collection = this.scope.shared.catalog.find(into.name)!;
       const records = [valueAt(bodyOf(outcome, {}), path) ?? []]
         .flat()
         .filter((record) => !where || passes(record, where));
       for (const entry of entriesOf(records, {}, collection, true))
-        this.#sideLoaded.set(keyOf(into.name, entry.id), entry);
+        this.#sideLoaded.set(keyOf(into.name, entry.id), { ...entry, isPartial: !whole });
     }
   }
 
   /** An item that has come beside a page, or in a batch. */
-  #held({ collection }: Definition, id: Id): Entry | undefined {
-    return this.#sideLoaded.get(keyOf(collection, id)) ?? this.#fetched.get(keyOf(collection, id));
+  #held({ collection, included }: Spec, id: Id): Entry | undefined {
+    const [beside, fetched] = [this.#sideLoaded, this.#fetched].map((entries) => entries.get(keyOf(collection, id)));
+    return beside && (included || !beside.isPartial) ? beside : fetched;
   }
 
   async #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {

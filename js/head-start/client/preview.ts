@@ -1,8 +1,8 @@
+import { showWrite } from '../../base/early-writes.js';
 import type { PagefillError } from '../../base/error.js';
 import type { Rows } from '../../base/rows.js';
 import type { Scope } from '../../base/scope.js';
 import type { Spec } from '../../base/spec.js';
-import { showWrite } from './writes.js';
 
 /** What has happened in a scope with no engine. */
 export interface EarlyScope extends Scope {

@@ -9,6 +9,7 @@ import { type Described, uses } from '../request.js';
 import { need } from '../understood.js';
 
 const MAX_ID_LENGTH = 500;
+const MAX_ROWS = 100_000;
 
 export interface Entry {
   id: Id;
@@ -18,6 +19,8 @@ export interface Entry {
   item?: unknown;
   /** What the list says of it, as JSON. */
   meta?: string | undefined;
+  /** Whether it came beside a page, and may lack fields. */
+  isPartial?: boolean;
 }
 
 export function passes(root: unknown, test: Test): boolean {
@@ -35,7 +38,7 @@ export function bodyOf({ response, text, bytes, body }: Outcome, { ok = [] }: De
 
 /** The entries of `rows`, each with an ID of its own. */
 export function entriesOf(rows: unknown, source: Described, { options }: Definition, areItems: boolean): Entry[] {
-  need(Array.isArray(rows));
+  need(Array.isArray(rows) && rows.length <= MAX_ROWS);
   const idField = source.idField ?? options.idField;
   const entries = rows.map((row: unknown) => {
     const item = areItems ? valueAt(row, source.unwrap ?? '') : row;

@@ -5,6 +5,7 @@ use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
+use crate::engine::freshness::Revocation;
 use crate::engine::handles::{CollectionId, ItemId};
 use crate::json::Json;
 use crate::source::Found;
@@ -24,28 +25,35 @@ impl<J: Json> Items<J> {
     }
 
     /// Makes the items that `target` covers stale. Requests under way go on, and bring stale copies.
-    pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, tick: Tick, origin: Origin) {
+    pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
         match target.reach {
-            Reach::Item | Reach::Gone | Reach::Denied => self.revoke_one(cx, target, tick, origin),
+            Reach::Item | Reach::Gone | Reach::Denied => self.revoke_one(cx, target, revocation),
             Reach::Items => {
                 let collection = cx.catalog.collection_named(&target.collection);
-                self.revoke_collection(cx, collection, target.reach, tick);
+                self.revoke_collection(cx, collection, target.reach, revocation);
             }
             Reach::All | Reach::Reset => {
                 cx.catalog
                     .collections()
-                    .for_each(|collection| self.revoke_collection(cx, collection, target.reach, tick));
+                    .for_each(|collection| self.revoke_collection(cx, collection, target.reach, revocation));
             }
             _ => {}
         }
     }
 
-    fn revoke_collection(&mut self, cx: &mut Context<J>, collection: CollectionId, reach: Reach, tick: Tick) {
-        let group = &mut self.groups[collection];
+    fn revoke_collection(
+        &mut self,
+        cx: &mut Context<J>,
+        collection: CollectionId,
+        reach: Reach,
+        revocation: Revocation,
+    ) {
+        let (group, tick) = (&mut self.groups[collection], revocation.tick);
         (group.revoked_at, group.lifted_at) = (tick, tick);
         for handle in self.of_collection(collection) {
             let item = &mut self.items[handle];
             (item.revoked_at, item.revoked_without_version_at) = (tick, tick);
+            revocation.urge(&mut item.urged_at);
             item.lift();
             if reach == Reach::Reset {
                 let was_behind = item.is_behind();
@@ -58,7 +66,8 @@ impl<J: Json> Items<J> {
         }
     }
 
-    fn revoke_one(&mut self, cx: &mut Context<J>, target: &Target, tick: Tick, origin: Origin) {
+    fn revoke_one(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
+        let Revocation { tick, origin, .. } = revocation;
         let (handle, version) = (self.named_by(cx, target), Version::restore(&target.detail));
         let item = &mut self.items[handle];
         let held = item.copy.as_ref().and_then(|copy| copy.version.clone());
@@ -69,6 +78,7 @@ impl<J: Json> Items<J> {
         }
         item.announce(&version);
         item.revoked_at = tick;
+        revocation.urge(&mut item.urged_at);
         // That a write begins changes nothing yet, so it does not spoil another's versioned result.
         if version.is_none() && origin != Origin::WriteBeginning {
             item.revoked_without_version_at = tick;
@@ -93,6 +103,7 @@ impl<J: Json> Items<J> {
     pub(crate) fn touch_covered(&mut self, cx: &mut Context<J>, target: &Target) {
         let collection = cx.catalog.collection_named(&target.collection);
         let covered: Vec<ItemId> = match target.reach {
+            Reach::All => self.items.handles(),
             Reach::Items => self.of_collection(collection),
             _ => Vec::from_iter(self.find(collection, &target.name).filter(|_| target.is_item())),
         };

@@ -35,6 +35,8 @@ pub(super) struct Situation {
     pub(super) is_forced: bool,
     /// Whether a write under way may be changing the item.
     pub(super) is_being_written: bool,
+    /// Whether it is stale only for a write that has just begun, and whose end will have it fetched.
+    pub(super) awaits_write: bool,
     /// Whether it is stale for a reason that waits for the view's next check.
     pub(super) is_excused: bool,
     /// Whether a request has failed for good since the view last checked.
@@ -57,8 +59,15 @@ pub(crate) enum Step {
     FetchPage,
 }
 
+impl Step {
+    /// Whether the row waits for nothing.
+    pub(super) fn is_idle(self) -> bool {
+        matches!(self, Self::Nothing | Self::RefreshAfter(_))
+    }
+}
+
 pub(super) fn decide(situation: &Situation) -> Step {
-    let Situation { mode, verdict, supply, is_being_written, refresh_wait, .. } = *situation;
+    let Situation { mode, verdict, supply, refresh_wait, .. } = *situation;
     if mode == Mode::Peek || situation.has_failed {
         return Step::Nothing;
     }
@@ -72,9 +81,9 @@ pub(super) fn decide(situation: &Situation) -> Step {
         _ if mode == Mode::Ahead => return Step::Nothing,
         _ if situation.is_forced => {}
         _ if situation.is_excused => return Step::Nothing,
-        // What is fetched during a write is stale on arrival, so only a read bothers.
-        Some(Verdict::Revoked) if !is_being_written || mode == Mode::Read => {}
-        Some(Verdict::Old) if !is_being_written && supply == Supply::Items => match mode {
+        _ if situation.awaits_write && mode != Mode::Read => return Step::Nothing,
+        Some(Verdict::Revoked) => {}
+        Some(Verdict::Old) if supply == Supply::Items => match mode {
             _ if refresh_wait == 0.0 => {}
             Mode::Watch => return Step::RefreshAfter(refresh_wait),
             _ => return Step::Nothing,
@@ -104,6 +113,7 @@ mod tests {
             disk: Disk::Exhausted,
             is_forced: false,
             is_being_written: false,
+            awaits_write: false,
             is_excused: false,
             has_failed: false,
             is_order_coming: false,
@@ -132,11 +142,12 @@ mod tests {
                 Nothing,
             ),
             ("old, with its version listed", Situation { supply: listed, ..old }, Nothing),
-            ("old, during a write", Situation { is_being_written: true, ..old }, Nothing),
+            ("old, as a write begins", Situation { awaits_write: true, ..old }, Nothing),
             ("revoked, just fetched", Situation { refresh_wait: 9.0, ..revoked }, Fetch),
             ("revoked, but excused", Situation { is_excused: true, ..revoked }, Nothing),
-            ("revoked, during a write", Situation { is_being_written: true, ..revoked }, Nothing),
-            ("the same in a read", Situation { is_being_written: true, mode: Mode::Read, ..revoked }, Fetch),
+            ("revoked, during a write", Situation { is_being_written: true, ..revoked }, Fetch),
+            ("revoked, as a write begins", Situation { awaits_write: true, ..revoked }, Nothing),
+            ("the same in a read", Situation { awaits_write: true, mode: Mode::Read, ..revoked }, Fetch),
             ("hidden", Situation { is_order_coming: true, ..hidden }, Fetch),
             (
                 "hidden, to be confirmed",

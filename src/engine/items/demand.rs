@@ -3,25 +3,26 @@
 use std::rc::Rc;
 
 use super::decide::{Disk, Situation, Step, Supply, decide};
-use super::{Item, Items, Mode, Phase, is_temporary};
+use super::{Fullness, Item, Items, Mode, Phase, is_temporary};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Millis, Tick, Version};
+use crate::base::{Check, Error, Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::effect::{RowState, Served, Writing};
-use crate::engine::freshness::{Evidence, Verdict, judge};
+use crate::engine::freshness::{Evidence, Verdict, awaits_write, judge};
 use crate::engine::handles::{ItemId, Job};
 use crate::json::Json;
 use crate::store::Presence;
 
 /// What a view knows of one row.
+#[derive(Clone, Copy)]
 pub(crate) struct RowFacts<'a> {
     pub(crate) mode: Mode,
     pub(crate) check: Check,
     /// The item's `revoked_at` when the row began. A read does not chase later invalidations.
     pub(crate) began_revoked_at: Tick,
     pub(crate) is_shown: bool,
-    /// Whether an embedded copy is all that it needs.
-    pub(crate) takes_embedded: bool,
+    /// The least full copy that will do.
+    pub(crate) takes: Fullness,
     /// The version in the ID page.
     pub(crate) version: &'a Option<Version>,
     /// When the ID page was fetched, unless it has been invalidated since.
@@ -44,6 +45,8 @@ pub(crate) struct Showing<J> {
     pub(crate) draft: Job,
     /// Whether it is deleted, or being deleted, so that its list is shorter than the backend has said.
     pub(crate) is_gone: bool,
+    /// The records in it that are to be fetched.
+    pub(crate) records: Vec<ItemId>,
 }
 
 impl<J> Default for Showing<J> {
@@ -57,6 +60,7 @@ impl<J> Default for Showing<J> {
             writing: None,
             draft: 0,
             is_gone: false,
+            records: Vec::new(),
         }
     }
 }
@@ -82,8 +86,12 @@ impl<J: Json> Items<J> {
             return (showing, Step::Nothing);
         }
         let has_new_version = row.mode != Mode::Peek && self.hear_of_versions(cx, handle, row.version);
+        let is_holder = !cx.catalog[self.items[handle].collection].embeds.is_empty();
+        if is_holder {
+            self.follow_losses(cx, handle);
+        }
         let (situation, error) = self.situation(cx, handle, row);
-        let step = decide(&situation);
+        let mut step = decide(&situation);
         let item = &self.items[handle];
         let mut showing = item.showing(&situation, step, error);
         if row.mode != Mode::Read {
@@ -98,8 +106,41 @@ impl<J: Json> Items<J> {
         if step == Step::ReadDisk {
             self.read(cx, handle);
         }
-        let is_idle = matches!(step, Step::Nothing | Step::RefreshAfter(_));
-        (showing, if is_idle && is_comparing { Step::AwaitDisk } else { step })
+        if is_comparing && step.is_idle() {
+            step = Step::AwaitDisk;
+        }
+        if is_holder {
+            step = self.show_records(cx, handle, row, &mut showing, step);
+        }
+        (showing, step)
+    }
+
+    /// Looks at a record for the row of a holder with the stamp `since`. Only an invalidation that the holder
+    /// may predate has it fetched, never its age. Gives the step, whether that row is stale, and any error.
+    pub(super) fn demand_record(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: ItemId,
+        since: Stamp,
+        row: &RowFacts,
+    ) -> (Step, bool, Option<Error>) {
+        let (item, check) = (&self.items[handle], Check { at: 0.0, force: 0, ..row.check });
+        let is_doubted = item.is_behind() || (item.is_revoked() && since.answered() < item.revoked_at);
+        let (began_revoked_at, takes) = (item.revoked_at, Fullness::Embedded);
+        let is_unread = item.read_at < item.revoked_at && (item.copy.is_none() || item.is_revoked());
+        let facts = RowFacts { check, began_revoked_at, takes, is_shown: true, version: &None, ..*row };
+        let (situation, error) = self.situation(cx, handle, &facts);
+        let is_doubted = is_doubted && situation.supply == Supply::Items;
+        let step = match situation.disk {
+            _ if is_doubted => decide(&situation),
+            Disk::Unread if is_unread && row.mode != Mode::Peek => Step::ReadDisk,
+            Disk::Reading => Step::AwaitDisk,
+            _ => Step::Nothing,
+        };
+        if step == Step::ReadDisk {
+            self.read(cx, handle);
+        }
+        (step, is_doubted || situation.is_being_written, error.filter(|_| is_doubted))
     }
 
     /// Takes in the version that is `listed`, and those of the item's partners. Gives whether one is news.
@@ -119,7 +160,8 @@ impl<J: Json> Items<J> {
 
     /// The situation, and the error of the request that has failed, if one has.
     fn situation(&mut self, cx: &Context<J>, handle: ItemId, row: &RowFacts) -> (Situation, Option<Error>) {
-        let is_being_written = cx.freshness.is_being_written::<J>(self.owner(cx, handle));
+        let is_being_written = cx.intents.is_being_written::<J>(self.owner(cx, handle));
+        let quiet_since = cx.intents.quiet_since::<J>(self.owner(cx, handle));
         let can_read = self.can_read(cx, handle);
         let item = &mut self.items[handle];
         let (collection, check) = (&cx.catalog[item.collection], row.check);
@@ -152,9 +194,14 @@ impl<J: Json> Items<J> {
             },
             is_forced,
             is_being_written,
+            awaits_write: item
+                .copy
+                .as_ref()
+                .is_some_and(|copy| awaits_write(quiet_since, copy.stamp, item.urged_at, &check))
+                && !item.is_behind(),
             is_excused: row.mode == Mode::Watch && (is_chasing || cx.freshness.excuses(revoked_at, &check)),
             has_failed: failure.is_some(),
-            is_order_coming: row.is_order_coming,
+            is_order_coming: row.is_order_coming && !item.copy.as_ref().is_some_and(|copy| copy.is_refused),
             refresh_wait: (item.fetch.answered_at())
                 .map_or(0.0, |last| remaining(collection.policy.min_refresh, last, cx.io.now())),
         };
@@ -181,7 +228,10 @@ impl<J: Json> Item<J> {
             row.version.is_some() && trust.is_finite() && copy.stamp.is_older(trust, &check, now);
         let is_listed =
             !has_lost_trust && copy.body.is_some() && row.version.is_some() && *row.version <= copy.version;
-        if let Some(at) = row.listed_at.filter(|_| is_listed && trust.is_infinite()) {
+        // A holder's time says how old the records in it are, which its version does not.
+        if let Some(at) =
+            row.listed_at.filter(|_| is_listed && trust.is_infinite() && collection.embeds.is_empty())
+        {
             copy.stamp.at = if copy.stamp.at > now { at } else { copy.stamp.at.max(at) };
         }
 
@@ -197,7 +247,7 @@ impl<J: Json> Item<J> {
             max_age: collection.policy.max_age,
             revoked_at,
             is_behind: is_behind
-                || (copy.is_embedded() && collection.source.is_some() && !row.takes_embedded)
+                || (copy.fullness() > row.takes && collection.source.is_some())
                 || (row.mode == Mode::Read && is_being_written && copy.stamp.arrived < check.tick),
             is_confirmed: is_listed && !row.is_order_stale,
             is_shown: row.is_shown,

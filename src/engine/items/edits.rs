@@ -28,13 +28,22 @@ pub(super) struct Edits<J> {
     /// How many of them belong to writes under way.
     saving: usize,
     base: Option<Body<J>>,
+    /// What they make of that, where the host has said.
+    pub(super) result: Option<J>,
     /// When the first began.
     since: Tick,
 }
 
 impl<J> Default for Edits<J> {
     fn default() -> Self {
-        Self { edits: Vec::new(), functions: Default::default(), saving: 0, base: None, since: 0 }
+        Self {
+            edits: Vec::new(),
+            functions: Default::default(),
+            saving: 0,
+            base: None,
+            result: None,
+            since: 0,
+        }
     }
 }
 
@@ -46,6 +55,11 @@ impl<J: Json> Edits<J> {
     /// Whether one of them removes the row.
     pub(super) fn removes(&self) -> bool {
         self.functions.0.len() < self.edits.len()
+    }
+
+    /// The item with the edits, and without.
+    pub(super) fn edited(&self) -> Option<(J, J)> {
+        self.result.clone().zip(self.base.as_ref()?.handle.item())
     }
 
     pub(super) fn is_under_way(&self) -> bool {

@@ -7,13 +7,34 @@ use super::{Item, ItemCopy, Items};
 use crate::base::{Stamp, hash};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
-use crate::engine::handles::{CollectionId, ItemId};
+use crate::engine::handles::{CollectionId, ItemId, ListId};
 use crate::json::{Json, Kind};
-use crate::source::Found;
+use crate::source::{Found, SideLoad};
 
 /// The bits of a copy's `list` that say how it came. The 32 below them tell the places apart.
 const SIDE_LOADED: u64 = 1 << 32;
 const EMBEDDED: u64 = 1 << 33;
+/// The place of a side-loaded copy that the app has called whole.
+const WHOLE: u64 = SIDE_LOADED | 1;
+/// It came with something that has `persist: false`, so it is never stored.
+const PRIVATE: u64 = 1 << 34;
+
+/// Whose source has brought a reply.
+#[derive(Clone, Copy)]
+pub(crate) enum Carrier {
+    Collection(CollectionId),
+    List(ListId),
+}
+
+/// The kinds of copy that will do for a view. Each takes in those before it.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(crate) enum Fullness {
+    Whole,
+    /// It came beside the rows of a reply, perhaps with only some fields. That will do for `include`.
+    SideLoaded,
+    /// It was inside another item.
+    Embedded,
+}
 
 /// Whether the two differ in something that both have.
 fn contradict<J: Json>(a: &J, b: &J) -> bool {
@@ -32,19 +53,26 @@ impl<J: Json> ItemCopy<J> {
         self.list.is_some_and(|list| list >= SIDE_LOADED)
     }
 
-    /// Whether it was inside another item, and so may well lack fields.
-    pub(super) fn is_embedded(&self) -> bool {
-        self.list.is_some_and(|list| list >= EMBEDDED)
+    pub(super) fn fullness(&self) -> Fullness {
+        match self.list.unwrap_or(0) & !PRIVATE {
+            ..SIDE_LOADED | WHOLE => Fullness::Whole,
+            SIDE_LOADED..EMBEDDED => Fullness::SideLoaded,
+            _ => Fullness::Embedded,
+        }
     }
 
-    fn value(&self) -> Option<J> {
+    pub(super) fn is_private(&self) -> bool {
+        self.list >= Some(PRIVATE)
+    }
+
+    pub(super) fn value(&self) -> Option<J> {
         J::parse(&self.body.as_ref()?.text.text()?)
     }
 }
 
 impl<J: Json> Item<J> {
-    /// Where only one of its copy and `new` is second-hand: whether `new` wins, if that decides it. The
-    /// first-hand one goes stale if the other is later, and contradicts it.
+    /// Where only one of its copy and `new` is second-hand: whether `new` wins, if that decides it. If
+    /// that one is later and contradicts the other, neither answers for the record any more.
     pub(super) fn prefer_first_hand(&mut self, cx: &Context<J>, new: &mut ItemCopy<J>) -> Option<bool> {
         let (collection, old) = (&cx.catalog[self.collection], self.copy.as_mut()?);
         let (first, second, wins) = match (old.is_second_hand(), new.is_second_hand()) {
@@ -56,12 +84,13 @@ impl<J: Json> Item<J> {
             let is_young = cx.io.now() - first.stamp.at < collection.policy.stale_time;
             return (is_young && first.stamp.lease >= self.revoked_at).then_some(wins);
         }
-        let is_later = second.stamp.at > first.stamp.at || second.stamp.lease > first.stamp.lease;
-        if is_later
+        if !first.stamp.is_newer_than(&second.stamp)
             && second.version.is_none()
             && first.value().zip(second.value()).is_some_and(|(a, b)| contradict(&a, &b))
         {
-            first.stamp.lease = 0;
+            let was = first.clone();
+            first.list = Some(EMBEDDED);
+            self.keep_as_layer(&was);
         }
         Some(wins)
     }
@@ -72,35 +101,18 @@ impl<J: Json> Items<J> {
     pub(super) fn take_embedded(
         &mut self,
         cx: &mut Context<J>,
-        owner: CollectionId,
+        holder: ItemId,
         read: impl FnOnce() -> Option<J>,
         stamp: Stamp,
     ) {
-        let embeds = cx.catalog[owner].embeds.clone();
-        let Some(item) = (!embeds.is_empty()).then(read).flatten() else { return };
-        for (path, collection) in embeds.iter() {
-            let place = hash(&[&*cx.catalog[owner].name, &path.0].concat()) >> 32;
-            self.take_second_hand(cx, *collection, &path.values(&item), EMBEDDED | place, stamp);
-        }
-    }
-
-    /// Another tab may have fetched the item anew, and so stored the records in it that are stale here.
-    pub(super) fn reread_embedded(&mut self, cx: &mut Context<J>, owner: ItemId) {
-        let Item { collection, copy, .. } = &self.items[owner];
-        let embeds = cx.catalog[*collection].embeds.clone();
-        let Some(value) = copy.as_ref().filter(|_| !embeds.is_empty()).and_then(ItemCopy::value) else {
-            return;
-        };
-        for (path, collection) in embeds.iter() {
-            for record in path.values(&value) {
-                let found = cx.catalog[*collection].fields.item(&record).ok();
-                let held = found.and_then(|found| self.find(*collection, &found.entry.id));
-                if let Some(handle) = held.filter(|&handle| self.items[handle].is_revoked()) {
-                    let item = &mut self.items[handle];
-                    (item.read_at, item.failure) = (0, None);
-                    self.touch(cx, handle);
-                }
-            }
+        let Item { collection: owner, copy, .. } = &self.items[holder];
+        let (owner, is_private) = (&cx.catalog[*owner], copy.as_ref().is_some_and(ItemCopy::is_private));
+        let Some(item) = (!owner.embeds.is_empty()).then(read).flatten() else { return };
+        let privacy = if owner.policy.persist && !is_private { 0 } else { PRIVATE };
+        let name = owner.name.clone();
+        for (path, collection) in owner.embeds.clone().iter() {
+            let place = hash(&[&*name, &path.0].concat()) >> 32;
+            self.take_second_hand(cx, *collection, &path.values(&item), EMBEDDED | privacy | place, stamp);
         }
     }
 
@@ -108,11 +120,19 @@ impl<J: Json> Items<J> {
     pub(crate) fn take_side_loaded(
         &mut self,
         cx: &mut Context<J>,
-        collection: CollectionId,
+        carrier: Carrier,
+        also: &SideLoad,
         records: &[J],
         stamp: Stamp,
     ) {
-        self.take_second_hand(cx, collection, records, SIDE_LOADED, stamp);
+        let (name, owner) = match carrier {
+            Carrier::Collection(own) => (&cx.catalog[own].prefix, &cx.catalog[own]),
+            Carrier::List(own) => (&cx.catalog[own].prefix, cx.catalog.collection_of(own)),
+        };
+        let place = if also.is_whole { WHOLE } else { SIDE_LOADED | (hash(name) >> 33) << 1 };
+        let privacy = if owner.policy.persist { 0 } else { PRIVATE };
+        let collection = cx.catalog.collection_named(&also.into);
+        self.take_second_hand(cx, collection, records, place | privacy, stamp);
     }
 
     fn take_second_hand(
@@ -137,13 +157,15 @@ impl<J: Json> Items<J> {
                 }
             };
             let item = self.find_or_add(cx, collection, &found.entry.id);
-            if is_stored {
-                self.compare_with_disk(cx, item);
+            // What another tab has written must not be stored over unseen.
+            if is_stored && self.items[item].read_at < self.items[item].revoked_at {
+                self.compare_any_with_disk(cx, item);
             }
             // Once it has been written, only its own source can say what has come of that.
             let is_doubted = has_source
                 && found.entry.version.is_none()
-                && self.revoked_at(item) > self.floor(cx, collection);
+                && (self.revoked_at(item) > self.floor(cx, collection)
+                    || (place >= EMBEDDED && self.items[item].is_revoked()));
             let stamp = Stamp { lease: if is_doubted { 0 } else { stamp.lease }, ..stamp };
             self.offer_found(cx, item, found, stamp, Served::Network);
         }

@@ -68,18 +68,22 @@ impl<J: Json> Items<J> {
         queues
     }
 
+    pub(crate) fn is_on_its_way(&self, item: ItemId) -> bool {
+        self.items[item].phase != Phase::Idle
+    }
+
     pub(crate) fn is_wanted(&self, item: ItemId) -> bool {
         self.items[item].fetch.is_wanted.contains(&true)
     }
 
     /// The item has left a queue. Gives whether it is still wanted, and so is now being fetched.
     pub(crate) fn claim(&mut self, cx: &mut Context<J>, handle: ItemId, priority: Priority) -> bool {
-        let item = &mut self.items[handle];
+        let (is_watched, item) = (self.is_watched(handle), &mut self.items[handle]);
         item.fetch.queued -= 1;
         cx.eviction.review(Cached::Item(handle));
         if item.phase != Phase::Queued {
             return false;
-        } else if item.fetch.is_wanted[priority as usize] && !item.watchers.is_empty() {
+        } else if item.fetch.is_wanted[priority as usize] && is_watched {
             item.phase = Phase::Fetching;
         } else if item.fetch.queued == 0 {
             item.phase = Phase::Idle;
@@ -115,9 +119,11 @@ impl<J: Json> Items<J> {
         Entry { id: item.id.clone(), numeric, ..Entry::default() }
     }
 
-    /// The lease of the last request for it that was answered or gave up.
+    /// The lease of the last request that was answered or gave up: for it, or for a record in it that is wanted.
     pub(crate) fn answered_lease(&self, item: ItemId) -> Tick {
-        self.items[item].fetch.answered_lease
+        let wanted =
+            self.items[item].records().iter().filter(|&&record| self.items[record].phase != Phase::Idle);
+        wanted.chain([&item]).map(|&own| self.items[own].fetch.answered_lease).min().unwrap_or(0)
     }
 
     fn answered(&mut self, item: ItemId, stamp: Stamp) {
@@ -134,7 +140,7 @@ impl<J: Json> Items<J> {
         found: Option<Found<J>>,
         stamp: Stamp,
     ) {
-        let earlier_lease = self.answered_lease(handle);
+        let earlier_lease = self.items[handle].fetch.answered_lease;
         self.answered(handle, stamp);
         let is_absent = found.is_none();
         let is_current =

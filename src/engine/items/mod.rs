@@ -11,6 +11,7 @@
 //! | `moves.rs` | The changes that lists with a rule follow |
 //! | `summaries.rs` | A page's row that has fewer fields than the copy |
 //! | `embeds.rs` | Records that come inside other items, or beside a reply's rows |
+//! | `overlay.rs` | What an item shows of the records inside it |
 //! | `patches.rs` | Merging some fields into a copy |
 //! | `partners.rs` | `changesWith` |
 //! | `holding.rs` | Whether a page's items are likely to be held |
@@ -25,6 +26,7 @@ mod fetching;
 mod holding;
 mod moves;
 mod offer;
+mod overlay;
 mod partners;
 mod patches;
 mod stored;
@@ -34,6 +36,7 @@ pub(crate) use super::handles::Mode;
 pub(crate) use decide::Step;
 pub(crate) use demand::{RowFacts, Showing};
 pub(crate) use drafts::{Destination, Draft, Stage, is_temporary};
+pub(crate) use embeds::{Carrier, Fullness};
 pub(crate) use moves::Move;
 pub(crate) use stored::Taken;
 
@@ -99,6 +102,8 @@ struct Item<J> {
     origin: (Served, Tick),
     /// A copy with an earlier lease is stale.
     revoked_at: Tick,
+    /// The same, leaving out those that writes make as they begin and end.
+    urged_at: Tick,
     /// The same, leaving out the invalidations that named a version.
     revoked_without_version_at: Tick,
     /// A version that is known to exist.
@@ -106,6 +111,7 @@ struct Item<J> {
     chase: partners::Chase,
     edits: edits::Edits<J>,
     inherited: Option<Box<drafts::Inherited<J>>>,
+    embedding: Option<Box<overlay::Embedding<J>>>,
 
     phase: Phase,
     fetch: fetching::Fetch,
@@ -241,11 +247,13 @@ impl<J: Json> Items<J> {
             copy: None,
             origin: (Served::Memory, 0),
             revoked_at,
+            urged_at: revoked_at,
             revoked_without_version_at: revoked_at,
             announced: None,
             chase: partners::Chase::default(),
             edits: edits::Edits::default(),
             inherited: None,
+            embedding: None,
             phase: Phase::Idle,
             fetch: fetching::Fetch::default(),
             failure: None,
@@ -308,7 +316,7 @@ impl<J: Json> Items<J> {
         if let Some(place) = item.watchers.iter().position(|(watcher, _)| *watcher == view) {
             item.watchers.swap_remove(place);
         }
-        self.has_abandoned |= item.phase == Phase::Fetching;
+        self.has_abandoned |= item.phase == Phase::Fetching || item.embedding.is_some();
         if matches!(item.phase, Phase::Queued | Phase::Fetching) {
             // The other rows may not want it.
             self.touch(cx, handle);
@@ -319,8 +327,14 @@ impl<J: Json> Items<J> {
         }
     }
 
+    /// Whether a row shows it, alone or inside another item.
     pub(crate) fn is_watched(&self, item: ItemId) -> bool {
-        !self.items[item].watchers.is_empty()
+        let has_rows = |item: ItemId| !self.items[item].watchers.is_empty();
+        has_rows(item) || self.items[item].holders().any(has_rows)
+    }
+
+    pub(crate) fn collection(&self, item: ItemId) -> CollectionId {
+        self.items[item].collection
     }
 
     /// Whether a request may have lost its last watcher, since this was last asked.
@@ -334,6 +348,9 @@ impl<J: Json> Items<J> {
         item.fetch.forget_wants();
         item.retire_edits();
         self.touched.extend(&item.watchers);
+        for holder in self.items[handle].holders() {
+            self.touched.extend(&self.items[holder].watchers);
+        }
         cx.eviction.review(Cached::Item(handle));
     }
 
@@ -349,6 +366,7 @@ impl<J: Json> Items<J> {
         let has_content = item.copy.is_some() || item.revoked_at > self.floor(cx, item.collection);
         let empty_bytes = if has_content { EMPTY_BYTES + item.id.len() } else { 0 };
         let is_in_use = !item.watchers.is_empty()
+            || item.holders().next().is_some()
             || item.phase != Phase::Idle
             || item.fetch.is_waiting()
             || item.edits.is_under_way()
@@ -361,7 +379,8 @@ impl<J: Json> Items<J> {
     }
 
     /// Frees an item. What it knew of invalidations lives on in its group.
-    pub(crate) fn forget(&mut self, handle: ItemId) {
+    pub(crate) fn forget(&mut self, cx: &mut Context<J>, handle: ItemId) {
+        self.unlink(cx, handle);
         let item = &self.items[handle];
         let group = &mut self.groups[item.collection];
         group.revoked_at = group.revoked_at.max(item.revoked_at);

@@ -162,8 +162,19 @@ impl<J: Json> Items<J> {
     }
 
     /// Takes what the item's optimistic edits make of it, now that one has begun or ended.
-    pub(crate) fn predict(&mut self, collection: CollectionId, id: &str, edited: Option<&J>) {
+    pub(crate) fn predict(
+        &mut self,
+        cx: &mut Context<J>,
+        collection: CollectionId,
+        id: &str,
+        edited: Option<&J>,
+    ) {
         let Some(handle) = self.find(collection, id) else { return };
+        self.items[handle].edits.result = edited.cloned();
+        self.touch(cx, handle);
+        if !cx.catalog[collection].has_rules {
+            return;
+        }
         let (item, entry) = (&self.items[handle], self.entry(handle));
         self.have_predictions_changed |= self.moves[collection].pending.remove(id).is_some();
         let after = edited.and_then(facts_of).filter(|_| !item.edits.removes());

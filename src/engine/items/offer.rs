@@ -1,5 +1,6 @@
 //! Which of two copies stands. Every copy comes in through here, wherever it is from.
 
+use super::overlay::Layer;
 use super::{Body, ItemCopy, Items};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
@@ -65,15 +66,20 @@ impl<J: Json> ItemCopy<J> {
         version: Option<Version>,
         stamp: Stamp,
     ) -> Option<Self> {
-        let handle = text.handle(id, bytes.is_some())?;
-        let body = Body {
+        let body = Some(Body::of(cx, id, text, bytes)?);
+        Some(Self { body, ..Self::tombstone(Presence::Present, version, stamp) })
+    }
+}
+
+impl<J: Json> Body<J> {
+    pub(super) fn of(cx: &mut Context<J>, id: &str, text: J, bytes: Option<u32>) -> Option<Self> {
+        Some(Self {
+            handle: text.handle(id, bytes.is_some())?,
             bytes: bytes.unwrap_or_else(|| text.byte_len()),
             text,
-            handle,
             revision: cx.io.next_serial(),
             facts: Default::default(),
-        };
-        Some(Self { body: Some(body), ..Self::tombstone(Presence::Present, version, stamp) })
+        })
     }
 }
 
@@ -93,9 +99,9 @@ impl<J: Json> Items<J> {
         stamp: Stamp,
         served: Served,
     ) -> bool {
-        let (collection, text) = (self.items[handle].collection, found.text.clone());
+        let text = found.text.clone();
         let is_current = self.offer_alone(cx, handle, found, stamp, served);
-        self.take_embedded(cx, collection, || J::parse(&text.text().filter(|_| is_current)?), stamp);
+        self.take_embedded(cx, handle, || J::parse(&text.text().filter(|_| is_current)?), stamp);
         is_current
     }
 
@@ -125,8 +131,13 @@ impl<J: Json> Items<J> {
         presence: Presence,
         stamp: Stamp,
     ) {
-        let item = &self.items[handle];
+        let item = &mut self.items[handle];
         let is_deletion = presence == Presence::Deleted;
+        if let Some(fields) =
+            J::parse("null").filter(|_| is_deletion && cx.catalog.is_embedded(item.collection))
+        {
+            item.add_layer(Layer { stamp, fields });
+        }
         let (was, mut version) =
             item.copy.as_ref().map(|copy| (copy.presence, copy.version.clone())).unwrap_or_default();
         if item.announced > version {
@@ -149,10 +160,11 @@ impl<J: Json> Items<J> {
         let ruling =
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
         let (before, partners_know) = (item.highest_version(), item.is_revoked());
+        let was_first_hand = item.copy.as_ref().is_some_and(|copy| !copy.is_second_hand());
         let is_open = matches!(ruling, Ruling::Wins | Ruling::Loses);
         let preferred = is_open.then(|| item.prefer_first_hand(cx, &mut new)).flatten();
         let mut wins = preferred.unwrap_or(matches!(ruling, Ruling::Wins | Ruling::Outranks));
-        let is_doubted = item.is_revoked() && !partners_know;
+        let is_demoted = was_first_hand && item.copy.as_ref().is_some_and(ItemCopy::is_second_hand);
         match (&mut item.copy, ruling) {
             (None, _) => {
                 item.origin = (served, tick);
@@ -174,6 +186,17 @@ impl<J: Json> Items<J> {
             }
             _ => {}
         }
+        // Its holders that are older than the first-hand copy go on showing that.
+        if let Some(old) = item.copy.as_ref().filter(|_| cx.catalog.is_embedded(item.collection)) {
+            let (winner, loser) = if wins { (&new, old) } else { (old, &new) };
+            if winner.is_second_hand() && ruling != Ruling::Lags {
+                item.keep_as_layer(&loser.clone());
+            } else if let Some(own) =
+                item.embedding.as_mut().filter(|_| wins && new.body.is_some() && new.list.is_none())
+            {
+                own.layers.retain(|layer| layer.stamp.at >= new.stamp.at);
+            }
+        }
         if wins {
             item.end_chase(&new.version);
             let old = item.copy.take();
@@ -183,11 +206,13 @@ impl<J: Json> Items<J> {
             let is_change = (served == Served::Memory
                 && item.revoked_at >= cx.freshness.last_notice().max(FIRST_TICK + 1))
                 || old.as_ref().is_some_and(answers);
+            let was_refused = old.as_ref().is_some_and(|old| old.is_refused);
             // The same JSON keeps its handle, so that the row keeps its identity.
             if let (Some(old), Some(body)) = (old.as_ref().and_then(|old| old.body.as_ref()), &mut new.body)
                 && old.text.same_text(&body.text)
             {
                 body.clone_from(old);
+                new.is_refused = was_refused;
             }
             item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease });
             (item.copy, item.failure) = (Some(new), None);
@@ -200,7 +225,7 @@ impl<J: Json> Items<J> {
             if served != Served::Disk || has_grown {
                 self.save(cx, handle);
             }
-        } else if self.keep_fields(cx, handle, &new).is_some() || is_doubted {
+        } else if self.keep_fields(cx, handle, &new).is_some() || is_demoted {
             self.save(cx, handle);
         }
         if !partners_know

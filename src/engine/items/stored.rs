@@ -1,6 +1,7 @@
 //! Items from and to their records.
 
-use super::{Item, ItemCopy, Items, Phase};
+use super::overlay::Layer;
+use super::{Fullness, ItemCopy, Items, Phase};
 use crate::base::{Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
@@ -32,9 +33,16 @@ impl<J: Json> Items<J> {
 
     /// Has the disk's copy read, if memory has none, since one is about to come from elsewhere.
     pub(super) fn compare_with_disk(&mut self, cx: &mut Context<J>, handle: ItemId) {
-        let Item { copy, phase, .. } = &self.items[handle];
-        if copy.is_none() && matches!(phase, Phase::Idle | Phase::Reading) && self.can_read(cx, handle) {
-            if *phase == Phase::Idle {
+        if self.items[handle].copy.is_none() {
+            self.compare_any_with_disk(cx, handle);
+        }
+    }
+
+    /// The same, whatever memory has.
+    pub(super) fn compare_any_with_disk(&mut self, cx: &mut Context<J>, handle: ItemId) {
+        let phase = self.items[handle].phase;
+        if matches!(phase, Phase::Idle | Phase::Reading) && self.can_read(cx, handle) {
+            if phase == Phase::Idle {
                 self.read(cx, handle);
             }
             self.items[handle].phase = Phase::Comparing;
@@ -122,6 +130,16 @@ impl<J: Json> Items<J> {
             presence => ItemCopy::tombstone(presence, head.version, stamp),
         };
         item.announce(&head.announced);
+        for (at, fields) in &head.layers {
+            item.add_layer(Layer { stamp: Stamp { at: *at, lease, arrived: 0 }, fields: J::parse(fields)? });
+        }
+        // An embedded copy cannot say what has come of an invalidation, where the record's source can.
+        let is_doubted = head.stale && cx.catalog[item.collection].source.is_some();
+        let is_embedded =
+            |own: &&mut ItemCopy<J>| own.fullness() == Fullness::Embedded && own.version.is_none();
+        if let Some(own) = item.copy.as_mut().filter(is_embedded).filter(|_| is_doubted) {
+            own.stamp.lease = 0;
+        }
         if let Some(own) = item.copy.as_mut().filter(|_| has_app_copy) {
             // The app's copy turns out to have gone over a known one.
             let differs = !own.body.as_ref().is_some_and(|body| body.text.same_text(&record.body));
@@ -129,11 +147,7 @@ impl<J: Json> Items<J> {
                 own.stamp.lease = 0;
             }
         }
-        let had_copy = item.copy.is_some();
         self.offer(cx, handle, copy, Served::Disk);
-        if had_copy {
-            self.reread_embedded(cx, handle);
-        }
         Some(if was_deleted && has_app_copy { Taken::Restored } else { Taken::Fine })
     }
 
@@ -146,7 +160,8 @@ impl<J: Json> Items<J> {
     /// The item's record, if it has a copy that may be stored. `None` while the old one is being read.
     pub(crate) fn puts(&self, cx: &Context<J>, handle: ItemId) -> Option<Vec<Put<J>>> {
         let item = Some(&self.items[handle]).filter(|item| item.phase != Phase::Comparing)?;
-        let put = item.copy.as_ref().filter(|copy| cx.storage.may_store(copy.stamp.lease)).map(|copy| {
+        let may_store = |copy: &&ItemCopy<J>| cx.storage.may_store(copy.stamp.lease) && !copy.is_private();
+        let put = item.copy.as_ref().filter(may_store).map(|copy| {
             let head = Head {
                 bytes: item.body().map_or(0, |body| body.bytes),
                 seq: 0,
@@ -156,6 +171,7 @@ impl<J: Json> Items<J> {
                 version: copy.version.clone(),
                 announced: item.announced.clone().filter(|_| item.is_behind()),
                 list: copy.list,
+                layers: item.layers().iter().map(|layer| (layer.stamp.at, layer.fields.json())).collect(),
             };
             let body = item.body().map_or_else(|| J::from_text(""), |body| body.text.clone());
             Put::new(self.key(cx, handle), self.owner(cx, handle), head, body)

@@ -1,18 +1,19 @@
 //! A list's rows may be summaries, with fewer fields than its items have. One must not take those away.
 
 use super::{ItemCopy, Items};
-use crate::base::{Failure, Stamp};
+use crate::base::{Failure, Map, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::ItemId;
-use crate::json::{Json, Kind};
+use crate::json::{Json, Kind, array_text, object_text};
 
 /// The JSON of `row` with what only `full` has, in the order of `full`. `lacks` is set if that is anything.
-fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
+/// Only an `id` shows that an element of one's array is an element of the other's.
+pub(super) fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
     let id = |value: &J| value.member("id").map(|id| id.plain());
-    let (members, [open, close]) = match (row.kind(), full.kind()) {
+    match (row.kind(), full.kind()) {
         (Kind::Object, Kind::Object) if id(row).zip(id(full)).is_none_or(|(a, b)| a == b) => {
             let own = row.keys().into_iter().filter(|key| full.get(key).is_none());
-            let member = |key: String| {
+            object_text::<J>(full.keys().into_iter().chain(own).map(|key| {
                 let json = match (row.get(&key), full.get(&key)) {
                     (Some(row), Some(full)) => complete(&row, &full, lacks),
                     (row, full) => {
@@ -20,17 +21,20 @@ fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
                         row.or(full).map(|value| value.json()).unwrap_or_default()
                     }
                 };
-                [&J::quote(&key), ":", &json].concat()
-            };
-            (full.keys().into_iter().chain(own).map(member).collect::<Vec<_>>(), ["{", "}"])
+                (key, json)
+            }))
         }
-        (Kind::Array, Kind::Array) if row.values().len() == full.values().len() => {
-            let pairs = row.values().into_iter().zip(full.values());
-            (pairs.map(|(row, full)| complete(&row, &full, lacks)).collect(), ["[", "]"])
+        (Kind::Array, Kind::Array) => {
+            let known: Map<String, J> =
+                full.values().into_iter().filter_map(|old| Some((id(&old)?, old))).collect();
+            array_text(row.values().iter().map(|new| {
+                id(new)
+                    .and_then(|id| known.get(&id))
+                    .map_or_else(|| new.json(), |old| complete(new, old, lacks))
+            }))
         }
-        _ => return row.json(),
-    };
-    [open, &members.join(","), close].concat()
+        _ => row.json(),
+    }
 }
 
 impl<J: Json> Items<J> {
@@ -48,7 +52,10 @@ impl<J: Json> Items<J> {
         let collection = &cx.catalog[item.collection];
         let row = item.copy.as_mut().filter(|row| row.list.is_some() && row.list != other.list)?;
         let (text, full) = (&row.body.as_ref()?.text, other.body.as_ref()?);
-        if text.same_text(&full.text) || row.stamp.at - other.stamp.at > collection.policy.max_age {
+        if text.same_text(&full.text)
+            || other.is_refused
+            || row.stamp.at - other.stamp.at > collection.policy.max_age
+        {
             return None;
         }
         let mut lacks = false;
@@ -62,9 +69,12 @@ impl<J: Json> Items<J> {
             _ => other.stamp.oldest(answer),
         };
         let version = row.version.clone().or(other.version.clone());
+        // It counts as the fuller copy, unless it has taken in what only a second-hand one has said.
+        let list = if row.is_second_hand() && !agrees { row.list.max(other.list) } else { other.list };
+        let list = if row.is_private() { list.max(row.list) } else { list };
         *row = match agrees {
-            true => ItemCopy { version, stamp, ..other.clone() },
-            false => ItemCopy { list: other.list, ..ItemCopy::of(cx, &item.id, text, None, version, stamp)? },
+            true => ItemCopy { version, stamp, list, ..other.clone() },
+            false => ItemCopy { list, ..ItemCopy::of(cx, &item.id, text, None, version, stamp)? },
         };
         if !has_source && answer.arrived > 0 {
             // Asking for the page again would bring no more.

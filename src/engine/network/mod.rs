@@ -145,7 +145,10 @@ impl<J: Json> Network<J> {
 
     /// Whether this tab may fetch the collection's items now. It asks for the lock if need be.
     fn has_turn(&mut self, cx: &mut Context<J>, collection: CollectionId) -> bool {
-        let shares = self.has_locks && cx.catalog[collection].policy.persist && cx.storage.is_readable();
+        let shares = self.has_locks
+            && cx.catalog[collection].policy.persist
+            && cx.storage.is_readable()
+            && cx.storage.shares_data();
         let waiting = &mut self.waiting[collection];
         if shares && waiting.lock == Lock::Free && waiting.has_visible() {
             let lock = cx.io.next_serial();

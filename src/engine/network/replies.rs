@@ -4,7 +4,7 @@ use super::{Failed, Network, Purpose};
 use crate::base::{Error, Page, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::Priority;
-use crate::engine::items::Items;
+use crate::engine::items::{Carrier, Items};
 use crate::engine::orders::{Orders, PageRequest, Query, Rows};
 use crate::json::Json;
 use crate::source::{Batch, Found, Reply};
@@ -68,15 +68,13 @@ impl<J: Json> Network<J> {
         };
         let flight = self.flights.end(cx, index);
         let (url, stamp) = (flight.request.url(), Stamp { at: flight.sent_at, ..cx.io.stamp(flight.lease) });
-        let source = match &flight.purpose {
-            Purpose::Items { source, .. } => Some(source),
-            Purpose::Page(page) => page.source.as_ref(),
+        let (source, owner) = match &flight.purpose {
+            Purpose::Items { source, collection, .. } => (Some(source), Carrier::Collection(*collection)),
+            Purpose::Page(page) => (page.source.as_ref(), Carrier::List(page.list)),
         };
-        for (name, records) in
-            source.zip(body.as_ref()).into_iter().flat_map(|(source, body)| source.side_loaded(body))
-        {
-            let collection = cx.catalog.collection_named(name);
-            items.take_side_loaded(cx, collection, &records, stamp);
+        for also in source.iter().flat_map(|source| source.side_loads()) {
+            let records = body.as_ref().map_or_else(Vec::new, |body| also.records(body));
+            items.take_side_loaded(cx, owner, also, &records, stamp);
         }
         match (flight.purpose, answer) {
             (Purpose::Items { collection, batch, .. }, Answer::Items(answers)) => {

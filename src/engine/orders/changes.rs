@@ -3,6 +3,7 @@
 use super::{Order, Orders, Part, Query};
 use crate::base::{Error, Tick};
 use crate::engine::context::Context;
+use crate::engine::freshness::Revocation;
 use crate::engine::handles::{ListId, OrderId};
 use crate::json::Json;
 use crate::list::Push;
@@ -72,13 +73,15 @@ impl<J: Json> Orders<J> {
         orders
     }
 
-    pub(super) fn revoke_one(&mut self, cx: &mut Context<J>, order: OrderId, tick: Tick) {
-        (self.orders[order].revoked_at, self.orders[order].doubted_at) = (tick, tick);
-        self.touch(cx, order);
+    pub(super) fn revoke_one(&mut self, cx: &mut Context<J>, handle: OrderId, tick: Tick) {
+        let order = &mut self.orders[handle];
+        (order.revoked_at, order.doubted_at, order.urged_at) = (tick, tick, tick);
+        self.touch(cx, handle);
     }
 
     /// Makes the orders that `target` covers stale. Requests under way go on, and bring stale IDs.
-    pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, tick: Tick, origin: Origin) {
+    pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
+        let Revocation { tick, origin, .. } = revocation;
         if target.is_item() || matches!(target.reach, Reach::Items | Reach::OtherBusters) {
             return;
         }
@@ -96,7 +99,9 @@ impl<J: Json> Orders<J> {
                     failure.stamp.lease = tick;
                 }
             }
-            self.revoke_one(cx, handle, tick);
+            (order.revoked_at, order.doubted_at) = (tick, tick);
+            revocation.urge(&mut order.urged_at);
+            self.touch(cx, handle);
         }
         for handle in self.orders.handles().into_iter().filter(|_| target.reach == Reach::Dropped) {
             // A merge's feed has its own copy of the entries.

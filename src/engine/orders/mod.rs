@@ -159,6 +159,8 @@ struct Order<J> {
 
     /// IDs with an earlier lease are stale.
     revoked_at: Tick,
+    /// The same, leaving out the invalidations that writes make as they begin and end.
+    urged_at: Tick,
     /// The same, leaving out the changes that its rule has followed.
     doubted_at: Tick,
     /// An end that was seen with an earlier lease says nothing of the length.
@@ -326,6 +328,7 @@ impl<J: Json> Orders<J> {
             meta: None,
             children: None,
             revoked_at: self.revoked_at[list],
+            urged_at: self.revoked_at[list],
             doubted_at: self.revoked_at[list],
             end_doubted_at: 0,
             warmed: 0..0,

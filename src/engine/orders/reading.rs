@@ -3,9 +3,9 @@
 use super::watchers::{Watch, Watcher};
 use super::{Orders, Part, Placed, Query, Rows, Sources};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Meta, Millis, Set, Side, Stamp, Tick};
+use crate::base::{Check, Error, Meta, Millis, Paging, Set, Side, Stamp, Tick};
 use crate::engine::context::Context;
-use crate::engine::freshness::{Evidence, Verdict, judge};
+use crate::engine::freshness::{Evidence, Verdict, awaits_write, judge};
 use crate::engine::handles::{Cached, Holding, ListId, Mode, OrderId, Priority, ViewId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
@@ -59,6 +59,8 @@ pub(crate) struct Want {
     /// Whether it is a window that is still moving, and so asks for nothing.
     pub(crate) is_moving: bool,
     pub(crate) holding: Holding,
+    /// Whether it has its rows fetched again for the sake of their items.
+    pub(crate) needs_items: bool,
     pub(crate) feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     pub(crate) warms: bool,
@@ -356,7 +358,8 @@ impl<J: Json> Orders<J> {
         need: Need,
         fetched_at: Option<Millis>,
     ) -> bool {
-        let is_being_written = cx.freshness.is_being_written::<J>(self.owner(cx, handle));
+        let is_being_written = cx.intents.is_being_written::<J>(self.owner(cx, handle));
+        let quiet_since = cx.intents.quiet_since::<J>(self.owner(cx, handle));
         let (order, want, out) = (&self.orders[handle], reading.want, &mut reading.out);
         out.state.is_stale |= is_being_written || need.is_stale();
         out.state.is_revoked |= is_being_written || need == Need::Replace;
@@ -383,7 +386,9 @@ impl<J: Json> Orders<J> {
         if wait > 0.0 {
             out.wake_after = Some(out.wake_after.map_or(wait, |other| other.min(wait)));
         }
-        let is_deferred = wait > 0.0 || (is_being_written && need < Need::Fetch);
+        let oldest = Stamp { lease: out.state.oldest.map_or(0, |(_, lease)| lease), arrived: 1, at: 0.0 };
+        let awaits_write = awaits_write(quiet_since, oldest, order.urged_at.max(reading.floor), &want.check);
+        let is_deferred = wait > 0.0 || (awaits_write && need < Need::Fetch);
         out.state.is_deferred |= is_deferred;
         !is_deferred
     }
@@ -402,6 +407,13 @@ impl<J: Json> Orders<J> {
         may_ask
     }
 
+    /// The most rows that one request brings with their items, in the one order that a view `watches`.
+    pub(crate) fn whole_page_limit(&self, watches: &[Watch]) -> Option<u32> {
+        let [watch] = watches else { return None };
+        let (_, shape) = self.orders[watch.order].sources.as_ref()?.pages.as_ref()?;
+        Some(if shape.paging == Paging::All { u32::MAX } else { shape.max_limit.unwrap_or(READ_SIZE) })
+    }
+
     /// Whether to ask for IDs or for whole pages. What somebody waits for takes the fewest round
     /// trips, and the rest the fewest bytes. `is_unknown` says that no order is held for the rows.
     pub(super) fn choose_rows(&self, reading: &Reading, order: OrderId, is_unknown: bool) -> Rows {
@@ -409,6 +421,7 @@ impl<J: Json> Orders<J> {
         let is_awaited = want.priority() == Priority::Visible && !reading.is_composite;
         let takes_whole = match self.orders[order].sources {
             Some(Sources { ids: None, .. }) => true,
+            Some(Sources { pages: Some(_), .. }) if want.needs_items => true,
             Some(Sources { pages: Some(_), .. })
                 if is_unknown && !want.is_ahead() && want.kind != ViewKind::AllIds =>
             {

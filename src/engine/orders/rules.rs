@@ -131,7 +131,7 @@ impl<J: Json> Orders<J> {
             let is_old = age >= policy.stale_time && (order.watchers.is_empty() || stamp.arrived == 0);
             let is_stale = is_old
                 || stamp.lease < order.revoked_at
-                || cx.freshness.is_being_written::<J>(self.owner(cx, handle));
+                || cx.intents.is_being_written::<J>(self.owner(cx, handle));
             (age <= policy.max_age && (is_whole || rule.sorts_like(wider))).then_some(Prefix {
                 rule: wider,
                 entries,

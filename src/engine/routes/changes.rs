@@ -123,7 +123,8 @@ impl<J: Json> Engine<J> {
             self.cx.catalog[collection].fields.version_of(&fields),
         );
         let was_up_to_date = self.items.is_up_to_date(&self.cx, item);
-        self.announce(vec![Notice::Stale(Target::new(Reach::Item, name, &id, Version::stored(&version)))]);
+        let announce = if self.items.has_body(item) { Self::announce } else { Self::announce_doubts };
+        announce(self, vec![Notice::Stale(Target::new(Reach::Item, name, &id, Version::stored(&version)))]);
         self.items.patch(&mut self.cx, item, &fields, was_up_to_date);
         Ok(())
     }

@@ -51,6 +51,7 @@ impl<J: Json> Engine<J> {
                 }
                 self.report_evictions(Level::Disk, outcome.evicted);
                 self.cx.storage.finish_commit(&mut self.cx.io, outcome);
+                self.release_ended();
             }
             Err(error) => {
                 let dropped = self.cx.storage.commit_failed(&mut self.cx.io, error);

@@ -15,7 +15,7 @@ impl<J: Json> Engine<J> {
 
     fn forget(&mut self, cached: Cached) {
         match cached {
-            Cached::Item(item) => self.items.forget(item),
+            Cached::Item(item) => self.items.forget(&mut self.cx, item),
             Cached::Order(order) => self.orders.forget(order),
         }
     }

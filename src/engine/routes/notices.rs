@@ -1,6 +1,7 @@
 //! Passing notices to the parts that they concern, whichever tab they are from.
 
 use crate::base::Tick;
+use crate::engine::freshness::Revocation;
 use crate::engine::handles::ItemId;
 use crate::engine::items::is_temporary;
 use crate::engine::storage::OnFailure;
@@ -67,11 +68,19 @@ impl<J: Json> Engine<J> {
     /// Takes in notices that the disk may not have yet, and gives their tick.
     fn take_notices(&mut self, notices: &[Notice], origin: Origin) -> Tick {
         let tick = self.cx.io.next_tick();
+        let mut of_writes = Vec::new();
         for notice in notices {
             match notice {
-                Notice::Stale(target) => self.revoke(target, tick, origin),
+                Notice::Hold(intent) => of_writes.push(intent.target.clone()),
+                Notice::Release(write) => of_writes.extend_from_slice(self.cx.intents.targets(*write)),
+                _ => {}
+            }
+        }
+        for notice in notices {
+            match notice {
+                Notice::Stale(target) => self.revoke(target, tick, origin, &mut of_writes),
                 Notice::Lift(target) => self.items.lift(&mut self.cx, target, tick),
-                Notice::Hold(intent) => self.cx.freshness.hold(&mut self.cx.io, intent),
+                Notice::Hold(intent) => _ = self.cx.intents.hold(&mut self.cx.io, intent),
                 Notice::Release(write) => self.release(*write),
                 Notice::Push(target, push) => {
                     self.views.record_anew(&mut self.cx, &target.collection);
@@ -85,10 +94,19 @@ impl<J: Json> Engine<J> {
         tick
     }
 
-    fn revoke(&mut self, target: &Target, tick: Tick, origin: Origin) {
+    /// `of_writes` has a target for each invalidation yet to come that a write makes as it begins or ends.
+    fn revoke(&mut self, target: &Target, tick: Tick, origin: Origin, of_writes: &mut Vec<Target>) {
+        let is_same = |own: &Target| {
+            own == target
+                || (own.is_item()
+                    && (own.reach, &own.collection, &own.name)
+                        == (target.reach, &target.collection, &target.name))
+        };
+        let is_of_write = of_writes.iter().position(is_same).map(|index| of_writes.remove(index)).is_some();
+        let revocation = Revocation { tick, origin, is_of_write };
         self.cx.freshness.note_revocation(target.reach, tick);
-        self.items.revoke(&mut self.cx, target, tick, origin);
-        self.orders.revoke(&mut self.cx, target, tick, origin);
+        self.items.revoke(&mut self.cx, target, revocation);
+        self.orders.revoke(&mut self.cx, target, revocation);
         if target.removes_rows() {
             self.views.record_anew(&mut self.cx, &target.collection);
         }
@@ -96,15 +114,31 @@ impl<J: Json> Engine<J> {
 
     /// A write has ended, so what it held back may be fetched.
     fn release(&mut self, write: u64) {
-        for target in self.cx.freshness.release(&mut self.cx.io, write) {
-            self.items.touch_covered(&mut self.cx, &target);
-            self.orders.touch_covered(&mut self.cx, &target);
+        let targets = self.cx.intents.release(&mut self.cx.io, write);
+        self.touch_covered(&targets);
+    }
+
+    pub(in crate::engine) fn touch_covered(&mut self, targets: &[Target]) {
+        for target in targets {
+            self.items.touch_covered(&mut self.cx, target);
+            self.orders.touch_covered(&mut self.cx, target);
         }
+    }
+
+    /// Another tab has left this scope or opened another, so what this one fetches may be another user's.
+    /// It stores nothing more, and passes on only invalidations.
+    pub fn supersede(&mut self) {
+        self.cx.storage.supersede();
     }
 
     /// Answers another tab's [`Effect::Broadcast`].
     pub fn handle_message(&mut self, text: &str) {
-        let heard = self.cx.storage.hear(text);
+        let mut heard = self.cx.storage.hear(text);
+        for notices in [&mut heard.notices, &mut heard.unwritten] {
+            notices.retain(
+                |notice| !matches!(notice, Notice::Hold(intent) if self.cx.intents.has_ended(intent.write)),
+            );
+        }
         if heard.is_cleared {
             self.forget_all();
             self.cx.io.effect(Effect::Cleared);
@@ -135,13 +169,28 @@ impl<J: Json> Engine<J> {
         }
         let mirrors: Vec<Target> =
             news.revoked.iter().flat_map(|target| self.cx.catalog.mirror(target)).collect();
-        news.revoked.iter().chain(&mirrors).for_each(|target| self.revoke(target, tick, Origin::OtherTab));
+        let mut of_writes = Vec::new();
+        for intent in news.writes {
+            if !self.cx.intents.has_ended(intent.write) && self.cx.intents.hold(&mut self.cx.io, &intent) {
+                of_writes.push(intent.target);
+            }
+        }
+        for target in news.revoked.iter().chain(&mirrors) {
+            self.revoke(target, tick, Origin::OtherTab, &mut of_writes);
+        }
         for write in news.ended_writes {
-            if self.cx.freshness.is_under_way(write) && !self.writes.has(write) {
+            if !self.writes.has(write) {
                 self.release(write);
             }
         }
-        news.writes.iter().for_each(|intent| self.cx.freshness.hold(&mut self.cx.io, intent));
+    }
+
+    /// Takes the writes out of the ledger that are known to have ended, and that a late notice has put there.
+    pub(super) fn release_ended(&mut self) {
+        let writes = self.cx.storage.ledger().intents().map(|intent| intent.write);
+        let ending = self.cx.storage.ending_writes();
+        let ended = writes.filter(|write| !ending.contains(write) && self.cx.intents.has_ended(*write));
+        self.announce(ended.map(Notice::Release).collect());
     }
 
     /// Erases the scope, here, on disk and in the other tabs.

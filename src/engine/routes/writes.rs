@@ -60,11 +60,11 @@ impl<J: Json> Engine<J> {
         edits.map_or_else(Vec::new, |(handle, edits)| [handle].into_iter().chain(edits).cloned().collect())
     }
 
-    /// Takes what those edits make of the item, for the lists that have a rule. The app's code
+    /// Takes what those edits make of the item, for rules and for its holders. The app's code
     /// cannot run inside the engine, so this must follow whenever a write with one begins or ends.
     pub fn predict(&mut self, collection: &str, id: &str, edited: Option<&J>) {
         let collection = self.cx.catalog.collection_named(collection);
-        self.items.predict(collection, id, edited);
+        self.items.predict(&mut self.cx, collection, id, edited);
     }
 
     /// Makes the orders stale that the latest moves concern.

@@ -130,7 +130,7 @@ impl<J: Json> Storage<J> {
     pub(crate) fn start_commit(&mut self, io: &mut Io<J>, mut puts: Vec<Put<J>>) {
         self.schedule = if self.queue.is_empty() { Schedule::Unplanned } else { Schedule::Now };
         let mut recent = std::mem::take(&mut self.recent);
-        if self.first_seq.is_none() {
+        if self.first_seq.is_none() || self.is_superseded {
             puts.clear();
             recent.clear();
         }
@@ -210,7 +210,10 @@ impl<J: Json> Storage<J> {
     /// Ends a commit. The ledger as it was just before has been taken in.
     pub(crate) fn finish_commit(&mut self, io: &mut Io<J>, outcome: Committed) {
         let Some(Writing { number, mut urgent, has_puts }) = self.writing.take() else { return };
-        let Committed { before, after, bytes, .. } = outcome;
+        let Committed { before, after, bytes, is_superseded, .. } = outcome;
+        if is_superseded {
+            io.effect(Effect::Superseded);
+        }
         io.disarm(Timer::Storage(number));
         if self.urgent.jobs.is_empty() {
             io.disarm(Timer::Jobs);
@@ -222,7 +225,7 @@ impl<J: Json> Storage<J> {
             let (cleared, notices) = (urgent.erase.is_some(), std::mem::take(&mut urgent.notices));
             let message =
                 Message { birth: after.birth, seq: after.seq, epoch: after.epoch, cleared, notices };
-            io.effect(Effect::Broadcast(message.write()));
+            self.broadcast(io, message, self.shares_data() && !is_superseded);
         }
         self.first_seq.get_or_insert(after.seq);
         if after.birth != self.ledger.birth || after.seq > self.ledger.seq {

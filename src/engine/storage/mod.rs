@@ -95,6 +95,8 @@ pub(crate) struct Storage<J> {
     keys: Keys,
     health: Health,
     missed: Missed,
+    /// Whether the tab's term is over. See `store/terms.rs`.
+    is_superseded: bool,
     budget: u64,
     bytes: u64,
     /// Whether room has been made, and no commit has gone through since.
@@ -128,6 +130,7 @@ impl<J: Json> Storage<J> {
             keys,
             health: if surroundings.has_disk { Health::Unused } else { Health::Absent },
             missed: Missed::Nothing,
+            is_superseded: false,
             budget,
             bytes: 0,
             has_made_room: false,
@@ -151,6 +154,16 @@ impl<J: Json> Storage<J> {
 
     pub(crate) fn is_working(&self) -> bool {
         self.health == Health::Working
+    }
+
+    pub(crate) fn supersede(&mut self) {
+        self.is_superseded = true;
+    }
+
+    /// Whether what this tab fetches may go to the other tabs.
+    pub(crate) fn shares_data(&self) -> bool {
+        // Only a cache with no scope has other tabs but no disk, and those may be other users'.
+        !self.is_superseded && self.health != Health::Absent
     }
 
     pub(crate) fn is_hung(&self) -> bool {
@@ -281,6 +294,13 @@ impl<J: Json> Storage<J> {
             self.missed = if self.is_erasing() { Missed::Clear } else { Missed::Invalidation };
             io.effect(Effect::Missed(self.missed));
         }
+        self.broadcast(io, message.clone(), self.shares_data());
+    }
+
+    fn broadcast(&self, io: &mut Io<J>, mut message: Message, shares_data: bool) {
+        if !shares_data {
+            message.notices = message.notices.iter().filter_map(Notice::without_data).collect();
+        }
         io.effect(Effect::Broadcast(message.write()));
     }
 
@@ -294,12 +314,6 @@ impl<J: Json> Storage<J> {
     pub(crate) fn give_up_writing(&mut self, io: &mut Io<J>) -> Vec<Cached> {
         let is_in_use = self.is_in_use();
         let urgent = &mut self.urgent;
-        for notice in urgent.notices.iter_mut().filter(|_| self.health == Health::Absent) {
-            // Only a cache with no scope has other tabs but no disk, and those may be other users'.
-            if let Notice::Push(target, _) = notice {
-                *notice = Notice::Stale(target.clone());
-            }
-        }
         let jobs = std::mem::take(&mut urgent.jobs);
         urgent.wants_commit = false;
         let message = Message {
@@ -312,7 +326,10 @@ impl<J: Json> Storage<J> {
         if !is_in_use {
             *urgent = Urgent::default();
         } else if urgent.notices.len() > MAX_UNWRITTEN {
-            urgent.notices = vec![Notice::Stale(Target::new(Reach::Reset, "", "", ""))];
+            // The disk may have the start of a write, and must hear of its end.
+            let known: Set<u64> = self.ledger.intents().map(|intent| intent.write).collect();
+            urgent.notices.retain(|notice| matches!(notice, Notice::Release(write) if known.contains(write)));
+            urgent.notices.push(Notice::Stale(Target::new(Reach::Reset, "", "", "")));
         }
         urgent.broadcast_count = urgent.notices.len();
         self.broadcast_without_disk(io, &message);

@@ -26,14 +26,14 @@ pub(crate) struct News {
     pub(crate) writes: Vec<Intent>,
 }
 
-/// Out of order, only what makes things stale is safe to take. The ledger has the rest.
+/// Out of order, only what makes things stale or ends a write is safe to take. The ledger has the rest.
 fn out_of_order(notice: &Notice) -> Option<Notice> {
     match notice {
         Notice::Push(target, _) => Some(Notice::Stale(target.clone())),
         Notice::Stale(target) if target.reach == Reach::Gone => {
             Some(Notice::Stale(Target { reach: Reach::Item, ..target.clone() }))
         }
-        Notice::Stale(_) | Notice::Lift(_) => Some(notice.clone()),
+        Notice::Stale(_) | Notice::Lift(_) | Notice::Release(_) => Some(notice.clone()),
         _ => None,
     }
 }
@@ -50,7 +50,9 @@ impl<J: Json> Storage<J> {
             && message.seq <= self.ledger.seq
             && self.first_seq.is_some_and(|first| message.seq > first)
         {
-            return Heard::default();
+            // The start of a write may have come in a message alone, and so never have been in the ledger.
+            let notices = message.notices.into_iter().filter(|notice| matches!(notice, Notice::Release(_)));
+            return Heard { notices: notices.collect(), ..Heard::default() };
         }
         let is_next =
             is_same_ledger && message.seq == self.ledger.seq + 1 && message.epoch == self.ledger.epoch;
@@ -127,7 +129,7 @@ impl<J: Json> Storage<J> {
     }
 
     /// The writes that have ended here, but not yet on disk.
-    fn ending_writes(&self) -> Set<u64> {
+    pub(crate) fn ending_writes(&self) -> Set<u64> {
         let writing = self.writing.iter().flat_map(|writing| &writing.urgent.notices);
         let write_of =
             |notice: &Notice| if let Notice::Release(write) = notice { Some(*write) } else { None };

@@ -16,7 +16,7 @@ mod sweep;
 use super::context::Context;
 use super::effect::{Effect, Patch, Status, Timer};
 use super::handles::{CollectionId, Job, ListId, Priority, ViewId};
-use super::items::{Items, Mode};
+use super::items::{Fullness, Items, Mode};
 use super::network::Network;
 use super::options::{ViewKind, ViewSpec};
 use super::orders::{FeedWant, OrderState, Orders, Placed, Query, Steps, Watch};
@@ -56,7 +56,7 @@ struct View<J> {
     feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     warms: bool,
-    takes_embedded: bool,
+    takes: Fullness,
     check: Check,
     /// The tick at which it came to want its newest rows.
     wanted_at: Tick,
@@ -66,8 +66,6 @@ struct View<J> {
     is_moving: bool,
     /// IDs with an earlier lease are to be fetched again, to repair something.
     refetch_before: Tick,
-    /// Whether it has done that since its last check.
-    has_refetched: bool,
 
     // What it shows.
     watches: Vec<Watch>,
@@ -94,6 +92,8 @@ struct View<J> {
     touched_rows: Vec<u32>,
     /// Whether some row waits for a whole page to bring its item.
     awaits_page: bool,
+    /// The rows whose items are to be fetched, by ID or in whole pages.
+    lacking: Vec<u32>,
     /// When its timer fires, if that is set.
     wakes_at: Option<Millis>,
     /// Whether what it shows has yet to go into the record of recent views.
@@ -124,13 +124,13 @@ impl<J: Json> View<J> {
             is_live: false,
             feed: None,
             warms: false,
-            takes_embedded: false,
+            takes: Fullness::Whole,
             check: Check { at: cx.io.now(), tick, force: 0 },
             wanted_at: tick,
             is_cleared: false,
             is_moving: false,
             refetch_before: 0,
-            has_refetched: false,
+
             watches: Vec::new(),
             order: OrderState::default(),
             placed: Placed::default(),
@@ -148,6 +148,7 @@ impl<J: Json> View<J> {
             changes_to_skip: 0,
             touched_rows: Vec::new(),
             awaits_page: false,
+            lacking: Vec::new(),
             wakes_at: None,
             is_unrecorded: false,
             waiters: Vec::new(),
@@ -184,12 +185,16 @@ impl<J: Json> View<J> {
         }
     }
 
-    /// Has its order fetched again, once between checks. Gives whether it will be.
-    fn refetch_order(&mut self, cx: &mut Context<J>) -> bool {
-        if !self.has_refetched {
-            (self.refetch_before, self.must_read_order) = (cx.io.next_tick(), true);
+    /// Has its order fetched again, once for each cause: a check, a move, or an invalidation at the tick
+    /// `revoked_at`. A request that has failed since the cause has answered it. Gives whether it will be read again.
+    fn refetch_order(&mut self, cx: &mut Context<J>, revoked_at: Tick) -> bool {
+        let cause = revoked_at.max(self.check.tick).max(self.wanted_at);
+        let is_new = self.refetch_before < cause;
+        if is_new {
+            self.refetch_before = if self.order.error.is_some() { cause } else { cx.io.next_tick() };
+            self.must_read_order = true;
         }
-        !std::mem::replace(&mut self.has_refetched, true)
+        is_new
     }
 
     /// Ends the jobs that began before the tick `answered`.
@@ -279,7 +284,7 @@ impl<J: Json> Views<J> {
             feed,
             refetch_before,
             warms: spec.warms == Some(true),
-            takes_embedded: spec.embedded == Some(true),
+            takes: if spec.included == Some(true) { Fullness::SideLoaded } else { Fullness::Whole },
             ..view
         }))
     }
@@ -383,7 +388,7 @@ impl<J: Json> Views<J> {
     pub(crate) fn check(&mut self, cx: &mut Context<J>, handle: ViewId, force: bool) {
         let (at, tick, view) = (cx.io.now(), cx.io.next_tick(), &mut self.views[handle]);
         view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
-        (view.is_cleared, view.has_refetched, view.audit.steps) = (false, false, 0);
+        (view.is_cleared, view.audit.steps) = (false, 0);
         view.rows.iter_mut().for_each(|row| row.check(at, tick));
         // A disk that has failed may work again.
         if force && !cx.storage.is_working() {
@@ -436,7 +441,7 @@ impl<J: Json> Views<J> {
     fn retarget(&mut self, cx: &mut Context<J>, handle: ViewId) -> &mut View<J> {
         self.mark_dirty(handle);
         let view = &mut self.views[handle];
-        (view.wanted_at, view.must_read_order, view.has_refetched) = (cx.io.next_tick(), true, false);
+        (view.wanted_at, view.must_read_order) = (cx.io.next_tick(), true);
         view
     }
 

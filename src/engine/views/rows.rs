@@ -95,6 +95,7 @@ impl<J: Json> Views<J> {
                     rows.push(row);
                 }
             }
+            view.fetch_lacking(below);
             self.take_changes(below);
         }
         let view = &mut self.views[handle];
@@ -135,6 +136,7 @@ impl<J: Json> View<J> {
             is_shown: self.order.is_complete && self.wanted_at <= self.check.tick,
             is_moving: self.is_moving,
             holding: below.items.holding(below.cx, self.collection),
+            needs_items: self.awaits_page,
             warms: self.warms,
             feed,
         }
@@ -154,7 +156,7 @@ impl<J: Json> View<J> {
                 self.watches = outcome.watches;
                 outcome.wake_after.into_iter().for_each(|delay| self.wake_after(below.cx, handle, delay));
                 if outcome.is_torn {
-                    self.refetch_order(below.cx);
+                    self.refetch_order(below.cx, 0);
                 }
                 outcome.state
             }
@@ -299,7 +301,7 @@ impl<J: Json> View<J> {
         }
         let row = &mut self.rows[index as usize];
         self.waits.change(Some(std::mem::replace(&mut row.wait, wait)), Some(wait));
-        let Showing { state, is_stale, error, body, edits, writing, draft, is_gone } = showing;
+        let Showing { state, is_stale, error, body, edits, writing, draft, is_gone, .. } = showing;
         self.gone = self.gone + u64::from(is_gone) - u64::from(row.published.is_gone);
         let published = Published {
             state,
@@ -347,7 +349,7 @@ impl<J: Json> View<J> {
             mode: self.mode,
             check: Check { at: row.checked.0, tick: row.checked.1, force: self.check.force },
             began_revoked_at: row.began_revoked_at,
-            takes_embedded: self.takes_embedded,
+            takes: self.takes,
             is_shown: row.published.state != RowState::Pending,
             version: if predates(below.cx.freshness.reset_at()) {
                 &None
@@ -359,11 +361,15 @@ impl<J: Json> View<J> {
             is_order_coming: order.is_deferred || order.waits > 0,
         };
         let (mut showing, step) = below.items.demand(below.cx, item, &facts);
+        for &record in &showing.records {
+            below.network.queue(below.items, below.items.collection(record), record, self.priority());
+        }
         let wait = match step {
+            _ if !showing.records.is_empty() => Wait::Network,
             Step::Nothing => Wait::Nothing,
             Step::ReadDisk | Step::AwaitDisk => Wait::Disk,
             Step::Fetch => {
-                below.network.queue(below.items, self.collection, item, self.priority());
+                self.lacking.push(index as u32);
                 Wait::Network
             }
             Step::RefreshAfter(delay) => {
@@ -371,14 +377,7 @@ impl<J: Json> View<J> {
                 Wait::Nothing
             }
             Step::FetchPage => {
-                let is_coming = facts.is_order_coming;
-                // An invalidation since the page was fetched is a new reason to fetch it.
-                self.has_refetched &= is_coming || !predates(below.items.revoked_at(item));
-                if self.list().is_some()
-                    && (is_coming || self.must_read_order || self.refetch_order(below.cx))
-                {
-                    self.awaits_page = true;
-                } else if showing.state == RowState::Pending {
+                if !self.await_page(below, item) && showing.state == RowState::Pending {
                     (showing.state, showing.error) =
                         (RowState::Failed, Some(self.lack_of_source(below.cx, index)));
                 }
@@ -386,6 +385,39 @@ impl<J: Json> View<J> {
             }
         };
         (showing, wait)
+    }
+
+    /// Has a whole page bring the item, unless one has come or failed since its cause. Gives whether one is coming.
+    fn await_page(&mut self, below: &mut Below<J>, item: ItemId) -> bool {
+        let is_coming = self.list().is_some()
+            && (self.order.waits > 0
+                || self.must_read_order
+                || self.refetch_order(below.cx, below.items.revoked_at(item)));
+        self.awaits_page |= is_coming;
+        is_coming
+    }
+
+    /// Has the items that rows lack fetched in the way that takes fewer requests: by ID, or in whole pages.
+    fn fetch_lacking(&mut self, below: &mut Below<J>) {
+        let lacking = std::mem::take(&mut self.lacking);
+        let batch = below.cx.catalog[self.collection].source.as_ref().map_or(1, |source| source.max_batch());
+        let limit = below
+            .orders
+            .whole_page_limit(&self.watches)
+            .filter(|_| self.kind.is_on_screen() && self.mode == Mode::Watch && self.overlay.is_none());
+        let pages = limit.map(|limit| self.rows.len().div_ceil(limit.min(self.count).max(1) as usize));
+        let prefers_pages = pages.is_some_and(|pages| pages < lacking.len().div_ceil(batch));
+        for index in lacking {
+            let Some(item) = self.rows[index as usize].item else { continue };
+            let has_copy = self.rows[index as usize].published.state == RowState::Ready;
+            let may_wait = prefers_pages && !below.items.is_on_its_way(item);
+            if may_wait && (self.await_page(below, item) || (self.order.error.is_some() && has_copy)) {
+                let wait = std::mem::replace(&mut self.rows[index as usize].wait, Wait::Nothing);
+                self.waits.change(Some(wait), Some(Wait::Nothing));
+            } else {
+                below.network.queue(below.items, self.collection, item, self.priority());
+            }
+        }
     }
 
     fn lack_of_source(&self, cx: &Context<J>, index: usize) -> Error {

@@ -66,7 +66,10 @@ impl<J: Json> Ending<J> {
 
     /// Whether it may have changed its items, and has not said how.
     pub(crate) fn leaves_doubt(&self) -> bool {
-        !self.outcome.is_refused && (self.outcome.usage == Usage::Ignore || self.results.is_empty())
+        let has_removed_all = self.write.removes && self.done().len() == self.write.ids.len();
+        !self.outcome.is_refused
+            && !has_removed_all
+            && (self.outcome.usage == Usage::Ignore || self.results.is_empty())
     }
 
     /// The collection, if all that the write has done to its items is known, so that rules can tell

@@ -198,7 +198,7 @@ impl<J: Json> Writes<J> {
                 }
                 _ => {
                     items.revoked_at(item) > write.began
-                        || cx.freshness.has_other_writes::<J>(items.owner(cx, item), write.name)
+                        || cx.intents.has_other_writes::<J>(items.owner(cx, item), write.name)
                 }
             };
             results.push(Returned { item, found, value, may_have_crossed });

@@ -41,8 +41,9 @@ test('past the disk budget and after a reload, the most useful items are still t
 
 test('instances and scopes share the disk budget of their name', async () => {
   const name = crypto.randomUUID();
-  const kits = ['a', 'a', 'b'].map((scope) => open({ maxDiskBytes: 200 * KB, scope }, { name }));
-  await Promise.all(kits.map((kit, index) => scan(kit, index * 1000, index * 1000 + 200)));
+  const fill = (scope, from) => scan(open({ maxDiskBytes: 200 * KB, scope }, { name }), from, from + 200);
+  await Promise.all([fill('a', 0), fill('a', 1000)]);
+  await fill('b', 2000);
   assert.closeTo(await storedBytes(name), 175 * KB, 25 * KB);
 });
 

@@ -7,6 +7,7 @@ import {
   fails,
   freshPackage,
   isError,
+  onDisk,
   record,
   same,
   slowWrite,
@@ -40,7 +41,8 @@ function tracker({ name = crypto.randomUUID(), hasSource = true, create = create
   const users = cache.collection('users', { items: hasSource ? byIds : undefined });
   const labels = cache.collection('labels');
   const issues = cache.collection('issues', {
-    items: (ids) => state.issues.filter(({ id }) => ids.includes(id)),
+    items: (ids) =>
+      state.isDown ? Promise.reject(new Error('down')) : state.issues.filter(({ id }) => ids.includes(id)),
     embeds: { assignee: users, labels },
   });
   const list = issues.list('all', { pages: () => state.issues, paging: 'all' });
@@ -69,20 +71,83 @@ test('embedded records take no request, and follow their collection', async () =
 });
 
 for (const hasSource of [true, false]) {
-  test(`an old embedded copy undoes no write, also after a reload, ${hasSource ? 'with' : 'without'} a source`, async () => {
+  test(`a write shows in the items that are older, also after a reload, ${hasSource ? 'with' : 'without'} a source`, async () => {
     const kit = tracker({ hasSource });
-    const view = await watch(kit.list.page());
+    await watch(kit.issues.item(10));
     await rename(kit, { useResult: true });
-    const snapshots = record(view);
-    await view.refresh();
     same((await kit.issues.get(10)).assignee.name, 'Anna');
     await kit.cache.close();
-    const next = tracker({ name: kit.name, state: kit.state, hasSource }).list.page();
+    const next = tracker({ name: kit.name, state: kit.state, hasSource }).issues.item(10);
     const later = record(next);
-    same(names(await next.settled())[0], 'Anna');
-    same(new Set([...snapshots, ...later].flatMap((snapshot) => names(snapshot)[0] ?? [])), new Set(['Anna']));
+    await next.settled();
+    same([new Set(later.flatMap(names)), kit.state.log], [new Set(['Anna']), []]);
+    kit.state.issues[0].assignee.name = 'Annie';
+    same(names(await next.refresh()), ['Annie']);
+  });
+
+  test(`each item keeps the copy that came in it, ${hasSource ? 'with' : 'without'} a source`, async () => {
+    const { state, users, issues, list } = tracker({ hasSource });
+    const profile = { nick: 'a', city: 'Oslo' };
+    state.users[1] = { id: 1, name: 'Ann' };
+    state.issues[0].assignee = { id: 1, name: 'Ann', role: 'viewer', profile };
+    state.issues[1].assignee = { id: 1, name: 'Ann', role: 'admin', profile: { nick: 'a' } };
+    const view = await watch(list.page());
+    same([view.getSnapshot().items, await issues.getMany([10, 11, 12])], [state.issues, state.issues]);
+    const write = slowWrite();
+    const edit = (user) => ({ ...user, profile: { ...user.profile, nick: 'b' } });
+    const writing = users.update(1, write.write, { optimistic: edit, useResult: 'merge' });
+    const shown = () => view.getSnapshot().items.flatMap(({ assignee }) => assignee ?? []);
+    const edited = [
+      { id: 1, name: 'Ann', role: 'viewer', profile: { nick: 'b', city: 'Oslo' } },
+      { id: 1, name: 'Ann', role: 'admin', profile: { nick: 'b' } },
+    ];
+    same(shown(), edited);
+    same((await issues.get(10)).assignee.profile, profile);
+    write.resolve({ profile: { nick: 'b' } });
+    await writing;
+    same(shown(), edited);
   });
 }
+
+test('what a collection with `persist: false` embeds is not stored', async () => {
+  const { name, cache, users, labels } = tracker();
+  const secrets = cache.collection('secrets', {
+    items: (ids) => ids.map((id) => ({ id, by: { id: 1, name: 'Deep Throat' }, labels: [{ id: 'a', text: 'leak' }] })),
+    embeds: { by: users, labels },
+    persist: false,
+  });
+  await secrets.get(1);
+  same((await labels.get('a')).text, 'leak');
+  await cache.flush();
+  assert.notMatch(JSON.stringify(await onDisk(name)), /Throat|leak/);
+});
+
+test('a deleted record leaves its items, in every tab and after a reload, and only those go stale', async () => {
+  const kit = tracker();
+  const open = () => tracker({ name: kit.name, state: kit.state });
+  const [view, other] = [await watch(kit.issues.byIds([10, 11])), await watch(open().issues.byIds([10, 11]))];
+  await kit.issues.get(12);
+  kit.state.isDown = true;
+  await kit.labels.remove('a', () => {});
+  const shown = ({ rows }) => rows.map(({ item, stale }) => `${item.labels.map(({ id }) => id)} ${stale}`).join();
+  for (const own of [view, other]) await until(own, (snapshot) => shown(snapshot) === 'b true, false');
+  await kit.cache.close();
+  same(shown(await open().issues.item(12).settled()), ' true');
+});
+
+test('`include` finds a record by an object that has its key', async () => {
+  const { cache } = tracker();
+  const people = cache.collection('people', {
+    idField: ['type', 'id'],
+    items: (ids) => ids.map(JSON.parse).map(([type, id]) => ({ type, id, name: 'Ann' })),
+  });
+  const notes = cache.collection('notes', { items: () => [{ id: 1, by: { type: 'user', id: 9 } }] });
+  const { rows } = await notes
+    .include({ author: { from: people, by: 'by' } })
+    .item(1)
+    .settled();
+  same(rows[0].included.author.item.name, 'Ann');
+});
 
 const DOUBTS = {
   'a write with no result': (kit) => rename(kit),
@@ -144,7 +209,7 @@ test('a record with no ID is reported and stays in its item, and no collection e
   await fails(() => cache.collection('users', { embeds: { best: issues } }), 'config', /cannot embed itself/);
 });
 
-function jsonApi(create) {
+function jsonApi(create, whole) {
   const log = [];
   const link = (type, id) => ({ type, id });
   const body = {
@@ -163,13 +228,21 @@ function jsonApi(create) {
       { ...link('tags', '3'), name: 'js' },
     ],
   };
-  const fetch = async ({ url }) => (log.push(new URL(url).pathname), Response.json(body));
+  const fetch = async ({ url }) => {
+    log.push(new URL(url).pathname);
+    return Response.json(url.includes('/people') ? [{ ...body.included[0], email: 'a@b' }] : body);
+  };
   const cache = create({ name: crypto.randomUUID(), scope: '', fetch });
   defer(cache.close);
   const [people, tags] = ['people', 'tags'].map((name) =>
     cache.collection(name, { items: { url: `/${name}?ids={ids}` } }),
   );
-  const also = [people, tags].map((into) => ({ into, path: 'included', where: { path: 'type', equals: into.name } }));
+  const also = [people, tags].map((into) => ({
+    into,
+    whole,
+    path: 'included',
+    where: { path: 'type', equals: into.name },
+  }));
   const view = cache
     .collection('articles')
     .include({
@@ -180,7 +253,22 @@ function jsonApi(create) {
     .page();
   const namesOf = ({ rows: [row] }) =>
     row?.included && [row.included.author, ...row.included.tags].map(({ item }) => item?.name).join();
-  return { log, view, namesOf };
+  return { log, view, namesOf, people };
+}
+
+for (const isEarly of [false, true]) {
+  test(`a side-loaded record answers \`get\` only if it is whole${isEarly ? ', before the engine runs' : ''}`, async () => {
+    for (const whole of [undefined, true]) {
+      const fresh = isEarly && (await freshPackage());
+      const { log, view, namesOf, people } = jsonApi(fresh ? fresh.createCache : createCache, whole);
+      if (fresh) defer(fresh.serve);
+      await until(view, (snapshot) => namesOf(snapshot) === 'Ann,css,js');
+      same(
+        [(await people.get('9')).email, log],
+        whole ? [undefined, ['/articles']] : ['a@b', ['/articles', '/people']],
+      );
+    }
+  });
 }
 
 test('with `also`, a page and what it includes take one round trip', async () => {

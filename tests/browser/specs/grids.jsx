@@ -156,7 +156,7 @@ for (const [name, open] of Object.entries(GRIDS)) {
     assert.match(kit.backend.take('/ids').join(), /^(\/ids\?offset=15\d\d&limit=\d+,?)+$/);
 
     grid.close();
-    await drawn(() => !kit.cache[Symbol.for('pagefill.inspect')]().held.some(({ watched }) => watched));
+    await drawn(() => !kit.cache[Symbol.for('pagefill.inspect')].inspect().held.some(({ watched }) => watched));
   });
 
   test(`${name}: an edit that the backend refuses goes back, and changes no cached item`, async () => {

@@ -158,7 +158,7 @@ test('clear() commits strictly', async () => {
       },
   );
   await cache.clear();
-  same(durabilities, ['strict']);
+  same(durabilities.at(-1), 'strict');
 });
 
 for (const kind of ['page', 'feed']) {

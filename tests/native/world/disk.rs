@@ -47,10 +47,15 @@ impl Disk {
     }
 
     /// Commits, unless that would leave more than `quota` bytes of JSON.
-    pub(crate) fn commit(&self, commit: &Commit<Native>, quota: Option<usize>) -> Option<Committed> {
-        let Some(quota) = quota else { return Some(finish(commit.run(self))) };
+    pub(crate) fn commit(
+        &self,
+        commit: &Commit<Native>,
+        term: f64,
+        quota: Option<usize>,
+    ) -> Option<Committed> {
+        let Some(quota) = quota else { return Some(finish(commit.run(self, term))) };
         let before = self.0.borrow().clone();
-        let outcome = finish(commit.run(self));
+        let outcome = finish(commit.run(self, term));
         let bytes = |record: &Record<Native>| record.body.text().map_or(0, |text| text.len());
         if self.0.borrow().values().filter(|record| record.rank > 0).map(bytes).sum::<usize>() <= quota {
             return Some(outcome);

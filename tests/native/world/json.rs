@@ -50,6 +50,10 @@ impl Json for Native {
         }
     }
 
+    fn count(&self) -> usize {
+        self.0.as_array().map(Vec::len).or(self.0.as_object().map(|members| members.len())).unwrap_or(0)
+    }
+
     fn text(&self) -> Option<String> {
         self.0.as_str().map(String::from)
     }

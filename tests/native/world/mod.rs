@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use pagefill::base::{Code, Error};
 use pagefill::engine::{Effect, Engine, Missed, Surroundings, Timer, ViewId, WriteOutcome};
 use pagefill::source::{Reply, Request};
-use pagefill::store::{Commit, Committed, Ledger, Notice, Record};
+use pagefill::store::{Commit, Committed, Ledger, Notice, Record, TERMS};
 use serde_json::{Value, json};
 
 pub(crate) use backend::Backend;
@@ -61,6 +61,8 @@ pub(crate) enum Sabotage {
     Epoch,
     /// Keys do not name their scope.
     Scope,
+    /// The disk takes the data of a tab whose term is over.
+    Term,
     /// A request's backoff never ends.
     Backoff,
 }
@@ -99,8 +101,10 @@ pub(crate) struct World {
     pub(crate) tabs: Vec<Tab>,
     /// The URLs asked for.
     pub(crate) requests: Vec<String>,
-    /// The scope of the tabs that are opened, and that of the request made at each step.
+    /// The scope of the tabs that are opened.
     pub(crate) scope: &'static str,
+    /// Whose cookie the tabs share, if they do, and whose data the request made at each step has got.
+    pub(crate) cookie: Option<&'static str>,
     pub(crate) askers: HashMap<u64, &'static str>,
     /// The note in localStorage, and the tabs that may take it back, as `js/base/missed.ts` keeps it.
     pub(crate) missed: Missed,
@@ -131,6 +135,7 @@ impl World {
             tabs: Vec::new(),
             requests: Vec::new(),
             scope: "",
+            cookie: None,
             askers: HashMap::new(),
             missed: Missed::Nothing,
             missed_owners: Vec::new(),
@@ -192,6 +197,12 @@ impl World {
         self.tabs[tab].is_alive = false;
         self.tabs[tab].views.clear();
         self.unlock(tab, None);
+    }
+
+    pub(crate) fn supersede(&mut self, tab: usize) {
+        self.trace(tab, || "is superseded".into());
+        self.tabs[tab].is_superseded = true;
+        self.tabs[tab].engine.supersede();
     }
 
     pub(crate) fn freeze(&mut self, tab: usize) {
@@ -318,7 +329,7 @@ impl World {
                 self.trace(tab, || format!("asks {number}: {url}"));
                 self.tabs[tab].begin_request(number, &url);
                 self.requests.push(url.clone());
-                self.askers.insert(self.step, self.tabs[tab].scope);
+                self.askers.insert(self.step, self.cookie.unwrap_or(self.tabs[tab].scope));
                 let at = self.now + self.random.below(self.faults.latency);
                 self.schedule(at, tab, Event::Serve(number, url, self.step));
             }
@@ -357,6 +368,7 @@ impl World {
                 self.trace(tab, || format!("reports {error:?}"));
                 self.tabs[tab].errors.push(error);
             }
+            Effect::Superseded => self.supersede(tab),
             Effect::Cleared => self.trace(tab, || "is cleared".into()),
             Effect::Authorize | Effect::Event(_) => {}
         }
@@ -388,6 +400,7 @@ impl World {
         let stored = stored.and_then(|record| Ledger::read(&record)).unwrap_or_default();
         let is_fenced = stored.epoch != commit.known.epoch;
         match self.sabotage {
+            Some(Sabotage::Term) => _ = self.disk.0.borrow_mut().remove(TERMS),
             Some(Sabotage::Lease) if !is_fenced => commit.known = stored,
             Some(Sabotage::Epoch) if is_fenced => commit.known = stored,
             Some(Sabotage::Intent) => commit.notices.retain(|notice| !matches!(notice, Notice::Hold(_))),
@@ -398,7 +411,7 @@ impl World {
     /// Commits as the browser's driver does: over the quota, it makes room and tries once more.
     fn commit(&mut self, tab: usize, commit: &Commit<Native>) -> Result<Committed, Error> {
         let full = || Error::new(Code::Storage, &["over the quota"]);
-        if let Some(outcome) = self.disk.commit(commit, self.faults.quota) {
+        if let Some(outcome) = self.disk.commit(commit, self.tabs[tab].term, self.faults.quota) {
             return Ok(outcome);
         }
         let erased = commit.erase.map(|_| commit.keys.scope.as_str());
@@ -407,7 +420,7 @@ impl World {
         }
         let (bytes, evicted) = self.disk.make_room(erased);
         self.tabs[tab].engine.handle_room(full(), bytes, evicted);
-        self.disk.commit(commit, self.faults.quota).ok_or_else(full)
+        self.disk.commit(commit, self.tabs[tab].term, self.faults.quota).ok_or_else(full)
     }
 
     fn answer(&mut self, url: &str, asked: u64) -> Result<Reply<Native>, Error> {

@@ -93,6 +93,9 @@ impl fmt::Display for Shown {
 pub(crate) struct Tab {
     pub(crate) engine: Engine<Native>,
     pub(crate) scope: &'static str,
+    /// The number of its term, and whether it knows that to be over.
+    pub(crate) term: f64,
+    pub(crate) is_superseded: bool,
     pub(crate) is_alive: bool,
     pub(crate) views: BTreeMap<ViewId, Shown>,
     /// The jobs that have ended, the errors reported and the notes heard, for the test to take.
@@ -119,6 +122,8 @@ impl Tab {
         Self {
             engine,
             scope,
+            term: 0.0,
+            is_superseded: false,
             is_alive: true,
             views,
             done,
