@@ -39,6 +39,7 @@ fn commit(scope: &str, known: &Ledger, ids: impl IntoIterator<Item = u32>) -> Co
         collection: "posts".into(),
         name: id.to_string(),
         params: None,
+        patience: 0.0,
         head: Head { bytes: 100, ..Head::default() },
         body: Js::from_text(&format!("{{\"id\":{id}}}")),
     };
@@ -51,6 +52,7 @@ fn commit(scope: &str, known: &Ledger, ids: impl IntoIterator<Item = u32>) -> Co
         puts: ids.into_iter().map(put).collect(),
         recent: Vec::new(),
         hits: Default::default(),
+        now: 0.0,
         budget: 1000,
     }
 }

@@ -31,6 +31,13 @@ export interface Owner {
 /** Whether this is a browser's window or worker. Servers have many of their globals, and serve many users. */
 const isBrowser = () => 'document' in globalThis || ('importScripts' in globalThis && 'indexedDB' in globalThis);
 
+/** Says where a definition's data is from, as far as templates do. */
+function templatesOf(definition: Definition | undefined): string | undefined {
+  const { items, ids, pages } = definition?.engineOptions ?? {};
+  const { url, body, headers } = Object(items ?? ids ?? pages) as Record<string, unknown>;
+  return typeof url === 'string' ? JSON.stringify([url, body, headers]) : undefined;
+}
+
 /** All that a cache keeps from one scope to the next. */
 export class Runtime implements Shared {
   readonly catalog = new Catalog();
@@ -112,8 +119,15 @@ export class Runtime implements Shared {
   }
 
   define(wanted: Definition): Definition {
+    const { collection, list } = wanted;
+    const [before, after] = [this.catalog.find(collection, list), wanted].map(templatesOf);
     this.session?.host?.define(wanted);
-    return this.catalog.define(wanted);
+    const definition = this.catalog.define(wanted);
+    if (before && after && before !== after) {
+      this.session?.headStart?.abort();
+      this.session?.change((host) => host.change([{ op: 'drop', collection, list }])).catch(() => {});
+    }
+    return definition;
   }
 
   setScope(scope: string | undefined | null): void {

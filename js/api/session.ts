@@ -48,6 +48,8 @@ export class Session implements Scope {
   readonly unsent = new Set<(error: PagefillError) => void>();
   readonly earlyWrites = new Set<Write>();
   readonly writesKey: string;
+  /** The writes under way that the note under that key has. */
+  readonly #noted = new Set<Write>();
   /** The queue outlasts a failure to load, so that an engine that comes later still misses nothing. */
   readonly #queue: ((host: Host) => void)[] = [];
   /** What rejects the promises that wait for an engine. */
@@ -134,23 +136,29 @@ export class Session implements Scope {
    * that late, so its end waits for the disk.
    */
   async write(write: Write, command: (host: Host) => Promise<void>): Promise<void> {
+    if (this.host && write.isLast) this.#noteWrite(write);
     if (this.host)
       return this.change(command).catch((error: PagefillError) => (this.failure ? undefined : Promise.reject(error)));
     this.earlyWrites.add(write);
     this.tell((host) => void command(host).catch(() => {}));
-    this.channel?.postMessage(messageOfWrites([write]));
-    try {
-      if (this.database)
-        localStorage.setItem(this.writesKey, messageOfWrites([...this.earlyWrites].filter((own) => !own.outcome)));
-    } catch {
-      this.note!.set('invalidation');
-    }
+    this.#noteWrite(write);
     this.shared.notifier.quietly(() => this.#doubtAll());
     if (write.outcome && this.database && (this.term || this.shared.options.persist !== false))
       await new Promise((resolve) => {
         setTimeout(resolve, DISK_DEADLINE);
         this.database!.update(JSON.stringify(this.scope), withAllStale).then(resolve, resolve);
       });
+  }
+
+  /** Tells the other tabs and the next start of the start or the end of a write, with no wait. */
+  #noteWrite(write: Write): void {
+    this.#noted[write.outcome ? 'delete' : 'add'](write);
+    this.channel?.postMessage(messageOfWrites([write]));
+    try {
+      if (this.database) localStorage.setItem(this.writesKey, messageOfWrites([...this.#noted]));
+    } catch {
+      this.note!.set('invalidation');
+    }
   }
 
   #doubtAll(): void {

@@ -97,6 +97,7 @@ export async function runWrite<R>(
   if (!runtime.isActive) return (await send(perform, write)).result;
 
   const session = runtime.need();
+  write.isLast = (globalThis as { event?: Event }).event?.type === 'pagehide';
   let answer!: () => void;
   const answered = new Promise<void>((resolve) => (answer = resolve));
   const earlier = queue(session, write, answered);
@@ -106,10 +107,12 @@ export async function runWrite<R>(
   try {
     const sent = await new Promise<Awaited<ReturnType<typeof send<R>>>>((resolve, reject) => {
       session.unsent.add((cancel = (error) => ((outcome = { error }), reject(error))));
-      Promise.all([session.write(write, (host) => host.writes.begin(write)), ...earlier]).then(() => {
-        session.unsent.delete(cancel);
-        if (!outcome) send(perform, write).then(resolve, cancel);
-      }, reject);
+      const go = () => {
+        if (session.unsent.delete(cancel) && !outcome) send(perform, write).then(resolve, cancel);
+      };
+      const begun = session.write(write, (host) => host.writes.begin(write));
+      if (write.isLast && !earlier.some(Boolean)) go();
+      Promise.all([begun, ...earlier]).then(go, reject);
     });
     outcome = sent;
     return sent.result;

@@ -71,6 +71,8 @@ export interface Write extends Pick<InsertOptions<unknown, unknown>, 'useResult'
   lists: NamedList[] | undefined;
   into: NamedList[] | undefined;
   serial?: boolean;
+  /** Whether it has begun as the page goes, so that it cannot wait for the disk. */
+  isLast?: boolean;
   removed?: (result: unknown) => readonly Id[];
   /** What it shows at once: an edit, that the rows are gone, or a new row with its temporary ID. */
   edit?: Edit;

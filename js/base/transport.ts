@@ -85,8 +85,8 @@ export async function callOutcome(
     const call = source as (argument: object, context?: object) => unknown;
     const returned = await (params ? call({ ...argument, params, signal }) : call(argument, { signal }));
     if (isResponse(returned)) return await fetchOutcome(() => returned);
-    // A forgotten `return` must not read as "none of these exist".
-    return returned === null || /Array|Object/.test(tagOf(returned)) ? { body: plainCopy(returned) } : { returned };
+    // A forgotten `return`, or a swallowed error, must not read as "none of these exist".
+    return /Array|Object/.test(tagOf(returned)) ? { body: plainCopy(returned) } : { returned };
   } catch (thrown) {
     return { thrown };
   }

@@ -79,15 +79,15 @@ export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
     // A param that is left out may be a misspelt one, unless all that are given are in use.
     const mayLack = Object.keys(params).every((name) => uses(http, name));
     need((!(limit > http.maxLimit!) || !isSized) && !(http.reversed && token.firstId));
-    const values = {
-      ...params,
+    const own = {
       ...NO_TOKEN,
       ...(!Object.keys(token).length && { cursor: http.firstCursor }),
       ...(isObject(http.reversed) && { direction: http.reversed.next }),
       page: offset / limit + (http.firstPage ?? 1),
       ...argument,
     };
-    const request = isCall ? undefined : fill(http, values, undefined, mayLack);
+    need(Object.keys(own).every((name) => params[name] == null || !uses(http, name)));
+    const request = isCall ? undefined : fill(http, { ...params, ...own }, undefined, mayLack);
     const outcome = send(request ? { ...request, url: next ?? request.url } : (source as Callable), argument);
     return { offset, limit, token, url: request?.url, next, outcome };
   };

@@ -32,18 +32,21 @@ export function fill(source: Described, values: Params, ids?: string, mayLack = 
   /** Gives nothing if a value is null. */
   const text = (template: string, spell = (text: string) => text, own: Params = {}) => {
     need(!/\*\}|\{\{|\{[\w$-]*[.$\x80-\uffff-][^\s{}"]*\}|\{_/.test(template));
-    let isWhole = true;
+    // Among quotes or brackets, punctuation takes escaping.
+    const isPlain = !/["'([{]|%2/.test(template.replace(PLACEHOLDER, ''));
+    let isWhole: boolean | undefined;
     const filled = template.replace(PLACEHOLDER, (_, name: string) => {
       const value = own[name] ?? valueOf(name);
-      isWhole &&= value != null;
+      need((isWhole ??= value != null) === (value != null));
       const part = (one: unknown) => {
         const own = one instanceof Date ? one.toJSON() : one;
         need(Object(own) !== own && (own === value || !`${own as Id}`.includes(',')));
+        need(isPlain || !/["'()[\]{},\\]/.test(`${own as Id}`));
         return spell(`${own as Id}`);
       };
       return (name === 'ids' && ids) || [value].flat().map(part).join();
     });
-    return isWhole ? filled : undefined;
+    return isWhole === false ? undefined : filled;
   };
   const json = (value: unknown): unknown => {
     if (Array.isArray(value)) return value.map(json).filter((member) => member !== undefined);

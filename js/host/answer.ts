@@ -20,6 +20,7 @@ export interface Answer {
   excerpt?: string;
   wide?: Record<string, true>;
   retryAfter?: number;
+  isForeign?: boolean;
 }
 
 /** How long a response asks to be left alone. */

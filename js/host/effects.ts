@@ -127,9 +127,9 @@ export class Effects {
     }
     this.ask(number, async () => {
       const answer = await answerTo(() => fetch(request));
-      const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers or credentials; to stay on the source's own, set \`keepOrigin: true\``;
+      const note = `\`next\` points to another origin, ${new URL(url).origin}, which gets no headers, credentials or body; to stay on the source's own, set \`keepOrigin: true\``;
       if (answer.failure) return { ...answer, failure: `${answer.failure}; ${note}` };
-      return answer.response?.ok ? answer : { ...answer, body: undefined, excerpt: `(${note})` };
+      return answer.response?.ok ? answer : { ...answer, body: undefined, excerpt: `(${note})`, isForeign };
     });
   }
 

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::fields::{before, digits, span, split};
-use super::time;
+use super::{Millis, time};
 
 /// Added to a timestamp's seconds, so that the years from 0 on are positive.
 const SECONDS_BEFORE_1970: i64 = 70_000_000_000;
@@ -57,6 +57,29 @@ impl Version {
                 .then(|| digits(number).unwrap_or(0))
         };
         whole(self).zip(whole(earlier)).is_some_and(|(own, earlier)| own.checked_sub(1) == Some(earlier))
+    }
+
+    /// The time that it may stand for: that of ISO 8601, or seconds or milliseconds since 1970. No
+    /// count of edits is as large.
+    fn time(&self) -> Option<Millis> {
+        let (length, number) = self.0.split_at_checked(1)?;
+        let whole = digits(before(number, usize::from(length.as_bytes()[0].wrapping_sub(b'A'))))? as i64;
+        match whole {
+            1_000_000_000..10_000_000_000 => Some(whole as f64 * 1000.0),
+            SECONDS_BEFORE_1970..100_000_000_000 => Some((whole - SECONDS_BEFORE_1970) as f64 * 1000.0),
+            1_000_000_000_000..10_000_000_000_000 => Some(whole as f64),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a time, which two edits may share.
+    pub fn is_time(&self) -> bool {
+        self.time().is_some()
+    }
+
+    /// Whether a copy that was fetched `at` may have been edited again within its time.
+    pub fn is_recent(&self, at: Millis) -> bool {
+        self.time().is_some_and(|time| at - time < 60_000.0)
     }
 
     /// Whether both versions are known, and `a` is the lower.

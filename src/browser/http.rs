@@ -11,13 +11,15 @@ use crate::json::Json;
 use crate::source::{Http, Reply};
 
 /// The request for `http`, to the absolute `url`. With no `credentials`, that is a `next` URL on
-/// another origin, which also gets none of the source's headers.
+/// another origin, which gets a plain GET: none of the source's headers, and not its body.
 pub fn request(
     http: &Http,
     url: &str,
     credentials: Option<RequestCredentials>,
     signal: Option<&AbortSignal>,
 ) -> Result<web_sys::Request, Error> {
+    let plain = Http { method: "GET".into(), ..Http::default() };
+    let http = if credentials.is_some() { http } else { &plain };
     let refuse = || Error::config(&["no request can be made of ", &http.method, " ", url]);
     let mut builder = RequestBuilder::new(url)
         .method(http.method.parse().map_err(|_| refuse())?)
@@ -32,7 +34,7 @@ pub fn request(
     if http.body.is_some() {
         builder = builder.header("content-type", "application/json");
     }
-    for (name, value) in http.headers.iter().filter(|_| credentials.is_some()) {
+    for (name, value) in &http.headers {
         builder = builder.header(name, value);
     }
     let request = match &http.body {
@@ -62,6 +64,7 @@ pub fn reply(answer: &Js) -> Result<Reply<Js>, Error> {
         excerpt: answer.text_at("excerpt").unwrap_or_default(),
         text: answer.member("text"),
         wide: answer.member("wide"),
+        is_foreign: answer.flag_at("isForeign") == Some(true),
         retry_after: answer.number_at("retryAfter"),
         thrown,
         ..Reply::new(

@@ -76,6 +76,8 @@ pub(crate) struct Collection<J> {
     pub(crate) fields: Fields,
     pub(crate) replica_lag: Millis,
     pub(crate) trust_version_for: Millis,
+    /// For how long a version outranks a lower one.
+    pub(crate) patience: Millis,
     /// The collection whose items are the same things as its own.
     pub(crate) changes_with: Option<CollectionId>,
     /// The other collections that `changesWith` ties to this one, however indirectly.
@@ -222,6 +224,15 @@ impl<J: Json> Catalog<J> {
         self[own].partners.iter().copied().map(mirrored).collect()
     }
 
+    /// Whether `target` names something that has `persist: false`.
+    pub(crate) fn is_private(&self, target: &Target) -> bool {
+        let list = self.list_named(&target.collection, &target.name).filter(|_| !target.is_item());
+        list.is_some_and(|list| !self[list].policy.persist)
+            || self
+                .find_collection(&target.collection)
+                .map_or(!self.settings.policy.persist, |own| !self[own].policy.persist)
+    }
+
     /// Whether the items of another collection hold records of this one.
     pub(crate) fn is_embedded(&self, collection: CollectionId) -> bool {
         self.embedded.contains(&collection)
@@ -231,9 +242,11 @@ impl<J: Json> Catalog<J> {
     /// source of their own, and come inside those.
     pub(crate) fn carriers(&self, target: &Target) -> Vec<Target> {
         let own = self.find_collection(&target.collection);
-        let Some(own) = own
-            .filter(|&own| self[own].source.is_none() && matches!(target.reach, Reach::Item | Reach::Items))
-        else {
+        let Some(own) = own.filter(|&own| {
+            self[own].source.is_none()
+                && matches!(target.reach, Reach::Item | Reach::Items)
+                && !target.is_of_absences()
+        }) else {
             return Vec::new();
         };
         let embeds = |carrier: &&Collection<J>| carrier.embeds.iter().any(|(_, other)| *other == own);
@@ -298,7 +311,8 @@ impl<J: Json> Catalog<J> {
                 warnings: self.warnings.clone(),
             },
             replica_lag: options.replica_lag.unwrap_or(0.0),
-            trust_version_for: options.trust_version_for.unwrap_or(Millis::INFINITY),
+            trust_version_for: options.trust_version_for.unwrap_or(DAY as f64),
+            patience: options.replica_lag.unwrap_or(0.0).max(60_000.0),
             changes_with: partner.and_then(|name| self.find_collection(&name)),
             partners: Vec::new(),
             embeds: Rc::default(),

@@ -10,6 +10,7 @@ pub(crate) struct Io<J> {
     random: u64,
     serial: u32,
     is_listening: bool,
+    last_failure: Option<Error>,
     effects: Vec<Effect<J>>,
 }
 
@@ -21,6 +22,7 @@ impl<J> Io<J> {
             random: seed,
             serial: 0,
             is_listening: false,
+            last_failure: None,
             effects: Vec::new(),
         }
     }
@@ -86,7 +88,10 @@ impl<J> Io<J> {
 
     /// Reports the failure of a request, which the views that wait for it show if it `is_awaited`.
     pub(crate) fn report_failure(&mut self, error: Error, is_awaited: bool) {
-        self.effect(Effect::Report(error, is_awaited));
+        // The requests behind a gate share one failure.
+        if self.last_failure.replace(error.clone()).as_ref() != Some(&error) {
+            self.effect(Effect::Report(error, is_awaited));
+        }
     }
 
     pub(crate) fn listen(&mut self, is_listening: bool) {

@@ -123,13 +123,17 @@ impl<J: Json> Engine<J> {
             if cx.storage.lets_requests_start() {
                 network.start(cx, items, orders);
             }
+            let failed = self.network.take_failed(&mut self.cx, &mut self.items);
+            let has_failures = !failed.is_empty();
+            self.fail(failed);
             self.with_views(Views::take_changes);
             self.start_commit();
             if self.views.is_idle() && self.cx.storage.is_idle() {
                 self.network.release_locks(&mut self.cx);
             }
             self.trim_memory();
-            if self.views.is_idle() {
+            if self.views.is_idle() && !has_failures {
+                self.network.rest(&self.cx);
                 return patches;
             }
         }
@@ -185,19 +189,14 @@ impl<J: Json> Engine<J> {
 
     /// Answers [`Effect::Send`].
     pub fn handle_reply(&mut self, number: u32, result: Result<Reply<J>, Error>) {
-        let failed =
-            self.network.handle_reply(&mut self.cx, &mut self.items, &mut self.orders, number, result);
-        self.fail(Vec::from_iter(failed));
+        self.network.handle_reply(&mut self.cx, &mut self.items, &mut self.orders, number, result);
     }
 
     /// A timer has fired.
     pub fn handle_timer(&mut self, timer: Timer) {
         let cx = &mut self.cx;
         match timer {
-            Timer::Flight(number) => {
-                let failed = self.network.handle_timer(cx, number);
-                self.fail(failed);
-            }
+            Timer::Flight(number) => self.network.handle_timer(cx, number),
             Timer::Storage(_) | Timer::Jobs => {
                 if cx.storage.handle_deadline(&mut cx.io, timer) {
                     self.abandon_reads();

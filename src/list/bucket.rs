@@ -66,9 +66,10 @@ impl Unit {
         Ok((first, count))
     }
 
-    /// `score` in milliseconds, where it is in seconds: only then does it fall in its bucket.
+    /// `score` in milliseconds, where it is in seconds: only then is it anywhere near its bucket.
     pub fn in_millis(self, number: i64, score: f64) -> f64 {
-        if self.number(score) != number && self.number(score * 1000.0) == number {
+        let distance = |time: f64| (time - self.start(number)).abs();
+        if self.number(score) != number && distance(score * 1000.0) < distance(score) {
             score * 1000.0
         } else {
             score

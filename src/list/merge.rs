@@ -10,6 +10,8 @@ use crate::base::{Entry, Side};
 pub struct Input<'a> {
     /// Its known entries.
     pub entries: &'a [Entry],
+    /// If they had to be sorted, how many it has loaded: any of those may be among the first.
+    pub sorted_from: Option<usize>,
     /// Whether they are all.
     pub ended: bool,
     /// How many of them have been merged.
@@ -27,7 +29,49 @@ impl Input<'_> {
     pub fn needed(&self, merged: &Span, is_blocked: bool) -> usize {
         let last = self.entries[..self.used].last().map(|entry| &entry.id);
         let gave_last = last.is_some() && last == merged.entries().last().map(|entry| &entry.id);
-        self.used + usize::from(if self.has_run_out() { is_blocked } else { !gave_last })
+        match self.sorted_from {
+            _ if self.has_run_out() => self.sorted_from.unwrap_or(self.used) + usize::from(is_blocked),
+            Some(loaded) => loaded,
+            None => self.used + usize::from(!gave_last),
+        }
+    }
+}
+
+/// A list's entries by score, where the backend has some out of their place, as it has a pinned post.
+#[derive(Default)]
+pub struct Sorted {
+    /// How many entries it has looked at.
+    count: usize,
+    /// None while they are in order.
+    entries: Option<Vec<Entry>>,
+}
+
+impl Sorted {
+    /// Takes in a list that has at most grown. Gives whether any entry may have changed its index.
+    pub fn follow(&mut self, all: &[Entry], descending: bool) -> bool {
+        let is_above = |a: &Entry, b: &Entry| if descending { a.score > b.score } else { a.score < b.score };
+        let mut has_moved = false;
+        for index in std::mem::replace(&mut self.count, all.len())..all.len() {
+            if self.entries.is_none() && index > 0 && is_above(&all[index], &all[index - 1]) {
+                self.entries = Some(all[..index].to_vec());
+            }
+            if let Some(entries) = &mut self.entries {
+                let place = entries.partition_point(|other| !is_above(&all[index], other));
+                has_moved |= place < entries.len();
+                entries.insert(place, all[index].clone());
+            }
+        }
+        has_moved
+    }
+
+    /// `all` as an input to a merge. An entry that belongs below the last that has come must wait for more.
+    pub fn input<'a>(&'a self, all: &'a [Entry], ended: bool, used: usize) -> Input<'a> {
+        let Some((entries, last)) = self.entries.as_ref().zip(all.last()) else {
+            return Input { entries: all, sorted_from: None, ended, used };
+        };
+        let count =
+            entries.iter().rposition(|entry| ended || entry.id == last.id).map_or(0, |index| index + 1);
+        Input { entries: &entries[..count], sorted_from: Some(all.len()), ended, used }
     }
 }
 
@@ -90,7 +134,8 @@ mod tests {
     fn a_merge_rests_on_the_entries_that_it_passed_over() {
         let entries = |ids: &[&str]| ids.iter().map(|id| Entry::new(id, true)).collect::<Vec<_>>();
         let lists = [entries(&["9", "1"]), entries(&["8", "7", "6"]), entries(&[])];
-        let mut inputs = lists.each_ref().map(|entries| Input { entries, ended: true, used: 0 });
+        let mut inputs =
+            lists.each_ref().map(|entries| Input { entries, sorted_from: None, ended: true, used: 0 });
         let mut merged = Span::default();
         let is_blocked = merge(&mut inputs, &mut merged, 3, true);
         assert_eq!(merged.entries().iter().map(|entry| &*entry.id).collect::<String>(), "987");

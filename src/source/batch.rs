@@ -162,7 +162,7 @@ impl<J: Json> Source<J> {
             return Ok(vec![Batch::Absent]);
         }
         let Some(rows) = self.locate(&self.path, &body, false, reply)? else {
-            return Ok(asked.iter().map(|_| Batch::Absent).collect());
+            return reply.complaint().map_or_else(|| Ok(asked.iter().map(|_| Batch::Absent).collect()), Err);
         };
         let rows = if self.is_single() && rows.kind() == Kind::Object {
             vec![(None, rows)]
@@ -172,7 +172,7 @@ impl<J: Json> Source<J> {
 
         let places: Map<_, _> = asked.iter().enumerate().map(|(index, entry)| (&entry.id, index)).collect();
         let mut answers = asked.iter().map(|_| Batch::Again).collect::<Vec<_>>();
-        let (mut brought, mut strangers, mut trouble) = (false, Vec::new(), None);
+        let (mut brought, mut strangers, mut trouble) = (false, Vec::new(), reply.complaint());
         for (key, row) in &rows {
             let item = self.unwrapped(row);
             let entry = match self.row_entry(fields, key.as_deref(), row, item.as_ref().unwrap_or(row), reply)
@@ -180,7 +180,7 @@ impl<J: Json> Source<J> {
                 Ok(entry) => entry,
                 Err(_) if says_missing(row) => continue,
                 Err(error) => {
-                    trouble = Some(error);
+                    trouble.get_or_insert(error);
                     continue;
                 }
             };

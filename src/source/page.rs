@@ -170,6 +170,9 @@ impl<J: Json> Source<J> {
                 .map(|(at, _)| at)
                 .collect();
         }
+        if let Some(error) = reply.complaint().filter(|_| rows.is_empty() || !page.holes.is_empty()) {
+            return Err(error);
+        }
         for (key, row) in &rows {
             let item = if whole { self.unwrapped(row)? } else { row.clone() };
             // A key alone is no proof of a row: `{ "error": {…} }` has one too.

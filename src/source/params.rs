@@ -7,8 +7,7 @@ use crate::base::Error;
 use crate::base::fields::split;
 use crate::json::Json;
 
-/// The placeholders that paging fills in. Those after `limit` are empty in most requests, where a
-/// param of the same name would show through.
+/// The placeholders that paging fills in.
 pub(super) const PAGING: [&str; 11] = [
     "cursor",
     "lastId",
@@ -39,7 +38,12 @@ fn are_alike(a: &str, b: &str) -> bool {
 impl<J: Json> Source<J> {
     /// Fails if a placeholder that nothing fills in looks like the name of something that nothing uses.
     pub fn check_params(&self, params: &J, has_buckets: bool) -> Result<(), Error> {
-        let is_taken = |name: &&String| PAGING[6..].contains(&name.as_str()) && params.member(name).is_some();
+        let is_filled = |name: &str| {
+            PAGING.contains(&name)
+                || (name == "direction" && self.reversed.is_some())
+                || (has_buckets && BUCKETS.contains(&name))
+        };
+        let is_taken = |name: &&String| is_filled(name) && params.member(name).is_some();
         if let Some(name) = self.names.iter().find(is_taken) {
             return Err(Error::config(&[
                 "pagefill fills in {",
@@ -50,11 +54,6 @@ impl<J: Json> Source<J> {
             ]));
         }
         let is_used = |key: &String| self.names.iter().any(|name| name == key || split(name, b'.').0 == key);
-        let is_filled = |name: &str| {
-            PAGING.contains(&name)
-                || (name == "direction" && self.reversed.is_some())
-                || (has_buckets && BUCKETS.contains(&name))
-        };
         for name in
             self.names.iter().filter(|name| !is_filled(name) && Path::new(name).find(params).is_none())
         {

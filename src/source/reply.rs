@@ -31,6 +31,8 @@ pub struct Reply<J> {
     pub retry_after: Option<Millis>,
     /// Whether it is from another origin, whose headers may be hidden.
     pub is_cross_origin: bool,
+    /// Whether it is from a `next` URL on another origin than its source's.
+    pub is_foreign: bool,
     /// What a function threw.
     pub thrown: Option<J>,
 }
@@ -49,6 +51,7 @@ impl<J: Json> Reply<J> {
             headers,
             retry_after: None,
             is_cross_origin: false,
+            is_foreign: false,
             thrown: None,
         }
     }
@@ -70,6 +73,18 @@ impl<J: Json> Reply<J> {
     pub(super) fn unreadable(&self, parts: &[&str]) -> Error {
         let shown = self.shown();
         Error::bad(&[&parts.concat(), "; got ", if shown.is_empty() { "an empty body" } else { &shown }])
+    }
+
+    /// The error that it is as far as it lacks anything, if it has `errors` or an `error` at its top.
+    pub(super) fn complaint(&self) -> Option<Error> {
+        let says_something = |value: J| match value.kind() {
+            Kind::Array | Kind::Object => value.count() > 0,
+            _ => !matches!(value.plain().as_str(), "" | "0" | "false"),
+        };
+        let key = ["errors", "error"]
+            .into_iter()
+            .find(|key| self.body.as_ref().and_then(|body| body.member(key)).is_some_and(says_something))?;
+        Some(self.unreadable(&["the backend reports an error at \"", key, "\""]))
     }
 
     /// The error that this reply is, if its status says so.

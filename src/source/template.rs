@@ -64,6 +64,33 @@ pub struct Template {
     source: String,
 }
 
+/// What a placeholder stands among, in a filter language.
+#[derive(Clone, Copy, PartialEq)]
+enum Setting {
+    Alone,
+    Brackets,
+    Quotes(char),
+}
+
+/// The setting at the end of the fixed text `before`. A quote counts only if the text `after` closes it.
+fn setting(before: &str, after: &str) -> Setting {
+    let (mut depth, mut quote, mut is_escaped) = (0, None, false);
+    for (index, char) in before.char_indices() {
+        match (char, quote) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            ('\\', _) => is_escaped = true,
+            (_, Some(open)) => quote = quote.filter(|_| char != open),
+            ('"' | '\'', _) if after.contains(char) || self::after(before, index + 1).contains(char) => {
+                quote = Some(char)
+            }
+            ('(' | '[' | '{', _) => depth += 1,
+            (')' | ']' | '}', _) => depth -= 1,
+            _ => {}
+        }
+    }
+    quote.map_or(if depth > 0 { Setting::Brackets } else { Setting::Alone }, Setting::Quotes)
+}
+
 /// The name in `name}…`, and what follows the brace.
 fn placeholder(text: &str) -> Option<(&str, &str)> {
     let (name, rest) =
@@ -123,11 +150,46 @@ impl Template {
         &self.source
     }
 
-    /// Fills the template in. Gives `None` if a value is null.
+    /// `text` as the placeholder with this index must carry it to stay text.
+    fn guard(&self, index: usize, text: &str) -> Result<String, Error> {
+        let fixed = |parts: &[(String, String)], tail: &str| {
+            let all: String = parts.iter().map(|(text, _)| text.as_str()).chain([tail]).collect();
+            [("%22", "\""), ("%27", "'"), ("%28", "("), ("%29", ")")]
+                .iter()
+                .fold(all, |all, (code, char)| all.replace(code, char))
+        };
+        let (before, after) = (fixed(&self.parts[..=index], ""), fixed(&self.parts[index + 1..], &self.tail));
+        let is_own =
+            |char: char| "()[]{},\"'".contains(char) && (before.contains(char) || after.contains(char));
+        let is_syntax = match setting(&before, &after) {
+            Setting::Quotes('"') => return Ok(text.replace('\\', "\\\\").replace('"', "\\\"")),
+            Setting::Quotes(quote) => text.contains(quote) || text.ends_with('\\'),
+            Setting::Brackets => text.chars().any(is_own),
+            Setting::Alone => false,
+        };
+        if !is_syntax {
+            return Ok(text.into());
+        }
+        let (name, advice) = (
+            &self.parts[index].1,
+            ": put it between double quotes, or give `url` as a function and quote it there",
+        );
+        Err(Error::config(&[
+            "in ",
+            &self.source,
+            ", {",
+            name,
+            "} would turn the text \"",
+            text,
+            "\" into syntax",
+            advice,
+        ]))
+    }
+
+    /// Fills the template in. Gives `None` if its values are null.
     pub fn fill(&self, place: Place, lookup: Lookup) -> Result<Option<String>, Error> {
-        let mut out = String::new();
-        let mut complete = true;
-        for (text, name) in &self.parts {
+        let (mut out, mut lacking, mut has_value) = (String::new(), None, false);
+        for (part, (text, name)) in self.parts.iter().enumerate() {
             if name.ends_with('*') && place != Place::Query {
                 return Err(Error::config(&[
                     "{",
@@ -138,7 +200,11 @@ impl Template {
             }
             out.push_str(text);
             let value = lookup(name, place, &self.source)?;
-            complete &= !value.json.is_empty();
+            if value.json.is_empty() {
+                lacking = Some(name)
+            } else {
+                has_value = true
+            }
             for (index, text) in value.texts.iter().enumerate() {
                 if !value.spelt && value.json.starts_with('[') && text.contains(',') {
                     return Err(Error::config(&[
@@ -152,11 +218,18 @@ impl Template {
                 if index > 0 {
                     out.push(',');
                 }
+                let text = if value.spelt { text } else { &self.guard(part, text)? };
                 if value.spelt || place == Place::Text { out.push_str(text) } else { encode(text, &mut out) }
             }
         }
         out.push_str(&self.tail);
-        Ok(complete.then_some(out))
+        match lacking {
+            Some(name) if has_value && place != Place::Path => {
+                let advice = "} has no value, and to drop it all would drop the others: split it up, or build it in a function";
+                Err(Error::config(&[&self.source, " is only partly filled: {", name, advice]))
+            }
+            _ => Ok(lacking.is_none().then_some(out)),
+        }
     }
 
     /// Fills the template in as a query parameter: once or, with `{name*}`, once for each element of that array.

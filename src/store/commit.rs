@@ -4,7 +4,7 @@
 use super::budget::{USAGE, Usage};
 use super::terms::{self, TERMS};
 use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, RecentView, Record, Target};
-use crate::base::{Map, Version};
+use crate::base::{Map, Millis, Version};
 use crate::json::Json;
 
 /// An open transaction. A write that fails aborts it, which the next read or its end reports.
@@ -39,6 +39,8 @@ pub struct Put<J> {
     pub head: Head,
     /// Its body.
     pub body: J,
+    /// For how long a stored version outranks a lower one.
+    pub patience: Millis,
 }
 
 impl<J> Put<J> {
@@ -52,6 +54,7 @@ impl<J> Put<J> {
             params: owner.params.map(Into::into),
             head,
             body,
+            patience: 0.0,
         }
     }
 }
@@ -76,6 +79,8 @@ pub struct Commit<J> {
     pub recent: Vec<RecentView>,
     /// The keys hit since the last commit.
     pub hits: Hits,
+    /// The time.
+    pub now: Millis,
     /// `maxDiskBytes`, or less after the quota was hit.
     pub budget: u64,
 }
@@ -161,7 +166,9 @@ impl<J: Json> Commit<J> {
         }
         for target in targets.iter().filter(|target| target.reach == Reach::Dropped) {
             let collection = self.keys.collection::<J>(&target.collection);
-            for record in disk.under(&(Keys::list::<J>(&collection, &target.name) + &target.detail)).await? {
+            let prefix =
+                if target.name.is_empty() { collection } else { Keys::list::<J>(&collection, &target.name) };
+            for record in disk.under(&(prefix + &target.detail)).await? {
                 usage.delete(disk, &record);
                 if let Some(&place) = places.get(&record.key) {
                     records[place] = None;
@@ -170,11 +177,16 @@ impl<J: Json> Commit<J> {
         }
         for (place, target, lifts) in flags {
             let Some(mut record) = records[place].take() else { continue };
+            let version = Version::restore(&target.detail);
+            let is_outranked = |head: &Head| {
+                Version::below(&version, &head.version) || Version::below(&version, &head.announced)
+            };
             match Head::read(&record.head) {
-                Some(head) if lifts && head.presence != Presence::Deleted => records[place] = Some(record),
+                Some(head) if lifts && is_outranked(&head) => usage.delete(disk, &record),
+                Some(head) if lifts && head.presence == Presence::Present => records[place] = Some(record),
                 Some(mut head) if target.reach != Reach::Denied => {
                     if lifts {
-                        head.presence = Presence::Absent;
+                        (head.presence, head.stale) = (Presence::Absent, true);
                     }
                     record.head = self.flag(head, target, &ledger).write();
                     disk.put(&record);
@@ -221,7 +233,7 @@ impl<J: Json> Commit<J> {
         let version = Version::restore(&target.detail);
         head.stale |= version.is_none() || version > head.version || target.reach == Reach::Gone;
         if version > head.announced {
-            head.announced = version;
+            (head.announced, head.announced_at) = (version, self.now);
         }
         Head { seq: ledger.seq, ..head }
     }
@@ -239,6 +251,9 @@ impl<J: Json> Commit<J> {
         }
         if let Some(mut old) = old.and_then(|old| Head::read(&old.head)).filter(|_| put.params.is_none()) {
             ledger.judge::<J>(&mut old, owner, &self.keys.buster);
+            if head.at - old.at > put.patience && old.version > head.version {
+                old.version = None;
+            }
             let newer = Version::below(&old.version, &head.version);
             let undeletes = old.presence == Presence::Deleted && head.presence == Presence::Present;
             if Version::below(&head.version, &old.version)
@@ -246,8 +261,8 @@ impl<J: Json> Commit<J> {
             {
                 return None;
             }
-            if old.announced > head.announced {
-                head.announced = old.announced;
+            if old.announced > head.announced && head.at - old.announced_at <= put.patience {
+                (head.announced, head.announced_at) = (old.announced, old.announced_at);
             }
         }
         Some(head)

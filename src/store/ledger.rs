@@ -37,10 +37,15 @@ impl Ledger {
         let mut released = Set::default();
         for notice in notices {
             match notice {
-                Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(target),
+                Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(&target.stored()),
                 Notice::Release(write) => _ = released.insert(*write),
                 Notice::Lift(_) => {}
-                Notice::Hold(_) => self.standing.push(notice.clone()),
+                Notice::Hold(intent) => {
+                    let hold = Notice::Hold(Intent { target: intent.target.stored(), ..intent.clone() });
+                    if !intent.target.is_private || !self.standing.contains(&hold) {
+                        self.standing.push(hold);
+                    }
+                }
                 Notice::Position(key, _) | Notice::Stored(key) => {
                     self.standing.retain(|old| {
                         old != notice && !matches!(old, Notice::Position(url, _) if url == key)
@@ -128,7 +133,10 @@ impl Ledger {
 
     /// Whether it remembers any invalidation of `owner`. A copy of the app's own may predate that.
     pub fn mentions<J: Json>(&self, owner: Owner) -> bool {
-        self.log.iter().chain(&self.marks).any(|(_, target)| target.covers::<J>(owner))
+        self.log
+            .iter()
+            .chain(&self.marks)
+            .any(|(_, target)| target.covers::<J>(owner) && !target.is_of_absences())
     }
 
     /// The highest version of an item that the log has announced since the last reset. It speaks
@@ -150,6 +158,9 @@ impl Ledger {
         // A record that is ahead of the ledger has outlived the one that it was written under.
         head.stale |= head.seq > self.seq;
         for (_, mark) in self.marks.iter().filter(|(seq, _)| *seq > head.seq) {
+            if mark.is_of_absences() && head.presence == Presence::Present {
+                continue;
+            }
             head.stale |=
                 mark.covers::<J>(owner) || (mark.reach == Reach::OtherBusters && mark.name != buster);
             if head.presence == Presence::Deleted && mark.covers::<J>(owner) {

@@ -16,13 +16,14 @@ pub enum Reach {
     Gone,
     /// The item `name`, which the user may no longer see.
     Denied,
-    /// All the items of the collection.
+    /// All the items of the collection or, with a `name`, only what is known of absences.
     Items,
     /// The orders of the list `name`, or of all lists, whose params include `detail`.
     Lists,
     /// The one order of the list `name` with the params `detail`.
     Order,
-    /// The same, but it may no longer be shown.
+    /// The same, but it may no longer be shown. With no `detail` it is all the list's orders, and with
+    /// no `name` all of the collection.
     Dropped,
     /// Everything.
     All,
@@ -36,6 +37,9 @@ use Reach::{All, Denied, Dropped, Gone, Item, Items, Lists, Order, OtherBusters,
 
 const REACHES: [Reach; 10] = [Item, Gone, Denied, Items, Lists, Order, Dropped, All, Reset, OtherBusters];
 
+/// Is added to the reach of a private target, in a message.
+const PRIVATE: u64 = 100;
+
 /// Something that is invalidated.
 #[derive(Clone, PartialEq, Debug)]
 pub struct Target {
@@ -47,6 +51,8 @@ pub struct Target {
     pub name: String,
     /// A version, or params as JSON text.
     pub detail: String,
+    /// Whether its ID or params must stay off the disk.
+    pub is_private: bool,
 }
 
 /// Whose a copy is.
@@ -63,7 +69,32 @@ pub struct Owner<'a> {
 impl Target {
     /// A target from its four fields.
     pub fn new(reach: Reach, collection: &str, name: &str, detail: &str) -> Self {
-        Self { reach, collection: collection.into(), name: name.into(), detail: detail.into() }
+        Self {
+            reach,
+            collection: collection.into(),
+            name: name.into(),
+            detail: detail.into(),
+            is_private: false,
+        }
+    }
+
+    /// The items of a collection that were found absent or deleted.
+    pub fn absences(collection: &str) -> Self {
+        Self::new(Items, collection, "absent", "")
+    }
+
+    /// Whether it is [`Target::absences`].
+    pub fn is_of_absences(&self) -> bool {
+        self.reach == Items && !self.name.is_empty()
+    }
+
+    /// What the ledger says in its place.
+    pub(super) fn stored(&self) -> Self {
+        match self.reach {
+            Item | Gone | Denied if self.is_private => Self::new(Items, &self.collection, "", ""),
+            Lists | Order | Dropped if self.is_private => Self::new(Lists, &self.collection, &self.name, ""),
+            _ => Self { is_private: false, ..self.clone() },
+        }
     }
 
     /// Whether this is about a single item.
@@ -87,18 +118,25 @@ impl Target {
                 (self.name.is_empty() || self.name == owner.name) && includes::<J>(params, &self.detail)
             }
             (Order, Some(params)) => self.name == owner.name && are_alike::<J>(params, &self.detail),
-            (Dropped, Some(params)) => self.name == owner.name && self.detail == params,
+            (Dropped, _) if self.name.is_empty() => true,
+            (Dropped, Some(params)) => {
+                self.name == owner.name && (self.detail.is_empty() || self.detail == params)
+            }
             _ => false,
         }
     }
 
     pub(super) fn write(&self, out: &mut FieldWriter) {
-        out.number(self.reach as u64).text(&self.collection).text(&self.name).text(&self.detail);
+        out.number(self.reach as u64 + if self.is_private { PRIVATE } else { 0 })
+            .text(&self.collection)
+            .text(&self.name)
+            .text(&self.detail);
     }
 
     pub(super) fn read(from: &mut FieldReader) -> Option<Self> {
-        let reach = *REACHES.get(from.number()? as usize)?;
-        Some(Self { reach, collection: from.text()?, name: from.text()?, detail: from.text()? })
+        let number = from.number()?;
+        let (reach, is_private) = (*REACHES.get((number % PRIVATE) as usize)?, number >= PRIVATE);
+        Some(Self { reach, collection: from.text()?, name: from.text()?, detail: from.text()?, is_private })
     }
 }
 
@@ -135,7 +173,8 @@ pub struct Intent {
 pub enum Notice {
     /// Copies from before now are stale.
     Stale(Target),
-    /// An item that was deleted may be back, with the version that it had.
+    /// An item that was absent or deleted may be back, with the version that it had. With a version
+    /// of its own it is a new item, of which no higher version that is known says anything.
     Lift(Target),
     /// A write has begun.
     Hold(Intent),
@@ -154,6 +193,15 @@ impl Notice {
     pub fn target(&self) -> Option<&Target> {
         match self {
             Self::Stale(target) | Self::Push(target, _) => Some(target),
+            _ => None,
+        }
+    }
+
+    /// What it is about.
+    pub fn target_mut(&mut self) -> Option<&mut Target> {
+        match self {
+            Self::Stale(target) | Self::Lift(target) | Self::Push(target, _) => Some(target),
+            Self::Hold(intent) => Some(&mut intent.target),
             _ => None,
         }
     }

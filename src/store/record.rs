@@ -85,6 +85,8 @@ pub struct Head {
     pub version: Option<Version>,
     /// A higher version that is known to exist.
     pub announced: Option<Version>,
+    /// When that was heard of.
+    pub announced_at: Millis,
     /// For an item that is a row of a page: a hash of its list's name.
     pub list: Option<u64>,
     /// For a record that other items embed: the time and the JSON of each of its layers.
@@ -99,8 +101,12 @@ impl Head {
         out.number(self.presence as u64)
             .text(Version::stored(&self.version))
             .text(Version::stored(&self.announced));
-        if self.list.is_some() || !self.layers.is_empty() {
+        let has_more = self.announced.is_some() || !self.layers.is_empty();
+        if has_more || self.list.is_some() {
             out.maybe(self.list);
+        }
+        if has_more {
+            out.number(self.announced_at as u64);
         }
         for (at, fields) in &self.layers {
             out.number(*at as u64).text(fields);
@@ -121,6 +127,7 @@ impl Head {
             version: Version::restore(&from.text()?),
             announced: Version::restore(&from.text()?),
             list: from.number(),
+            announced_at: from.number().unwrap_or(0) as f64,
             layers: std::iter::from_fn(|| Some((from.number()? as f64, from.text()?))).collect(),
         })
     }

@@ -85,6 +85,19 @@ const TESTS = {
     ]);
   },
 
+  async 'a write that starts as the page goes is sent, and the next page knows of it'(open) {
+    const tab = await open();
+    await tab.run(showPage);
+    await tab.run(() =>
+      addEventListener('pagehide', () => {
+        void app.posts.update(30, () => (localStorage.setItem(app.name, 'sent'), new Promise(() => {})));
+      }),
+    );
+    await tab.reload();
+    await tab.run(showPage);
+    same(await tab.run(() => [localStorage.getItem(app.name), view.getSnapshot().rows[0].stale]), ['sent', true]);
+  },
+
   async 'a tab whose fetch hangs holds nobody up'(open) {
     const hanging = await open();
     await hanging.run(() => app.cache.ready);

@@ -70,8 +70,9 @@ fn a_failure_spends_its_retries_once_for_each_cause_and_then_shows() {
                 world.settle();
                 let (shown, case) =
                     (world.shown(0, view), format!("{cause}, {kind} of {list}, items {items}"));
-                let of_items = world.requests.iter().filter(|url| url.starts_with("/items")).count();
-                let most = of_items.max(world.requests.len() - of_items) as u64;
+                // A batch that gets 400 is halved, which makes other requests.
+                let count = |url: &String| world.requests.iter().filter(|other| *other == url).count() as u64;
+                let most = world.requests.iter().map(count).max().unwrap_or(0);
                 assert!((1..=retry + 1).contains(&most), "{case}: {:?}", world.requests);
                 assert!(shown.status.error.is_some() || shown.rows[0].error.is_some(), "{case}: {shown}");
             }

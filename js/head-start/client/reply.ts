@@ -33,6 +33,7 @@ export function bodyOf({ response, text, bytes, body }: Outcome, { ok = [] }: De
   const json: unknown =
     response?.status === 200 && bytes! <= MAX_REPLY_BYTES && !mayBeWide(text!) ? JSON.parse(text!) : body;
   need([ok].flat().every((test) => passes(json, test)));
+  need(['errors', 'error'].every((key) => ![valueAt(json, key) || []].flat().length));
   return json;
 }
 

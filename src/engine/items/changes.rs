@@ -1,6 +1,6 @@
 //! What changes items with no request: invalidations, and copies that the app hands in.
 
-use super::Items;
+use super::{Items, Phase};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
@@ -28,6 +28,19 @@ impl<J: Json> Items<J> {
     pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
         match target.reach {
             Reach::Item | Reach::Gone | Reach::Denied => self.revoke_one(cx, target, revocation),
+            Reach::Items if target.is_of_absences() => {
+                let collection = cx.catalog.collection_named(&target.collection);
+                self.groups[collection].lifted_at = revocation.tick;
+                for item in self.of_collection(collection) {
+                    self.revoke_absence(cx, item, revocation.tick);
+                }
+            }
+            Reach::Dropped if target.name.is_empty() => {
+                let collection = cx.catalog.collection_named(&target.collection);
+                self.revoke_collection(cx, collection, Reach::Reset, revocation);
+                self.groups[collection].dropped_at = revocation.tick;
+                self.of_collection(collection).into_iter().for_each(|item| self.erase(item));
+            }
             Reach::Items => {
                 let collection = cx.catalog.collection_named(&target.collection);
                 self.revoke_collection(cx, collection, target.reach, revocation);
@@ -66,6 +79,25 @@ impl<J: Json> Items<J> {
         }
     }
 
+    /// The item may exist now, whatever a reply that was requested before `tick` says.
+    fn revoke_absence(&mut self, cx: &mut Context<J>, handle: ItemId, tick: Tick) {
+        let item = &mut self.items[handle];
+        if item.doubt_absence() || (item.copy.is_none() && item.phase == Phase::Fetching) {
+            (item.revoked_at, item.urged_at) = (tick, tick);
+            self.touch(cx, handle);
+        }
+    }
+
+    /// Forgets its copy, and keeps it from being read again.
+    fn erase(&mut self, item: ItemId) {
+        let item = &mut self.items[item];
+        if item.copy.take().is_some() {
+            self.groups[item.collection].holding.remove_copy();
+        }
+        item.read_at = Tick::MAX;
+        item.embedding.iter_mut().for_each(|embedding| embedding.layers.clear());
+    }
+
     fn revoke_one(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
         let Revocation { tick, origin, .. } = revocation;
         let (handle, version) = (self.named_by(cx, target), Version::restore(&target.detail));
@@ -76,7 +108,7 @@ impl<J: Json> Items<J> {
         if version.is_some() && is_known {
             return;
         }
-        item.announce(&version);
+        item.announce(&version, cx.io.now(), Millis::INFINITY);
         item.revoked_at = tick;
         revocation.urge(&mut item.urged_at);
         // That a write begins changes nothing yet, so it does not spoil another's versioned result.
@@ -85,12 +117,11 @@ impl<J: Json> Items<J> {
         }
         let is_foreign = origin == Origin::OtherTab;
         if target.reach == Reach::Denied {
-            item.copy.take().into_iter().for_each(|_| self.groups[item.collection].holding.remove_copy());
-            item.read_at = Tick::MAX;
             // Tabs that are both refused must not make each other ask for ever.
             if let Some(failure) = item.failure.as_mut().filter(|_| is_foreign) {
                 failure.stamp.lease = tick;
             }
+            self.erase(handle);
         } else if target.reach == Reach::Gone {
             // Another tab's deletion may be older than the copy here, so it is checked.
             let stamp = Stamp { at: cx.io.now(), lease: tick - Tick::from(is_foreign), arrived: tick };
@@ -110,18 +141,25 @@ impl<J: Json> Items<J> {
         covered.into_iter().for_each(|item| self.touch(cx, item));
     }
 
-    /// Lets a deleted item come back with the version that it had.
+    /// Takes [`Notice::Lift`](crate::store::Notice::Lift).
     pub(crate) fn lift(&mut self, cx: &mut Context<J>, target: &Target, tick: Tick) {
         let handle = self.named_by(cx, target);
         let item = &mut self.items[handle];
         self.groups[item.collection].lifted_at = tick;
-        if item.lift() {
-            item.revoked_at = tick;
+        if Version::below(&Version::restore(&target.detail), &item.highest_version()) {
+            (item.announced, item.revoked_at) = (None, tick);
+            self.erase(handle);
             self.touch(cx, handle);
         }
+        self.revoke_absence(cx, handle, tick);
     }
 
-    /// The same, for an item that the app is about to set. Gives whether it was deleted.
+    pub(crate) fn is_absent(&self, collection: CollectionId, id: &str) -> bool {
+        self.find(collection, id)
+            .is_some_and(|item| self.items[item].copy.as_ref().is_some_and(|copy| copy.body.is_none()))
+    }
+
+    /// Lets a deleted item come back, which the app is about to set. Gives whether it was deleted.
     pub(crate) fn undelete(&mut self, item: ItemId) -> bool {
         self.items[item].lift()
     }
@@ -138,12 +176,9 @@ impl<J: Json> Items<J> {
         self.items[item].copy.as_ref().is_some_and(|copy| copy.is_refused)
     }
 
-    /// The items of the collection that memory knows to be deleted.
-    pub(crate) fn deleted(&self, collection: CollectionId) -> Vec<ItemId> {
-        let is_deleted = |item: &ItemId| {
-            self.items[*item].copy.as_ref().is_some_and(|copy| copy.presence == Presence::Deleted)
-        };
-        self.groups[collection].by_id.values().copied().filter(is_deleted).collect()
+    /// Whether its copy is just this JSON.
+    pub(crate) fn has_text(&self, item: ItemId, text: &J) -> bool {
+        self.items[item].body().is_some_and(|body| body.text.same_text(text))
     }
 
     /// Takes a copy of the app's. Nothing says how old that is, so it is fresh only if nothing
@@ -151,7 +186,7 @@ impl<J: Json> Items<J> {
     pub(crate) fn set(&mut self, cx: &mut Context<J>, handle: ItemId, found: Found<J>, at: Millis) {
         self.compare_with_disk(cx, handle);
         let (item, version) = (&self.items[handle], &found.entry.version);
-        if item.body().is_some_and(|body| body.text.same_text(&found.text)) {
+        if self.has_text(handle, &found.text) {
             return;
         }
         let meets_announced = item.announced.is_some()

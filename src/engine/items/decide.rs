@@ -41,6 +41,8 @@ pub(super) struct Situation {
     pub(super) is_excused: bool,
     /// Whether a request has failed for good since the view last checked.
     pub(super) has_failed: bool,
+    /// How long that stands, if it ends by itself.
+    pub(super) retry_wait: Option<Millis>,
     /// Whether the view's order is about to be fetched again.
     pub(super) is_order_coming: bool,
     /// What is left of `minRefreshInterval`.
@@ -69,7 +71,10 @@ impl Step {
 pub(super) fn decide(situation: &Situation) -> Step {
     let Situation { mode, verdict, supply, refresh_wait, .. } = *situation;
     if mode == Mode::Peek || situation.has_failed {
-        return Step::Nothing;
+        return situation
+            .retry_wait
+            .filter(|_| mode == Mode::Watch)
+            .map_or(Step::Nothing, Step::RefreshAfter);
     }
     match verdict {
         None => {}
@@ -116,6 +121,7 @@ mod tests {
             awaits_write: false,
             is_excused: false,
             has_failed: false,
+            retry_wait: None,
             is_order_coming: false,
             refresh_wait: 0.0,
         };

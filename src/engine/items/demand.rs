@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::decide::{Disk, Situation, Step, Supply, decide};
 use super::{Fullness, Item, Items, Mode, Phase, is_temporary};
 use crate::base::stamp::remaining;
-use crate::base::{Check, Error, Millis, Stamp, Tick, Version};
+use crate::base::{Check, Error, Failure, Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::effect::{RowState, Served, Writing};
 use crate::engine::freshness::{Evidence, Verdict, awaits_write, judge};
@@ -23,8 +23,11 @@ pub(crate) struct RowFacts<'a> {
     pub(crate) is_shown: bool,
     /// The least full copy that will do.
     pub(crate) takes: Fullness,
-    /// The version in the ID page.
+    /// The version in the ID page, and the latest time that this may be from.
     pub(crate) version: &'a Option<Version>,
+    pub(crate) version_at: Millis,
+    /// The stamp of its order's latest reply, when the row came into the view.
+    pub(crate) named: Option<Stamp>,
     /// When the ID page was fetched, unless it has been invalidated since.
     pub(crate) listed_at: Option<Millis>,
     pub(crate) is_order_stale: bool,
@@ -85,7 +88,16 @@ impl<J: Json> Items<J> {
             self.show_draft(handle, &mut showing);
             return (showing, Step::Nothing);
         }
-        let has_new_version = row.mode != Mode::Peek && self.hear_of_versions(cx, handle, row.version);
+        let has_new_version = row.mode != Mode::Peek && self.hear_of_versions(cx, handle, row);
+        let (lag, item) = (cx.catalog[self.items[handle].collection].replica_lag, &mut self.items[handle]);
+        // An order that names it after it was found absent, and after any replica has caught up, has the last word.
+        if let Some((named, copy)) = row.named.zip(item.copy.as_ref()).filter(|_| row.mode != Mode::Peek)
+            && copy.body.is_none()
+            && !copy.stamp.is_newer_than(&named)
+            && (lag == 0.0 || named.at - copy.stamp.at > lag)
+        {
+            item.doubt_absence();
+        }
         let is_holder = !cx.catalog[self.items[handle].collection].embeds.is_empty();
         if is_holder {
             self.follow_losses(cx, handle);
@@ -128,7 +140,8 @@ impl<J: Json> Items<J> {
         let is_doubted = item.is_behind() || (item.is_revoked() && since.answered() < item.revoked_at);
         let (began_revoked_at, takes) = (item.revoked_at, Fullness::Embedded);
         let is_unread = item.read_at < item.revoked_at && (item.copy.is_none() || item.is_revoked());
-        let facts = RowFacts { check, began_revoked_at, takes, is_shown: true, version: &None, ..*row };
+        let facts =
+            RowFacts { check, began_revoked_at, takes, is_shown: true, version: &None, named: None, ..*row };
         let (situation, error) = self.situation(cx, handle, &facts);
         let is_doubted = is_doubted && situation.supply == Supply::Items;
         let step = match situation.disk {
@@ -144,14 +157,16 @@ impl<J: Json> Items<J> {
     }
 
     /// Takes in the version that is `listed`, and those of the item's partners. Gives whether one is news.
-    fn hear_of_versions(&mut self, cx: &mut Context<J>, handle: ItemId, listed: &Option<Version>) -> bool {
-        if cx.catalog[self.items[handle].collection].fields.version.is_none() && listed.is_none() {
+    fn hear_of_versions(&mut self, cx: &mut Context<J>, handle: ItemId, row: &RowFacts) -> bool {
+        let collection = &cx.catalog[self.items[handle].collection];
+        let (listed, patience) = (row.version, collection.patience);
+        if collection.fields.version.is_none() && listed.is_none() {
             return false;
         }
         let is_news = self.hear_partners(cx, handle);
         let item = &mut self.items[handle];
         let (before, partners_know) = (item.highest_version(), item.is_revoked());
-        let is_listed_news = item.announce(listed);
+        let is_listed_news = item.announce(listed, row.version_at, patience);
         if is_listed_news {
             self.note_version(cx, handle, before, partners_know);
         }
@@ -179,7 +194,16 @@ impl<J: Json> Items<J> {
         let is_unread = item.read_at < revoked_at.max(check.tick).max(self.groups[item.collection].reread_at);
         let failure =
             item.failure.as_ref().filter(|failure| failure.stands(check.tick, revoked_at.max(check.force)));
+        // A backend that has kept to a lower version is asked again once that would be taken.
+        let patience_ends = item.patience_ends(collection.patience);
+        let is_lagging = |failure: &Failure| {
+            failure.error.is_none() && collection.source.is_some() && failure.stamp.at <= patience_ends
+        };
+        let failure = failure.filter(|failure| !is_lagging(failure) || cx.io.now() <= patience_ends);
         let situation = Situation {
+            retry_wait: failure
+                .filter(|failure| is_lagging(failure))
+                .map(|_| patience_ends + 1.0 - cx.io.now()),
             mode: row.mode,
             verdict,
             supply: match collection.source {
@@ -223,20 +247,25 @@ impl<J: Json> Item<J> {
         let is_behind = self.is_behind();
         let Some(copy) = &mut self.copy else { return (None, false) };
 
-        let trust = collection.trust_version_for;
+        let (trust, stamp) = (collection.trust_version_for, copy.stamp);
         let has_lost_trust =
-            row.version.is_some() && trust.is_finite() && copy.stamp.is_older(trust, &check, now);
-        let is_listed =
-            !has_lost_trust && copy.body.is_some() && row.version.is_some() && *row.version <= copy.version;
-        // A holder's time says how old the records in it are, which its version does not.
-        if let Some(at) =
-            row.listed_at.filter(|_| is_listed && trust.is_infinite() && collection.embeds.is_empty())
-        {
-            copy.stamp.at = if copy.stamp.at > now { at } else { copy.stamp.at.max(at) };
+            (row.version.is_some() || copy.confirmed_at > 0.0) && stamp.is_older(trust, &check, now);
+        // A page may lag behind the copy, but not for long.
+        let has_fallen = Version::below(row.version, &copy.version)
+            && stamp.arrived < check.tick.max(row.named.map_or(0, |named| named.lease))
+            && row.listed_at.is_some_and(|at| at - stamp.at > collection.patience);
+        let is_listed = !has_lost_trust
+            && copy.body.is_some()
+            && row.version.as_ref().is_some_and(|version| !version.is_recent(stamp.at))
+            && *row.version <= copy.version;
+        if let Some(at) = row.listed_at.filter(|_| is_listed && !has_fallen) {
+            copy.confirmed_at = copy.confirmed_at.max(at);
         }
-
         let verdict = judge(&Evidence {
-            stamp: copy.stamp,
+            stamp: Stamp {
+                at: if has_lost_trust { stamp.at } else { stamp.at.max(copy.confirmed_at) },
+                ..stamp
+            },
             check,
             now,
             stale_time: collection.policy.stale_time.min(if has_lost_trust {
@@ -247,6 +276,7 @@ impl<J: Json> Item<J> {
             max_age: collection.policy.max_age,
             revoked_at,
             is_behind: is_behind
+                || has_fallen
                 || (copy.fullness() > row.takes && collection.source.is_some())
                 || (row.mode == Mode::Read && is_being_written && copy.stamp.arrived < check.tick),
             is_confirmed: is_listed && !row.is_order_stale,

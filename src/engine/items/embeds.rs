@@ -20,7 +20,7 @@ const WHOLE: u64 = SIDE_LOADED | 1;
 const PRIVATE: u64 = 1 << 34;
 
 /// Whose source has brought a reply.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Carrier {
     Collection(CollectionId),
     List(ListId),
@@ -81,7 +81,8 @@ impl<J: Json> Item<J> {
             _ => return None,
         };
         if collection.source.is_none() {
-            let is_young = cx.io.now() - first.stamp.at < collection.policy.stale_time;
+            let is_young =
+                cx.io.now() - first.stamp.at < collection.policy.stale_time.min(collection.patience);
             return (is_young && first.stamp.lease >= self.revoked_at).then_some(wins);
         }
         if !first.stamp.is_newer_than(&second.stamp)

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `demand.rs`, `decide.rs` | What a row shows of an item, and whether to read or fetch it |
 //! | `offer.rs` | Which of two copies stands |
+//! | `versions.rs` | For how long a version outranks a lower one |
 //! | `fetching.rs` | An item's way through a batch |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
@@ -31,6 +32,7 @@ mod partners;
 mod patches;
 mod stored;
 mod summaries;
+mod versions;
 
 pub(crate) use super::handles::Mode;
 pub(crate) use decide::Step;
@@ -78,6 +80,8 @@ struct ItemCopy<J> {
     list: Option<u64>,
     /// Whether the app's `parse` has refused it.
     is_refused: bool,
+    /// When a page last listed its version. It is as young as that, for as long as versions are trusted.
+    confirmed_at: Millis,
 }
 
 /// How far the getting of an item is.
@@ -106,8 +110,9 @@ struct Item<J> {
     urged_at: Tick,
     /// The same, leaving out the invalidations that named a version.
     revoked_without_version_at: Tick,
-    /// A version that is known to exist.
+    /// A version that is known to exist, and when it did.
     announced: Option<Version>,
+    announced_at: Millis,
     chase: partners::Chase,
     edits: edits::Edits<J>,
     inherited: Option<Box<drafts::Inherited<J>>>,
@@ -149,17 +154,10 @@ impl<J> Item<J> {
         tombstone.map(|tombstone| tombstone.presence = Presence::Absent).is_some()
     }
 
-    /// Notes that `version` exists, and gives whether that is news.
-    fn announce(&mut self, version: &Option<Version>) -> bool {
-        let is_news = *version > self.announced;
-        if is_news {
-            self.announced.clone_from(version);
-            if self.is_behind() {
-                (self.failure, self.read_at) = (None, 0);
-                self.fetch.forget_lag();
-            }
-        }
-        is_news
+    /// Makes it stale if it is absent or deleted. Gives whether it is.
+    fn doubt_absence(&mut self) -> bool {
+        self.lift();
+        self.copy.as_mut().filter(|copy| copy.body.is_none()).map(|copy| copy.stamp.lease = 0).is_some()
     }
 }
 
@@ -169,8 +167,10 @@ struct Group {
     by_id: Map<Id, ItemId>,
     /// The tick at which the items that are not in memory count as revoked.
     revoked_at: Tick,
-    /// Deletions that are read from the disk with an earlier lease have been lifted since.
+    /// Absences that are read from the disk with an earlier lease have been doubted since.
     lifted_at: Tick,
+    /// Records that are read with an earlier lease are of another source.
+    dropped_at: Tick,
     /// What was read from the disk before this tick must be read again.
     reread_at: Tick,
     /// Whether the backend spells its IDs as numbers.
@@ -250,6 +250,7 @@ impl<J: Json> Items<J> {
             urged_at: revoked_at,
             revoked_without_version_at: revoked_at,
             announced: None,
+            announced_at: 0.0,
             chase: partners::Chase::default(),
             edits: edits::Edits::default(),
             inherited: None,

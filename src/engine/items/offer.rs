@@ -11,9 +11,6 @@ use crate::json::Json;
 use crate::source::Found;
 use crate::store::Presence;
 
-/// A deleted item that a replica still serves after this long, or `staleTime`, has been restored.
-const LEAST_RESTORE_TIME: Millis = 60_000.0;
-
 /// What becomes of a new copy.
 #[derive(Clone, Copy, PartialEq, Debug)]
 enum Ruling {
@@ -85,7 +82,7 @@ impl<J: Json> Body<J> {
 
 impl<J> ItemCopy<J> {
     pub(super) fn tombstone(presence: Presence, version: Option<Version>, stamp: Stamp) -> Self {
-        Self { body: None, presence, version, stamp, list: None, is_refused: false }
+        Self { body: None, presence, version, stamp, list: None, is_refused: false, confirmed_at: 0.0 }
     }
 }
 
@@ -133,6 +130,9 @@ impl<J: Json> Items<J> {
     ) {
         let item = &mut self.items[handle];
         let is_deletion = presence == Presence::Deleted;
+        if !is_deletion {
+            item.forget_old_versions(&None, stamp, cx.catalog[item.collection].patience);
+        }
         if let Some(fields) =
             J::parse("null").filter(|_| is_deletion && cx.catalog.is_embedded(item.collection))
         {
@@ -157,13 +157,16 @@ impl<J: Json> Items<J> {
         served: Served,
     ) -> bool {
         let (tick, now, item) = (cx.io.next_tick(), cx.io.now(), &mut self.items[handle]);
+        if new.version.is_some() && (served == Served::Network || new.stamp.lease > 0) {
+            item.forget_old_versions(&new.version, new.stamp, cx.catalog[item.collection].patience);
+        }
         let ruling =
             item.copy.as_ref().map_or(Ruling::Wins, |old| rule(old, &new, served, item.revoked_at, now));
         let (before, partners_know) = (item.highest_version(), item.is_revoked());
         let was_first_hand = item.copy.as_ref().is_some_and(|copy| !copy.is_second_hand());
         let is_open = matches!(ruling, Ruling::Wins | Ruling::Loses);
         let preferred = is_open.then(|| item.prefer_first_hand(cx, &mut new)).flatten();
-        let mut wins = preferred.unwrap_or(matches!(ruling, Ruling::Wins | Ruling::Outranks));
+        let wins = preferred.unwrap_or(matches!(ruling, Ruling::Wins | Ruling::Outranks));
         let is_demoted = was_first_hand && item.copy.as_ref().is_some_and(ItemCopy::is_second_hand);
         match (&mut item.copy, ruling) {
             (None, _) => {
@@ -174,15 +177,17 @@ impl<J: Json> Items<J> {
             (Some(old), Ruling::Outranks) if old.body.is_some() => {
                 new.stamp.lease = new.stamp.lease.max(old.stamp.lease)
             }
-            (Some(old), Ruling::WasDeleted) => {
-                let restore_time = cx.catalog[item.collection].policy.stale_time.max(LEAST_RESTORE_TIME);
-                wins = new.version == old.version
-                    && new.stamp.lease > old.stamp.lease
-                    && now - old.stamp.at > restore_time;
-                if served == Served::Network {
-                    (old.stamp.lease, old.stamp.arrived) =
-                        (old.stamp.lease.max(new.stamp.lease), new.stamp.arrived);
-                }
+            (Some(old), Ruling::WasDeleted) if served == Served::Network => {
+                (old.stamp.lease, old.stamp.arrived) =
+                    (old.stamp.lease.max(new.stamp.lease), new.stamp.arrived);
+            }
+            // The backend has contradicted it, so it is stale until one of them gives way.
+            (Some(old), Ruling::Lags)
+                if served == Served::Network
+                    && !new.is_second_hand()
+                    && new.stamp.lease > old.stamp.lease.max(old.stamp.arrived) =>
+            {
+                old.stamp.lease = 0;
             }
             _ => {}
         }

@@ -45,8 +45,8 @@ impl<J: Json> Items<J> {
         {
             let Some(partner) = self.find(collection, &self.items[handle].id) else { continue };
             let (version, hops) = (self.items[partner].highest_version(), self.items[partner].chase.hops + 1);
-            let item = &mut self.items[handle];
-            if item.announce(&version) {
+            let (at, item) = (self.items[partner].patience_ends(0.0), &mut self.items[handle]);
+            if item.announce(&version, at, cx.catalog[own].patience) {
                 is_news = true;
                 if item.is_behind() {
                     item.chase = Chase { hops, since: cx.io.tick() };

@@ -2,7 +2,7 @@
 
 use super::overlay::Layer;
 use super::{Fullness, ItemCopy, Items, Phase};
-use crate::base::{Stamp, Tick};
+use crate::base::{Millis, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
 use crate::engine::handles::{Cached, CollectionId, ItemId};
@@ -76,7 +76,7 @@ impl<J: Json> Items<J> {
         let was_comparing = std::mem::replace(&mut item.phase, Phase::Idle) == Phase::Comparing;
         let has_app_copy = was_comparing && item.origin.0 == Served::Memory;
         self.touch(cx, handle);
-        match record {
+        match record.filter(|_| lease >= self.groups[self.items[handle].collection].dropped_at) {
             Some(record) => {
                 self.offer_record(cx, handle, record, lease, has_app_copy).unwrap_or(Taken::Damaged)
             }
@@ -93,7 +93,7 @@ impl<J: Json> Items<J> {
         let announced = ledger.announced::<J>(owner).filter(|_| lease > cx.freshness.reset_at());
         let is_doubted = has_app_copy && ledger.mentions::<J>(owner);
         let item = &mut self.items[handle];
-        item.announce(&announced);
+        item.announce(&announced, cx.io.now(), Millis::INFINITY);
         if let Some(copy) = &mut item.copy
             && is_doubted
             && (item.announced.is_none() || copy.version < item.announced)
@@ -113,12 +113,21 @@ impl<J: Json> Items<J> {
         let mut head = cx.storage.head_of(record, self.owner(cx, handle))?;
         self.judge_by_partner(cx, handle, &mut head);
         let item = &mut self.items[handle];
-        let stamp = Stamp { at: head.at, lease: if head.stale { 0 } else { lease }, arrived: 0 };
+        let is_lifted = head.presence != Presence::Present && lease < self.groups[item.collection].lifted_at;
+        let stamp = Stamp { at: head.at, lease: if head.stale || is_lifted { 0 } else { lease }, arrived: 0 };
+        let patience = cx.catalog[item.collection].patience;
+        if item
+            .copy
+            .as_ref()
+            .is_some_and(|own| own.stamp.at - head.at > patience && own.version < head.version)
+        {
+            head.version = None;
+        }
         if lease < cx.freshness.reset_at() {
             (head.version, head.announced) = (None, None);
         }
         let was_deleted = head.presence == Presence::Deleted;
-        if was_deleted && (has_app_copy || lease < self.groups[item.collection].lifted_at) {
+        if was_deleted && (has_app_copy || is_lifted) {
             head.presence = Presence::Absent;
         }
         let copy = match head.presence {
@@ -129,7 +138,7 @@ impl<J: Json> Items<J> {
             }
             presence => ItemCopy::tombstone(presence, head.version, stamp),
         };
-        item.announce(&head.announced);
+        item.announce(&head.announced, head.announced_at, patience);
         for (at, fields) in &head.layers {
             item.add_layer(Layer { stamp: Stamp { at: *at, lease, arrived: 0 }, fields: J::parse(fields)? });
         }
@@ -170,11 +179,13 @@ impl<J: Json> Items<J> {
                 presence: copy.presence,
                 version: copy.version.clone(),
                 announced: item.announced.clone().filter(|_| item.is_behind()),
+                announced_at: item.announced_at,
                 list: copy.list,
                 layers: item.layers().iter().map(|layer| (layer.stamp.at, layer.fields.json())).collect(),
             };
             let body = item.body().map_or_else(|| J::from_text(""), |body| body.text.clone());
-            Put::new(self.key(cx, handle), self.owner(cx, handle), head, body)
+            let patience = cx.catalog[item.collection].patience;
+            Put { patience, ..Put::new(self.key(cx, handle), self.owner(cx, handle), head, body) }
         });
         Some(put.into_iter().collect())
     }

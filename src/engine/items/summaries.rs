@@ -1,7 +1,7 @@
 //! A list's rows may be summaries, with fewer fields than its items have. One must not take those away.
 
 use super::{ItemCopy, Items};
-use crate::base::{Failure, Map, Stamp};
+use crate::base::{Failure, Map, Stamp, Version};
 use crate::engine::context::Context;
 use crate::engine::handles::ItemId;
 use crate::json::{Json, Kind, array_text, object_text};
@@ -39,7 +39,8 @@ pub(super) fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
 
 impl<J: Json> Items<J> {
     /// The item's copy has won over `other`. If it is a row that lacks some of that one's fields, it
-    /// takes them over, and is no fresher than they are. Gives whether it has.
+    /// takes them over, and is no fresher than they are. Once they are stale and there is no `items` to
+    /// ask, the row stands alone. Gives whether it has taken any.
     ///
     /// Where the same list gave both, a field that has gone was taken away by the backend.
     pub(super) fn keep_fields(
@@ -52,28 +53,39 @@ impl<J: Json> Items<J> {
         let collection = &cx.catalog[item.collection];
         let row = item.copy.as_mut().filter(|row| row.list.is_some() && row.list != other.list)?;
         let (text, full) = (&row.body.as_ref()?.text, other.body.as_ref()?);
+        let (has_source, age) = (collection.source.is_some(), row.stamp.at - other.stamp.at);
+        let is_confirmed = row.version.as_ref().is_some_and(|version| !version.is_recent(other.stamp.at))
+            && row.version == other.version
+            && age < collection.trust_version_for;
+        let is_stale = other.stamp.lease < item.revoked_at
+            || Version::below(&other.version, &row.version)
+            || (age >= collection.policy.stale_time && !is_confirmed);
         if text.same_text(&full.text)
             || other.is_refused
-            || row.stamp.at - other.stamp.at > collection.policy.max_age
+            || age > collection.policy.max_age
+            || (is_stale && !has_source)
         {
             return None;
         }
         let mut lacks = false;
         let json = complete(&J::parse(&text.text()?)?, &J::parse(&full.text.text()?)?, &mut lacks);
-        let (text, has_source) = (lacks.then(|| J::from_text(&json))?, collection.source.is_some());
+        let text = lacks.then(|| J::from_text(&json))?;
         let (agrees, answer) = (text.same_text(&full.text), row.stamp);
         let stamp = match &row.version {
-            Some(_) if row.version == other.version => answer,
+            // A version does not vouch for a copy that was invalidated though it had it.
+            Some(_) if is_confirmed && agrees && !is_stale => Stamp { lease: answer.lease, ..other.stamp },
+            Some(_) if agrees && row.version == other.version => other.stamp.oldest(answer),
             // The item has changed, and the other fields may have too.
-            version if version.is_some() || (!agrees && has_source) => Stamp { lease: 0, ..answer },
+            version if has_source && (version.is_some() || !agrees) => Stamp { lease: 0, ..answer },
             _ => other.stamp.oldest(answer),
         };
         let version = row.version.clone().or(other.version.clone());
         // It counts as the fuller copy, unless it has taken in what only a second-hand one has said.
         let list = if row.is_second_hand() && !agrees { row.list.max(other.list) } else { other.list };
         let list = if row.is_private() { list.max(row.list) } else { list };
+        let confirmed_at = if is_confirmed { answer.at } else { 0.0 };
         *row = match agrees {
-            true => ItemCopy { version, stamp, list, ..other.clone() },
+            true => ItemCopy { version, stamp, list, confirmed_at, ..other.clone() },
             false => ItemCopy { list, ..ItemCopy::of(cx, &item.id, text, None, version, stamp)? },
         };
         if !has_source && answer.arrived > 0 {

@@ -2,10 +2,12 @@
 
 use std::rc::Rc;
 
+use super::gates::{Gates, MAX_RETRY_AFTER, Passage};
 use crate::base::{Code, Entry, Error, Millis, Stamp, Table, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Effect, Event, Timer};
 use crate::engine::handles::{CollectionId, ItemId, Priority};
+use crate::engine::items::Carrier;
 use crate::engine::orders::PageRequest;
 use crate::json::Json;
 use crate::source::{Request, Source};
@@ -14,7 +16,6 @@ const FIRST_BACKOFF: Millis = 300.0;
 /// After a 429 that does not say how long to wait, the backoff starts this many doublings later.
 const THROTTLED_DOUBLINGS: u32 = 4;
 const MAX_BACKOFF: Millis = 30_000.0;
-const MAX_RETRY_AFTER: Millis = 60_000.0;
 
 /// What a request is for.
 pub(crate) enum Purpose<J> {
@@ -25,11 +26,24 @@ pub(crate) enum Purpose<J> {
         asked: Vec<Entry>,
         /// Whether the head start has sent it, for a view that may not have its IDs again yet.
         is_early: bool,
+        /// If it is half of a batch that was refused, the number that it shares with the other half.
+        pair: Option<u32>,
     },
     Page(PageRequest<J>),
 }
 
 impl<J: Json> Purpose<J> {
+    pub(super) fn source(&self) -> Carrier {
+        match self {
+            Self::Items { collection, .. } => Carrier::Collection(*collection),
+            Self::Page(page) => Carrier::List(page.list),
+        }
+    }
+
+    pub(super) fn pair(&self) -> Option<u32> {
+        if let Self::Items { pair, .. } = self { *pair } else { None }
+    }
+
     /// Whether `error` says that what was asked for may no longer be shown.
     pub(crate) fn is_refused_by(&self, error: &Error) -> bool {
         let is_head = matches!(self, Self::Page(page) if page.sent.token.is_none());
@@ -62,8 +76,9 @@ pub(crate) struct Failed<J> {
 enum State {
     Live,
     Backoff,
-    /// It waits for as long as the backend has asked.
-    RetryAfter,
+    /// It waits for as long as the backend has asked, until this time.
+    RetryAfter(Millis),
+    /// It has had a 401, or waits behind a request to its source that has.
     Authorizing,
 }
 
@@ -87,11 +102,14 @@ pub(super) struct Flight<J> {
 enum Auth {
     Absent,
     Running,
-    EndedAt(Tick),
+    /// With whether it went well.
+    EndedAt(Tick, bool),
 }
 
 pub(super) struct Flights<J> {
     flights: Vec<Flight<J>>,
+    failed: Vec<Failed<J>>,
+    pub(super) gates: Gates,
     auth: Auth,
     count: u64,
     /// For each collection and priority, how many are for its items.
@@ -110,7 +128,9 @@ impl<J: Json> Flights<J> {
     pub(super) fn new(can_authorize: bool) -> Self {
         Self {
             flights: Vec::new(),
-            auth: if can_authorize { Auth::EndedAt(0) } else { Auth::Absent },
+            failed: Vec::new(),
+            gates: Gates::default(),
+            auth: if can_authorize { Auth::EndedAt(0, true) } else { Auth::Absent },
             count: 0,
             batches: Table::default(),
             freed: Vec::new(),
@@ -131,6 +151,15 @@ impl<J: Json> Flights<J> {
 
     pub(super) fn batches(&self, collection: CollectionId) -> [usize; 2] {
         self.batches[collection]
+    }
+
+    pub(super) fn has_half_of(&self, pair: u32) -> bool {
+        self.flights.iter().any(|flight| flight.purpose.pair() == Some(pair))
+    }
+
+    /// The requests that have failed for good.
+    pub(super) fn take_failed(&mut self) -> Vec<Failed<J>> {
+        std::mem::take(&mut self.failed)
     }
 
     pub(super) fn take_freed(&mut self) -> Vec<CollectionId> {
@@ -179,9 +208,37 @@ impl<J: Json> Flights<J> {
             .for_each(|flight| flight.lease = lease);
     }
 
+    /// Sends a request, unless its source's gate holds it back.
     fn attempt(&mut self, cx: &mut Context<J>, index: usize) {
-        let number = self.begin_attempt(cx, index);
-        cx.io.effect(Effect::Send(number, self.flights[index].request.clone()));
+        let source = self.flights[index].purpose.source();
+        let is_behind_401 = self.auth == Auth::Running
+            && self
+                .flights
+                .iter()
+                .any(|other| other.state == State::Authorizing && other.purpose.source() == source);
+        match self.gates.passage(source, cx.io.now()) {
+            Passage::Fail(error) => {
+                self.flights[index].lease = cx.io.next_tick();
+                self.give_up(cx, index, error);
+            }
+            Passage::Wait(wait) => self.wait(cx, index, State::RetryAfter(cx.io.now() + wait), wait),
+            Passage::Go if is_behind_401 => {
+                self.wait(cx, index, State::Authorizing, cx.catalog.settings().timeout)
+            }
+            Passage::Go => {
+                let number = self.begin_attempt(cx, index);
+                cx.io.effect(Effect::Send(number, self.flights[index].request.clone()));
+            }
+        }
+    }
+
+    fn wait(&mut self, cx: &mut Context<J>, index: usize, state: State, delay: Millis) {
+        let flight = &mut self.flights[index];
+        if flight.number == 0 {
+            flight.number = cx.io.next_serial();
+        }
+        flight.state = state;
+        cx.io.arm(Timer::Flight(flight.number), delay);
     }
 
     /// Gives the attempt its number, its lease and its timeout.
@@ -246,81 +303,95 @@ impl<J: Json> Flights<J> {
         index: usize,
         mut error: Error,
         retry_after: Option<Millis>,
-    ) -> Option<Failed<J>> {
-        let (settings, flight) = (cx.catalog.settings(), &mut self.flights[index]);
-        let timer = Timer::Flight(flight.number);
-        if error.status == 401 && self.auth != Auth::Absent && flight.refusal.is_none() {
-            (flight.refusal, flight.state) = (Some(error), State::Authorizing);
-            cx.io.arm(timer, settings.timeout);
+    ) {
+        let (settings, now, flight) = (cx.catalog.settings(), cx.io.now(), &mut self.flights[index]);
+        if error.status == 401 && flight.refusal.replace(error.clone()).is_none() {
             match self.auth {
-                Auth::EndedAt(tick) if flight.lease < tick => self.attempt(cx, index),
-                Auth::EndedAt(_) => {
-                    self.auth = Auth::Running;
-                    cx.io.effect(Effect::Authorize);
+                Auth::EndedAt(tick, true) if flight.lease < tick => return self.attempt(cx, index),
+                Auth::EndedAt(tick, false) if flight.lease < tick => {}
+                Auth::Absent => {}
+                _ => {
+                    if std::mem::replace(&mut self.auth, Auth::Running) != Auth::Running {
+                        cx.io.effect(Effect::Authorize);
+                    }
+                    return self.wait(cx, index, State::Authorizing, settings.timeout);
                 }
-                _ => {}
             }
-            return None;
         }
-        if error.is_transient() && flight.retries < settings.retry {
-            if retry_after.is_none_or(|wait| wait <= MAX_RETRY_AFTER) {
-                let is_throttled = error.status == 429 && retry_after.is_none();
-                let doublings = flight.retries + if is_throttled { THROTTLED_DOUBLINGS } else { 0 };
-                let wait = backoff(doublings, cx.io.next_random()).max(retry_after.unwrap_or(0.0));
-                flight.retries += 1;
-                flight.state =
-                    if retry_after.is_some() || is_throttled { State::RetryAfter } else { State::Backoff };
-                cx.io.arm(timer, wait);
-                return None;
+        let is_throttled = error.status == 429;
+        let doublings =
+            flight.retries + if is_throttled && retry_after.is_none() { THROTTLED_DOUBLINGS } else { 0 };
+        let wait = backoff(doublings, cx.io.next_random()).max(retry_after.unwrap_or(0.0));
+        let (source, may_retry) =
+            (flight.purpose.source(), error.is_transient() && flight.retries < settings.retry);
+        if may_retry && wait <= MAX_RETRY_AFTER {
+            flight.retries += 1;
+            if is_throttled {
+                self.gates.shut(source, now + wait, error, false);
             }
+            let is_asked = is_throttled || retry_after.is_some();
+            return self.wait(
+                cx,
+                index,
+                if is_asked { State::RetryAfter(now + wait) } else { State::Backoff },
+                wait,
+            );
+        } else if may_retry {
             error =
                 Error::limit(&["Retry-After asks for a wait of more than 60 s"]).at(&error.url, error.status);
         }
-        let Flight { purpose, priority, lease, .. } = self.end(cx, index);
-        Some(Failed { purpose, priority, error, stamp: cx.io.stamp(lease) })
+        self.give_up(cx, index, error.clone());
+        if matches!(error.status, 401 | 429) {
+            self.gates.shut(source, now + retry_after.filter(|_| is_throttled).unwrap_or(0.0), error, true);
+            self.attempt_all(cx, |flight| flight.state != State::Live && flight.purpose.source() == source);
+        }
     }
 
-    pub(super) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) -> Vec<Failed<J>> {
-        let Some(index) = self.flights.iter().position(|flight| flight.number == number) else {
-            return Vec::new();
-        };
-        match self.flights[index].state {
-            State::Backoff | State::RetryAfter => {
+    pub(super) fn give_up(&mut self, cx: &mut Context<J>, index: usize, error: Error) {
+        let Flight { purpose, priority, lease, .. } = self.end(cx, index);
+        self.failed.push(Failed { purpose, priority, error, stamp: cx.io.stamp(lease) });
+    }
+
+    /// Has each request that passes go on, once.
+    fn attempt_all(&mut self, cx: &mut Context<J>, passes: impl Fn(&Flight<J>) -> bool) {
+        for index in (0..self.flights.len()).rev() {
+            if passes(&self.flights[index]) {
                 self.attempt(cx, index);
-                Vec::new()
+            }
+        }
+    }
+
+    pub(super) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) {
+        let Some(index) = self.flights.iter().position(|flight| flight.number == number) else { return };
+        match self.flights[index].state {
+            State::Backoff => self.attempt(cx, index),
+            State::RetryAfter(until) => {
+                self.gates.open(self.flights[index].purpose.source(), until + 1.0);
+                self.attempt(cx, index);
             }
             State::Authorizing => self.handle_authorized(cx, false),
             State::Live => {
                 cx.io.effect(Effect::Abort(number));
                 let timeout = (cx.catalog.settings().timeout as u64).to_string();
                 let error = Error::new(Code::Timeout, &["no reply within ", &timeout, " ms"]);
-                Vec::from_iter(self.attempt_failed(
-                    cx,
-                    index,
-                    error.at(self.flights[index].request.url(), 0),
-                    None,
-                ))
+                self.attempt_failed(cx, index, error.at(self.flights[index].request.url(), 0), None);
             }
         }
     }
 
-    pub(super) fn handle_authorized(&mut self, cx: &mut Context<J>, succeeded: bool) -> Vec<Failed<J>> {
-        self.auth = Auth::EndedAt(cx.io.next_tick());
-        let mut failed = Vec::new();
-        while let Some(index) = self.flights.iter().position(|flight| flight.state == State::Authorizing) {
-            match self.flights[index].refusal.clone().filter(|_| !succeeded) {
-                Some(error) => failed.extend(self.attempt_failed(cx, index, error, None)),
-                None => self.attempt(cx, index),
+    pub(super) fn handle_authorized(&mut self, cx: &mut Context<J>, succeeded: bool) {
+        self.auth = Auth::EndedAt(cx.io.next_tick(), succeeded);
+        for flight in self.flights.iter().filter(|flight| flight.state == State::Authorizing && !succeeded) {
+            if let Some(error) = flight.refusal.clone() {
+                self.gates.shut(flight.purpose.source(), cx.io.now(), error, true);
             }
         }
-        failed
+        self.attempt_all(cx, |flight| flight.state == State::Authorizing);
     }
 
     /// Ends the backoffs, but not the waits that a backend asked for.
     pub(super) fn end_backoffs(&mut self, cx: &mut Context<J>) {
-        while let Some(index) = self.flights.iter().position(|flight| flight.state == State::Backoff) {
-            self.attempt(cx, index);
-        }
+        self.attempt_all(cx, |flight| flight.state == State::Backoff);
     }
 }
 

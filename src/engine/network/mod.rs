@@ -4,6 +4,8 @@
 //! again, where the other has just stored what it fetched.
 
 mod flights;
+mod gates;
+mod halves;
 mod replies;
 
 pub(crate) use flights::{Failed, Purpose};
@@ -13,7 +15,7 @@ use std::collections::VecDeque;
 use super::context::Context;
 use super::effect::{Effect, Timer};
 use super::handles::{CollectionId, ItemId, Priority};
-use super::items::Items;
+use super::items::{Carrier, Items};
 use super::options::Surroundings;
 use super::orders::Orders;
 use crate::base::{Entry, Error, Map, Millis, Table, Tick};
@@ -61,6 +63,8 @@ pub(crate) struct Network<J> {
     /// The collection of each lock that is waited for.
     awaited: Map<u32, CollectionId>,
     flights: flights::Flights<J>,
+    /// The halves of batches that have been refused, while their other halves are under way.
+    refused: Vec<Failed<J>>,
 
     has_locks: bool,
 }
@@ -69,7 +73,16 @@ impl<J: Json> Network<J> {
     pub(crate) fn new(surroundings: &Surroundings) -> Self {
         let flights = flights::Flights::new(surroundings.can_authorize);
         let (waiting, due, in_background, releasable, awaited) = Default::default();
-        Self { waiting, due, in_background, releasable, awaited, flights, has_locks: surroundings.has_locks }
+        Self {
+            waiting,
+            due,
+            in_background,
+            releasable,
+            awaited,
+            flights,
+            refused: Vec::new(),
+            has_locks: surroundings.has_locks,
+        }
     }
 
     /// Has an item fetched, unless it is being.
@@ -179,7 +192,7 @@ impl<J: Json> Network<J> {
         if batch.is_empty() {
             return false;
         }
-        for item in self.send_batch(cx, items, collection, batch, priority).into_iter().rev() {
+        for item in self.send_batch(cx, items, collection, batch, priority, None).into_iter().rev() {
             items.unclaim(item);
             self.waiting[collection].queues[priority as usize].push_front(item);
         }
@@ -194,9 +207,10 @@ impl<J: Json> Network<J> {
         collection: CollectionId,
         mut batch: Vec<ItemId>,
         priority: Priority,
+        pair: Option<u32>,
     ) -> Vec<ItemId> {
         let asked = batch.iter().map(|&item| items.entry(item)).collect();
-        match batch_request(cx, collection, &mut batch, asked) {
+        match batch_request(cx, collection, &mut batch, asked, pair) {
             Ok((purpose, request)) => self.flights.send(cx, purpose, request, priority),
             Err(error) => {
                 let stamp = cx.io.fresh_stamp();
@@ -222,7 +236,7 @@ impl<J: Json> Network<J> {
         let batch: Vec<ItemId> =
             asked.iter().map(|entry| items.find_or_add(cx, collection, &entry.id)).collect();
         let mut rest = batch.clone();
-        let (mut purpose, request) = batch_request(cx, collection, &mut rest, asked)?;
+        let (mut purpose, request) = batch_request(cx, collection, &mut rest, asked, None)?;
         if let Purpose::Items { is_early, .. } = &mut purpose {
             *is_early = true;
         }
@@ -246,19 +260,31 @@ impl<J: Json> Network<J> {
             }
             Purpose::Page(page) => orders.priority(page.order, &page.ask).is_none(),
         };
-        for purpose in self.flights.abort(cx, is_unwanted) {
-            match purpose {
-                Purpose::Items { batch, .. } => {
-                    batch.into_iter().for_each(|item| items.cancel_fetch(cx, item))
-                }
-                Purpose::Page(page) => orders.cancel(cx, page.order, &page.ask),
-            }
-        }
+        let aborted = self.flights.abort(cx, is_unwanted);
+        cancel(cx, items, orders, aborted);
+    }
+
+    /// Aborts the requests of a collection whose source has changed.
+    pub(crate) fn abort_collection(
+        &mut self,
+        cx: &mut Context<J>,
+        items: &mut Items<J>,
+        orders: &mut Orders<J>,
+        own: CollectionId,
+    ) {
+        let lists = cx.catalog[own].lists.clone();
+        let aborted = self.flights.abort(cx, |purpose| match purpose.source() {
+            Carrier::Collection(collection) => collection == own,
+            Carrier::List(list) => lists.contains(&list),
+        });
+        cancel(cx, items, orders, aborted);
     }
 
     /// Aborts every request, and empties the queues.
     pub(crate) fn clear(&mut self, cx: &mut Context<J>) {
         self.flights.abort(cx, |_| true);
+        self.flights.take_failed();
+        self.refused.clear();
 
         cx.catalog.collections().for_each(|collection| self.waiting[collection].queues = Default::default());
     }
@@ -292,13 +318,18 @@ impl<J: Json> Network<J> {
     }
 
     /// Takes [`Timer::Flight`].
-    pub(crate) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) -> Vec<Failed<J>> {
-        self.flights.handle_timer(cx, number)
+    pub(crate) fn handle_timer(&mut self, cx: &mut Context<J>, number: u32) {
+        self.flights.handle_timer(cx, number);
     }
 
     /// `onUnauthorized` has ended.
-    pub(crate) fn handle_authorized(&mut self, cx: &mut Context<J>, succeeded: bool) -> Vec<Failed<J>> {
-        self.flights.handle_authorized(cx, succeeded)
+    pub(crate) fn handle_authorized(&mut self, cx: &mut Context<J>, succeeded: bool) {
+        self.flights.handle_authorized(cx, succeeded);
+    }
+
+    /// All that is wanted has been started, or has failed.
+    pub(crate) fn rest(&mut self, cx: &Context<J>) {
+        self.flights.gates.forget_failures(cx.io.now());
     }
 
     /// The browser is online again.
@@ -312,12 +343,28 @@ impl<J: Json> Network<J> {
     }
 }
 
+/// Tells the owners of requests that have been aborted.
+fn cancel<J: Json>(
+    cx: &mut Context<J>,
+    items: &mut Items<J>,
+    orders: &mut Orders<J>,
+    aborted: Vec<Purpose<J>>,
+) {
+    for purpose in aborted {
+        match purpose {
+            Purpose::Items { batch, .. } => batch.into_iter().for_each(|item| items.cancel_fetch(cx, item)),
+            Purpose::Page(page) => orders.cancel(cx, page.order, &page.ask),
+        }
+    }
+}
+
 /// The request for as many of `batch` as fit in one. It takes those out.
 fn batch_request<J: Json>(
     cx: &Context<J>,
     collection: CollectionId,
     batch: &mut Vec<ItemId>,
     mut asked: Vec<Entry>,
+    pair: Option<u32>,
 ) -> Result<(Purpose<J>, Request<J>), Error> {
     let source = cx.catalog[collection]
         .source
@@ -327,7 +374,14 @@ fn batch_request<J: Json>(
     asked.truncate(count);
     let rest = batch.split_off(count);
     Ok((
-        Purpose::Items { collection, source, batch: std::mem::replace(batch, rest), asked, is_early: false },
+        Purpose::Items {
+            collection,
+            source,
+            batch: std::mem::replace(batch, rest),
+            asked,
+            is_early: false,
+            pair,
+        },
         request,
     ))
 }

@@ -1,10 +1,10 @@
 //! Reading a reply, and handing its items and its page to their owners.
 
-use super::{Failed, Network, Purpose};
+use super::{Network, Purpose};
 use crate::base::{Error, Page, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::Priority;
-use crate::engine::items::{Carrier, Items};
+use crate::engine::items::Items;
 use crate::engine::orders::{Orders, PageRequest, Query, Rows};
 use crate::json::Json;
 use crate::source::{Batch, Found, Reply};
@@ -40,7 +40,7 @@ fn read<J: Json>(cx: &Context<J>, purpose: &Purpose<J>, reply: &Reply<J>) -> Res
 }
 
 impl<J: Json> Network<J> {
-    /// Takes the outcome of an attempt. Gives the request, if it has now failed for good.
+    /// Takes the outcome of an attempt.
     pub(crate) fn handle_reply(
         &mut self,
         cx: &mut Context<J>,
@@ -48,33 +48,34 @@ impl<J: Json> Network<J> {
         orders: &mut Orders<J>,
         number: u32,
         result: Result<Reply<J>, Error>,
-    ) -> Option<Failed<J>> {
-        let (index, flight) = self.flights.live(number)?;
-        let (status, retry_after) =
-            result.as_ref().map_or((0, None), |reply| (reply.status, reply.retry_after));
+    ) {
+        let Some((index, flight)) = self.flights.live(number) else { return };
+        let (status, retry_after, is_foreign) = result
+            .as_ref()
+            .map_or((0, None, false), |reply| (reply.status, reply.retry_after, reply.is_foreign));
         let body = result.as_ref().ok().and_then(|reply| reply.body.clone());
         let answer = match result
             .and_then(|reply| read(cx, &flight.purpose, &reply).map_err(|error| error.with_body(reply.text)))
         {
             Ok(answer) => answer,
             Err(error) => {
-                return self.flights.attempt_failed(
-                    cx,
-                    index,
-                    error.at(flight.request.url(), status),
-                    retry_after,
-                );
+                let error = error.at(flight.request.url(), status);
+                // The login is not another origin's to refuse.
+                return match status {
+                    401 if is_foreign => self.flights.give_up(cx, index, error),
+                    _ => self.flights.attempt_failed(cx, index, error, retry_after),
+                };
             }
         };
         let flight = self.flights.end(cx, index);
         let (url, stamp) = (flight.request.url(), Stamp { at: flight.sent_at, ..cx.io.stamp(flight.lease) });
-        let (source, owner) = match &flight.purpose {
-            Purpose::Items { source, collection, .. } => (Some(source), Carrier::Collection(*collection)),
-            Purpose::Page(page) => (page.source.as_ref(), Carrier::List(page.list)),
+        let source = match &flight.purpose {
+            Purpose::Items { source, .. } => Some(source),
+            Purpose::Page(page) => page.source.as_ref(),
         };
         for also in source.iter().flat_map(|source| source.side_loads()) {
             let records = body.as_ref().map_or_else(Vec::new, |body| also.records(body));
-            items.take_side_loaded(cx, owner, also, &records, stamp);
+            items.take_side_loaded(cx, flight.purpose.source(), also, &records, stamp);
         }
         match (flight.purpose, answer) {
             (Purpose::Items { collection, batch, .. }, Answer::Items(answers)) => {
@@ -91,7 +92,7 @@ impl<J: Json> Network<J> {
                     }
                 }
                 while !again.is_empty() {
-                    again = self.send_batch(cx, items, collection, again, flight.priority);
+                    again = self.send_batch(cx, items, collection, again, flight.priority, None);
                 }
                 last_error
                     .into_iter()
@@ -107,6 +108,5 @@ impl<J: Json> Network<J> {
             }
             _ => {}
         }
-        None
     }
 }

@@ -13,7 +13,7 @@ use crate::list::{MAX_IDS, Span};
 /// A range with no `to` reaches this far past now, since the server's clock may be ahead.
 const CLOCK_SKEW: Millis = 60_000.0;
 
-/// The part of the range that falls in one bucket.
+/// The range of time that a view wants.
 #[derive(Clone, Copy)]
 struct Interval {
     low: Millis,
@@ -82,11 +82,7 @@ impl<J: Json> Orders<J> {
                 continue;
             }
             if !child.is_spent {
-                let interval = Interval {
-                    low: from.max(unit.start(number)),
-                    high: to.min(unit.start(number + 1)),
-                    descending,
-                };
+                let interval = Interval { low: from, high: to, descending };
                 self.take_from_bucket(cx, reading, (order, interval), child, &mut progress.span, need)?;
             }
             (index, empties) = (

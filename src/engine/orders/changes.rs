@@ -54,6 +54,9 @@ impl<J: Json> Orders<J> {
             if is_named || target.reach >= Reach::All {
                 self.revoked_at[list] = tick;
             }
+            if is_named && target.reach == Reach::Dropped && target.detail.is_empty() {
+                self.dropped_at[list] = tick;
+            }
         }
         self.in_memory(cx, target)
     }
@@ -85,9 +88,11 @@ impl<J: Json> Orders<J> {
         if target.is_item() || matches!(target.reach, Reach::Items | Reach::OtherBusters) {
             return;
         }
+        let mut has_dropped_ids = false;
         for handle in self.covered(cx, target, tick) {
             let order = &mut self.orders[handle];
             if target.reach == Reach::Dropped {
+                has_dropped_ids |= order.holds_ids();
                 order.stored.ignore_spans();
                 order.grid.empty();
                 (order.spans, order.readers, order.meta) = Default::default();
@@ -103,7 +108,7 @@ impl<J: Json> Orders<J> {
             revocation.urge(&mut order.urged_at);
             self.touch(cx, handle);
         }
-        for handle in self.orders.handles().into_iter().filter(|_| target.reach == Reach::Dropped) {
+        for handle in self.orders.handles().into_iter().filter(|_| has_dropped_ids) {
             // A merge's feed has its own copy of the entries.
             if cx.catalog[self.orders[handle].list].merge.is_some()
                 && self.owner(cx, handle).collection == target.collection

@@ -12,6 +12,7 @@ use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
+use crate::list::merge::Sorted;
 use crate::list::{Identity, MAX_IDS, Reader, Span};
 
 /// How far a list has been put together.
@@ -34,6 +35,9 @@ pub(super) struct Child {
     pub(super) used: usize,
     /// How many of its entries a merge has to keep fresh.
     pub(super) needed: usize,
+    /// For a list of a merge: its entries by score, and whether the backend refuses it.
+    pub(super) sorted: Sorted,
+    pub(super) is_refused: bool,
     /// Whether a bucket has given all its entries in the range.
     pub(super) is_spent: bool,
 }

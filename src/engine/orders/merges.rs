@@ -1,6 +1,6 @@
 //! Reading a merge: many sorted lists as one. None is read further than the merge needs.
 
-use super::composite::{Child, Progress, Queries};
+use super::composite::{Child, Known, Progress, Queries};
 use super::reading::{Need, Reading};
 use super::{Orders, Part, Query, Rows};
 use crate::base::{Ask, Error, Tick};
@@ -8,7 +8,7 @@ use crate::engine::context::Context;
 use crate::engine::handles::{ListId, OrderId};
 use crate::json::Json;
 use crate::list::MAX_IDS;
-use crate::list::merge::{Input, merge};
+use crate::list::merge::{Sorted, merge};
 
 const MAX_DEPTH: u32 = 8;
 
@@ -72,8 +72,16 @@ impl<J: Json> Orders<J> {
             let mut has_changed = false;
             for index in to_read {
                 let child = &mut progress.children[index];
+                let earlier = reading.out.state.error.take();
                 self.read_start(cx, reading, (inner, &queries[index]), needs[index], &mut child.progress)?;
-                has_changed |= self.has_changed(child);
+                // A list that the user may not see, or that is gone, has no rows for the merge.
+                let error = &mut reading.out.state.error;
+                child.is_refused = error.take_if(|error| matches!(error.status, 403 | 404 | 410)).is_some();
+                *error = earlier.or(error.take());
+                if self.has_changed(child) {
+                    (child.sorted, has_changed) = (Sorted::default(), true);
+                }
+                has_changed |= child.sorted.follow(self.known(&child.progress).entries, descending);
             }
             if has_changed {
                 progress.start_anew();
@@ -91,12 +99,11 @@ impl<J: Json> Orders<J> {
 
     /// Merges what is known, up to `need` entries.
     fn merge_further(&self, progress: &mut Progress, need: usize, descending: bool) {
-        let input = |child| {
-            let &Child { ref progress, used, .. } = child;
-            let known = self.known(progress);
-            Input { entries: known.entries, ended: known.ended, used }
-        };
-        let mut inputs: Vec<Input> = progress.children.iter().map(input).collect();
+        let mut inputs = Vec::new();
+        for Child { progress, used, sorted, is_refused, .. } in &progress.children {
+            let Known { entries, ended, .. } = self.known(progress);
+            inputs.push(sorted.input(entries, ended || *is_refused, *used));
+        }
         let is_blocked = merge(&mut inputs, &mut progress.span, need, descending);
         let taken: Vec<_> =
             inputs.iter().map(|input| (input.used, input.needed(&progress.span, is_blocked))).collect();

@@ -154,6 +154,8 @@ struct Order<J> {
     grid: Grid,
     readers: readers::Readers,
     meta: Option<ListMeta>,
+    /// The stamp of its latest reply.
+    latest: Option<Stamp>,
     /// A merge's sets of params, and when they are from.
     children: Option<(composite::Queries<J>, Stamp)>,
 
@@ -245,6 +247,8 @@ pub(crate) struct Orders<J> {
     by_key: Map<Rc<str>, OrderId>,
     /// For each list, the tick at which its orders that are not in memory count as revoked.
     revoked_at: Table<ListId, Tick>,
+    /// The same, for when they count as refused.
+    dropped_at: Table<ListId, Tick>,
     /// The orders with a request to start, once for each: at once, and as there is room.
     asking: [VecDeque<OrderId>; 2],
     /// The orders with pushes that have not been applied.
@@ -267,6 +271,7 @@ impl<J: Json> Orders<J> {
             asking,
             pushed,
             touched,
+            dropped_at: Table::default(),
             has_abandoned: false,
             wrong_rules: Set::default(),
         }
@@ -326,13 +331,14 @@ impl<J: Json> Orders<J> {
             grid: Grid::default(),
             readers: readers::Readers::default(),
             meta: None,
+            latest: None,
             children: None,
             revoked_at: self.revoked_at[list],
             urged_at: self.revoked_at[list],
             doubted_at: self.revoked_at[list],
             end_doubted_at: 0,
             warmed: 0..0,
-            denied_at: 0,
+            denied_at: self.dropped_at[list],
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
             asks: asks::Asks::default(),

@@ -85,6 +85,8 @@ pub(crate) struct OrderState {
     pub(crate) answered_lease: Option<Tick>,
     /// The oldest time and lease among the IDs shown.
     pub(crate) oldest: Option<(Millis, Tick)>,
+    /// The stamp of the latest reply of its orders.
+    pub(crate) latest: Option<Stamp>,
     pub(crate) error: Option<Error>,
     pub(crate) new_count: u32,
     pub(crate) wants_more: bool,
@@ -281,6 +283,8 @@ impl<J: Json> Orders<J> {
         if want.warms {
             order.warmed = want.check.tick..cx.io.tick() + 1;
         }
+        let latest = &mut reading.out.state.latest;
+        *latest = order.latest.filter(|own| latest.is_none_or(|other| other.lease < own.lease)).or(*latest);
         let watcher = Watcher { view: want.view, priority: want.priority(), part, start, end };
         order.watchers.add(watcher);
         reading.out.watches.push(Watch { order: handle, watcher });

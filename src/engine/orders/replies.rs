@@ -118,6 +118,7 @@ impl<J: Json> Orders<J> {
             return Ok((0, 0));
         }
         self.orders[handle].repeats.count(&pending.ask, &page)?;
+        self.orders[handle].latest = Some(stamp);
         if let Some(meta) = page.meta.take().filter(|_| pending.doubt.is_none()) {
             if self.orders[handle].meta.as_ref().is_none_or(|(held, _)| *held != meta) {
                 self.touch(cx, handle);
@@ -129,6 +130,15 @@ impl<J: Json> Orders<J> {
             page.entries
                 .iter_mut()
                 .for_each(|entry| entry.score = entry.score.map(|score| unit.in_millis(number, score)));
+            let bucket = unit.start(number)..=unit.start(number + 1);
+            if let Some(stray) =
+                page.entries.iter().find(|entry| entry.score.is_some_and(|at| !bucket.contains(&at)))
+            {
+                let name = &cx.catalog[order.list].name;
+                cx.catalog.warnings().once(&format!("bucket {name}"), || {
+                    format!("list \"{name}\": the time of {} is outside its bucket, {}, so a range may lack rows at its edges: buckets are in UTC", stray.id, unit.label(number))
+                });
+            }
         }
         let (descending, ends) =
             (cx.catalog[order.list].descending, page.entries.first().zip(page.entries.last()));

@@ -1,7 +1,7 @@
 //! What the app changes with no write: items that it has, and the backend's log.
 
 use crate::base::{Error, Version};
-use crate::engine::handles::ListId;
+use crate::engine::handles::{CollectionId, ListId};
 use crate::engine::items::is_temporary;
 use crate::engine::orders::Query;
 use crate::engine::storage::OnFailure;
@@ -70,6 +70,7 @@ impl<J: Json> Engine<J> {
             "patch" => return self.patch(&name, change),
             "reset" => stale(Reach::Reset, "", ""),
             "invalidate-everything" => stale(Reach::All, "", ""),
+            "drop" => stale(Reach::Dropped, &text("list"), ""),
             "position" => vec![Notice::Position(text("url"), text("id"))],
             "invalidate-all" => stale(Reach::Items, "", ""),
             "list-invalidate" => stale(
@@ -88,6 +89,9 @@ impl<J: Json> Engine<J> {
                     &id,
                     Version::stored(&version),
                 );
+                if op == "invalidate" && self.items.may_share_time(collection, &id, &version) {
+                    notices.append(&mut stale(Reach::Item, &id, ""));
+                }
                 if op == "invalidate" && version.is_none() {
                     notices.push(Notice::Lift(Target::new(Reach::Item, &name, &id, "")));
                 }
@@ -105,11 +109,26 @@ impl<J: Json> Engine<J> {
     fn put(&mut self, name: &str, item: &J) -> Result<(), Error> {
         let collection = self.cx.catalog.collection_named(name);
         let found = self.cx.catalog[collection].fields.item(item)?;
-        let target = Target::new(Reach::Item, name, &found.entry.id, Version::stored(&found.entry.version));
-        self.announce(vec![Notice::Stale(target)]);
         let item = self.items.find_or_add(&mut self.cx, collection, &found.entry.id);
+        let mut notices = self.notices_of_change(collection, &found.entry.id, &found.entry.version);
+        // The echo of what is held is no second edit.
+        notices.truncate(if self.items.has_text(item, &found.text) { 1 } else { 2 });
+        self.announce(notices);
         self.items.put(&mut self.cx, item, found);
         Ok(())
+    }
+
+    /// That the item has this version and, where that may not show it, that it has changed.
+    fn notices_of_change(
+        &self,
+        collection: CollectionId,
+        id: &str,
+        version: &Option<Version>,
+    ) -> Vec<Notice> {
+        let stale =
+            |detail| Notice::Stale(Target::new(Reach::Item, &self.cx.catalog[collection].name, id, detail));
+        let change = self.items.may_share_time(collection, id, version).then(|| stale(""));
+        [stale(Version::stored(version))].into_iter().chain(change).collect()
     }
 
     fn patch(&mut self, name: &str, change: &J) -> Result<(), Error> {
@@ -124,7 +143,7 @@ impl<J: Json> Engine<J> {
         );
         let was_up_to_date = self.items.is_up_to_date(&self.cx, item);
         let announce = if self.items.has_body(item) { Self::announce } else { Self::announce_doubts };
-        announce(self, vec![Notice::Stale(Target::new(Reach::Item, name, &id, Version::stored(&version)))]);
+        announce(self, self.notices_of_change(collection, &id, &version));
         self.items.patch(&mut self.cx, item, &fields, was_up_to_date);
         Ok(())
     }
@@ -158,11 +177,15 @@ impl<J: Json> Engine<J> {
         if is_temporary(&push.entry.id) {
             return Err(Error::config(&["a temporary ID cannot be pushed"]));
         }
-        let (collection, cx) = (self.cx.catalog.collection_of(list).name.clone(), &mut self.cx);
+        let collection = self.cx.catalog.collection_of(list).name.clone();
+        if !push.delete && self.items.is_absent(self.cx.catalog[list].collection, &push.entry.id) {
+            self.announce(vec![Notice::Lift(Target::new(Reach::Item, &collection, &push.entry.id, ""))]);
+        }
+        let cx = &mut self.cx;
         let tick = cx.io.next_tick();
         let notice = self.orders.push(cx, list, &Query::new(query), push, tick)?;
         self.views.record_anew(cx, &collection);
-        cx.storage.queue_notices(vec![notice], tick);
+        self.queue_notices(vec![notice], tick);
         Ok(())
     }
 

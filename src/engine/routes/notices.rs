@@ -35,8 +35,16 @@ impl<J: Json> Engine<J> {
         if !notices.is_empty() {
             let notices = self.with_mirrors(notices);
             let tick = self.take_notices(&notices, origin);
-            self.cx.storage.queue_notices(notices, tick);
+            self.queue_notices(notices, tick);
         }
+    }
+
+    /// Every notice of this engine's goes to the disk through here, so that none names what has `persist: false`.
+    pub(super) fn queue_notices(&mut self, mut notices: Vec<Notice>, tick: Tick) {
+        for target in notices.iter_mut().filter_map(Notice::target_mut) {
+            target.is_private = self.cx.catalog.is_private(target);
+        }
+        self.cx.storage.queue_notices(notices, tick);
     }
 
     /// Adds, after each notice, what it means for the collections that change with its own. Another
@@ -56,7 +64,7 @@ impl<J: Json> Engine<J> {
             newer.iter().flat_map(|target| self.cx.catalog.mirror(target)).map(Notice::Stale).collect();
         if !notices.is_empty() {
             let tick = self.take_notices(&notices, Origin::Here);
-            self.cx.storage.queue_notices(notices, tick);
+            self.queue_notices(notices, tick);
         }
     }
 
@@ -105,6 +113,10 @@ impl<J: Json> Engine<J> {
         let is_of_write = of_writes.iter().position(is_same).map(|index| of_writes.remove(index)).is_some();
         let revocation = Revocation { tick, origin, is_of_write };
         self.cx.freshness.note_revocation(target.reach, tick);
+        if target.reach == Reach::Dropped && target.name.is_empty() {
+            let collection = self.cx.catalog.collection_named(&target.collection);
+            self.network.abort_collection(&mut self.cx, &mut self.items, &mut self.orders, collection);
+        }
         self.items.revoke(&mut self.cx, target, revocation);
         self.orders.revoke(&mut self.cx, target, revocation);
         if target.removes_rows() {
@@ -170,7 +182,9 @@ impl<J: Json> Engine<J> {
         let mirrors: Vec<Target> =
             news.revoked.iter().flat_map(|target| self.cx.catalog.mirror(target)).collect();
         let mut of_writes = Vec::new();
-        for intent in news.writes {
+        let mut writes = news.writes;
+        writes.retain(|intent| !self.cx.intents.is_under_way(intent.write));
+        for intent in writes {
             if !self.cx.intents.has_ended(intent.write) && self.cx.intents.hold(&mut self.cx.io, &intent) {
                 of_writes.push(intent.target);
             }

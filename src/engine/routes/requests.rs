@@ -28,8 +28,7 @@ impl<J: Json> Engine<J> {
 
     /// Answers [`Effect::Authorize`](crate::engine::Effect::Authorize), saying whether the call went well.
     pub fn handle_authorized(&mut self, succeeded: bool) {
-        let failed = self.network.handle_authorized(&mut self.cx, succeeded);
-        self.fail(failed);
+        self.network.handle_authorized(&mut self.cx, succeeded);
     }
 
     /// Answers [`Effect::Lock`](crate::engine::Effect::Lock), saying whether another tab had it.

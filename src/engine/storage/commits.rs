@@ -154,6 +154,7 @@ impl<J: Json> Storage<J> {
             puts,
             recent,
             hits: std::mem::take(&mut self.hits),
+            now: io.now(),
             budget: self.budget,
         };
         io.arm(Timer::Storage(number), DEADLINE);

@@ -2,7 +2,7 @@
 //! filling a view in takes linear time.
 
 use super::{Below, Subject, View, Views};
-use crate::base::{Check, Error, Map, Millis, Tick};
+use crate::base::{Check, Error, Map, Millis, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Status};
 use crate::engine::handles::{ItemId, Priority, ViewId};
@@ -69,6 +69,8 @@ pub(super) struct Row {
     served: Option<Served>,
     /// The tick at which it came into the view.
     came_at: Tick,
+    /// The stamp of its order's latest reply then.
+    named: Option<Stamp>,
 }
 
 impl Row {
@@ -267,6 +269,7 @@ impl<J: Json> View<J> {
                     is_new_here: true,
                     served: None,
                     came_at: below.cx.io.tick(),
+                    named: self.order.latest.filter(|_| self.overlay.is_none()),
                 }
             });
             self.waits.change(None, Some(row.wait));
@@ -350,6 +353,12 @@ impl<J: Json> View<J> {
             check: Check { at: row.checked.0, tick: row.checked.1, force: self.check.force },
             began_revoked_at: row.began_revoked_at,
             takes: self.takes,
+            named: row.named,
+            version_at: order
+                .latest
+                .map(|latest| latest.at)
+                .or(order.oldest.map(|(at, _)| at))
+                .unwrap_or(0.0),
             is_shown: row.published.state != RowState::Pending,
             version: if predates(below.cx.freshness.reset_at()) {
                 &None
@@ -514,7 +523,9 @@ impl<J: Json> View<J> {
     fn status(&self) -> Status {
         let order = &self.order;
         Status {
-            listed: order.is_complete,
+            // A read of all the IDs never gives those that were invalidated.
+            listed: order.is_complete
+                && !(self.kind == ViewKind::AllIds && order.is_revoked && order.error.is_some()),
             total: order
                 .total
                 .map(|total| total.saturating_sub(if self.list().is_some() { self.gone } else { 0 })),

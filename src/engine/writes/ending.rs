@@ -8,7 +8,7 @@ use crate::engine::items::{Destination, Draft, Items, Stage};
 use crate::json::Json;
 use crate::list::Push;
 use crate::source::Found;
-use crate::store::{Notice, Reach};
+use crate::store::{Notice, Reach, Target};
 
 /// What to do with the items that a write returns.
 #[derive(Clone, Copy, PartialEq, Default)]
@@ -130,14 +130,20 @@ impl<J: Json> Ending<J> {
         placings
     }
 
-    /// An insert may undo a deletion: of what it returns or, if that is unknown, of any item.
+    /// An insert ends an absence: of what it returns or, if that is unknown, of any item. What it has
+    /// made is a new item, whatever an earlier one with its ID was.
     pub(super) fn lifts(&self, cx: &Context<J>, items: &Items<J>) -> Vec<Notice> {
-        if !self.has_effect() || !self.write.ids.is_empty() || self.write.removes {
+        let write = &self.write;
+        if write.is_cleared || self.outcome.is_refused || !write.ids.is_empty() || write.removes {
             return Vec::new();
+        } else if self.results.is_empty() {
+            return vec![Notice::Stale(Target::absences(&cx.catalog[write.collection].name))];
         }
-        let returned: Vec<ItemId> = self.results.iter().map(|returned| returned.item).collect();
-        let lifted = if returned.is_empty() { items.deleted(self.write.collection) } else { returned };
-        lifted.into_iter().map(|item| Notice::Lift(items.target(cx, item, Reach::Item))).collect()
+        let lift = |Returned { item, found, .. }: &Returned<J>| {
+            let version = found.entry.version.clone().filter(|_| items.predates(cx, *item, write.began));
+            Notice::Lift(write.target(cx, Reach::Item, &found.entry.id, &version))
+        };
+        self.results.iter().map(lift).collect()
     }
 
     pub(super) fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {

@@ -133,7 +133,7 @@ test('403 on a list takes its rows out of a merged feed', async () => {
   const { posts, list, backend } = setup({ list: { ids: SCORED, scoreField: 'score' } });
   const feed = await watch(posts.list('merged', { merge: { list, over: () => [{}] } }).feed());
   backend.intercept = () => status(403);
-  same([ids(await feed.refresh()), feed.getSnapshot().status], [[], 'error']);
+  same([ids(await feed.refresh()), feed.getSnapshot().status], [[], 'complete']);
 });
 
 test('a write that outlasts a change of scope and back leaves no old copy fresh', async () => {

@@ -202,11 +202,11 @@ test('defining a collection or a list again replaces its options and keeps its d
   await list.page(NEW, FIVE).settled();
   backend.take();
   cache
-    .collection('posts', { items: { url: '/items?ids={ids}&v=2' } })
-    .list('all', { ids: { ...SOURCES.whole, url: '/ids' } });
-  await posts.getMany([30, 1]);
-  same(ids(await list.page(NEW, FIVE).refresh()), range(30, 26));
-  same(backend.take().slice(0, 1), ['/items?ids=1&v=2']);
+    .collection('posts', { items: { url: '/items?ids={ids}', maxBatch: 1 } })
+    .list('all', { ids: SOURCES.offset, staleTime: 60_000 });
+  await posts.getMany([30, 1, 2]);
+  same(ids(await list.page(NEW, FIVE).settled()), range(30, 26));
+  same(backend.take(), ['/items?ids=1', '/items?ids=2']);
 });
 
 test('initialData shows at once, is stored, and is not fetched', async () => {

@@ -81,8 +81,8 @@ test('replies past a limit are refused, with what was loaded kept', async () => 
     [{ rows: ['x'.repeat(2049)] }, /2 KiB/],
     [{ rows: [1], next: 'x'.repeat(65_537) }, /64 KiB/],
     [new Response('{"rows":[1],"total":9007199254740992}'), /2\^53/],
-    [new Response('', { status: 429, headers: { 'retry-after': '61' } }), /60 s/],
     [{ rows: range(100, 2_000_100), next: null }, /2,000,000/],
+    [new Response('', { status: 429, headers: { 'retry-after': '61' } }), /60 s/],
   ];
   for (const [reply, message] of cases) {
     backend.intercept = () => reply;
