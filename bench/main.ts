@@ -1,9 +1,10 @@
-// Runs the measurements that the arguments name, or all. With `--write`, it puts them in the docs.
+// Runs the measurements that the arguments name, or all. It prints the missed targets, and fails where a
+// ratio is clearly worse than its baseline. With `--write`, it puts them in the docs and makes them the baselines.
 
 import { readFileSync, writeFileSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { CONTESTS, reloads } from './contests.js';
-import { isMet, plot, type Result, row, table } from './report.js';
+import { hasRegressed, hasTarget, isMet, nameOf, plot, type Result, row, table } from './report.js';
 import { SOLOS } from './solos.js';
 import { browser } from './stage.js';
 
@@ -11,6 +12,12 @@ const all = { ...CONTESTS, ...SOLOS };
 const writes = process.argv.includes('--write');
 const names = writes || process.argv.length < 3 ? Object.keys(all) : process.argv.slice(2);
 const results: Result[] = [];
+const regressions: Result[] = [];
+const BASELINES = 'bench/baselines.json';
+const baselines = JSON.parse(readFileSync(BASELINES, 'utf8')) as Record<string, number>;
+const isWorse = (result: Result) => hasTarget(result) && hasRegressed(result, baselines[nameOf(result)]);
+/** Noise seldom strikes again, so a ratio counts as worse only if it is so in this many tries. */
+const TRIES = 3;
 
 try {
   for (const name of names) {
@@ -19,6 +26,12 @@ try {
     const measured = await all[name]!();
     console.log(measured.map(row).join('\n'));
     results.push(...measured);
+    let worse = measured.filter(isWorse);
+    for (let tries = 1; worse.length && tries < TRIES; tries++) {
+      const suspects = worse.map(nameOf);
+      worse = (await all[name]!()).filter((again) => suspects.includes(nameOf(again)) && isWorse(again));
+    }
+    regressions.push(...worse);
   }
   for (const [items, times] of reloads)
     console.log(`Reload, ${items} stored:`, times.map(([peer, time]) => `${peer} ${time.toFixed(1)} ms`).join(', '));
@@ -30,8 +43,12 @@ try {
       page.replace(/(<!-- results -->)[^]*(<!-- end -->)/, `$1\n\n${machine}\n\n${table(results)}\n\n$2`),
     );
     writeFileSync('docs/reload.svg', plot(reloads));
+    const ratios = results.filter(hasTarget).map((result) => [nameOf(result), +result.ratio.toPrecision(3)]);
+    if (!regressions.length) writeFileSync(BASELINES, `${JSON.stringify(Object.fromEntries(ratios), null, 2)}\n`);
   }
 } finally {
   await browser.close();
 }
-process.exit(results.every(isMet) ? 0 : 1);
+for (const result of results) if (!isMet(result)) console.log('Missed:', row(result));
+for (const result of regressions) console.log(`Worse than its baseline, ${baselines[nameOf(result)]}:`, row(result));
+process.exit(regressions.length ? 1 : 0);

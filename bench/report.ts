@@ -18,6 +18,21 @@ export const rounded = (value: number): string => value.toLocaleString('en', { m
 export const isMet = ({ ratio, atLeast = -Infinity, atMost = Infinity }: Result): boolean =>
   ratio >= atLeast && ratio <= atMost;
 
+/** How much worse than its baseline a ratio may be before that is taken for more than noise. */
+const TOLERANCE = { time: 1.5, count: 1.1 };
+
+/** What a result is called among the baselines. Some works are measured against several peers. */
+export const nameOf = ({ work, atLeast, atMost }: Result): string => `${work} (target ${atLeast ?? atMost})`;
+
+export const hasTarget = ({ atLeast, atMost }: Result): boolean => (atLeast ?? atMost) !== undefined;
+
+/** Whether a result is clearly worse than `baseline`. One that has none yet must meet its target. */
+export function hasRegressed(result: Result, baseline: number | undefined): boolean {
+  if (baseline === undefined) return !isMet(result);
+  const worse = result.atLeast === undefined ? result.ratio / baseline : baseline / result.ratio;
+  return worse > TOLERANCE[/ ms\b/.test(result.figures) ? 'time' : 'count'];
+}
+
 export function row(result: Result): string {
   const { work, figures, ratio, unit, atLeast, atMost } = result;
   const bound = atLeast !== undefined ? `≥ ${atLeast}` : atMost !== undefined ? `≤ ${atMost}` : '';

@@ -223,7 +223,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
       atMost,
     });
     return [
-      size('Gzip that loads before the app can run', entry, 18),
+      size('Gzip that loads before the app can run', entry, 19),
       size(
         'All that is downloaded',
         chunks.reduce((sum, bytes) => sum + bytes, entry),

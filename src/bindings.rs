@@ -51,7 +51,7 @@ impl Core {
         scope: &str,
         #[wasm_bindgen(unchecked_param_type = "Surroundings")] surroundings: JsValue,
     ) -> Result<Self, JsValue> {
-        let surroundings = serde_wasm_bindgen::from_value(surroundings)?;
+        let surroundings = Js(surroundings).decode().map_err(|error| host.error(Some(&error)))?;
         let engine =
             Engine::new(&Js(options), scope, surroundings).map_err(|error| host.error(Some(&error)))?;
         Ok(Self(Driver::new(engine, host, views)))
@@ -280,7 +280,7 @@ impl Core {
     }
 
     pub fn wake(&self, #[wasm_bindgen(unchecked_param_type = "Wake")] wake: JsValue) -> Result<(), JsValue> {
-        self.0.engine().handle_wake(serde_wasm_bindgen::from_value(wake)?);
+        self.0.engine().handle_wake(Js(wake).decode().map_err(|error| JsValue::from_str(&error.message))?);
         Ok(())
     }
 }

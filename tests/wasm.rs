@@ -156,10 +156,10 @@ async fn a_status_from_a_real_server_is_an_http_error() {
 }
 
 #[wasm_bindgen_test]
-async fn a_request_keeps_its_headers_at_home() {
+async fn a_request_keeps_its_headers_and_its_body_at_home() {
     let headers = vec![("token".into(), "secret".into())];
     let http = Http { method: "POST".into(), body: Some("{}".into()), headers, ..Http::default() };
-    for (foreign, token) in [(false, "secret"), (true, "null")] {
+    for (foreign, sent) in [(false, "secret {}"), (true, "null ")] {
         let request = http::request(
             &http,
             "http://127.0.0.1/a?b=%2C",
@@ -168,7 +168,7 @@ async fn a_request_keeps_its_headers_at_home() {
         )
         .unwrap();
         let shown = run("return `${it.url} ${it.headers.get('token')} ${await it.text()}`", &request).await;
-        assert_eq!(shown, format!("http://127.0.0.1/a?b=%2C {token} {{}}"));
+        assert_eq!(shown, format!("http://127.0.0.1/a?b=%2C {sent}"));
     }
 }
 

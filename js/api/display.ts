@@ -1,4 +1,3 @@
-import { showWrite } from '../base/early-writes.js';
 import type { PagefillError } from '../base/error.js';
 import { isPending, Rows } from '../base/rows.js';
 import type { Spec } from '../base/spec.js';
@@ -73,10 +72,10 @@ export class Display {
   /** Lays the writes that no engine has seen over its `initialData`. */
   showEarlyWrites(): void {
     const { data, owner, view, includes } = this;
-    const writes = owner.runtime.session?.earlyWrites;
-    if (!data || !writes?.size) return;
+    const client = owner.runtime.session?.headStart?.client;
+    if (!data || !client) return;
     const [rows, [earlier, last]] = [initialRows(data, view.spec, owner.definition), this.#edited ?? this.#initial!];
-    for (const write of writes) showWrite(rows, view.spec, write, owner.runtime);
+    if (!client.showWrites(rows, view.spec)) return;
     rows.succeed(earlier);
     rows.make(owner.definition.options.parse);
     this.#edited = [rows, makeSnapshot(rows, view.spec, last, includes?.withIncluded)];

@@ -110,7 +110,7 @@ export class Runtime implements Shared {
   absence(): PagefillError {
     return this.isActive
       ? new PagefillError('closed', this.closing ? 'the cache is closed' : 'the cache is paused: its scope is null')
-      : new PagefillError('config', 'the cache is inactive, as on a server; pass `active: true` to use it there');
+      : new PagefillError('config', 'the cache is inactive, as on a server: see `active`');
   }
 
   /** Runs a change, which an inactive cache has no need for. */

@@ -142,7 +142,9 @@ export class Session implements Scope {
     this.earlyWrites.add(write);
     this.tell((host) => void command(host).catch(() => {}));
     this.#noteWrite(write);
-    this.shared.notifier.quietly(() => this.#doubtAll());
+    const show = () => this.shared.notifier.quietly(() => this.#doubtAll());
+    show();
+    if (!this.headStart?.client) this.headStart?.loading.then(show, show);
     if (write.outcome && this.database && (this.term || this.shared.options.persist !== false))
       await new Promise((resolve) => {
         setTimeout(resolve, DISK_DEADLINE);

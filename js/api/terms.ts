@@ -3,7 +3,15 @@
 // commit is checked against them (`src/store/terms.rs`). Messages only bring the news sooner.
 
 import { type Database, nameOf } from '../base/database.js';
-import type { Session } from './session.js';
+
+/** What the terms ask of a cache's time in one scope. */
+interface Session {
+  readonly scope: string | undefined;
+  readonly isSuperseded: boolean;
+  term: number;
+  isTermKnown: Promise<unknown> | undefined;
+  supersede(): void;
+}
 
 interface Term {
   scope: string;

@@ -1,22 +1,16 @@
-// Until the engine runs, pagefill is a plain client. This part of it is in the entry, and sends the requests.
+// Until the engine runs, pagefill is a plain client. This part of it is in the entry, and sends the requests for pages.
 // The rest is in `client/`, a small chunk that loads while the first of them are under way.
 
 import { type Cell, Rows } from '../base/rows.js';
-import type { Definition, EarlyRequest, Spec } from '../base/spec.js';
+import type { EarlyRequest, Spec } from '../base/spec.js';
 import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, makeRequest } from '../base/transport.js';
-import type { Id } from '../types/index.js';
 import type * as Chunk from './client/index.js';
 import type { EarlyScope, Preview } from './client/preview.js';
-import { gathering } from './gathering.js';
 import { type Pager, startPaging } from './pager.js';
-import { type Described, fillItems, type Http, uses } from './request.js';
-import { COLLECTION, need, needOnly } from './understood.js';
+import { fill, type Http } from './request.js';
+import { need, needUnderstood } from './understood.js';
 
 export type ClientChunk = typeof Chunk;
-
-const MAX_BATCH = 100;
-/** The most requests for items that it has one view send. */
-const MAX_BATCHES = 6;
 
 export class HeadStart {
   /** What it has sent. */
@@ -26,11 +20,11 @@ export class HeadStart {
   /** Whether it has seen that nothing is stored for the scope. */
   isDiskEmpty = false;
   client: Chunk.Client | undefined;
-  readonly #loading: Promise<Chunk.Client>;
+  readonly loading: Promise<Chunk.Client>;
   /** It shows and sends nothing more once the engine runs. */
   isStopped = false;
+  readonly fill = fill;
   readonly #pages = new Map<string, EarlyRequest>();
-  readonly #batchers = new Map<Definition, (id: Id) => Promise<EarlyRequest>>();
   readonly #scope: EarlyScope;
   readonly #onPage;
 
@@ -38,9 +32,9 @@ export class HeadStart {
   constructor(scope: EarlyScope, chunk: Promise<ClientChunk> | ClientChunk, onPage: (request: EarlyRequest) => void) {
     this.#scope = scope;
     this.#onPage = onPage;
-    this.#loading = Promise.resolve(chunk).then(({ Client }) => (this.client = new Client(this, scope, Rows)));
+    this.loading = Promise.resolve(chunk).then(({ Client }) => (this.client = new Client(this, scope, Rows)));
     // Without it, every view is left to the engine.
-    this.#loading.catch(() => {});
+    this.loading.catch(() => {});
   }
 
   stop(): this {
@@ -67,56 +61,25 @@ export class HeadStart {
     const { shared, database } = this.#scope;
     const collection = shared.catalog.find(spec.collection)!;
     const list = spec.list ? shared.catalog.find(spec.collection, spec.list) : undefined;
-    needOnly(collection.options, COLLECTION);
+    needUnderstood(collection.options);
     let pager: Pager | undefined;
     const page = () => (pager ??= startPaging(spec, list!, (what, argument) => this.#askPage(spec, what, argument)));
     // Where nothing can be stored, as on a first visit, the request does not wait for the chunk.
     const persists = list?.options.persist ?? collection.options.persist ?? shared.options.persist ?? true;
-    if (!this.client && (!database || !persists || database.seemsEmpty())) {
-      if (list) page();
-      else for (const id of spec.ids!) this.askItem(collection, id).catch(() => {});
-    }
-    await (this.client ?? (await this.#loading)).show({ spec, depth, collection, list, page, present });
+    if (list && !this.client && (!database || !persists || database.seemsEmpty())) page();
+    await (this.client ?? (await this.loading)).show({ spec, depth, collection, list, page, present });
   }
 
   #askPage({ collection, list, query }: Spec, what: Http | Callable, argument: object) {
-    const request = this.#prepare(what, argument, query!.params);
+    const request = this.prepare(what, argument, query!.params);
     // Two sources may be called with the same argument.
     const key = JSON.stringify([collection, list]) + request.key;
     if (!this.#pages.has(key)) this.#onPage(this.#pages.set(key, request.send()).get(key)!);
     return this.#pages.get(key)!.ended;
   }
 
-  /** Asks for an item once, together with all that are wanted in this tick. */
-  askItem(collection: Definition, id: Id): Promise<EarlyRequest> {
-    if (!this.#batchers.has(collection)) {
-      const asked = new Map<string, Promise<EarlyRequest>>();
-      const join = gathering(undefined, (ids: Id[]) => this.#askItems(collection, ids));
-      this.#batchers.set(collection, (id) => asked.get(`${id}`) ?? asked.set(`${id}`, join(id)).get(`${id}`)!);
-    }
-    return this.#batchers.get(collection)!(id);
-  }
-
-  /** Gives the request for each ID. */
-  #askItems({ collection, engineOptions }: Definition, all: Id[]): EarlyRequest[] {
-    const source = engineOptions.items as Described | Callable;
-    const http: Described = typeof source === 'function' ? {} : source;
-    const isSingle = http === source && !uses(http, 'ids');
-    const size = isSingle ? 1 : (http.maxBatch ?? MAX_BATCH);
-    need(all.length <= size * (http.concurrency ?? (isSingle ? MAX_BATCH : MAX_BATCHES)));
-    const batches = all.flatMap((_, index) => (index % size ? [] : [all.slice(index, index + size)]));
-    // If one of them cannot be made, none is sent.
-    const prepared = batches.map((ids) =>
-      this.#prepare(http === source ? fillItems(http, ids) : (source as Callable), [...ids]),
-    );
-    return batches.flatMap((ids, index) => {
-      const request = Object.assign(prepared[index]!.send(), { batch: { collection, ids } });
-      return ids.map(() => request);
-    });
-  }
-
   /** Makes a request, or the call of a source. Gives its key, and what sends it. */
-  #prepare(what: Http | Callable, argument: object, params?: object) {
+  prepare(what: Http | Callable, argument: object, params?: object) {
     const controller = new AbortController();
     const { signal } = controller;
     const request =

@@ -5,7 +5,7 @@ import type { Callable, Outcome } from '../base/transport.js';
 import { isObject } from '../base/values.js';
 import type { Params } from '../types/index.js';
 import { type Described, fill, type Http, uses, usesToken } from './request.js';
-import { LIST, LIST_SOURCE, need, needOnly } from './understood.js';
+import { need, needUnderstood } from './understood.js';
 
 /** A window asks for whole multiples of this many rows. */
 const WINDOW_STEP = 25;
@@ -42,7 +42,7 @@ export interface Pager {
 
 function pagingOf(source: Described | Callable, declared = 'offset'): string {
   if (typeof source === 'function') return declared;
-  needOnly(source, LIST_SOURCE);
+  needUnderstood(source);
   need(source.next || !uses(source, 'cursor'));
   if (usesToken(source)) return 'cursor';
   return (
@@ -55,7 +55,7 @@ function pagingOf(source: Described | Callable, declared = 'offset'): string {
 export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
   const { kind, start = 0, count = 0, around, maxRows } = spec;
   const { params, ...query } = spec.query!;
-  needOnly(list.options, LIST);
+  needUnderstood(list.options);
   const keys = (['pages', 'ids'] as const).filter((key) => list.options[key]);
   const [source, other = source] = keys.map((key) => {
     const own = list.engineOptions[key] as Described | Callable;

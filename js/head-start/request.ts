@@ -2,7 +2,7 @@
 
 import { isObject } from '../base/values.js';
 import type { HttpItemSource, HttpListSource, Id, Params } from '../types/index.js';
-import { ITEM_SOURCE, need, needOnly } from './understood.js';
+import { need } from './understood.js';
 
 const PLACEHOLDER = /\{([a-z]\w*)\}/gi;
 
@@ -75,16 +75,4 @@ export function fill(source: Described, values: Params, ids?: string, mayLack = 
     body,
     headers: { ...(body ? { 'content-type': 'application/json' } : {}), ...Object.fromEntries(headers) },
   };
-}
-
-/** The request for a batch of items. */
-export function fillItems(source: Described, ids: Id[]): Http {
-  const { each = '{id}', join = ',', maxUrlLength = 2000 } = source;
-  needOnly(source, ITEM_SOURCE);
-  // No backend splits such IDs, and no place needs them escaped.
-  need(ids.every((id) => /^\w[\w-]*$/.test(`${id}`)) && /^[^{}]*(\{id\}[^{}]*)+$/.test(each) && !/[\w-]/.test(join));
-  const spelt = ids.map((id) => each.replaceAll('{id}', `${id}`)).join(join);
-  const http = fill(source, { count: ids.length, ...(uses(source, 'ids') ? { ids } : { id: ids[0] }) }, spelt);
-  need(encodeURI(http.url).length <= maxUrlLength && (uses(source, 'ids') || uses(source, 'id')));
-  return http;
 }

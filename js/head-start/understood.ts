@@ -1,18 +1,26 @@
-// The options that the head start understands. A view with any other is left to the engine.
+// Which options the head start understands. A view with any other is left to the engine.
 
-const FRESHNESS = 'staleTime maxAge minRefreshInterval refetchInterval persist readAhead';
-const HTTP = 'url method body headers path ok also omitsEmpty idField unwrap';
+import type { CollectionOptions, HttpItemSource, HttpListSource, ListOptions, Params } from '../types/index.js';
 
-export const COLLECTION = `${FRESHNESS} items idField embeds changesWith versionField parse replicaLag trustVersionFor`;
-export const LIST = `${FRESHNESS} ids pages paging scoreField order rule`;
-export const ITEM_SOURCE = `${HTTP} each join maxBatch maxUrlLength concurrency missingStatus`;
-export const LIST_SOURCE = `${HTTP} total next hasMore previous hasPrevious meta entryMeta keepOrigin firstPage firstCursor reversed maxLimit endStatus`;
+type Freshness = 'staleTime' | 'maxAge' | 'minRefreshInterval' | 'refetchInterval' | 'persist' | 'readAhead';
+type Http = 'url' | 'method' | 'body' | 'headers' | 'path' | 'ok' | 'also' | 'omitsEmpty' | 'idField' | 'unwrap';
+type OfCollection = 'items' | 'embeds' | 'changesWith' | 'versionField' | 'parse' | 'replicaLag' | 'trustVersionFor';
+type OfList = 'ids' | 'pages' | 'paging' | 'scoreField' | 'order' | 'rule';
+type OfItemSource = 'each' | 'join' | 'maxBatch' | 'maxUrlLength' | 'concurrency' | 'missingStatus';
+type OfEdges = 'total' | 'next' | 'hasMore' | 'previous' | 'hasPrevious' | 'firstPage' | 'firstCursor' | 'endStatus';
+type OfListSource = OfEdges | 'meta' | 'entryMeta' | 'keepOrigin' | 'reversed' | 'maxLimit';
+type Understood = Freshness | Http | OfCollection | OfList | OfItemSource | OfListSource;
+
+type Option = keyof (CollectionOptions<unknown> & ListOptions<Params> & HttpItemSource & HttpListSource<Params>);
+
+/** A new option does not compile until it is here or above. */
+const FOR_THE_ENGINE: Record<Exclude<Option, Understood>, 1> = { merge: 1, bucket: 1, bucketStaleTime: 1, missing: 1 };
 
 /** Leaves the view to the engine, unless this holds. */
 export function need(condition: unknown): asserts condition {
   if (!condition) throw new Error();
 }
 
-/** The same, unless `options` has only those of these `names`. A function has none. */
-export const needOnly = (options: object, names: string): void =>
-  need(Object.entries(options).every(([key, value]) => value === undefined || names.split(' ').includes(key)));
+/** The same, unless it understands all of `options`. */
+export const needUnderstood = (options: object): void =>
+  need(Object.entries(options).every(([key, value]) => value === undefined || !(key in FOR_THE_ENGINE)));

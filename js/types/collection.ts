@@ -15,7 +15,7 @@ export interface CollectionOptions<T> extends Freshness {
   embeds?: Record<string, Relation['from']>;
   /** The path of a number or timestamp that grows with each edit. */
   versionField?: string;
-  /** How long a matching version in an ID page keeps a copy fresh: for ever by default. */
+  /** How long a matching version in an ID page keeps a copy fresh: a day by default. */
   trustVersionFor?: number;
   /** Validates or revives a raw JSON item, once per revision. If it throws, the row is an error. */
   parse?(this: void, raw: unknown): T;

@@ -5,9 +5,7 @@ use std::cell::RefCell;
 use js_sys::{Array, JSON, Object, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use serde::de::DeserializeOwned;
-
-use crate::base::{Error, Map};
+use crate::base::Map;
 use crate::json::{Json, Kind};
 
 const EXCERPT_CHARS: u32 = 200;
@@ -146,11 +144,6 @@ impl Json for Js {
         let cell = self.0.unchecked_ref::<Array>();
         let parsed = Some(cell.get(2)).filter(|value| value.is_object() && cell.get(3).is_undefined());
         parsed.or_else(|| parse_value(&cell.get(1)).ok()).map(Self)
-    }
-
-    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        serde_wasm_bindgen::from_value(self.0.clone())
-            .map_err(|_| Error::config(&["wrong options: ", &self.excerpt()]))
     }
 
     fn excerpt(&self) -> String {

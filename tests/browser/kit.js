@@ -34,6 +34,13 @@ export function patch(object, key, replace) {
   return restore;
 }
 
+/** Makes the timers of `from` ms take `to`. If none is set by the end of the test, that fails. */
+export function retime(from, to) {
+  let count = 0;
+  patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === from ? (count++, to) : delay));
+  defer(() => assert(count, `no timer of ${from} ms was set`));
+}
+
 /** Moves the clock. */
 export const skip = (millis) => patch(Date, 'now', (now) => () => now() + millis);
 

@@ -7,12 +7,12 @@ import { startSite } from '../support/site.js';
 
 const alias = { react: 'react-18', 'react-dom': 'react-dom-18' };
 const define = { 'process.env.NODE_ENV': '"production"' };
-const runs = [
-  ...ENGINES.map((engine) => [engine, engine, 'index']),
-  ['React 19, production', ENGINES[0], 'only-react', { define }],
-  ['React 18, development', ENGINES[0], 'only-react', { alias }],
-  ['React 18, production', ENGINES[0], 'only-react', { alias, define }],
+const reacts = [
+  ['React 19, production', 'chromium', 'only-react', { define }],
+  ['React 18, development', 'chromium', 'only-react', { alias }],
+  ['React 18, production', 'chromium', 'only-react', { alias, define }],
 ];
+const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(ENGINES.includes('chromium') ? reacts : [])];
 
 for (const [name, engine, page, options] of runs) {
   test(name, async (t) => {

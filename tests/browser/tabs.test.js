@@ -44,7 +44,7 @@ const TESTS = {
     });
     const shown = await b.run(async () => {
       // This tab waits for the lock however slow the machine is, and only then does the reply land.
-      kit.patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 450 ? 20_000 : delay));
+      kit.retime(450, 20_000);
       const settled = app.posts.item(1).settled();
       while (!(await navigator.locks.query()).pending.length);
       new BroadcastChannel(app.name).postMessage('');

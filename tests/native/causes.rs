@@ -43,7 +43,8 @@ fn open(world: &mut World, tab: usize, kind: &str, list: &str, count: u64) -> Vi
 
 #[test]
 fn a_failure_spends_its_retries_once_for_each_cause_and_then_shows() {
-    let causes: [(&str, fn(&mut World, ViewId)); 6] = [
+    type Cause = fn(&mut World, ViewId);
+    let causes: [(&str, Cause); 6] = [
         ("list.invalidate", |world, _| invalidate(world, 0)),
         ("invalidate", |world, _| apply(world, json!({ "op": "invalidate-all", "collection": "posts" }))),
         ("invalidate one", |world, _| {

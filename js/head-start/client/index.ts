@@ -7,10 +7,12 @@ import type { Cell, Rows } from '../../base/rows.js';
 import type { Definition, EarlyRequest, Spec } from '../../base/spec.js';
 import type { Outcome } from '../../base/transport.js';
 import type { Id, ReadyRow } from '../../types/index.js';
-import { gathering } from '../gathering.js';
 import type { Pager } from '../pager.js';
 import type { Described } from '../request.js';
 import { need } from '../understood.js';
+import { batcherOf, type Sender } from './batches.js';
+import { showWrite } from './early-writes.js';
+import { gathering } from './gathering.js';
 import { type Listed, loadIds } from './pages.js';
 import { type EarlyScope, Preview } from './preview.js';
 import { bodyOf, entriesOf, type Entry, passes, readBatch } from './reply.js';
@@ -21,11 +23,10 @@ const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
 const keyOf = (collection: string, id: Id) => JSON.stringify(collection) + id;
 
 /** The part of the head start that is in the entry. */
-interface Sender {
+interface EntryPart extends Sender {
   readonly cells: Map<string, Cell>;
   isDiskEmpty: boolean;
   readonly isStopped: boolean;
-  askItem(collection: Definition, id: Id): Promise<EarlyRequest>;
 }
 
 interface View {
@@ -44,10 +45,11 @@ export class Client {
   /** The items that batches have brought, so that a view that grows keeps showing them. */
   readonly #fetched = new Map<string, Entry>();
   readonly #batches = new Map<EarlyRequest, Promise<Map<string, Entry>>>();
+  readonly #batchers = new Map<Definition, ReturnType<typeof batcherOf>>();
   readonly #readDisk;
 
   constructor(
-    private readonly sender: Sender,
+    private readonly sender: EntryPart,
     private readonly scope: EarlyScope,
     private readonly rows: Pick<typeof Rows, 'of'>,
   ) {
@@ -59,6 +61,12 @@ export class Client {
         return stored ?? ((sender.isDiskEmpty = true), views.map(() => null));
       },
     );
+  }
+
+  /** Lays the writes that no engine has seen over `rows`. Gives whether there are any. */
+  showWrites(rows: Rows, spec: Spec): boolean {
+    for (const write of this.scope.earlyWrites) showWrite(rows, spec, write, this.scope.shared);
+    return this.scope.earlyWrites.size > 0;
   }
 
   forgetPages(): void {
@@ -175,7 +183,8 @@ export class Client {
   }
 
   async #fetchItem(collection: Definition, id: Id): Promise<Entry | undefined> {
-    const batch = await this.sender.askItem(collection, id);
+    if (!this.#batchers.has(collection)) this.#batchers.set(collection, batcherOf(this.sender, collection));
+    const batch = await this.#batchers.get(collection)!(id);
     if (!this.#batches.has(batch)) this.#batches.set(batch, readBatch(batch, collection));
     const found = (await this.#batches.get(batch)!).get(`${id}`);
     if (found) this.#fetched.set(keyOf(collection.collection, id), found);

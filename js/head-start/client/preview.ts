@@ -1,4 +1,4 @@
-import { showWrite } from '../../base/early-writes.js';
+import { showWrite } from './early-writes.js';
 import type { PagefillError } from '../../base/error.js';
 import type { Rows } from '../../base/rows.js';
 import type { Scope } from '../../base/scope.js';

@@ -2,6 +2,7 @@
 
 import {
   assert,
+  defer,
   fails,
   ids,
   NEW,
@@ -32,6 +33,7 @@ function rests() {
     'setTimeout',
     (set) => (task, delay) => ([100, 600].includes(delay) ? (running.set(++id, [task, delay]), id) : set(task, delay)),
   );
+  defer(() => assert(id > 1e9, 'no timer of a rest was set'));
   patch(window, 'clearTimeout', (clear) => (id) => running.delete(id) || clear(id));
   return async function end(cache) {
     await cache.flush();

@@ -8,6 +8,7 @@ import {
   nextEvent,
   patch,
   record,
+  retime,
   same,
   setup,
   test,
@@ -50,7 +51,7 @@ for (const [name, status] of Object.entries({ 'cannot be fetched': 404, stalls: 
     const { posts, backend, name, cache } = await reload(status);
     const other = setup({ name, backend });
     const watched = await watch(other.posts.item(30));
-    patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 2000 ? 1 : delay));
+    retime(2000, 1);
     same(
       (await posts.update(29, () => backend.edit(30, { title: 'new' }) && backend.edit(29, { title: 'new' }))).id,
       29,

@@ -224,9 +224,11 @@ test('AG Grid: rows that come into view fill in while a cell is edited', async (
   const grid = await GRIDS['AG Grid'](posts());
   await shows(grid, 'post 2000');
   grid.startEdit(2000);
-  await drawn(() => grid.element.querySelector('.ag-cell-inline-editing'));
-  // The browser may scroll back, when the editor takes the focus.
-  await drawn(() => (grid.goTo(500), grid.titles().includes('post 1500')));
+  // The browser scrolls to the editor when that takes the focus.
+  await drawn(() => document.activeElement.closest('.ag-cell-inline-editing'));
+  await new Promise(requestAnimationFrame);
+  grid.goTo(500);
+  await shows(grid, 'post 1500');
 });
 
 test('MUI X: a row that is edited stays until it is saved, though another has taken its place', async () => {

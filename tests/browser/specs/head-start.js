@@ -10,6 +10,7 @@ import {
   patch,
   range,
   record,
+  retime,
   same,
   SCORED,
   setup,
@@ -51,7 +52,7 @@ for (const [name, list, requests] of [
     let parsed = 0;
     const kit = await firstVisit({ list, posts: { parse: (raw) => (parsed++, { ...raw }) } });
     // However slow the machine is, the deadline does not pass.
-    patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 1000 ? 50_000 : delay));
+    retime(1000, 50_000);
     const [view, gate] = [kit.list.page(NEW, { size: 3 }), kit.backend.hold(requests.at(-1))];
     const snapshots = record(view);
     await gate.arrived;
@@ -80,16 +81,16 @@ test('on a first visit, the request does not wait for the database to open', asy
 });
 
 for (const status of [200, 404]) {
-  test(`first requests do not wait for the head start's chunk, and are sent once if that gets a ${status}`, async () => {
+  test(`the first page does not wait for the head start's chunk, and all is sent once if that gets a ${status}`, async () => {
     const fresh = await freshPackage('head-start.js');
     // However slow the machine is, the engine's deadline does not pass.
-    patch(window, 'setTimeout', (set) => (task, delay) => set(task, delay === 1000 ? 50_000 : delay));
+    retime(1000, 50_000);
     const { list, posts, backend } = setup({ list: { pages: PAGES }, fresh });
-    const gates = [backend.hold('/pages'), backend.hold('/items')];
-    const views = [list.page(NEW, { size: 3 }), posts.item(7)];
-    views.forEach(record);
-    await Promise.all(gates.map(({ arrived }) => arrived));
-    gates.forEach((gate) => gate.release());
+    const gate = backend.hold('/pages');
+const views = [list.page(NEW, { size: 3 }), posts.item(7)];
+views.forEach(record);
+await gate.arrived;
+gate.release();
     await fresh.serve(status);
     await Promise.all(views.map((view) => view.settled()));
     same(views.map(ids), [[30, 29, 28], [7]]);

@@ -105,6 +105,6 @@ for (let first = 0; first < SEEDS; first += 40) {
   test(`a refresh shows what an empty cache would, from seed ${first}`, async () => {
     const clock = { ahead: 0 };
     patch(Date, 'now', (now) => () => now() + clock.ahead);
-    for (let seed = first; seed < first + 40; seed++) await run(10, clock);
+    for (let seed = first; seed < first + 40; seed++) await run(seed, clock);
   });
 }

@@ -2,9 +2,7 @@
 
 use std::rc::Rc;
 
-use pagefill::base::Error;
 use pagefill::json::{Json, Kind};
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 /// An object with the member `$fn` stands for a function.
@@ -94,10 +92,6 @@ impl Json for Native {
 
     fn item(&self) -> Option<Self> {
         Some(self.clone())
-    }
-
-    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
-        T::deserialize(&*self.0).map_err(|error| Error::config(&[&error.to_string()]))
     }
 
     fn excerpt(&self) -> String {

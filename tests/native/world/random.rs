@@ -30,8 +30,9 @@ fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|text| text.parse().expect("a number"))
 }
 
-/// Runs `test` for `count` seeds, and names the first few that fail.
+/// Runs `test` for `count` seeds, or a fifth of them with `SHORT=1`, and names the first few that fail.
 pub(crate) fn for_seeds(count: u64, test: impl Fn(u64)) {
+    let count = if setting("SHORT").is_some() { count.div_ceil(5) } else { count };
     let first = setting("FIRST_SEED").unwrap_or(0);
     let seeds =
         setting("SEED").map_or(first..first + setting("SEEDS").unwrap_or(count), |seed| seed..seed + 1);

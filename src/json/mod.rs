@@ -1,6 +1,8 @@
 //! Reading JSON without owning it. In the browser a value is a JavaScript handle, so an item's
 //! body never crosses into wasm memory.
 
+mod options;
+
 use serde::de::DeserializeOwned;
 
 use crate::base::Error;
@@ -72,7 +74,10 @@ pub trait Json: Clone + 'static {
     /// The item behind a handle, as it came.
     fn item(&self) -> Option<Self>;
     /// Reads options: the members that `T` names, and no others.
-    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error>;
+    fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        T::deserialize(options::Options(self.clone()))
+            .map_err(|_| Error::config(&["wrong options: ", &self.excerpt()]))
+    }
     /// The start of this value's JSON text, for an error message.
     fn excerpt(&self) -> String;
 

@@ -1,9 +1,9 @@
 // Shows the optimistic writes that no engine has seen yet.
 
-import { valueAt } from './json.js';
-import type { Rows, Slot } from './rows.js';
-import type { Shared } from './scope.js';
-import type { Spec, Write } from './spec.js';
+import { valueAt } from '../../base/json.js';
+import type { Rows, Slot } from '../../base/rows.js';
+import type { Shared } from '../../base/scope.js';
+import type { Spec, Write } from '../../base/spec.js';
 
 /** Changes `rows`, which are those of a view of `spec`, as `write` is expected to. */
 export function showWrite(rows: Rows, spec: Spec, write: Write, { catalog }: Shared): void {
