@@ -70,6 +70,8 @@ pub struct Shape {
     pub max_limit: Option<u32>,
     /// Whether requests carry the page size.
     pub sized: bool,
+    /// Whether a token is a score alone, which several rows may have.
+    pub by_score: bool,
     /// Whether the app has left it open which number the first page has.
     pub may_count_from_zero: bool,
 }

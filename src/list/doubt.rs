@@ -13,6 +13,8 @@ enum Kind {
     FirstAgain,
     /// It has no rows and a total of 0, which Algolia answers past its limit of hits.
     Emptied,
+    /// The first page counts more. The list may only have been filled since.
+    EmptiedAgain,
     /// It is a numbered page with no total, so a row may have slipped into the page before.
     Seam,
     /// It ends a list that may lack its first page, which the backend calls page 0.
@@ -21,8 +23,15 @@ enum Kind {
     PageOne,
 }
 
-const KINDS: [Kind; 6] =
-    [Kind::LastAgain, Kind::FirstAgain, Kind::Emptied, Kind::Seam, Kind::PageZero, Kind::PageOne];
+const KINDS: [Kind; 7] = [
+    Kind::LastAgain,
+    Kind::FirstAgain,
+    Kind::Emptied,
+    Kind::EmptiedAgain,
+    Kind::Seam,
+    Kind::PageZero,
+    Kind::PageOne,
+];
 
 /// What is held of the list, as far as doubts depend on it.
 pub struct Landmarks<'a> {
@@ -30,8 +39,8 @@ pub struct Landmarks<'a> {
     pub head: Option<&'a Id>,
     /// The first ID of the page before the reply's.
     pub before: Option<&'a Id>,
-    /// Whether the reply is to go on from rows of a span.
-    pub follows_rows: bool,
+    /// The row of a span that the reply is to go on from.
+    pub last: Option<&'a Id>,
     /// Whether an earlier reply had a total.
     pub has_total: bool,
     /// Whether an ID is held.
@@ -58,6 +67,8 @@ pub enum Resolution {
     Check(Box<Doubt>),
     /// It is of no use, and the next request will be a better one.
     Drop,
+    /// It has the rows of the first page, as from a backend that ignores where a page is to start.
+    Stuck,
 }
 
 fn first_id(stretch: &Stretch) -> Option<&Id> {
@@ -85,8 +96,12 @@ impl Kind {
                 total_before.map(|total| at(total.saturating_sub(1) / limit * limit))
             }
             Self::LastAgain => {
-                let repeats =
-                    before > 0 && stretch.unbounded && limit > 1 && first.is_some() && first == known.before;
+                let ends_alike =
+                    ask.overlap == 0 && stretch.entries.last().map(|last| &last.id) == known.last;
+                let repeats = before > 0
+                    && stretch.unbounded
+                    && first.is_some()
+                    && (ends_alike || (limit > 1 && first == known.before));
                 repeats.then(|| at(before))
             }
             Self::FirstAgain => {
@@ -95,9 +110,10 @@ impl Kind {
             }
             Self::Emptied => (is_later && first.is_none() && stretch.claimed == Some(0)).then(|| at(0)),
             Self::Seam => {
-                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.follows_rows;
+                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.last.is_some();
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
-                let is_apart = !stretch.entries.iter().any(|entry| (known.has)(&entry.id));
+                let is_apart =
+                    !stretch.entries.windows(2).any(|two| two.iter().all(|entry| (known.has)(&entry.id)));
                 (is_blind && is_unchecked && is_apart).then(|| Ask { overlap: ask.limit, ..at(before) })
             }
             Self::PageZero => {
@@ -110,7 +126,7 @@ impl Kind {
                 (is_open && lacks_rows && (!is_later || known.head.is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
-            Self::PageOne => None,
+            Self::EmptiedAgain | Self::PageOne => None,
         }
     }
 }
@@ -164,7 +180,7 @@ impl Pager {
                     && !is_past_total
                     && (!stretch.unbounded || (sent > offset && sent >= ask.limit.into())) =>
             {
-                return Err(Error::bad(&["a later page has the rows of the first;"]));
+                return Ok(Resolution::Stuck);
             }
             Kind::LastAgain | Kind::FirstAgain if is_same => {
                 self.forget_refuted();
@@ -180,6 +196,11 @@ impl Pager {
                 return Ok(Resolution::Take(ask.clone(), stretch, stamp));
             }
             Kind::Emptied if page.total > Some(offset) => {
+                let (check, kind) = (ask.clone(), Kind::EmptiedAgain);
+                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
+            }
+            Kind::EmptiedAgain if page.total != Some(0) => return Ok(Resolution::Drop),
+            Kind::EmptiedAgain => {
                 let parts = [
                     "the backend gives no rows from row ",
                     &(offset + 1).to_string(),
@@ -188,7 +209,7 @@ impl Pager {
                 return Err(Error::limit(&parts));
             }
             Kind::Emptied => stretch.total = page.total,
-            Kind::Seam if !page.entries.last().is_some_and(|last| (known.has)(&last.id)) => {
+            Kind::Seam if page.entries.last().map(|last| &last.id) != known.last => {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))
@@ -205,7 +226,13 @@ impl Pager {
                 self.has_tried_page_zero = true;
             }
             Kind::PageOne => {
-                if !page.entries.iter().any(|entry| page_zero.iter().any(|other| other.id == entry.id)) {
+                // If page 1 has changed too, the list is only moving fast.
+                let is_held = |entry: &Entry| {
+                    (known.has)(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id)
+                };
+                let is_other =
+                    !page.entries.iter().any(|entry| page_zero.iter().any(|other| other.id == entry.id));
+                if is_other && (page.entries.is_empty() || page.entries.iter().any(is_held)) {
                     return Err(Error::config(&[
                         "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
                     ]));

@@ -1,28 +1,22 @@
 //! Growing a span: what to ask at one of its edges, and how to take the reply.
-//!
-//! Every request for a span comes through here, so this is where a walk that does not get on is stopped.
 
-use super::seam::{Join, Search};
-use super::{Identity, MAX_IDS, Segment, Span, Stretch};
-use crate::base::{Ask, Entry, Error, Paging, Side, Stamp, Token};
-
-/// After this many pages in a row that hold only known IDs, the cursors are taken to loop.
-const MAX_REPEATS: u32 = 3;
-/// A backend that filters after paging may send empty pages, but not this many in a row.
-const MAX_EMPTY_PAGES: u32 = 100;
-/// How many requests by position may look for the seam, beside those that pass over known rows.
-const MAX_SEARCH: u32 = 30;
+use super::seam::{Meeting, Seam};
+use super::search::{Join, Search};
+use super::{Arrival, Identity, MAX_IDS, Segment, Span};
+use crate::base::{Entry, Error, Paging, Shape, Side, Tick, Token};
 
 /// Makes the token that goes on from a row, for a source that pages by ID.
 pub type TokenAt<'a> = &'a dyn Fn(&Entry, Side) -> Option<Token>;
 
-/// Going back over known rows, because the span's own token is lacking or has been refused.
-#[derive(Clone, Default)]
-struct Detour {
-    /// How many rows behind the edge it starts.
-    back: usize,
-    /// The token that was refused, and how.
-    refused: Option<(Token, Error)>,
+/// What a reply has done to the span that asked for it.
+pub(super) enum Growth {
+    Joined,
+    /// It has no seam, and the next request looks elsewhere.
+    Missed,
+    /// It leads to the same request again.
+    Stuck,
+    /// It starts the list and has no seam, so it is this new span.
+    Apart(Box<Span>),
 }
 
 /// How the growth of one side of a span stands.
@@ -32,20 +26,16 @@ pub(super) struct Edge {
     pub(super) id: Identity,
     /// Whether the list may well end here, so that it is worth asking.
     pub(super) seems_last: bool,
+    /// Whether no seam has been found up to the head, so that only a span from there can lead on.
+    pub(super) is_cut_off: bool,
     /// The token to ask with, in the place of the span's own.
     pub(super) resume: Option<Token>,
     pub(super) search: Search,
-    detour: Option<Detour>,
-    /// How many replies in a row have not made the span longer than it had been.
-    barren: u32,
-    /// By how many entries replies have left it shorter than it had been. Rows that go otherwise do not count.
-    shortfall: usize,
-}
-
-impl Edge {
-    pub(super) fn is_detour(&self) -> bool {
-        self.detour.is_some()
-    }
+    /// How many rows within the edge the next request starts. By position, its overlap comes on top.
+    back: usize,
+    /// The token that was refused, and how. That holds only for the fetch with this cause.
+    refused: Option<(Token, Error)>,
+    cause: Tick,
 }
 
 /// Where a span goes on.
@@ -58,8 +48,19 @@ pub struct Next {
     pub token: Option<Token>,
     /// The position.
     pub offset: u64,
-    /// Whether to ask for a few known rows too.
-    pub overlaps: bool,
+    /// By token, how many known rows the reply is to start with. By position, whether it is to have any.
+    pub overlap: usize,
+}
+
+/// How a view asks.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    /// How the list is paged.
+    pub shape: Shape,
+    /// See [`TokenAt`].
+    pub token_at: TokenAt<'a>,
+    /// The cause of its [`Fetch`](super::Fetch).
+    pub cause: Tick,
 }
 
 impl Span {
@@ -68,100 +69,99 @@ impl Span {
         self.edges[side].seems_last && !self.ends[side]
     }
 
+    /// Whether it can go on only once a span from the head has met it.
+    pub fn is_cut_off(&self) -> bool {
+        self.edges[Side::After].is_cut_off
+    }
+
+    /// The row that the last page by position has ended with.
+    pub fn last_reached(&self) -> Option<&Entry> {
+        self.inward(Side::After, self.edges[Side::After].back)
+    }
+
     /// No request follows the last at once, so the next must look for the seam.
     pub fn rest(&mut self) {
         self.edges[Side::After].search.rest();
     }
 
-    /// The nearest token that leads on from `back` rows behind an edge, and how far behind that is.
+    /// The nearest token that leads on from `back` rows within an edge, and how far within that is. A
+    /// row may have moved, so one is named only with its neighbour still to come.
     fn token_behind(&self, side: Side, back: usize, token_at: TokenAt) -> Option<(Option<Token>, usize)> {
-        let distance = |start, end| if side == Side::Before { start } else { self.count() - end };
-        let of_segment = self
-            .placed_segments()
-            .filter_map(|(own, segment)| Some((segment.tokens[side].as_ref()?, distance(own.start, own.end))))
-            .filter(|(_, distance)| *distance >= back)
-            .min_by_key(|(_, distance)| *distance)
-            .map(|(token, distance)| (Some(token.clone()), distance));
-        let of_row = || {
-            let index = if side == Side::Before { back } else { self.count().checked_sub(back + 1)? };
-            Some((Some(token_at(self.entries().get(index)?, side)?), back))
-        };
         let of_head = (side == Side::After && self.ends[Side::Before]).then_some((None, self.count()));
-        of_segment
-            .clone()
-            .filter(|(_, distance)| *distance == back)
-            .or_else(of_row)
-            .or(of_segment)
+        if self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some()) {
+            let depth = if self.count() > 1 || of_head.is_some() { back.max(1) } else { back };
+            return self.inward(side, depth).map(|row| (token_at(row, side), depth)).or(of_head);
+        }
+        let depth = |start, end| if side == Side::Before { start } else { self.count() - end };
+        self.placed_segments()
+            .filter_map(|(own, segment)| Some((segment.tokens[side].as_ref()?, depth(own.start, own.end))))
+            .filter(|(_, depth)| *depth >= back)
+            .min_by_key(|(_, depth)| *depth)
+            .map(|(token, depth)| (Some(token.clone()), depth))
             .or(of_head)
     }
 
     /// Where it goes on, on this side. `None` if no request is known to lead there.
-    pub(super) fn next(&mut self, side: Side, paging: Paging, token_at: TokenAt) -> Option<Next> {
-        let (edge, mut token) = (&self.edges[side], None);
-        let (mut offset, overlaps) = edge.search.aim(self.offset());
-        if paging.has_positions() && side == Side::Before {
-            return None;
-        } else if !paging.has_positions() {
-            token.clone_from(&edge.resume);
-            if token.is_none() && !self.segments().is_empty() {
-                let back;
-                (token, back) =
-                    self.token_behind(side, edge.detour.as_ref().map_or(0, |own| own.back), token_at)?;
-                if back > 0 {
-                    self.edges[side].detour.get_or_insert_default().back = back;
-                }
-            }
-            offset = if token.is_some() && self.ends[Side::Before] { self.count() as u64 } else { 0 };
+    pub(super) fn next(&mut self, side: Side, Route { shape, token_at, cause }: Route) -> Option<Next> {
+        if cause > self.edges[side].cause {
+            (self.edges[side].cause, self.edges[side].refused) = (cause, None);
         }
-        Some(Next { edge: self.edges[side].id.clone(), side, token, offset, overlaps })
+        let (edge, id) = (&self.edges[side], self.edges[side].id.clone());
+        if edge.is_cut_off || (shape.paging.has_positions() && side == Side::Before) {
+            return None;
+        } else if shape.paging.has_positions() {
+            let (offset, overlaps) = edge.search.aim(self.offset(), cause);
+            return Some(Next { edge: id, side, token: None, offset, overlap: overlaps.into() });
+        }
+        let (token, back) = match &edge.resume {
+            None if !self.segments().is_empty() => self.token_behind(side, edge.back, token_at)?,
+            resume => (resume.clone(), edge.back),
+        };
+        // A score leads back to the first row that has it.
+        let score_at = |depth| self.inward(side, depth).map(|row| row.score);
+        let tied =
+            (back..self.count()).take_while(|depth| shape.by_score && score_at(*depth) == score_at(back));
+        let overlap = if shape.by_score { back + tied.count() } else { usize::from(back == 1) };
+        let offset =
+            if token.is_some() && self.ends[Side::Before] { self.count() - back.max(overlap) } else { 0 };
+        self.edges[side].back = back;
+        Some(Next { edge: id, side, token, offset: offset as u64, overlap })
+    }
+
+    /// Has the next request start further within the edge.
+    fn step_back(&mut self, side: Side) {
+        let (last, edge) = (self.count().saturating_sub(1), &mut self.edges[side]);
+        let further = edge.back.saturating_mul(2).max(1);
+        (edge.back, edge.resume) = (if edge.back < last { further.min(last) } else { further }, None);
     }
 
     /// The backend has refused `token`, perhaps because the row that it names is gone. So the next
     /// request starts further back. Where none can, gives what the refusal means.
-    pub(super) fn step_back(
+    pub(super) fn take_refusal(
         &mut self,
         side: Side,
         token: &Token,
         error: &Error,
         token_at: TokenAt,
     ) -> Result<(), Error> {
-        let is_first = self.edges[side].detour.is_none();
-        if is_first && self.token_behind(side, 1, token_at).is_none() {
+        if self.edges[side].back == 0 && self.token_behind(side, 1, token_at).is_none() {
             return self.accept_refusal(side, error.clone());
         }
-        let edge = &mut self.edges[side];
-        let detour = edge.detour.get_or_insert_default();
-        detour.refused.get_or_insert_with(|| (token.clone(), error.clone()));
-        (detour.back, edge.resume, edge.barren) =
-            (detour.back.saturating_mul(4).max(1), None, edge.barren + 1);
-        self.check_budget(side, MAX_SEARCH, "the backend refuses each cursor that it gives;")
+        self.edges[side].refused.get_or_insert_with(|| (token.clone(), error.clone()));
+        self.step_back(side);
+        Ok(())
     }
 
     /// A token that is still good has been refused. With 404, that is the end.
     fn accept_refusal(&mut self, side: Side, error: Error) -> Result<(), Error> {
         let edge = &mut self.edges[side];
-        (edge.detour, edge.resume, self.ends[side]) = (None, None, error.status == 404);
+        (edge.back, edge.refused, edge.resume, self.ends[side]) = (0, None, None, error.status == 404);
         if self.ends[side] { Ok(()) } else { Err(error) }
     }
 
-    /// Fails once more than `budget` requests in a row have brought nothing. The app may try again.
-    fn check_budget(&mut self, side: Side, budget: u32, cause: &str) -> Result<(), Error> {
-        let edge = &mut self.edges[side];
-        if edge.barren < budget {
-            return Ok(());
-        }
-        *edge = Edge { id: edge.id.clone(), shortfall: edge.shortfall, ..Edge::default() };
-        Err(Error::bad(&[cause]))
-    }
-
     /// Takes the reply to [`Span::next`]. After an error, it keeps the rows that came.
-    pub(super) fn grow(
-        &mut self,
-        paging: Paging,
-        ask: &Ask,
-        stretch: &Stretch,
-        stamp: Stamp,
-    ) -> Result<(), Error> {
+    pub(super) fn grow(&mut self, arrival: &Arrival) -> Result<Growth, Error> {
+        let &Arrival { paging, ask, stretch, stamp, .. } = arrival;
         if self.count() + stretch.entries.iter().filter(|entry| !self.has(&entry.id)).count() > MAX_IDS {
             return Err(Error::limit(&["the list has more than 2,000,000 IDs"]));
         }
@@ -170,109 +170,113 @@ impl Span {
         if self.segments().is_empty() {
             self.ends[side.opposite()] = stretch.starts;
         }
-        let (is_detour, longest) = (self.edges[side].is_detour(), self.count() + self.edges[side].shortfall);
-        let ending = if paging.has_positions() {
-            self.join_by_position(paging, ask, stretch, segment)
+        let join = if paging.has_positions() {
+            self.join_by_position(arrival, segment)
         } else {
-            self.join_by_token(ask, stretch, segment)
+            self.join_by_token(arrival, segment)
         };
-
-        let (count, edge) = (self.count(), &mut self.edges[side]);
-        edge.barren = if count > longest { 0 } else { edge.barren + 1 };
-        (edge.shortfall, edge.seems_last) = (longest.saturating_sub(count), stretch.seems_last);
-        ending?;
-        let passing = (count
-            / ask.limit.saturating_sub(ask.overlap).clamp(1, stretch.entries.len().max(1) as u32) as usize)
-            as u32;
-        let loops = "the cursor loops: following it brings no new IDs;";
-        match () {
-            _ if self.ends[side] => Ok(()),
-            _ if paging.has_positions() => {
-                self.check_budget(side, MAX_SEARCH + passing, "paging on brings no new IDs;")
+        self.edges[side].seems_last = stretch.seems_last || matches!(join, Ok(Join::Elsewhere));
+        Ok(match join? {
+            Join::Elsewhere => Growth::Missed,
+            Join::Apart => {
+                let mut head = Self::default();
+                head.grow(arrival)?;
+                self.edges[side].is_cut_off = true;
+                Growth::Apart(Box::new(head))
             }
-            _ if stretch.tokens[side] == ask.token => self.check_budget(side, 1, loops),
-            _ if stretch.entries.is_empty() => self.check_budget(side, MAX_EMPTY_PAGES, loops),
-            _ => self.check_budget(side, if is_detour { MAX_SEARCH + passing } else { MAX_REPEATS }, loops),
-        }
-    }
-
-    fn join_by_token(&mut self, ask: &Ask, stretch: &Stretch, mut segment: Segment) -> Result<(), Error> {
-        let (side, mut entries) = (ask.side(), &stretch.entries[..]);
-        let mut detour = self.edges[side].detour.take();
-        if detour.is_some() && ask.is_head() && !entries.iter().any(|entry| self.has(&entry.id)) {
-            // Nothing says where the known rows are now, if they are anywhere.
-            (*self, detour) = (Self::default(), None);
-            self.ends[Side::Before] = true;
-        }
-        if detour.is_some() {
-            segment.tokens[side.opposite()] = None;
-            // What is new among the known rows does not belong at the edge.
-            let is_known = |entry: &Entry| self.has(&entry.id);
-            entries = match side {
-                Side::Before => entries.split(is_known).next(),
-                Side::After => entries.rsplit(is_known).next(),
-            }
-            .unwrap_or_default();
-        }
-        let has_news = entries.iter().any(|entry| !self.has(&entry.id));
-        (self.ends[side], self.edges[side].resume) = (stretch.ended, None);
-        match detour.filter(|_| !has_news && !stretch.ended) {
-            Some(Detour { refused: Some((token, error)), .. })
-                if stretch.tokens[side].as_ref() == Some(&token) =>
+            _ if paging == Paging::Token
+                && !self.ends[side]
+                && ask.overlap == 0
+                && ask.token.is_some()
+                && stretch.tokens[side] == ask.token =>
             {
-                return self.accept_refusal(side, error);
+                Growth::Stuck
             }
-            Some(detour) => {
-                (self.edges[side].detour, self.edges[side].resume) =
-                    (Some(detour), stretch.tokens[side].clone())
-            }
-            None => {
-                // With no word from the backend, nothing new means that the last page came again.
-                let is_stuck = stretch.entries.is_empty()
-                    && stretch.tokens[side].as_ref().is_none_or(|token| Some(token) == ask.token.as_ref());
-                self.ends[side] |= !has_news && (stretch.unbounded || is_stuck);
-                self.add(side, entries, segment);
-            }
-        }
-        Ok(())
+            _ => Growth::Joined,
+        })
     }
 
-    fn join_by_position(
-        &mut self,
-        paging: Paging,
-        ask: &Ask,
-        stretch: &Stretch,
-        segment: Segment,
-    ) -> Result<(), Error> {
-        let mut search = std::mem::take(&mut self.edges[Side::After].search);
-        let join = search.judge(self, paging, ask, stretch);
-        let is_unstable = search.is_unstable();
-        self.edges[Side::After].search = search;
-        let (keep, entries) = match join {
-            Join::Elsewhere => return Ok(()),
-            Join::End => (self.count(), &[][..]),
-            Join::At { keep, from } => (keep, &stretch.entries[from..]),
-        };
-        // From the seam on, the page is the truth. If it stops among known rows, the rest stay.
-        let agreed = entries.iter().zip(&self.entries()[keep..]).take_while(|(new, old)| new == old).count();
-        let rest = self.slice(keep + agreed..self.count());
-        self.truncate(keep + agreed);
-        self.add(Side::After, entries, segment);
-        self.set_offset(stretch.offset + stretch.span);
-        let ended = stretch.ended || matches!(join, Join::End);
-        if let Some(rest) = rest.filter(|_| !ended) {
-            let last = self.entries().last().map(|last| rest.position(&last.id).map(|index| index + 1));
-            let from = if agreed == entries.len() { Some(0) } else { last.flatten() };
-            for (own, segment) in from.iter().flat_map(|from| rest.segments_at(*from..rest.count())) {
-                let entries = &rest.entries()[own.start.max(from.unwrap_or(0))..own.end];
-                self.add(Side::After, entries, Segment { chunk: None, ..segment.clone() });
+    fn join_by_token(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
+        let (&Arrival { ask, stretch, token_at, by_score, .. }, side) = (arrival, arrival.ask.side());
+        let (meeting, back) =
+            (Meeting::new(self, side, &stretch.entries), self.edges[side].back.min(self.count()));
+        let by_id = self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some());
+        let named = by_id.then(|| {
+            (0..self.count())
+                .find(|depth| self.inward(side, *depth).and_then(|row| token_at(row, side)) == ask.token)
+        });
+        let seam = match named {
+            _ if self.count() == 0 => Some(Seam::by_backend(0)),
+            _ if ask.is_head() => meeting.at_neighbours().or(meeting.at_head()),
+            // One row alone is wherever its neighbours are.
+            Some(Some(0)) if self.count() == 1 && !self.ends[side.opposite()] => Some(Seam::by_backend(0)),
+            Some(depth) => {
+                depth.and_then(|depth| meeting.as_expected(depth.checked_sub(1)?)).or(meeting.at_neighbours())
             }
-            self.set_offset(stretch.offset + stretch.span);
+            None if by_score => {
+                meeting.as_expected((ask.overlap as usize).saturating_sub(1)).or(Some(Seam::by_backend(back)))
+            }
+            None => Some(Seam::by_backend(back)),
+        };
+        let Some(seam) = seam else {
+            self.step_back(side);
+            return Ok(if ask.is_head() { Join::Apart } else { Join::Elsewhere });
+        };
+        let (has_news, stops) = (meeting.has_news(seam), meeting.stops_at_edge(seam));
+        let asked_at = if ask.is_head() { self.count() } else { named.flatten().unwrap_or(0) };
+        let mut left = arrival.append_to(self, seam, segment);
+        let (token, count) = (&stretch.tokens[side], stretch.entries.len());
+        // A page with no token has one score all through. If it is as long as any, the server has capped it.
+        let is_tied = by_score && token.is_none();
+        let is_full = !stretch.is_short && (count < self.count() || count as u32 >= ask.limit - ask.overlap);
+        if is_tied && is_full && count > 1 && !has_news && !stretch.ended {
+            return Err(Error::config(&[
+                "more rows have one score than a page holds, so {lastScore} cannot get past them: add {lastId}",
+            ]));
         }
-        if ended && is_unstable && stretch.total.is_none_or(|total| total > self.count() as u64) {
+        // With no word from the backend, a page that has only what it had to have is the last.
+        let is_last = match () {
+            _ if by_id => left + 1 == asked_at || count < 2,
+            _ if by_score => is_tied,
+            _ if count == 0 => token.is_none() || *token == ask.token,
+            _ => stretch.unbounded && stops && back == 0,
+        };
+        let is_last =
+            is_last && !has_news && (left == 0 || by_id) && !(stretch.has_more && (by_id || by_score));
+        if is_last {
+            self.shorten(side, std::mem::take(&mut left));
+        }
+        let edge = &mut self.edges[side];
+        (edge.back, edge.resume) =
+            (left + usize::from(by_id && left > 0), token.clone().filter(|_| left > 0 && !by_id));
+        self.ends[side] = stretch.ended || is_last;
+        match edge.refused.take().filter(|_| !has_news && !stretch.ended) {
+            Some((refused, error)) if !by_id && token.as_ref() == Some(&refused) => {
+                self.accept_refusal(side, error)?
+            }
+            refused => edge.refused = refused.filter(|_| left > 0),
+        }
+        Ok(Join::At(seam))
+    }
+
+    fn join_by_position(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
+        let (mut search, stretch) = (std::mem::take(&mut self.edges[Side::After].search), arrival.stretch);
+        let (join, has_guessed) =
+            (search.judge(self, self.edges[Side::After].back, arrival), search.has_guessed);
+        self.edges[Side::After].search = search;
+        let (ends, least) =
+            (stretch.ended || matches!(join, Join::End), if has_guessed { self.offset() } else { 0 });
+        self.edges[Side::After].back = match join {
+            Join::Elsewhere | Join::Apart => return Ok(join),
+            Join::End => self.append(Side::After, Seam::by_backend(0), &[], segment, true),
+            Join::At(seam) => arrival.append_to(self, seam, segment),
+        };
+        let least = if matches!(join, Join::At(seam) if seam == Seam::by_backend(0)) { least } else { 0 };
+        self.set_offset((stretch.offset + stretch.span).max(least));
+        if ends && has_guessed && stretch.total.is_none_or(|total| total > self.count() as u64) {
             return Err(Error::bad(&["some rows may be lacking: ", Search::UNSTABLE]));
         }
-        self.ends[Side::After] = ended;
-        Ok(())
+        self.ends[Side::After] = ends;
+        Ok(join)
     }
 }

@@ -60,7 +60,7 @@ pub struct Grid {
     pub blocks: Vec<Block>,
     /// What the newest reply said of the length.
     pub extent: Extent,
-    /// The lease of the last reply that contradicted an older one.
+    /// Slots with an earlier lease are from before a shift, since a reply has contradicted one of them.
     pub shifted: Tick,
 }
 
@@ -97,8 +97,16 @@ impl Grid {
     }
 
     /// Takes the reply to a request for `limit` positions. Slots from later requests stay, and
-    /// those with a lease below `floor` prove nothing about it.
-    pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp, floor: Tick) {
+    /// those with a lease below `floor` prove nothing about it. The requests since the tick `cause` were
+    /// sent to replace what came before it, so they are from one side of a shift unless they contradict each other.
+    pub fn put(&mut self, stretch: &Stretch, limit: u32, stamp: Stamp, floor: Tick, cause: Tick) {
+        let shift_after =
+            |old: Stamp| if old.lease < cause { cause.min(stamp.lease) } else { stamp.lease.max(old.lease) };
+        if self.extent.stamp.lease >= cause
+            && stretch.total.zip(self.extent.total).is_some_and(|(new, old)| new != old)
+        {
+            self.shifted = shift_after(self.extent.stamp);
+        }
         let (&Stretch { offset, total, ended, .. }, entries) = (stretch, stretch.places());
         // An empty page ends the list at the last entry before it, if all in between is known.
         let before =
@@ -112,7 +120,7 @@ impl Grid {
             match self.get(position) {
                 Some(old) if !stamp.replaces(&old.stamp, floor) => continue,
                 Some(old) if old.entry.as_ref().map(|old| &old.id) != entry.map(|entry| &entry.id) => {
-                    self.shifted = stamp.lease
+                    self.shifted = self.shifted.max(shift_after(old.stamp))
                 }
                 _ => {}
             }

@@ -12,15 +12,16 @@
 //! Three rules hold for all of them:
 //!
 //! - **A list ends on evidence.** `pager.rs` decides that, and `doubt.rs` checks what may be a lie.
-//! - **Nothing is lost in a race.** `spans.rs` applies each push to the replies that predate it, and
-//!   `seam.rs` finds the rows that have shifted.
-//! - **Every walk gets on, or stops with an error.** `edge.rs` has the budget.
+//! - **Rows are joined only at a seam.** `seam.rs` makes those, and `search.rs` looks for one where a
+//!   list has shifted. `spans.rs` applies each push to the replies that predate it.
+//! - **Every request has a cause, and every cause comes to an end.** `fetch.rs` has the fuel.
 //!
 //! [`bucket`] and [`merge`] make one list of many; only their leaves are stored.
 
 pub mod bucket;
 mod doubt;
 mod edge;
+mod fetch;
 mod grid;
 mod line;
 pub mod merge;
@@ -28,18 +29,20 @@ mod pager;
 mod push;
 mod reader;
 mod seam;
+mod search;
 mod span;
 mod spans;
 mod walk;
 
 pub use doubt::{Doubt, Landmarks, Resolution};
-pub use edge::{Next, TokenAt};
+pub use edge::{Next, Route, TokenAt};
+pub use fetch::{Fetch, Step};
 pub use grid::{BLOCK, Block, Extent, Grid, Slot};
 pub use pager::{Pager, Stretch};
 pub use push::Push;
 pub use reader::{FeedOptions, Location, Reader};
 pub use span::{Identity, MAX_SEGMENT, Segment, Span};
-pub use spans::{Arrival, Pushed, Spans};
+pub use spans::{Arrival, Pushed, Spans, Taken};
 pub use walk::{Start, Walk};
 
 pub use crate::base::MAX_IDS;

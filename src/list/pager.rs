@@ -32,6 +32,8 @@ pub struct Stretch {
     /// Whether it stands for an earlier page that the backend has sent again, so that the rows
     /// before it are the last.
     pub is_past_end: bool,
+    /// Whether the backend says that there is more.
+    pub has_more: bool,
     /// Whether the backend gave neither a total nor a `next`.
     pub unbounded: bool,
     /// The entries.
@@ -86,6 +88,11 @@ impl Pager {
                 && self.head_limit == 0)
     }
 
+    /// Whether pages of this size are known not to be capped, so that several may be asked for at once.
+    pub fn serves(&self, shape: Shape, limit: u32) -> bool {
+        self.longest >= limit || shape.max_limit.is_some()
+    }
+
     /// The position at which the list seems to end, until a request has found out.
     pub fn hinted(&self) -> Option<u64> {
         self.hinted
@@ -131,11 +138,14 @@ impl Pager {
         let (cap, from) = (self.cap(shape), next.offset);
         if !shape.paging.has_positions() {
             let (token, goes_back) = (next.token.clone(), next.side == Side::Before);
-            return Ask { offset: from, limit: size.min(cap), token, goes_back, ..Ask::default() };
+            let overlap = next.overlap as u32;
+            let limit = if self.refuses_large { size.max(overlap + 1) } else { size + overlap }.min(cap);
+            let motive = if limit > size.max(overlap + 1) { Motive::Large } else { Motive::Plain };
+            return Ask { offset: from, limit, overlap: overlap.min(limit), token, goes_back, motive };
         }
         let most = if shape.paging == Paging::Numbered { 1 } else { OVERLAP };
         let page = if self.hinted == Some(from) { self.longest.min(cap) } else { cap };
-        let back = if next.overlaps { u64::from(most.min(page / 2).max(1)).min(from) } else { 0 };
+        let back = if next.overlap > 0 { u64::from(most.min(page / 2).max(1)).min(from) } else { 0 };
         let is_large =
             shape.paging == Paging::Offset && shape.sized && !self.refuses_large && lacking > size as usize;
         let large = (lacking as u32 + size).min(shape.max_limit.unwrap_or(LARGE_PAGE)).max(size);
@@ -161,18 +171,15 @@ impl Pager {
         let (mut offset, mut limit) = (ask.offset, ask.limit);
         let count = (entries.len() + holes.len()) as u32;
         // A short page may be of another size than was asked for, and a refusal may be of the params.
-        let is_doubtful = if total
-            .is_some_and(|total| total == offset + u64::from(count) || (count == 0 && total <= offset))
-        {
-            false
-        } else {
-            is_refusal || (numbered && shape.sized && count < limit)
-        };
+        let is_past_total = total.is_some_and(|total| count == 0 && total <= offset);
+        let is_other_size = numbered && shape.sized && count < limit;
+        let ends_as_told = shape.max_limit.is_some() && total == Some(offset + u64::from(count));
+        let is_doubtful = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
         self.head_limit = self.head_limit.max(if offset == 0 { limit } else { 0 });
         // A refusal is explained by any page that has come, and a short page by one of its size.
         let is_explained = self.longest.max(self.head_limit) >= if is_refusal { 1 } else { limit };
         self.wants_head = is_doubtful && shape.paging.has_positions() && !is_explained;
-        if self.wants_head {
+        if self.wants_head || (is_other_size && offset > 0 && limit > self.cap(shape)) {
             return None;
         }
         if numbered && (count > limit || (!shape.sized && self.fixed(shape).is_none() && count > 0)) {
@@ -198,7 +205,10 @@ impl Pager {
         let ended = match more {
             _ if shape.paging == Paging::All => true,
             Some(more) => !more,
-            None if reaches_total => is_short || self.trusts_total,
+            // Rows that have come or gone above leave a token's position a guess.
+            None if reaches_total && (offset == 0 || shape.paging.has_positions()) => {
+                is_short || self.trusts_total
+            }
             None => count == 0 && !(total.is_some() && shape.paging.has_positions()),
         };
         let seems_last = !ended && more.is_none() && (reaches_total || (is_short && total.is_none()));
@@ -226,6 +236,7 @@ impl Pager {
             seems_last,
             is_past_end: false,
             is_short: is_short && !could_be_cap,
+            has_more: more == Some(true),
             unbounded: more.is_none() && total.is_none(),
             entries,
             holes,

@@ -134,6 +134,13 @@ impl Reader {
         *self = Self { has_jumped, has_left: true, ..Self::new(std::mem::take(&mut self.options)) };
     }
 
+    /// Has it start again from the head, with as many rows as it was to have.
+    pub fn start_over(&mut self) {
+        let count = self.shown.len() + self.more[Side::After];
+        self.jump();
+        self.want_rows(count);
+    }
+
     /// Shows the new rows. A reader who is elsewhere jumps to the head. Gives whether it has.
     pub fn show_new(&mut self) -> bool {
         let jumps = self.options.goes_back() && !self.reaches_start();

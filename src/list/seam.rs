@@ -1,208 +1,187 @@
-//! Finding where a span goes on, in a list that shifts between two requests by offset.
-//!
-//! Each request starts a few rows early. If those rows are in the reply, it joins the span there.
-//! If not, rows were deleted or inserted above, and a bounded search looks for any loaded rows:
-//! where the change of the total points, then a page back, then from the head down.
-//!
-//! Numbered pages cannot overlap. After a rest, the last one is read again, and the next follows at
-//! once. With no total to show a shift between those two, `doubt.rs` reads them the other way round.
+//! Where a page joins a span. Rows are joined nowhere else: [`Span::append`] takes a [`Seam`], and only
+//! this file can make one.
 
-use super::{Span, Stretch};
-use crate::base::{Ask, Entry, Paging};
+use super::{Segment, Span};
+use crate::base::{Entry, Side};
 
-/// How many pages from the head are searched before the span goes on from the head.
-const SCAN_PAGES: u32 = 5;
-/// How many empty pages in a row end a list whose total promises more.
-const EMPTY_PAGES: u32 = 5;
-/// How many searches may begin without the span having grown. After a reshuffle, each may find the
-/// same rows at the head, and lose them again further down.
-const FUTILE_SEARCHES: u32 = 3;
-
-/// How much disorder in a row shows that the backend has no fixed order. A search that fails counts twice.
-const MAX_DISORDER: u32 = 3;
-
-/// What to do with a page.
-#[derive(Clone, Copy)]
-pub(super) enum Join {
-    /// Keep `keep` entries of the span, then take the page's from `from` on.
-    At { keep: usize, from: usize },
-    /// It does not join the span: ask again.
-    Elsewhere,
-    /// It shows that the span is the whole list.
-    End,
+/// A place at which a page is known to go on from a span, with no row between.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(super) struct Seam {
+    /// How many of the span's rows lie beyond it.
+    behind: usize,
+    /// How many of the page's rows lie before it.
+    from: usize,
 }
 
-/// The state of the search.
-#[derive(Clone, Default)]
-pub(super) struct Search {
-    /// Where to look, while the seam is lost.
-    probe: Option<u64>,
-    /// How many replies in a row held no loaded rows.
-    misses: u32,
-    /// How many of those were from the head down.
-    scanned: u32,
-    /// Whether the last reply stopped at the span's last row.
-    at_tail: bool,
-    /// Whether the next page is to be taken without overlap, which would make no progress.
-    blind: bool,
-    /// Whether the search gave up, and the span takes any rows that it lacks.
-    lost: bool,
-    empties: u32,
-    /// The greatest length of the span at which a search began, and how many have since it grew.
-    searches: (usize, u32),
-    /// How many replies in a row had known rows in another order.
-    disorder: u32,
-    /// The backend's total, as of the last reply.
-    pub(super) total: Option<u64>,
+/// A page and the edge of a span, both read towards the same side.
+pub(super) struct Meeting<'a> {
+    span: &'a Span,
+    side: Side,
+    page: Vec<&'a Entry>,
+    /// Each of the page's rows that the span has, as the seam that would be just before it.
+    known: Vec<Seam>,
 }
 
-impl Search {
-    pub(super) const UNSTABLE: &str = "the backend's order changes from one request to the next: does its sort lack a tie-breaker, such as the ID?";
-
-    /// Whether looking for seams is no use, so that pages are taken as they come.
-    pub(super) fn is_unstable(&self) -> bool {
-        self.disorder >= MAX_DISORDER
+impl Seam {
+    /// The backend has led to the page from `behind` rows within the edge: by its own cursor, by a
+    /// value to compare with, or by a position that it has just shown to stand.
+    pub(super) fn by_backend(behind: usize) -> Self {
+        Self { behind, from: 0 }
     }
 
-    /// Whether the span is about to take rows from the head down, having no seam to go on from.
-    pub(super) fn has_given_up(&self) -> bool {
-        self.lost
+    /// The rows of a page that lie beyond it.
+    pub(super) fn beyond(self, side: Side, entries: &[Entry]) -> &[Entry] {
+        [&entries[..entries.len() - self.from], &entries[self.from..]][side]
     }
 
-    /// The position to ask from, and whether to overlap.
-    pub(super) fn aim(&self, offset: u64) -> (u64, bool) {
-        (self.probe.unwrap_or(offset), !self.blind)
+    /// Whether the span's row at `index` lies before it.
+    pub(super) fn keeps(self, span: &Span, side: Side, index: usize) -> bool {
+        [index, span.count() - 1 - index][side] >= self.behind
     }
+}
 
-    /// The last page was joined too long ago for the next to need no overlap.
-    pub(super) fn rest(&mut self) {
-        self.blind &= self.lost || self.empties > 0 || self.is_unstable();
-    }
-
-    /// Judges the reply to the request that [`Search::aim`] chose.
-    pub(super) fn judge(&mut self, span: &Span, paging: Paging, ask: &Ask, page: &Stretch) -> Join {
-        let was = std::mem::take(self);
-        (self.searches, self.disorder, self.total) = (was.searches, was.disorder, page.total);
-        let join = self.look(&was, span, paging, ask, page);
-        let goes_on = paging == Paging::Numbered && matches!(join, Join::At { .. }) && !self.lost;
-        self.blind |= goes_on || self.is_unstable();
-        join
-    }
-
-    fn look(&mut self, was: &Self, span: &Span, paging: Paging, ask: &Ask, page: &Stretch) -> Join {
-        let entries = span.entries();
-        let append = Join::At { keep: entries.len(), from: 0 };
-        let news = page.entries.iter().any(|entry| !span.has(&entry.id));
-        let same_total = page.total == was.total || was.total.is_none() || page.total.is_none();
-        let known = known_places(span, page);
-        let anchor = anchor(span, ask, page, &known);
-        // What the page has above the seam is not taken, so it is no sign that the list goes on.
-        let taken = &page.entries[anchor.map_or(0, |(_, from)| from)..];
-        let stops_at_tail = taken.iter().all(|entry| span.has(&entry.id))
-            && taken.last().map(|entry| &entry.id) == entries.last().map(|entry| &entry.id);
-        if page.is_past_end {
-            return Join::End;
-        }
-        let is_blind = was.blind && (ask.overlap == 0 || paging != Paging::Numbered);
-        if entries.is_empty()
-            || (is_blind && same_total && (paging != Paging::Numbered || anchor.is_none()))
-            || was.lost
-            || was.is_unstable()
-        {
-            self.empties = if news || (was.is_unstable() && !known.is_empty()) { 0 } else { was.empties + 1 };
-            self.lost = was.lost && !news;
-            self.blind = !news;
-            let repeats = was.blind && stops_at_tail && page.unbounded;
-            return if repeats || (self.empties >= EMPTY_PAGES && !was.lost) { Join::End } else { append };
-        }
-        if !known.is_sorted_by_key(|(keep, _)| *keep)
-            && known.iter().any(|(keep, _)| keep + 1 == entries.len())
-        {
-            // It reaches the seam, but one row or more has moved. No known row goes for that.
-            self.disorder += 1;
-            self.blind = !news;
-            return append;
-        }
-        if let Some((keep, from)) = anchor {
-            self.disorder *= u32::from(!news || was.misses > 0);
-            if stops_at_tail && page.is_short && page.unbounded {
-                return Join::End;
-            }
-            if stops_at_tail && was.at_tail && same_total && page.unbounded {
-                return Join::End;
-            }
-            self.at_tail = stops_at_tail;
-            self.blind = !news
-                && (page.offset + page.span <= ask.offset + u64::from(ask.overlap)
-                    || was.at_tail
-                    || page.span > page.entries.len() as u64);
-            let is_sorted = known.iter().skip_while(|place| place.1 < from).is_sorted_by_key(|place| place.0);
-            self.disorder += u32::from(!is_sorted);
-            return if is_sorted { Join::At { keep, from } } else { append };
-        }
-
-        if was.misses == 0 {
-            let (len, count) = was.searches;
-            self.searches = if entries.len() > len { (entries.len(), 1) } else { (len, count + 1) };
-        }
-        let step = u64::from(ask.limit);
-        let scanning = was.scanned > 0 || page.offset == 0;
-        self.misses = was.misses + 1;
-        self.scanned = if scanning { was.scanned + 1 } else { 0 };
-        self.probe = Some(match (was.total, page.total) {
-            _ if page.offset == 0 && page.ended => {
-                (self.misses, self.scanned) = (0, 0);
-                return append;
-            }
-            _ if self.searches.1 > FUTILE_SEARCHES => return self.give_up(),
-            (Some(old), Some(new)) if old != new && was.misses == 0 && !(scanning && new < old) => {
-                self.scanned = 0;
-                (span.offset() + new).saturating_sub(old)
-            }
-            _ if scanning && (page.ended || self.scanned >= SCAN_PAGES) => return self.give_up(),
-            _ if scanning => page.offset + page.span,
-            _ if was.misses < 2 => page.offset.saturating_sub(step / 2),
-            _ => 0,
+impl<'a> Meeting<'a> {
+    pub(super) fn new(span: &'a Span, side: Side, entries: &'a [Entry]) -> Self {
+        let (page, mut next) = (outwards(entries, side), None);
+        let known = (0..).zip(&page).filter(|(_, entry)| span.has(&entry.id)).filter_map(|(from, entry)| {
+            // It is most likely the row after the last.
+            let is_there = |depth: &usize| span.inward(side, *depth).is_some_and(|own| own.id == entry.id);
+            let depth = next.filter(is_there).or_else(|| (0..span.count()).find(is_there))?;
+            next = depth.checked_sub(1);
+            Some(Seam { behind: depth + 1, from })
         });
-        Join::Elsewhere
+        Self { span, side, known: known.collect(), page }
     }
 
-    fn give_up(&mut self) -> Join {
-        *self = Self { disorder: self.disorder + 2, total: self.total, ..Self::default() };
-        if !self.is_unstable() {
-            (self.lost, self.probe) = (true, Some(0));
-        }
-        Join::Elsewhere
+    /// Whether the span has none of the page's rows.
+    pub(super) fn is_apart(&self) -> bool {
+        self.known.is_empty()
+    }
+
+    /// Whether the page has no known row but among the outermost `count`.
+    pub(super) fn is_within(&self, count: usize) -> bool {
+        self.known.iter().all(|known| known.behind <= count)
+    }
+
+    /// Whether the rows that both have are in the same order.
+    pub(super) fn is_in_order(&self) -> bool {
+        self.known.is_sorted_by(|a, b| a.behind > b.behind)
+    }
+
+    /// One known row is no seam, since it may have moved alone. Two that are still neighbours are.
+    pub(super) fn at_neighbours(&self) -> Option<Seam> {
+        self.known
+            .windows(2)
+            .find(|two| two[0].from + 1 == two[1].from && two[0].behind == two[1].behind + 1)
+            .map(|two| two[0])
+    }
+
+    /// The page starts with the row that is `depth` within the edge, as was expected of it: the request
+    /// has named that row's neighbour, or its position.
+    pub(super) fn as_expected(&self, depth: usize) -> Option<Seam> {
+        self.known.first().copied().filter(|first| *first == Seam { behind: depth + 1, from: 0 })
+    }
+
+    /// The page starts the list with a known row, so that nothing unknown comes before that.
+    pub(super) fn at_head(&self) -> Option<Seam> {
+        self.known.first().copied().filter(|first| first.from == 0)
+    }
+
+    /// Whether the page has a row from `seam` on that the span lacks.
+    pub(super) fn has_news(&self, seam: Seam) -> bool {
+        self.page[seam.from..].iter().any(|entry| !self.span.has(&entry.id))
+    }
+
+    /// Whether the page goes from `seam` just to the span's edge.
+    pub(super) fn stops_at_edge(&self, seam: Seam) -> bool {
+        let edge = self.span.inward(self.side, 0);
+        !self.has_news(seam) && self.page.last().map(|last| &last.id) == edge.map(|edge| &edge.id)
     }
 }
 
-/// For each of the page's rows that `span` has: its index there, and in the page.
-fn known_places(span: &Span, page: &Stretch) -> Vec<(usize, usize)> {
-    let known = (0..).zip(&page.entries).filter(|(_, entry)| span.has(&entry.id));
-    let mut next = usize::MAX;
-    let place = |(from, entry): (usize, &Entry)| {
-        let is_next = span.entries().get(next).is_some_and(|own| own.id == entry.id);
-        let keep = if is_next { next } else { span.entries().iter().rposition(|own| own.id == entry.id)? };
-        next = keep + 1;
-        Some((keep, from))
-    };
-    known.filter_map(place).collect()
+fn outwards(entries: &[Entry], side: Side) -> Vec<&Entry> {
+    let mut entries: Vec<&Entry> = entries.iter().collect();
+    if side == Side::Before {
+        entries.reverse();
+    }
+    entries
 }
 
-/// Where `page` joins `span`: an index into each. One known row is not enough, since it may have
-/// moved there alone, so it takes two that are still neighbours, or a page that starts at the head.
-fn anchor(span: &Span, ask: &Ask, page: &Stretch, known: &[(usize, usize)]) -> Option<(usize, usize)> {
-    let entries = span.entries();
-    let mut single = None;
-    for &(keep, from) in known {
-        let next = page.entries.get(from + 1).zip(entries.get(keep + 1));
-        if page.offset == 0 || next.is_some_and(|(a, b)| a.id == b.id) {
-            return Some((keep, from));
+impl Span {
+    /// The row that has `depth` others between it and the edge.
+    pub(super) fn inward(&self, side: Side, depth: usize) -> Option<&Entry> {
+        self.entries().get([Some(depth), self.count().checked_sub(depth + 1)][side]?)
+    }
+
+    /// From the seam on, the page is the truth. If it stops among known rows and does not end the list,
+    /// the rest of those stay. Gives how many do.
+    pub(super) fn append(
+        &mut self,
+        side: Side,
+        seam: Seam,
+        entries: &[Entry],
+        segment: Segment,
+        ends: bool,
+    ) -> usize {
+        let entries = seam.beyond(side, entries);
+        let page = outwards(entries, side);
+        let is_kept =
+            |(index, new): &(usize, &&Entry)| self.inward(side, seam.behind - 1 - index) == Some(**new);
+        let unsure = seam.behind - (0..seam.behind).zip(&page).take_while(is_kept).count();
+        let depth_of = |last: &&Entry| {
+            (0..unsure).find(|depth| self.inward(side, *depth).is_some_and(|own| own.id == last.id))
+        };
+        let left = match page.last() {
+            _ if ends => 0,
+            _ if seam.behind - unsure == page.len() && unsure > 0 => return unsure,
+            last => last.and_then(depth_of).unwrap_or(0),
+        };
+        let rest = self.slice([0..left, self.count() - left..self.count()][side].clone());
+        self.shorten(side, unsure);
+        self.add(side, entries, segment);
+        let reached = self.count();
+        let mut pieces: Vec<_> = rest
+            .iter()
+            .flat_map(|rest| rest.placed_segments().map(|(own, segment)| (&rest.entries()[own], segment)))
+            .collect();
+        if side == Side::Before {
+            pieces.reverse();
         }
-        let is_tail = keep + 1 == entries.len();
-        if is_tail && (entries.len() == 1 || (ask.overlap == 1 && from == 0)) {
-            single = Some((keep, from));
+        for (entries, segment) in pieces {
+            self.add(side, entries, Segment { chunk: None, ..segment.clone() });
+        }
+        self.count() - reached
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn entries(ids: &str, side: Side) -> Vec<Entry> {
+        let all: Vec<Entry> = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
+        outwards(&all, side).into_iter().cloned().collect()
+    }
+
+    #[test]
+    fn a_page_joins_only_at_neighbours_and_is_the_truth_from_there() {
+        for (case, page, joined) in [
+            ("it goes on", "defg", Some(("abcdefg", 0))),
+            ("the last row is gone", "cdfg", Some(("abcdfg", 0))),
+            ("the last row has moved down", "cdfge", Some(("abcdfge", 0))),
+            ("it stops among known rows", "abxc", Some(("abxcde", 2))),
+            ("it has nothing new", "bc", Some(("abcde", 2))),
+            ("one known row", "efg", None),
+            ("two that are not neighbours", "cefg", None),
+        ] {
+            for side in Side::BOTH {
+                let (mut span, page) = (Span::default(), entries(page, side));
+                span.add(Side::After, &entries("abcde", side), Segment::default());
+                let seam = Meeting::new(&span, side, &page).at_neighbours();
+                let left = seam.map(|seam| span.append(side, seam, &page, Segment::default(), false));
+                let got = left.map(|left| (span.entries().to_vec(), left));
+                assert!(got == joined.map(|(ids, left)| (entries(ids, side), left)), "{case}, {side:?}");
+            }
         }
     }
-    single
 }

@@ -223,12 +223,18 @@ impl Span {
         heir.stamp = heir.stamp.oldest(gone.stamp);
     }
 
-    /// Takes out the entries from `count` on, which leaves the others as fresh as they were.
-    pub(super) fn truncate(&mut self, count: usize) {
-        let last = count.checked_sub(1).map(|index| self.segment_of(index));
-        let kept = last.map(|number| (number, self.segments[number].stamp));
-        (count..self.count()).rev().for_each(|index| self.remove(index));
-        kept.into_iter().for_each(|(number, stamp)| self.segments[number].stamp = stamp);
+    /// Takes out `count` entries at an edge, which leaves the others as fresh as they were.
+    pub(super) fn shorten(&mut self, side: Side, count: usize) {
+        let edge = |span: &Self| [0, span.segments.len().saturating_sub(1)][side];
+        let heir = self.count().checked_sub(count + 1).filter(|_| count > 0).map(|last| [count, last][side]);
+        let stamp = heir.map(|index| self.segments[self.segment_of(index)].stamp);
+        for _ in 0..count {
+            self.remove([0, self.count() - 1][side]);
+        }
+        if let Some(stamp) = stamp {
+            let number = edge(self);
+            self.segments[number].stamp = stamp;
+        }
     }
 
     /// Takes out an entry that may only have moved, which makes its neighbours stale.
@@ -336,7 +342,9 @@ impl Span {
             // A row that only an older segment has elsewhere may well belong here.
             is_doubted |= moved > 0 && oldest < Some(segment.stamp.lease);
             if moved < entries.len() {
-                segment.stamp.lease *= u64::from(!std::mem::take(&mut is_doubted));
+                if std::mem::take(&mut is_doubted) {
+                    segment.stamp.lease = 0;
+                }
                 self.add(side, entries, segment);
             }
         }
@@ -344,7 +352,12 @@ impl Span {
             self.shift_skews(count);
         }
         if self.count() > count {
-            (self.ends[side], self.edges[side]) = (part.ends[side], part.edges[side].clone());
+            // Its position is as of this span's last reply now.
+            let mut edge = part.edges[side].clone();
+            if std::mem::take(&mut edge.is_cut_off) || shift != 0 {
+                edge.search.restart(self.edges[side].search.total);
+            }
+            (self.ends[side], self.edges[side]) = (part.ends[side], edge);
         }
     }
 

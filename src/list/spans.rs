@@ -3,9 +3,11 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::edge::Growth;
 use super::push::recount;
-use super::seam::Search;
-use super::{Identity, Location, Next, Push, Span, Stretch, TokenAt, Walk};
+use super::seam::Seam;
+use super::search::Search;
+use super::{Identity, Location, Next, Push, Route, Segment, Span, Stretch, TokenAt, Walk};
 use crate::base::{Ask, Entry, Error, Id, Paging, Side, Stamp, Tick, Token};
 
 /// How many entries are kept on either side of a reader's, where memory is to be bounded.
@@ -34,12 +36,30 @@ pub struct Arrival<'a> {
     pub revoked_at: Tick,
     /// The pushes since the oldest request or walk under way began, each with its tick.
     pub pushes: &'a [(Tick, Push)],
+    /// See [`TokenAt`].
+    pub token_at: TokenAt<'a>,
+    /// Whether its token is a score alone.
+    pub by_score: bool,
+    /// The latest cause among the fetches that have asked for it.
+    pub cause: Tick,
+}
+
+/// What has come of a reply.
+#[derive(Default)]
+pub struct Taken {
+    /// Whether it has found its place in a span.
+    pub is_placed: bool,
+    /// Whether it has started a new span, for want of a seam.
+    pub is_apart: bool,
+    /// Whether it leads to the same request again.
+    pub is_stuck: bool,
+    /// What the app should hear of.
+    pub warning: Option<&'static str>,
 }
 
 impl Arrival<'_> {
-    /// Adds the reply to `span`. Gives by how many rows the pushes that it predates have changed it.
-    fn add_to(&self, span: &mut Span) -> Result<i64, Error> {
-        self.make_way(span);
+    /// Adds the reply to `span`. Gives what came of that, and by how many rows the pushes that it predates have changed it.
+    fn add_to(&self, span: &mut Span) -> Result<(Growth, i64), Error> {
         let redone: Vec<&Push> = self
             .pushes
             .iter()
@@ -48,7 +68,8 @@ impl Arrival<'_> {
             })
             .map(|(_, push)| push)
             .collect();
-        let result = span.grow(self.paging, self.ask, self.stretch, self.stamp);
+        let mut result = span.grow(self);
+        let span = if let Ok(Growth::Apart(head)) = &mut result { head } else { span };
         let count = span.count();
         for push in &redone {
             match push.contradicts(span.entries(), span.ends, redone.len()) {
@@ -58,31 +79,32 @@ impl Arrival<'_> {
             }
             span.push(push);
         }
-        result.map(|()| span.count() as i64 - count as i64)
+        let pushed = span.count() as i64 - count as i64;
+        result.map(|growth| (growth, pushed))
     }
 
-    /// Takes the reply's rows out of where they are less sure to be: in a segment that was
-    /// invalidated, or where only a push has put them. Kept there, a row that has moved would leave a
-    /// hole in a page that passes for fresh.
-    fn make_way(&self, span: &mut Span) {
-        let is_passing = span.edges[self.ask.side()].is_detour();
-        let overlap = self.stretch.entries.len();
-        for entry in
-            self.stretch.entries.iter().filter(|_| self.stamp.lease >= self.revoked_at && !is_passing)
-        {
-            let Some(index) = span.last_position(&entry.id) else { continue };
+    /// Joins the reply to `span`, and gives how many known rows are left beyond it. First it takes its rows
+    /// out of where they are less sure to be: in a segment that was invalidated, or where only a push has
+    /// put them. Kept there, a row that has moved would leave a hole in a page that passes for fresh. Where
+    /// pages overlap, it would hide the next seam, so there it always moves.
+    pub(super) fn append_to(&self, span: &mut Span, seam: Seam, segment: Segment) -> usize {
+        let (side, entries) = (self.ask.side(), &self.stretch.entries);
+        let (overlaps, is_current) = (seam != Seam::by_backend(0), self.stamp.lease >= self.revoked_at);
+        for entry in seam.beyond(side, entries) {
+            let Some(index) = span.last_position(&entry.id).filter(|index| seam.keeps(span, side, *index))
+            else {
+                continue;
+            };
             let is_revoked =
                 span.segments_at(index..index + 1).any(|(_, own)| own.stamp.lease < self.revoked_at);
             let is_guessed = |(tick, push): &(Tick, Push)| {
                 *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
             };
-            // By position, the rows near the edge are what the reply is joined by.
-            let is_seam = self.paging.has_positions()
-                && (index + overlap >= span.count() || index as u64 >= self.ask.offset);
-            if !is_seam && (is_revoked || self.pushes.iter().any(is_guessed)) {
+            if overlaps || (is_current && (is_revoked || self.pushes.iter().any(is_guessed))) {
                 span.remove(index);
             }
         }
+        span.append(side, seam, entries, segment, self.stretch.ended)
     }
 }
 
@@ -208,14 +230,8 @@ impl Spans {
     }
 
     /// Where the span with this number goes on. If nothing leads there, it is dropped.
-    pub fn next_of_span(
-        &mut self,
-        number: usize,
-        side: Side,
-        paging: Paging,
-        token_at: TokenAt,
-    ) -> Option<Next> {
-        let next = self.all[number].next(side, paging, token_at);
+    pub fn next_of_span(&mut self, number: usize, side: Side, route: Route) -> Option<Next> {
+        let next = self.all[number].next(side, route);
         if next.is_none() {
             self.all.remove(number);
         }
@@ -223,32 +239,40 @@ impl Spans {
     }
 
     /// Where a view's walk goes on, and how many rows it lacks. If nothing leads there, it starts elsewhere.
-    pub fn next_of_walk(&mut self, view: u32, paging: Paging, token_at: TokenAt) -> Option<(Next, usize)> {
+    pub fn next_of_walk(&mut self, view: u32, route: Route) -> Option<(Next, usize)> {
         let (_, walk) = self.walks.iter_mut().find(|(own, _)| *own == view)?;
         loop {
             let (side, lacking) = walk.lack()?;
-            match walk.span.next(side, paging, token_at) {
+            match walk.span.next(side, route) {
                 Some(next) => return Some((next, lacking)),
                 None => walk.start_anew(),
             }
         }
     }
 
-    /// Takes a reply that these `edges` have asked for. Gives a warning, if it calls for one.
-    pub fn take(&mut self, edges: &[Identity], arrival: &Arrival) -> Result<Option<&'static str>, Error> {
+    /// Takes a reply that these `edges` have asked for.
+    pub fn take(&mut self, edges: &[Identity], arrival: &Arrival) -> Result<Taken, Error> {
         let (ask, side) = (arrival.ask, arrival.ask.side());
         let has_asked = |span: &Span| edges.contains(&span.edges[side].id);
-        let (mut result, mut is_unstable, mut is_first) = (Ok(0), false, ask.is_head());
+        let (mut result, mut taken, mut is_first) = (Ok(0), Taken::default(), ask.is_head());
+        // Gives the span that the reply has started, if it has.
         let mut add_to = |span: &mut Span| {
             is_first |= span.segments().is_empty();
             let added = arrival.add_to(span);
-            result = result.clone().and(added);
-            is_unstable |= span.edges[side].search.is_unstable();
+            taken.warning = taken.warning.or(span.edges[side].search.has_guessed.then_some(Search::UNSTABLE));
+            let (growth, pushed) = added.inspect_err(|error| result = Err(error.clone())).ok()?;
+            result = result.clone().and(Ok(pushed));
+            taken.is_placed |= matches!(growth, Growth::Joined);
+            taken.is_apart |= matches!(growth, Growth::Apart(_));
+            taken.is_stuck |= matches!(growth, Growth::Stuck);
+            if let Growth::Apart(head) = growth { Some(*head) } else { None }
         };
         let mut is_taken = false;
         for (_, walk) in self.walks.iter_mut().filter(|(_, walk)| has_asked(&walk.span)) {
-            add_to(&mut walk.span);
-            walk.leave_dead_end();
+            match add_to(&mut walk.span) {
+                Some(head) => walk.start_from(head),
+                None => walk.leave_dead_end(),
+            }
             (is_taken, walk.owed) = (true, None);
         }
         // A reply from before an invalidation says nothing of what follows rows from after it.
@@ -260,16 +284,23 @@ impl Spans {
         };
         if let Some(number) = self.all.iter().position(|span| has_asked(span) && !is_overtaken(span)) {
             let mut span = self.all.remove(number);
-            add_to(&mut span);
+            let head = add_to(&mut span);
             let meets = |other: &Span| arrival.stretch.entries.iter().any(|entry| other.has(&entry.id));
-            if span.ends[side] || self.all.iter().any(meets) { self.put(span) } else { self.all.push(span) }
+            if span.ends[side] || self.all.iter().any(meets) {
+                self.put(span)
+            } else {
+                self.all.push(span)
+            }
+            if let Some(head) = head {
+                self.put(head);
+            }
         } else if ask.is_head() && !is_taken && self.head().is_none() {
             let mut span = Span::default();
             add_to(&mut span);
             self.put(span);
         }
         self.take_total(arrival, is_first, *result.as_ref().unwrap_or(&0));
-        result.map(|_| is_unstable.then_some(Search::UNSTABLE))
+        result.map(|_| taken)
     }
 
     /// Pushes that the reply predates have changed it by `pushed` rows.
@@ -307,13 +338,13 @@ impl Spans {
             if walk.span.segments().is_empty() {
                 walk.start_anew();
             } else {
-                walk.span.step_back(side, token, error, token_at)?;
+                walk.span.take_refusal(side, token, error, token_at)?;
             }
         }
         self.all
             .iter_mut()
             .filter(|span| has_asked(span))
-            .try_for_each(|span| span.step_back(side, token, error, token_at))
+            .try_for_each(|span| span.take_refusal(side, token, error, token_at))
     }
 
     /// See [`Span::rest`].

@@ -136,13 +136,16 @@ impl Walk {
         }
     }
 
-    /// Has it try another start, if the one in use has given no rows, or if the rows that it was to go
-    /// on from cannot be found.
+    /// Has it try another start, if the one in use has given no rows.
     pub(super) fn leave_dead_end(&mut self) {
-        let is_lost = self.skipped > 0 && self.span.edges[Side::After].search.has_given_up();
-        if is_lost || (self.start.is_some() && self.span.count() == 0) {
+        if self.start.is_some() && self.span.count() == 0 {
             self.start_anew();
         }
+    }
+
+    /// The rows that it was to go on from cannot be found, so it goes on from this `head`.
+    pub(super) fn start_from(&mut self, head: Span) {
+        (self.span, self.start, self.skipped) = (head, None, 0);
     }
 
     /// The side on which it goes on and how many rows it lacks there, unless it is done.

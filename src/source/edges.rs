@@ -85,6 +85,12 @@ impl<J: Json> Source<J> {
         (self.uses(id) && !self.uses(cursor) && !self.uses(score)).then(|| way_to(side).token_at::<J>(row))
     }
 
+    /// Whether it goes on to this side from a score alone.
+    pub(super) fn goes_by_score(&self, side: Side) -> bool {
+        let [cursor, id, score] = way_to(side).names();
+        self.uses(score) && !self.uses(cursor) && !self.uses(id)
+    }
+
     /// The requests that lead to `row`, to be tried in turn, each with the side that it goes to.
     /// One that goes around the row has none.
     pub fn ways_to(&self, row: &Entry) -> Vec<(Token, Option<Side>)> {

@@ -221,6 +221,7 @@ impl<J: Json> Source<J> {
             paging,
             max_limit: self.max_limit,
             sized: self.function.is_some() || self.uses("limit"),
+            by_score: self.goes_by_score(Side::After),
             may_count_from_zero: self.first_page.is_none(),
         })
     }

@@ -196,11 +196,17 @@ impl<J: Json> Source<J> {
         }
         page.meta = self.read_meta(&body, &rows, &mut page)?;
         let asked = ask.token.as_deref().and_then(Resume::read).unwrap_or_default();
-        let (arrival, edge) = (Arrival { reply, body: &body, fields, asked, whole }, |index: usize| {
-            page.entries.get(index).zip(rows.get(index).map(|(_, row)| row))
-        });
-        let before = self.read_edge(Side::Before, edge(0), &arrival)?;
-        let after = self.read_edge(Side::After, edge(rows.len().saturating_sub(1)), &arrival)?;
+        let arrival = Arrival { reply, body: &body, fields, asked, whole };
+        let edge = |side: Side| {
+            let index_at = |depth| [depth, rows.len() - 1 - depth][side];
+            // More rows may have the score of the outermost, so the next page goes on from the score before.
+            let is_tied = |index: usize| {
+                self.goes_by_score(side) && page.entries[index].score == page.entries[index_at(0)].score
+            };
+            let index = (0..rows.len()).map(index_at).find(|index| !is_tied(*index));
+            self.read_edge(side, index.map(|index| (&page.entries[index], &rows[index].1)), &arrival)
+        };
+        let (before, after) = (edge(Side::Before)?, edge(Side::After)?);
         (page.more_before, page.token_before) = before;
         (page.more, page.token) = after;
         self.warn_of_hidden_headers(fields, ask, &page, reply);

@@ -16,7 +16,7 @@ const LISTS: [&str; 10] =
 const WEEK: u64 = 7 * 24 * HOUR;
 
 /// Puts `count` posts on top, and pushes them to the list `pushed_to`.
-fn burst(world: &mut World, tab: usize, count: u64, pushed_to: Option<&str>) {
+pub(crate) fn burst(world: &mut World, tab: usize, count: u64, pushed_to: Option<&str>) {
     for _ in 0..count {
         let id = world.backend.posts.len() as u64 + 1;
         let score = START - 2 * HOUR + id;
@@ -174,7 +174,7 @@ fn views_come_to_rest_on_the_backends_rows_after_any_bursts() {
         world.settle();
         for shown in world.tabs[tab].views.values() {
             assert!(
-                shown.status.error.as_ref().is_none_or(|error| !error.message.contains("did not settle")),
+                shown.status.error.as_ref().is_none_or(|error| !error.message.contains("no new IDs")),
                 "{shown}"
             );
         }

@@ -17,5 +17,6 @@ mod races;
 mod rude;
 mod rules;
 mod scopes;
+mod seams;
 mod simulation;
 mod world;

@@ -8,7 +8,7 @@ import { isId, isObject } from '../../base/values.js';
 import type { Id } from '../../types/index.js';
 import { bodyOf, entriesOf, type Entry } from './reply.js';
 import type { AskedPage, Pager } from '../pager.js';
-import { type Described, usesToken } from '../request.js';
+import { type Described, uses, usesToken } from '../request.js';
 import { need } from '../understood.js';
 
 /** How many known rows a feed by offset asks for again. */
@@ -38,6 +38,8 @@ export async function loadIds(
   const { paging, http, isSized } = pager;
   const isWhole = !!list.options.pages;
   const byPosition = paging === 'offset' || paging === 'page';
+  // A row may have moved, so the engine names its neighbour, and expects the row itself first.
+  const byId = uses(http, 'lastId') && !uses(http, 'lastScore') && !uses(http, 'cursor');
   need(depth <= maxRows);
 
   async function read(asked: AskedPage) {
@@ -86,22 +88,27 @@ export async function loadIds(
         (length <= limit || !isSized || !byPosition) &&
         valueAt(body, 'first') !== false,
     );
-    const hasEnded = paging === 'all' || (more === undefined ? isShort && (total ?? 0) === reached : !more);
+    const hasEnded =
+      paging === 'all' || (more === undefined ? isShort && (total ?? 0) === reached && (byPosition || !offset) : !more);
     // The engine checks each of these before it shows a row.
     need(
-      !(offset && byPosition && (!length || (isShort && total !== reached))) &&
-        !(hasEnded && !around && total! > reached),
+      !(
+        offset &&
+        byPosition &&
+        (!length || (isShort && (total !== reached || (paging === 'page' && !http.maxLimit))))
+      ) && !(hasEnded && !around && total! > reached),
     );
     const seemsLast = !hasEnded && more === undefined && (total === undefined ? isShort : total === reached);
-    const last = entries.at(-1);
+    const last = entries.at(byId ? -2 : -1);
     const onward = (offset: number) => {
       const base = followsUrl ? outcome.response!.url || locate(asked.next ?? asked.url!) : '';
       const url = followsUrl ? new URL(cursor as string, base) : undefined;
       // Another origin gets none of the app's headers, which is for the engine to see to.
       need(!url || url.origin === new URL(locate(asked.url!)).origin);
-      const lastScore = scoreField && valueAt(last!.item, scoreField);
-      const after = { cursor: cursor ?? undefined, lastId: last!.id, lastScore };
-      return pager.ask(offset, limit, after, url?.href);
+      need(last && (byId || uses(http, 'lastId') || uses(http, 'cursor') || !uses(http, 'lastScore')));
+      const lastScore = scoreField && valueAt(last.item, scoreField);
+      const after = { cursor: cursor ?? undefined, lastId: last.id, lastScore };
+      return pager.ask(offset, pager.first.limit + +byId, after, url?.href);
     };
     return { entries, total, hasEnded, seemsLast, onward, meta: jsonOf(at(paths.meta)) };
   }
@@ -111,7 +118,9 @@ export async function loadIds(
   if (paging === 'page' && !isSized && !http.maxLimit)
     page = await read((asked = pager.askStart(page.entries.length || count)));
   const { offset, limit, token } = asked;
-  const before = 'lastId' in token && (await read(pager.ask(0, limit, { firstId: page.entries[0]!.id })));
+  const [top, second] = page.entries;
+  const before = 'lastId' in token && (need(second), await read(pager.ask(0, limit + 1, { firstId: second.id })));
+  need(!before || before.entries.pop()?.id === top!.id);
   const entries = [...(before ? before.entries : []), ...page.entries];
   const anchor = entries.findIndex(({ id }) => `${id}` === `${around}`);
   need(around === undefined || anchor >= 0);
@@ -121,7 +130,7 @@ export async function loadIds(
   while (entries.length < end && !page.hasEnded && !page.seemsLast) {
     const { length } = entries;
     need(around === undefined || anchor >= count >> 1);
-    const back = paging === 'offset' ? Math.min(OVERLAP, length) : 0;
+    const back = paging === 'offset' ? Math.min(OVERLAP, length) : +byId;
     need(!byPosition || (length % limit === 0 && (paging === 'page' || kind === 'feed')));
     const from = around === undefined ? offset + length - back : 0;
     page = await read(byPosition ? pager.ask(from, limit + back) : page.onward(from));

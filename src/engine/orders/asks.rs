@@ -1,9 +1,9 @@
 //! The requests that views want for one order, from when they are asked for until they have ended.
 
 use super::{Part, Rows};
-use crate::base::{Ask, Failure};
+use crate::base::{Ask, Failure, Map, Millis, Tick};
 use crate::engine::handles::ViewId;
-use crate::list::{Doubt, Identity};
+use crate::list::{Doubt, Fetch, Identity, Step};
 
 /// A request for an order that is queued or under way.
 pub(super) struct Pending {
@@ -39,9 +39,10 @@ pub(super) struct Asks {
     pending: Vec<Pending>,
     /// How many of those wait for another to end.
     blocked: usize,
-    /// The last failure for good of a request that was awaited, and of one that only read ahead,
-    /// which no view on the screen may hear of.
-    failures: [Option<Failure>; 2],
+    /// The fetch of each view that has asked.
+    fetches: Map<ViewId, Fetch>,
+    /// When the last request was sent that was awaited, and has failed.
+    pub(super) failed_at: Option<Millis>,
 }
 
 impl Asks {
@@ -96,12 +97,32 @@ impl Asks {
         std::mem::take(&mut self.blocked)
     }
 
-    /// The failures that a view may hear of.
-    pub(super) fn failures(&self, is_ahead: bool) -> impl Iterator<Item = &Failure> {
-        self.failures[..=usize::from(is_ahead)].iter().flatten()
+    pub(super) fn fetch(&mut self, view: ViewId) -> &mut Fetch {
+        self.fetches.entry(view).or_default()
     }
 
-    pub(super) fn failure_mut(&mut self, is_ahead: bool) -> &mut Option<Failure> {
-        &mut self.failures[usize::from(is_ahead)]
+    /// The latest cause among the fetches of these views.
+    pub(super) fn cause_of(&self, views: &[ViewId]) -> Tick {
+        views.iter().filter_map(|view| self.fetches.get(view)).map(Fetch::cause).max().unwrap_or(0)
+    }
+
+    /// Counts a step of each of these views' fetches. Gives the views that have run out of fuel.
+    pub(super) fn take_step(&mut self, views: &[ViewId], step: Step) -> Vec<ViewId> {
+        let has_run_out = |view: &ViewId| self.fetches.get_mut(view).is_some_and(|fetch| !fetch.take(step));
+        views.iter().copied().filter(has_run_out).collect()
+    }
+
+    /// A view has gone, and its number may become another's.
+    pub(super) fn leave(&mut self, view: ViewId) {
+        self.fetches.remove(&view);
+        self.pending.iter_mut().for_each(|pending| pending.views.retain(|own| *own != view));
+    }
+
+    pub(super) fn failure(&self, view: ViewId) -> Option<&Failure> {
+        self.fetches.get(&view)?.failure.as_ref()
+    }
+
+    pub(super) fn failures_mut(&mut self) -> impl Iterator<Item = &mut Option<Failure>> {
+        self.fetches.values_mut().map(|fetch| &mut fetch.failure)
     }
 }

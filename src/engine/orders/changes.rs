@@ -98,9 +98,7 @@ impl<J: Json> Orders<J> {
                 (order.spans, order.readers, order.meta) = Default::default();
                 (order.children, order.denied_at) = (None, tick);
                 // Tabs that are both refused must not make each other ask for ever.
-                if let Some(failure) =
-                    order.asks.failure_mut(false).as_mut().filter(|_| origin == Origin::OtherTab)
-                {
+                for failure in order.asks.failures_mut().flatten().filter(|_| origin == Origin::OtherTab) {
                     failure.stamp.lease = tick;
                 }
             }
@@ -188,7 +186,7 @@ impl<J: Json> Orders<J> {
         let order = &mut self.orders[handle];
         let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
         order.pushes.last_at = cx.io.next_tick();
-        order.repeats.note_cause(order.pushes.last_at);
+
         if order.asks.is_empty() && !order.spans.is_walking() {
             order.pushes.since_requests.clear();
         } else {

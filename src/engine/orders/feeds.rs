@@ -11,7 +11,7 @@ use crate::list::{Location, Reader, Span, Start, Walk};
 use crate::source::Source;
 
 /// How many spans that no feed is in are kept for one that may open there.
-const SPARE_SPANS: usize = 8;
+pub(super) const SPARE_SPANS: usize = 8;
 
 impl<J: Json> Orders<J> {
     /// Takes a feed's reader out of its order, and has it hear what the app has asked of it.
@@ -80,6 +80,14 @@ impl<J: Json> Orders<J> {
                 .any(|(_, own)| self.is_hidden(cx, reading, handle, own.stamp))
         {
             reader.jump();
+            location = reader.update(spans.all(), spans.pushed, is_live);
+        }
+        // No seam leads on from its rows, and the head has been searched for them.
+        if location.as_ref().is_some_and(|(number, _)| spans.all()[*number].is_cut_off())
+            && reader.more()[Side::After] > 0
+            && spans.head().is_none_or(|head| reader.lack_in(head).0 == 0)
+        {
+            reader.start_over();
             location = reader.update(spans.all(), spans.pushed, is_live);
         }
         let has_moved = before != (reader.shown().len(), reader.new_count());
@@ -158,7 +166,7 @@ impl<J: Json> Orders<J> {
         let state = &mut reading.out.state;
         state.show_reader(reader, range.end < span.count() || !span.ends[Side::After]);
         state.is_complete = count > 0 || (span.ends[Side::After] && survey.hidden_from.is_none());
-        state.total = order.length(span, reading.floor);
+        state.total = order.length(span, reading.floor, reading.want.check.at);
         placed.set_span(span, range.start, count, 0);
         survey
     }
@@ -174,7 +182,10 @@ impl<J: Json> Orders<J> {
     ) -> Result<(), Error> {
         let source = self.sources(cx, handle)?.pick(Rows::Ids)?.0.clone();
         let more = location.and_then(|(number, range)| {
-            let span = &self.orders[handle].spans.all()[*number];
+            let (spans, span) = (&self.orders[handle].spans, &self.orders[handle].spans.all()[*number]);
+            if span.is_cut_off() {
+                return spans.head_number().filter(|_| reader.more()[Side::After] > 0).zip(Some(Side::After));
+            }
             let is_at_edge = [range.start == 0 && !reader.reaches_start(), range.end == span.count()];
             let lacks =
                 |side: &Side| reader.more()[*side] > 0 || (is_at_edge[*side] && span.seems_to_end(*side));
@@ -243,7 +254,8 @@ impl<J: Json> Orders<J> {
         };
         let (span, start) = (&order.spans.all()[number], range.end + want.start as usize);
         placed.set_span(span, start, want.count as usize, 0);
-        let is_short = span.count() < start + want.count as usize && !span.ends[Side::After];
+        let is_short =
+            span.count() < start + want.count as usize && !span.ends[Side::After] && !span.is_cut_off();
         let lack = Lack { more: is_short.then_some((number, Side::After)), is_urgent: true };
         self.supply(
             cx,

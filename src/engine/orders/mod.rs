@@ -8,7 +8,7 @@
 //! | `feeds.rs`, `readers.rs` | Reading feeds; where each of them is |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs`, `requests.rs` | The requests that are wanted; starting and failing them |
-//! | `replies.rs`, `repeats.rs` | Taking a page in; stopping when the same one keeps coming |
+//! | `replies.rs` | Taking a page in |
 //! | `rules.rs` | Which orders a change concerns, and which can prove the rows of another |
 //! | `stored.rs` | From and to records |
 //! | `changes.rs`, `seed.rs` | Invalidations and pushes; `initialData` |
@@ -23,7 +23,7 @@ mod placed;
 mod ranges;
 mod readers;
 mod reading;
-mod repeats;
+
 mod replies;
 mod requests;
 mod rules;
@@ -45,7 +45,7 @@ use super::context::Context;
 use super::eviction::Weight;
 use super::handles::{Cached, ListId, OrderId, ViewId};
 use super::stats::Held;
-use crate::base::{Error, Map, Paging, Set, Shape, Side, Slab, Stamp, Table, Tick, hash};
+use crate::base::{Error, Map, Millis, Paging, Set, Shape, Side, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Grid, Pager, Segment, Span, Spans};
 use crate::rule::Rule;
@@ -175,7 +175,7 @@ struct Order<J> {
     stored: stored::Stored,
 
     asks: asks::Asks,
-    repeats: repeats::Repeats,
+
     watchers: watchers::Watchers,
 }
 
@@ -184,11 +184,14 @@ impl<J> Order<J> {
         self.sources.iter().flat_map(Sources::iter).any(|(_, shape)| shape.paging.has_positions())
     }
 
-    /// The length of the list, for a view of `span` to which IDs with a lease below `floor` are stale.
-    fn length(&self, span: &Span, floor: Tick) -> Option<u64> {
+    /// The length of the list, for a view of `span` that was checked at `checked_at`, and to which IDs with a
+    /// lease below `floor` are stale.
+    fn length(&self, span: &Span, floor: Tick, checked_at: Millis) -> Option<u64> {
         // After a refresh of the head alone, the old tail says nothing of the length.
-        let is_doubted = |segment: &Segment| segment.stamp.lease < self.end_floor().max(floor);
         let (first, last) = (span.segments().first(), span.segments().last());
+        let since = first.map_or(0.0, |first| first.stamp.at.min(checked_at));
+        let is_doubted =
+            |Segment { stamp, .. }: &Segment| stamp.lease < self.end_floor().max(floor) || stamp.at < since;
         let is_of_one_walk = first
             .zip(last)
             .is_some_and(|(first, last)| is_doubted(first) && first.stamp.lease <= last.stamp.lease);
@@ -291,7 +294,8 @@ impl<J: Json> Orders<J> {
         for order in self.orders.handles() {
             let order = &mut self.orders[order];
             if order.list == list {
-                (order.sources, order.rule, *order.asks.failure_mut(false)) = (None, None, None);
+                (order.sources, order.rule) = (None, None);
+                order.asks.failures_mut().for_each(|failure| *failure = None);
             }
         }
     }
@@ -342,7 +346,7 @@ impl<J: Json> Orders<J> {
             pushes: changes::Pushes::default(),
             stored: stored::Stored::default(),
             asks: asks::Asks::default(),
-            repeats: repeats::Repeats::default(),
+
             watchers: watchers::Watchers::default(),
         });
         cx.eviction.add(Cached::Order(handle), hash(&key));

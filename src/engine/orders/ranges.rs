@@ -22,8 +22,8 @@ struct Survey {
     leases: (Tick, Tick),
     /// The most that any position calls for.
     need: Need,
-    /// From the first to the last position that calls for anything.
-    lacking: Option<(u64, u64)>,
+    /// The runs of positions that call for anything.
+    lacking: Vec<(u64, u64)>,
     /// The oldest of those, if this engine has fetched them all.
     fetched_at: Option<Millis>,
     answered_lease: Tick,
@@ -32,7 +32,10 @@ struct Survey {
 impl Survey {
     /// Notes that the positions up to `to` call for `need`. Unknown ones have no stamp.
     fn note_lack(&mut self, (from, to): (u64, u64), need: Need, stamp: Option<Stamp>) {
-        self.lacking = Some((self.lacking.map_or(from, |(first, _)| first), to));
+        match self.lacking.last_mut() {
+            Some((_, end)) if *end == from => *end = to,
+            _ => self.lacking.push((from, to)),
+        }
         self.need = self.need.max(need);
         self.answered_lease = self.answered_lease.min(stamp.map_or(0, |stamp| stamp.answered()));
         let fetched = stamp.filter(|stamp| stamp.arrived > 0);
@@ -56,7 +59,7 @@ impl<J: Json> Orders<J> {
         self.watch(cx, reading, order, Part::Grid, (want.start, end + u64::from(hinted.is_some())));
         let is_loaded = want.is_peek() || self.load_range(cx, reading, order, end);
         let mut survey = self.survey(cx, reading, order, end);
-        if let Some(at) = hinted.filter(|_| survey.lacking.is_none()) {
+        if let Some(at) = hinted.filter(|_| survey.lacking.is_empty()) {
             survey.note_lack((at, at + 1), Need::Fetch, None);
         }
         let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
@@ -71,12 +74,9 @@ impl<J: Json> Orders<J> {
         state.total = if is_end_doubted { grid.extent.total } else { grid.length() };
         if !is_loaded {
             state.wait_for_disk();
-            if let Some(lacking) = survey
-                .lacking
-                .filter(|_| has_gaps && !want.is_moving && self.may_ask_early(cx, reading, order))
-            {
+            if has_gaps && !want.is_moving && self.may_ask_early(cx, reading, order) {
                 reading.out.state.is_fetching = true;
-                self.ask_for_range(cx, reading, order, lacking, end, true)?;
+                self.ask_for_range(cx, reading, order, &survey.lacking, end, true)?;
             }
             return Ok(());
         }
@@ -86,15 +86,13 @@ impl<J: Json> Orders<J> {
             oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek() && !want.is_ahead();
         let is_revoked = reading.out.state.is_revoked;
         let may_fetch = self.may_fetch(cx, reading, order, need, survey.fetched_at);
-        match survey.lacking {
-            None => reading.out.state.is_revoked = is_revoked,
-            Some(lacking) if may_fetch => {
-                reading.out.state.wait_for_network(survey.answered_lease);
-                if !want.is_moving {
-                    self.ask_for_range(cx, reading, order, lacking, end, has_gaps)?;
-                }
+        if survey.lacking.is_empty() {
+            reading.out.state.is_revoked = is_revoked;
+        } else if may_fetch {
+            reading.out.state.wait_for_network(survey.answered_lease);
+            if !want.is_moving {
+                self.ask_for_range(cx, reading, order, &survey.lacking, end, has_gaps)?;
             }
-            Some(_) => {}
         }
         Ok(())
     }
@@ -120,7 +118,7 @@ impl<J: Json> Orders<J> {
             has_repeats: false,
             leases: (Tick::MAX, 0),
             need: Need::Nothing,
-            lacking: None,
+            lacking: Vec::new(),
             fetched_at: Some(Millis::INFINITY),
             answered_lease: Tick::MAX,
         };
@@ -170,16 +168,17 @@ impl<J: Json> Orders<J> {
         survey
     }
 
-    /// Asks for the positions from `first` up to `last`, or joins the requests that cover them.
+    /// Asks for the runs of positions that are `lacking`, or joins the requests that cover them.
     fn ask_for_range(
         &mut self,
         cx: &Context<J>,
         reading: &Reading,
         order: OrderId,
-        (first, last): (u64, u64),
+        lacking: &[(u64, u64)],
         end: u64,
         has_gaps: bool,
     ) -> Result<(), Error> {
+        let Some((&(first, _), &(_, last))) = lacking.first().zip(lacking.last()) else { return Ok(()) };
         let (mut from, mut to) = (first, last);
         let is_past_hint = self.orders[order].pager.hinted().is_some_and(|at| at <= first);
         if reading.want.kind == ViewKind::Window && !is_past_hint {
@@ -200,9 +199,12 @@ impl<J: Json> Orders<J> {
                     (if covers(&widened) { widened } else { pager.ask_at(shape, at, to, reading.size) }, rows)
                 }
             };
-            // Where the list may end with any page, the next is asked for only after it.
-            let goes_on = self.orders[order].grid.length().is_some_and(|length| ask.end() <= length);
-            at = if covers(&ask) && goes_on { ask.end() } else { last };
+            // Where the list may end with any page, or the server may cap it, the next is asked for only after it.
+            let (shape, own) = (self.shape(cx, order, rows)?, &self.orders[order]);
+            let goes_on = own.grid.length().is_some_and(|length| ask.end() <= length)
+                && own.pager.serves(shape, ask.limit);
+            let next = lacking.iter().find(|(_, end)| *end > ask.end()).filter(|_| covers(&ask) && goes_on);
+            at = next.map_or(last, |(start, _)| ask.end().max(*start));
             self.ask(reading, order, Part::Grid, ask, rows);
         }
         Ok(())

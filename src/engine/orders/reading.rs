@@ -277,17 +277,33 @@ impl<J: Json> Orders<J> {
             cx.storage.note_hit(&order.key);
         }
         order.end_doubted_at = order.end_doubted_at.max(want.check.force);
-        order
-            .repeats
-            .note_cause(want.check.tick.max(want.wanted_at).max(reading.floor).max(order.revoked_at));
+
         if want.warms {
             order.warmed = want.check.tick..cx.io.tick() + 1;
         }
         let latest = &mut reading.out.state.latest;
         *latest = order.latest.filter(|own| latest.is_none_or(|other| other.lease < own.lease)).or(*latest);
-        let watcher = Watcher { view: want.view, priority: want.priority(), part, start, end };
+        let watcher = Watcher {
+            view: want.view,
+            priority: want.priority(),
+            is_ahead: want.is_ahead(),
+            part,
+            start,
+            end,
+        };
         order.watchers.add(watcher);
         reading.out.watches.push(Watch { order: handle, watcher });
+    }
+
+    /// The tick of the latest outside event for which the view may ask for rows.
+    pub(super) fn cause(&self, reading: &Reading, handle: OrderId) -> Tick {
+        let (order, want) = (&self.orders[handle], reading.want);
+        want.check
+            .tick
+            .max(want.wanted_at)
+            .max(reading.floor)
+            .max(order.revoked_at)
+            .max(order.pushes.last_at())
     }
 
     fn unwatch(&mut self, cx: &mut Context<J>, watches: &[Watch]) {
@@ -302,6 +318,7 @@ impl<J: Json> Orders<J> {
         self.unwatch(cx, watches);
         for watch in watches.iter().filter(|_| !is_peek) {
             let (order, view) = (&mut self.orders[watch.order], watch.watcher.view);
+            order.asks.leave(view);
             if watch.watcher.part == Part::Spans {
                 order.readers.leave(view);
                 order.spans.drop_walks(|own| own == u32::from(view));
@@ -371,8 +388,8 @@ impl<J: Json> Orders<J> {
         if need == Need::Nothing || want.is_peek() || is_excused {
             return false;
         }
-        let mut last = fetched_at;
-        for failure in order.asks.failures(want.is_ahead()) {
+        let last = fetched_at.into_iter().chain(order.asks.failed_at).reduce(Millis::max);
+        if let Some(failure) = order.asks.failure(want.view) {
             let since = if matches!(want.kind, ViewKind::Window | ViewKind::Feed) {
                 want.wanted_at.max(want.check.tick)
             } else {
@@ -382,7 +399,6 @@ impl<J: Json> Orders<J> {
                 out.state.error = out.state.error.take().or(failure.error.clone());
                 return false;
             }
-            last = Some(last.map_or(failure.stamp.at, |last| last.max(failure.stamp.at)));
         }
         let interval = cx.catalog[order.list].policy.min_refresh;
         let wait =

@@ -3,12 +3,22 @@
 use std::rc::Rc;
 
 use super::asks::Pending;
+use super::feeds::SPARE_SPANS;
 use super::{Order, Orders, PageRequest, Part, Query};
-use crate::base::{Ask, Code, Error, Page, Paging, Shape, Side, Stamp};
+use crate::base::{Ask, Entry, Error, Page, Paging, Shape, Side, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{Cached, OrderId};
 use crate::json::Json;
-use crate::list::{Arrival, BLOCK, Landmarks, Resolution, Span, Stretch};
+use crate::list::{Arrival, BLOCK, Landmarks, Resolution, Span, Step, Stretch, Taken};
+
+/// What has come of a page.
+#[derive(Default)]
+struct Placement {
+    /// The positions that it covers.
+    covered: (u64, u64),
+    /// Its entries, if they have found their place.
+    entries: Option<Vec<Entry>>,
+}
 
 /// What any view of a grid may depend on, wherever its rows are.
 #[derive(PartialEq)]
@@ -41,7 +51,7 @@ impl<J> Order<J> {
         let known = Landmarks {
             head: head.map(|head| &head.id).or(self.grid.id_at(0)),
             before: self.grid.id_at(ask.offset.saturating_sub(ask.limit.into())).filter(|_| span.is_none()),
-            follows_rows: !entries.is_empty(),
+            last: span.and_then(Span::last_reached).map(|last| &last.id),
             has_total: self.spans.total.is_some(),
             has: &|id| span.map_or_else(|| self.grid.has(id), |span| span.has(id)),
         };
@@ -81,7 +91,14 @@ impl<J: Json> Orders<J> {
         let result = self.place_page(cx, handle, &mut pending, page, stamp);
 
         self.touched.extend(&pending.views);
-        let (start, end) = *result.as_ref().unwrap_or(&(0, 0));
+        let (start, end) = result.as_ref().map_or((0, 0), |placement| placement.covered);
+        let entries = result.as_ref().ok().and_then(|placement| placement.entries.as_deref());
+        let spent =
+            self.orders[handle].asks.take_step(&pending.views, entries.map_or(Step::Wasted, Step::Placed));
+        if !spent.is_empty() && result.is_ok() {
+            let error = self.blame(cx, handle, &pending, None);
+            self.stop(cx, handle, &spent, error.at(url, 0), stamp);
+        }
         self.touch_range(cx, handle, start.min(ask.offset), end.max(ask.end()), &bounds);
         if pending.doubt.is_some() {
             self.asking[0].push_back(handle);
@@ -90,20 +107,23 @@ impl<J: Json> Orders<J> {
             self.orders[handle].asks.put_back(pending);
         }
         if let Err(error) = result {
-            // A cause that ends in a semicolon is most likely the source's fault.
-            let source = request
-                .source
-                .as_ref()
-                .filter(|_| error.code == Code::BadResponse && error.message.ends_with(';'));
-            let blamed = source.map(|source| {
-                Error::bad(&[&error.message, " does the backend ignore ", &source.paging_parameter(), "?"])
-            });
-            let error = blamed.unwrap_or(error);
             self.fail(cx, handle, ask, if error.url.is_empty() { error.at(url, 0) } else { error }, stamp);
         }
     }
 
-    /// Gives the positions that the page covers.
+    /// The error for requests that do not get on, which is most likely the source's fault.
+    fn blame(&mut self, cx: &Context<J>, handle: OrderId, pending: &Pending, sign: Option<&str>) -> Error {
+        let (source, shape) = match self.sources(cx, handle).and_then(|sources| sources.pick(pending.rows)) {
+            Ok(paged) => paged,
+            Err(error) => return error,
+        };
+        let (usual, other) = match shape.paging {
+            Paging::Token => ("the cursor loops: following it brings no new IDs", "?"),
+            _ => ("paging on brings no new IDs", ", or lack a fixed order?"),
+        };
+        Error::bad(&[sign.unwrap_or(usual), "; does the backend ignore ", &source.paging_parameter(), other])
+    }
+
     fn place_page(
         &mut self,
         cx: &mut Context<J>,
@@ -111,13 +131,12 @@ impl<J: Json> Orders<J> {
         pending: &mut Pending,
         mut page: Page,
         stamp: Stamp,
-    ) -> Result<(u64, u64), Error> {
+    ) -> Result<Placement, Error> {
         let shape = self.shape(cx, handle, pending.rows)?;
         if stamp.lease <= self.orders[handle].denied_at {
             pending.doubt = None;
-            return Ok((0, 0));
+            return Ok(Placement::default());
         }
-        self.orders[handle].repeats.count(&pending.ask, &page)?;
         self.orders[handle].latest = Some(stamp);
         if let Some(meta) = page.meta.take().filter(|_| pending.doubt.is_none()) {
             if self.orders[handle].meta.as_ref().is_none_or(|(held, _)| *held != meta) {
@@ -154,9 +173,12 @@ impl<J: Json> Orders<J> {
             Resolution::Take(ask, stretch, stamp) => (ask, stretch, stamp),
             Resolution::Check(doubt) => {
                 pending.doubt = Some(doubt);
-                return Ok((0, 0));
+                return Ok(Placement::default());
             }
-            Resolution::Drop => return Ok((0, 0)),
+            Resolution::Drop => return Ok(Placement::default()),
+            Resolution::Stuck => {
+                return Err(self.blame(cx, handle, pending, Some("a later page has the rows of the first")));
+            }
         };
         order.pager.note_hint(&stretch);
         // A first page that only shows how the server pages is not where a longer span goes on.
@@ -164,39 +186,52 @@ impl<J: Json> Orders<J> {
             pending.edges.clear();
         }
         let covered = (stretch.offset, stretch.offset + stretch.span.max(ask.limit.into()));
-        let mut length = covered.0 + stretch.span;
+        let (mut length, mut entries) = (covered.0 + stretch.span, Some(stretch.entries.clone()));
         if pending.parts.contains(&Part::Spans) {
             self.save_spans(cx, handle);
-            length = self.put_in_spans(cx, handle, pending, (shape.paging, &ask), &stretch, stamp)?;
+            let taken = self.put_in_spans(cx, handle, pending, &ask, &stretch, stamp)?;
+            if taken.is_stuck {
+                return Err(self.blame(cx, handle, pending, None));
+            }
+            let spans = &self.orders[handle].spans;
+            let whole =
+                spans.with_edge(&pending.edges).or(spans.head()).filter(|span| span.ends == [true; 2]);
+            (length, entries) =
+                (whole.map_or(0, |span| span.count() as u64), entries.filter(|_| taken.is_placed));
         }
         self.warn_of_early_end(cx, handle, pending, &stretch, length)?;
         if pending.parts.contains(&Part::Grid) {
-            self.put_in_grid(cx, handle, stretch, ask.limit, stamp);
+            let cause = self.orders[handle].asks.cause_of(&pending.views);
+            self.put_in_grid(cx, handle, stretch, ask.limit, stamp, cause);
             self.save(cx, handle);
         }
-        Ok(covered)
+        Ok(Placement { covered, entries })
     }
 
-    /// Gives the length of the list if the page has ended it, and else 0.
     fn put_in_spans(
         &mut self,
         cx: &Context<J>,
         handle: OrderId,
         pending: &Pending,
-        (paging, ask): (Paging, &Ask),
+        ask: &Ask,
         stretch: &Stretch,
         stamp: Stamp,
-    ) -> Result<u64, Error> {
+    ) -> Result<Taken, Error> {
+        let (source, Shape { paging, by_score, .. }) = self.sources(cx, handle)?.pick(pending.rows)?.clone();
         let order = &mut self.orders[handle];
-        let (revoked_at, pushes) = (order.revoked_at, order.pushes.since_requests());
-        let name = &cx.catalog[order.list].name;
-        if let Some(warning) =
-            order.spans.take(&pending.edges, &Arrival { paging, ask, stretch, stamp, revoked_at, pushes })?
-        {
+        let (revoked_at, pushes, cause) =
+            (order.revoked_at, order.pushes.since_requests(), order.asks.cause_of(&pending.views));
+        let token_at = &|row: &_, side| source.token_at(row, side);
+        let arrival = Arrival { paging, ask, stretch, stamp, revoked_at, pushes, token_at, by_score, cause };
+        let (taken, name) = (order.spans.take(&pending.edges, &arrival)?, &cx.catalog[order.list].name);
+        if let Some(warning) = taken.warning {
             cx.catalog.warnings().once(&format!("order {name}"), || format!("list \"{name}\": {warning}"));
         }
-        let span = order.spans.with_edge(&pending.edges).or(order.spans.head());
-        Ok(span.filter(|span| span.ends == [true; 2]).map_or(0, |span| span.count() as u64))
+        if taken.is_apart {
+            pending.views.iter().for_each(|view| order.asks.fetch(*view).start_over());
+            order.spans.drop_unread(&order.readers.locations(order.spans.all()), SPARE_SPANS);
+        }
+        Ok(taken)
     }
 
     fn warn_of_early_end(
@@ -230,13 +265,14 @@ impl<J: Json> Orders<J> {
         mut stretch: Stretch,
         limit: u32,
         mut stamp: Stamp,
+        cause: Tick,
     ) {
         let order = &mut self.orders[handle];
         let predated = order.pushes.since_requests().iter().filter(|(tick, _)| *tick > stamp.lease);
         if !stretch.redo(predated.map(|(_, push)| push)) {
             stamp.lease = 0;
         }
-        order.grid.put(&stretch, limit, stamp, order.revoked_at);
+        order.grid.put(&stretch, limit, stamp, order.revoked_at, cause);
         let end = stretch.offset + stretch.span.max(limit.into());
         for number in stretch.offset / BLOCK..end.div_ceil(BLOCK) {
             self.load_block(cx, handle, number);

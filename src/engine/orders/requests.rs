@@ -7,8 +7,9 @@ use super::reading::Reading;
 use super::{Order, Orders, Part, Rows};
 use crate::base::{Ask, Code, Error, Failure, Motive, Page, Stamp};
 use crate::engine::context::Context;
-use crate::engine::handles::{ListId, OrderId, Priority};
+use crate::engine::handles::{ListId, OrderId, Priority, ViewId};
 use crate::json::Json;
+use crate::list::Step;
 use crate::source::{Request, Source};
 
 /// What the network needs to know of a request for an order.
@@ -54,7 +55,9 @@ impl<J: Json> Orders<J> {
         ask: Ask,
         rows: Rows,
     ) -> &mut Pending {
-        let ((pending, is_new), want) = (self.orders[handle].asks.join(ask, rows), reading.want);
+        let (cause, want) = (self.cause(reading, handle), reading.want);
+        self.orders[handle].asks.fetch(want.view).serve(cause);
+        let (pending, is_new) = self.orders[handle].asks.join(ask, rows);
         if is_new {
             // The lists inside a merge or a range may be thousands, so they take turns.
             let takes_turns = want.priority() == Priority::Background || reading.out.watches.len() > 1;
@@ -172,7 +175,11 @@ impl<J: Json> Orders<J> {
     ) -> Result<(), Error> {
         let (order, ask) = (&mut self.orders[request.order], &request.sent);
         let is_refusal = error.code == Code::Http && matches!(error.status, 400 | 404 | 410 | 413 | 422);
-        let edges = order.asks.get(ask).map(|pending| pending.edges.clone());
+        let (edges, views) = order
+            .asks
+            .get(&request.ask)
+            .map(|pending| (pending.edges.clone(), pending.views.clone()))
+            .unwrap_or_default();
         match (ask.motive, &ask.token, &request.source) {
             (Motive::PageZero, ..) => {
                 self.take_page(cx, request, Page::default(), stamp, "");
@@ -183,11 +190,13 @@ impl<J: Json> Orders<J> {
             }
             (_, Some(token), Some(source)) if is_refusal => {
                 let token_at = |row: &_, side| source.token_at(row, side);
-                order.spans.take_refusal(&edges.unwrap_or_default(), ask, token, &error, &token_at)?;
+                order.spans.take_refusal(&edges, ask, token, &error, &token_at)?;
                 self.save_spans(cx, request.order);
             }
             _ => return Err(error),
         }
+        let spent = self.orders[request.order].asks.take_step(&views, Step::Wasted);
+        self.stop(cx, request.order, &spent, error, stamp);
         self.cancel(cx, request.order, &request.ask);
         Ok(())
     }
@@ -202,10 +211,37 @@ impl<J: Json> Orders<J> {
         error: Error,
         stamp: Stamp,
     ) {
-        let is_awaited = self.is_awaited(handle, ask);
-        *self.orders[handle].asks.failure_mut(!is_awaited) =
-            Some(Failure { error: Some(error.clone()), stamp });
+        let order = &self.orders[handle];
+        let mut views = order.asks.get(ask).map_or_else(Vec::new, |pending| pending.views.clone());
+        // A list that is refused is so for all its views, which must not make each other ask again.
+        if order.denied_at > stamp.arrived {
+            views.extend(order.watchers.all().map(|watcher| watcher.view));
+        }
+        self.stop(cx, handle, &views, error, stamp);
         self.cancel(cx, handle, ask);
-        cx.io.report_failure(error, is_awaited);
+    }
+
+    /// Ends the fetches of these views with an error. The order's other views go on.
+    pub(super) fn stop(
+        &mut self,
+        cx: &mut Context<J>,
+        handle: OrderId,
+        views: &[ViewId],
+        error: Error,
+        stamp: Stamp,
+    ) {
+        let order = &mut self.orders[handle];
+        for &view in views {
+            order.asks.fetch(view).failure = Some(Failure { error: Some(error.clone()), stamp });
+        }
+        let is_awaited =
+            order.watchers.all().any(|watcher| !watcher.is_ahead && views.contains(&watcher.view));
+        if is_awaited {
+            order.asks.failed_at = Some(stamp.at);
+        }
+        if !views.is_empty() {
+            self.touched.extend(views);
+            cx.io.report_failure(error, is_awaited);
+        }
     }
 }

@@ -45,7 +45,7 @@ impl<J: Json> Orders<J> {
         meta.into_iter().for_each(|meta| order.offer_meta((meta, Stamp { lease: 0, ..stamp })));
         if view_kind != ViewKind::Feed && paging.has_positions() {
             if order.grid.get(start).is_none() {
-                self.put_in_grid(cx, handle, stretch, size as u32, stamp);
+                self.put_in_grid(cx, handle, stretch, size as u32, stamp, stamp.lease);
             }
         } else if start == 0 && order.spans.head().is_none() {
             let last_score = cx.catalog[list]

@@ -12,7 +12,7 @@ use crate::engine::context::Context;
 use crate::engine::handles::{OrderId, Priority};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::list::{Identity, Location, Next, Segment, Span, Walk};
+use crate::list::{Identity, Location, Next, Route, Segment, Span, Walk};
 use crate::source::Source;
 
 /// The page size in which all of a numbered list is read: those have no overlap to leave room for.
@@ -63,7 +63,7 @@ impl<J: Json> Orders<J> {
         };
         let (len, ended) = (head.count() as u64, head.ends[Side::After]);
         state.is_complete = ended || len >= end;
-        state.total = order.length(head, reading.floor);
+        state.total = order.length(head, reading.floor, want.check.at);
         state.has_next = len > end || !ended;
         let count = if want.kind == ViewKind::AllIds && state.waits > 0 { 0 } else { (end - start).min(len) };
         placed.set_span(head, start.min(len) as usize, count as usize, start);
@@ -127,13 +127,8 @@ impl<J: Json> Orders<J> {
         handle: OrderId,
     ) -> Result<(), Error> {
         if self.orders[handle].spans.all().is_empty() && self.may_ask_early(cx, reading, handle) {
-            let next = Next {
-                edge: Identity::default(),
-                side: Side::After,
-                token: None,
-                offset: 0,
-                overlaps: false,
-            };
+            let next =
+                Next { edge: Identity::default(), side: Side::After, token: None, offset: 0, overlap: 0 };
             reading.out.state.is_fetching = true;
             self.ask_for_next(cx, reading, handle, &next, 0, true)?.edges.clear();
         }
@@ -151,6 +146,7 @@ impl<J: Json> Orders<J> {
         let loaded = order
             .spans
             .land(reading.want.view.into(), order.revoked_at.max(reading.floor).max(FIRST_TICK))?;
+
         self.save_spans(cx, handle);
         self.touch(cx, handle);
         Some(loaded)
@@ -260,15 +256,22 @@ impl<J: Json> Orders<J> {
         }
         if more.is_none() && !is_walking {
             let walk = begin(self, cx, reading);
-            self.orders[handle].spans.begin_walk(view, walk);
+            let cause = self.cause(reading, handle);
+            let order = &mut self.orders[handle];
+            order.spans.begin_walk(view, walk);
+            order.asks.fetch(want.view).serve(cause);
+            order.asks.fetch(want.view).start_over();
         }
         let (source, shape) = self.sources(cx, handle)?.pick(Rows::Ids)?.clone();
-        let (spans, token_at) = (&mut self.orders[handle].spans, |row: &_, side| source.token_at(row, side));
+        let route = Route {
+            shape,
+            token_at: &|row, side| source.token_at(row, side),
+            cause: self.cause(reading, handle),
+        };
+        let spans = &mut self.orders[handle].spans;
         let next = match more {
-            Some((number, side)) => {
-                spans.next_of_span(number, side, shape.paging, &token_at).map(|next| (next, 0))
-            }
-            None => spans.next_of_walk(view, shape.paging, &token_at),
+            Some((number, side)) => spans.next_of_span(number, side, route).map(|next| (next, 0)),
+            None => spans.next_of_walk(view, route),
         };
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
         match next {

@@ -9,6 +9,8 @@ use crate::engine::handles::{OrderId, Priority, ViewId};
 pub(super) struct Watcher {
     pub(super) view: ViewId,
     pub(super) priority: Priority,
+    /// Whether it only reads ahead.
+    pub(super) is_ahead: bool,
     pub(super) part: Part,
     pub(super) start: u64,
     pub(super) end: u64,
@@ -86,6 +88,7 @@ mod tests {
         let watcher = |view: u32, start, end| Watcher {
             view: view.into(),
             priority: Priority::Visible,
+            is_ahead: false,
             part: Part::Grid,
             start,
             end,

@@ -354,11 +354,13 @@ impl<J: Json> View<J> {
             began_revoked_at: row.began_revoked_at,
             takes: self.takes,
             named: row.named,
-            version_at: order
-                .latest
-                .map(|latest| latest.at)
-                .or(order.oldest.map(|(at, _)| at))
-                .unwrap_or(0.0),
+            // While it is stale, its rows may be from any of its replies.
+            version_at: match (order.oldest, order.latest) {
+                (Some((at, _)), _) if order.is_stale => at,
+                (oldest, latest) => {
+                    latest.map(|latest| latest.at).or(oldest.map(|(at, _)| at)).unwrap_or(0.0)
+                }
+            },
             is_shown: row.published.state != RowState::Pending,
             version: if predates(below.cx.freshness.reset_at()) {
                 &None

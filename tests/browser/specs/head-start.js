@@ -87,10 +87,10 @@ for (const status of [200, 404]) {
     retime(1000, 50_000);
     const { list, posts, backend } = setup({ list: { pages: PAGES }, fresh });
     const gate = backend.hold('/pages');
-const views = [list.page(NEW, { size: 3 }), posts.item(7)];
-views.forEach(record);
-await gate.arrived;
-gate.release();
+    const views = [list.page(NEW, { size: 3 }), posts.item(7)];
+    views.forEach(record);
+    await gate.arrived;
+    gate.release();
     await fresh.serve(status);
     await Promise.all(views.map((view) => view.settled()));
     same(views.map(ids), [[30, 29, 28], [7]]);

@@ -14,6 +14,7 @@ import {
   slowWrite,
   test,
   titles,
+  until,
   VERSIONED,
   watch,
 } from '../kit.js';
@@ -33,9 +34,9 @@ test('an optimistic write shows on `initialData` at once, before the engine runs
   const snapshots = record(view);
   const [edit, removal] = [slowWrite(), slowWrite()];
   const writing = posts.update(30, edit.write, { optimistic: (post) => ({ ...post, title: 'mine' }) });
-// The first write may have to wait for the head start's chunk.
-await until(view, ({ rows }) => rows[0].saving);
-same([titles(view), view.getSnapshot().rows[0].saving], [['mine', 'post 29'], true]);
+  // The first write may have to wait for the head start's chunk.
+  await until(view, ({ rows }) => rows[0].saving);
+  same([titles(view), view.getSnapshot().rows[0].saving], [['mine', 'post 29'], true]);
   const removing = posts.remove(29, removal.write, { optimistic: true }).catch(() => {});
   same(ids(view), [30]);
   removal.reject(new Error('no'));

@@ -38,6 +38,10 @@ pub(crate) struct Manners {
     pub(crate) total_cap: Option<usize>,
     /// The status for a request that names a deleted post.
     pub(crate) refuses_deleted: Option<u16>,
+    /// Whether a request that names a deleted post finds nothing.
+    pub(crate) forgets_deleted: bool,
+    /// Posts that no request may name.
+    pub(crate) broken: Vec<u64>,
     /// The largest page that it does not refuse.
     pub(crate) largest_page: Option<u64>,
     /// Posts in groups of this many are tied, and come in another order each time.
@@ -113,7 +117,10 @@ impl Backend {
             }
             _ => 0..limit,
         };
-        let page = &ids[range.start..range.end.min(ids.len())];
+        let is_gone =
+            |name| query.get(name).and_then(|id| id.parse().ok()).is_some_and(|id| self.post(id).deleted);
+        let finds_nothing = self.manners.forgets_deleted && (is_gone("before") || is_gone("after"));
+        let page = if finds_nothing { &[] } else { &ids[range.start..range.end.min(ids.len())] };
         let cursor = |id: &u64| format!("{}-{id}", self.post(*id).score);
         let [previous, next] =
             [page.first().filter(|_| range.start > 0), page.last().filter(|_| range.end < ids.len())];
@@ -128,6 +135,9 @@ impl Backend {
         let named = ["around", "before", "after"]
             .iter()
             .filter_map(|key| query.get(key)?.rsplit('-').next()?.parse().ok());
+        if named.clone().any(|id| self.manners.broken.contains(&id)) {
+            return Some(409);
+        }
         let names_deleted = named.into_iter().any(|id| self.post(id).deleted);
         let is_large = query
             .get("limit")
@@ -169,7 +179,7 @@ impl Backend {
         }
         let cursor = query.get("cursor").map(|cursor| cursor.split_once('-').unwrap());
         let after = cursor.map(|(score, id)| (score.parse().unwrap(), id.parse().unwrap()));
-        if let Some(after) = after.or(number("score").map(|score| (score, query["last"].parse().unwrap()))) {
+        if let Some(after) = after.or(number("score").map(|score| (score, number("last").unwrap_or(0)))) {
             ids.retain(|&id| (self.post(id).score, id) < after);
         }
         let limit =
@@ -202,7 +212,8 @@ pub(crate) const LISTS: [&str; 10] =
     ["offset", "bare", "numbered", "cursor", "link", "last", "whole", "both", "buckets", "merge"];
 
 /// Lists for single tests, and the one inside the merge.
-pub(crate) const OTHER_LISTS: [&str; 5] = ["user", "bare-numbered", "unscored", "ruled", "ruled-pages"];
+pub(crate) const OTHER_LISTS: [&str; 6] =
+    ["score", "user", "bare-numbered", "unscored", "ruled", "ruled-pages"];
 
 /// Those that can go both ways: by ID with and without `{aroundId}`, and by cursor with and without.
 pub(crate) const TWO_WAY_LISTS: [&str; 4] = ["around", "pair", "cursors", "no-anchor"];
@@ -237,6 +248,7 @@ pub(crate) fn list_options(name: &str) -> Value {
         "cursor" => ("/ids?cursor={cursor}&limit={limit}", false, Some("next")),
         "link" => ("/ids?limit={limit}", false, Some("link")),
         "last" => ("/ids?last={lastId}&score={lastScore}&limit={limit}", false, None),
+        "score" => ("/ids?score={lastScore}&limit={limit}", false, None),
         "whole" => ("/ids", false, None),
         "user" => ("/ids?user={user}&cursor={cursor}&limit={limit}", false, Some("next")),
         "buckets" => ("/ids?from={bucketStart}&to={bucketEnd}&offset={offset}&limit={limit}", true, None),

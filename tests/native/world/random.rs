@@ -39,7 +39,7 @@ pub(crate) fn for_seeds(count: u64, test: impl Fn(u64)) {
     let fails = |&seed: &u64| {
         catch_unwind(AssertUnwindSafe(|| test(seed))).inspect_err(|_| println!("SEED={seed} fails")).is_err()
     };
-    let failed: Vec<u64> = seeds.filter(fails).take(5).collect();
+    let failed: Vec<u64> = seeds.filter(fails).take(setting("FAILURES").unwrap_or(5) as usize).collect();
     assert!(failed.is_empty(), "these seeds fail: {failed:?}");
 }
 

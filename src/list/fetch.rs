@@ -1,0 +1,107 @@
+//! Why no list can loop.
+//!
+//! Every request for an order belongs to the [`Fetch`] of a view, and a view has one for each cause:
+//! a call of the app's, an invalidation, a push or a timer. Each answer either brings the fetch an ID
+//! that it has not had, or spends fuel. A list has only so many IDs, so every fetch ends.
+
+use crate::base::{Entry, Failure, Id, Set, Tick};
+
+/// What a fetch may spend between two new IDs. It is the only limit on requests.
+const FUEL: u32 = 120;
+/// What an answer costs. A page with no rows costs 1, since a backend that filters after paging sends many.
+const COST: u32 = 4;
+
+/// What has come of one request.
+#[derive(Clone, Copy)]
+pub enum Step<'a> {
+    /// These entries have found their place in the list.
+    Placed(&'a [Entry]),
+    /// The request was refused, or its reply could not be placed.
+    Wasted,
+}
+
+/// The requests that one view makes of one order, for one cause.
+#[derive(Default)]
+pub struct Fetch {
+    cause: Tick,
+    /// What it has spent since the last new ID, and what it has spent for good.
+    spent: u32,
+    lost: u32,
+    seen: Set<Id>,
+    /// The view's last request that has failed for good. It may outlast its cause.
+    pub failure: Option<Failure>,
+}
+
+impl Fetch {
+    /// The view asks for something, and its latest cause was at this tick.
+    pub fn serve(&mut self, cause: Tick) {
+        if cause > self.cause {
+            *self = Self { cause, failure: self.failure.take(), ..Self::default() };
+        }
+    }
+
+    /// It is going to read the same rows once more. That costs fuel which it never gets back.
+    pub fn start_over(&mut self) {
+        self.seen.clear();
+        self.lost += COST;
+    }
+
+    /// The tick of its cause.
+    pub fn cause(&self) -> Tick {
+        self.cause
+    }
+
+    /// Counts a step, and gives whether it may take another.
+    pub fn take(&mut self, step: Step) -> bool {
+        let known = self.seen.len();
+        if let Step::Placed(entries) = step {
+            self.seen.extend(entries.iter().map(|entry| entry.id.clone()));
+        }
+        self.spent = match step {
+            _ if self.seen.len() > known => 0,
+            Step::Placed([]) => self.spent + 1,
+            _ => self.spent + COST,
+        };
+        self.spent + self.lost < FUEL
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn steps(fetch: &mut Fetch, step: Step) -> usize {
+        (0..1000).take_while(|_| fetch.take(step)).count()
+    }
+
+    #[test]
+    fn only_a_new_id_or_a_new_cause_lets_it_go_on() {
+        let (mut fetch, page) = (Fetch::default(), [Entry::new("a", false)]);
+        fetch.serve(1);
+        assert_eq!(steps(&mut fetch, Step::Placed(&page)), 30);
+        fetch.serve(1);
+        assert_eq!(steps(&mut fetch, Step::Wasted), 0);
+        assert!(fetch.take(Step::Placed(&[Entry::new("b", false)])));
+        assert_eq!(steps(&mut fetch, Step::Wasted), 29);
+        fetch.serve(2);
+        assert_eq!(steps(&mut fetch, Step::Placed(&[])), 119);
+    }
+
+    #[test]
+    fn it_cannot_start_over_for_ever() {
+        let (mut fetch, page) = (Fetch::default(), [Entry::new("a", false)]);
+        assert_eq!(
+            (0..1000).take_while(|_| (fetch.start_over(), fetch.take(Step::Placed(&page))).1).count(),
+            29
+        );
+    }
+
+    #[test]
+    fn pages_that_take_turns_run_out_too() {
+        let (mut fetch, pages) = (Fetch::default(), ["a", "b", "c"].map(|id| [Entry::new(id, false)]));
+        assert_eq!(
+            pages.iter().cycle().take(1000).take_while(|page| fetch.take(Step::Placed(*page))).count(),
+            32
+        );
+    }
+}

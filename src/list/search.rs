@@ -1,0 +1,183 @@
+//! Finding the seam in a list that is paged by position, and shifts between two requests.
+//!
+//! Each request starts a few rows early. If the reply has no seam, rows were deleted or inserted above.
+//! The search then looks where the change of the total points, and further and further back, up to the
+//! head. If even that has no seam, it starts a new span.
+//!
+//! Numbered pages cannot overlap. After a rest, the last one is read again, and the next follows at
+//! once. With no total to show a shift between those two, `doubt.rs` reads them the other way round.
+
+use super::seam::{Meeting, Seam};
+use super::{Arrival, Segment, Span};
+use crate::base::{Entry, Paging, Side, Tick};
+
+/// How many empty pages in a row are evidence of the end, against a total that promises more.
+const EMPTY_PAGES: u32 = 5;
+
+/// What to do with a page.
+#[derive(Clone, Copy)]
+pub(super) enum Join {
+    At(Seam),
+    /// It has no seam: ask again.
+    Elsewhere,
+    /// It starts the list, and has no seam.
+    Apart,
+    /// It shows that the span is the whole list.
+    End,
+}
+
+#[derive(Clone, Default)]
+enum Stage {
+    /// The next request overlaps the last rows.
+    #[default]
+    Overlap,
+    /// The same, after a reply that stopped at the last row.
+    AtEdge,
+    /// The next page follows the last with no overlap, which could make no progress.
+    Follow { empties: u32 },
+    /// The seam is lost, and this is where to look.
+    Probe { at: u64, misses: u32, total: Option<u64> },
+    /// The reply had known rows out of their order. The same request shows whether those have moved,
+    /// or whether the backend has no fixed order. It interrupts the stage that it holds.
+    Reread { at: u64, entries: Vec<Entry>, was: Box<Stage> },
+    /// It has none, so the fetch with this cause takes the pages as they come.
+    Unstable(Tick),
+}
+
+/// The state of the search.
+#[derive(Clone, Default)]
+pub(super) struct Search {
+    stage: Stage,
+    /// Whether a page has been taken with no seam, so that rows may be lacking.
+    pub(super) has_guessed: bool,
+    /// The backend's total, as of the last page that has joined.
+    pub(super) total: Option<u64>,
+}
+
+/// Whether two replies to one request can be from one order, however it has shifted between them.
+fn are_in_step(first: &[Entry], second: &[Entry]) -> bool {
+    let mut span = Span::default();
+    span.add(Side::After, first, Segment::default());
+    let meeting = Meeting::new(&span, Side::After, second);
+    let touches = |a: &[Entry], b: &[Entry]| a.last().map(|own| &own.id) == b.first().map(|own| &own.id);
+    meeting.is_in_order()
+        && (meeting.is_apart()
+            || meeting.at_neighbours().is_some()
+            || touches(first, second)
+            || touches(second, first))
+}
+
+impl Search {
+    pub(super) const UNSTABLE: &str = "the backend's order changes from one request to the next: does its sort lack a tie-breaker, such as the ID?";
+
+    /// The position to ask from, for the fetch with this cause, and whether to overlap.
+    pub(super) fn aim(&self, offset: u64, cause: Tick) -> (u64, bool) {
+        match self.stage {
+            Stage::Probe { at, .. } | Stage::Reread { at, .. } => (at, true),
+            Stage::Follow { .. } => (offset, false),
+            Stage::Unstable(own) => (offset, own != cause),
+            Stage::Overlap | Stage::AtEdge => (offset, true),
+        }
+    }
+
+    /// The last page was joined too long ago for the next to need no overlap.
+    pub(super) fn rest(&mut self) {
+        if matches!(self.stage, Stage::Follow { empties: 0 }) {
+            self.stage = Stage::Overlap;
+        }
+    }
+
+    /// The span's position is known anew, in a list with this total.
+    pub(super) fn restart(&mut self, total: Option<u64>) {
+        (self.stage, self.total) = (Stage::Overlap, total);
+    }
+
+    /// Judges the reply to the request that [`Search::aim`] chose.
+    /// The last page has left `left` known rows beyond it.
+    pub(super) fn judge(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
+        let join = self.look(span, left.min(span.count()), arrival);
+        if matches!(join, Join::At(_)) {
+            self.total = arrival.stretch.total;
+            if arrival.paging == Paging::Numbered && matches!(self.stage, Stage::Overlap | Stage::AtEdge) {
+                self.stage = Stage::Follow { empties: 0 };
+            }
+        }
+        join
+    }
+
+    fn look(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
+        let (&Arrival { ask, stretch: page, cause, .. }, edge) = (arrival, Seam::by_backend(0));
+        let meeting = Meeting::new(span, Side::After, &page.entries);
+        let (was, is_reread) = match std::mem::take(&mut self.stage) {
+            Stage::Reread { entries, .. } if !are_in_step(&entries, &page.entries) => {
+                (Stage::Unstable(cause), true)
+            }
+            Stage::Reread { was, .. } => (*was, true),
+            was => (was, false),
+        };
+        if page.is_past_end {
+            return Join::End;
+        } else if matches!(was, Stage::Unstable(own) if own == cause) {
+            (self.stage, self.has_guessed) = (was, true);
+            return Join::At(edge);
+        }
+        let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
+        let follows = matches!(was, Stage::Follow { .. }) && ask.overlap == 0 && is_same_total;
+        let seam = meeting
+            .at_neighbours()
+            .or(meeting
+                .as_expected(left)
+                .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))
+            .or(meeting.at_head().filter(|_| page.offset == 0));
+        if span.count() == 0 || (follows && seam.is_none() && meeting.is_within(left)) {
+            let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
+            if page.entries.is_empty() {
+                self.stage = Stage::Follow { empties };
+            }
+            return if page.entries.is_empty() && empties >= EMPTY_PAGES {
+                Join::End
+            } else {
+                Join::At(Seam::by_backend(left))
+            };
+        }
+        if !is_reread && !meeting.is_apart() && (seam.is_none() || !meeting.is_in_order()) {
+            let at = ask.offset + u64::from(ask.overlap.max(1));
+            self.stage = Stage::Reread { at, entries: page.entries.clone(), was: Box::new(was) };
+            return Join::Elsewhere;
+        }
+        let Some(seam) = seam else { return self.probe(span, was, arrival) };
+        let (is_again, stops) = (matches!(was, Stage::AtEdge), meeting.stops_at_edge(seam));
+        if stops && page.unbounded && page.is_short {
+            return Join::End;
+        }
+        // Where rows are hidden, or the pages are small, an overlap may take up all of a page.
+        let is_stuck = page.offset + page.span <= ask.offset + u64::from(ask.overlap)
+            || is_again
+            || page.span > page.entries.len() as u64;
+        if is_stuck && !meeting.has_news(seam) {
+            self.stage = Stage::Follow { empties: 0 };
+        } else if stops {
+            self.stage = Stage::AtEdge;
+        }
+        Join::At(seam)
+    }
+
+    /// Chooses where to look, after a page with no seam.
+    fn probe(&mut self, span: &Span, was: Stage, Arrival { ask, stretch: page, .. }: &Arrival) -> Join {
+        let (misses, last_total, least) = match was {
+            Stage::Probe { misses, total, .. } => (misses, total, u64::from(ask.limit / 2).max(1)),
+            _ => (0, self.total, 1),
+        };
+        let has_shifted = page.total.zip(last_total).is_some_and(|(new, old)| new.abs_diff(old) >= least);
+        let by_total = page.total.zip(self.total).map(|(new, old)| (span.offset() + new).saturating_sub(old));
+        let (at, misses) = match by_total.filter(|at| has_shifted && (page.offset > 0 || *at > page.span)) {
+            Some(at) => (at, misses),
+            None if page.offset == 0 => return Join::Apart,
+            None => {
+                (span.offset().saturating_sub(u64::from(ask.limit).div_ceil(2) << misses.min(32)), misses + 1)
+            }
+        };
+        self.stage = Stage::Probe { at, misses, total: page.total };
+        Join::Elsewhere
+    }
+}

@@ -1,0 +1,244 @@
+//! A reader who scrolls to the end has seen every row that was there throughout, however the list has shifted.
+
+use std::collections::HashSet;
+
+use serde_json::json;
+
+use crate::bursts::burst;
+use crate::lists::{invalidate, slice};
+use crate::rude::{list_requests, next_page, open, read_all, world_of};
+use crate::world::backend::Manners;
+use crate::world::{HOUR, START, World, for_seeds};
+
+fn delete(world: &mut World, ids: impl IntoIterator<Item = u64>) {
+    ids.into_iter().for_each(|id| world.backend.write(id, None, 0));
+}
+
+/// Reads a feed of ten to its end, with `change` before each "see more". Holds that it has shown, with no
+/// error, every row that is left of those that it began with.
+#[track_caller]
+fn assert_none_lost(list: &str, count: u64, change: impl Fn(&mut World, usize)) -> Vec<u64> {
+    let (mut world, mut page) = (world_of(count, Manners::default()), 0);
+    let (ids, error) = read_all(&mut world, "feed", list, 10, |world, _| {
+        page += 1;
+        change(world, page);
+    });
+    let lost: Vec<u64> =
+        world.backend.order().into_iter().filter(|id| *id <= count && !ids.contains(id)).collect();
+    assert_eq!((lost, error, &world.tabs[0].errors[..]), (vec![], None, &[][..]), "{list}: {ids:?}");
+    ids
+}
+
+#[test]
+fn a_feed_that_has_lost_its_seam_once_still_looks_for_the_next() {
+    for list in ["offset", "bare", "numbered", "bare-numbered"] {
+        assert_none_lost(list, 150, |world, page| match page {
+            1 => (delete(world, 138..150), burst(world, 0, 12, None)).1,
+            3 => delete(world, 125..130),
+            _ => {}
+        });
+        assert_none_lost(list, 150, |world, page| {
+            if page == 1 {
+                delete(world, 141..150);
+                burst(world, 0, 12, None);
+            }
+        });
+    }
+}
+
+#[test]
+fn a_feed_follows_the_total_through_one_burst_after_another() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
+    world.act(0, |engine| engine.next_page(feed, 0));
+    for _ in 0..3 {
+        let asked = list_requests(&world);
+        burst(&mut world, 0, 45, None);
+        while list_requests(&world) == asked && world.advance(u64::MAX) {}
+    }
+    world.settle();
+    assert_eq!(world.shown(0, feed).ids(), (81..=100).rev().collect::<Vec<_>>());
+}
+
+#[test]
+fn a_sweep_gives_every_row_though_each_page_is_removed_as_it_comes() {
+    for (list, count) in ["offset", "bare", "numbered", "bare-numbered", "pair", "cursor"]
+        .iter()
+        .flat_map(|list| [(list, 35), (list, 400)])
+    {
+        let mut world = world_of(count, Manners::default());
+        let read = read_all(&mut world, "sweep", list, 10, |world, ids| delete(world, ids.iter().copied()));
+        assert_eq!(read, ((1..=count).rev().collect(), None), "{list}");
+    }
+}
+
+#[test]
+fn a_feed_by_id_goes_on_when_the_row_at_its_edge_has_moved_or_finds_nothing() {
+    for moved in [91, 92] {
+        let ids = assert_none_lost("pair", 100, |world, page| {
+            if page == 1 {
+                world.backend.write(moved, Some(0), 0);
+            }
+        });
+        assert_eq!(ids.last(), Some(&moved));
+        assert_none_lost("pair", 100, |world, _| {
+            world.backend.manners.forgets_deleted = true;
+            delete(world, [moved]);
+        });
+    }
+}
+
+#[test]
+fn a_feed_by_score_alone_shows_the_rows_that_are_tied_across_an_edge() {
+    for (tied, cap) in [(1, None), (7, None), (25, None), (3, Some(6)), (8, Some(6))] {
+        let mut world = world_of(0, Manners::default());
+        (1..=60).for_each(|id| world.backend.write(id, Some(START - HOUR + id / tied), 0));
+        world.backend.cap = cap;
+        let (ids, error) = read_all(&mut world, "feed", "score", 10, |_, _| ());
+        match cap.filter(|cap| *cap as u64 <= tied) {
+            Some(_) => assert!(error.is_some_and(|error| error.contains("add {lastId}")), "{ids:?}"),
+            None => assert_eq!((ids, error), (world.backend.order(), None), "ties of {tied}"),
+        }
+    }
+}
+
+#[test]
+fn a_numbered_page_has_its_own_rows_whatever_the_server_caps_it_at() {
+    for (count, page) in (11..70).flat_map(|count| (0..4).map(move |page| (count, page))) {
+        for list in ["numbered", "bare-numbered"] {
+            let mut world = world_of(count, Manners::default());
+            world.backend.cap = Some(10);
+            let view =
+                open(&mut world, json!({ "kind": "page", "list": list, "start": page * 20, "count": 20 }));
+            assert_eq!(
+                world.shown(0, view).ids(),
+                slice(&world.backend.order(), page * 20, 20),
+                "{list}, page {page} of {count} rows"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_large_window_asks_for_each_page_once_in_whatever_order_they_come() {
+    for_seeds(100, |seed| {
+        let mut world = World::new(seed, 608);
+        world.backend.cap = Some(50);
+        world.open_tab();
+        let view = open(&mut world, json!({ "kind": "window", "list": "numbered", "count": 2000 }));
+        // One more shows that the pages do not count from 0.
+        assert_eq!(
+            (world.shown(0, view).rows.len(), list_requests(&world)),
+            (608, 14),
+            "{:?}",
+            world.requests
+        );
+        burst(&mut world, 0, 1, None);
+        world.requests.clear();
+        invalidate(&mut world, 0);
+        world.settle();
+        assert_eq!(
+            (world.shown(0, view).ids(), list_requests(&world)),
+            (world.backend.order(), 13),
+            "{:?}",
+            world.requests
+        );
+    });
+}
+
+#[test]
+fn a_request_that_fails_is_an_error_only_in_the_views_that_made_it() {
+    let mut world = world_of(100, Manners { refuses_deleted: Some(400), ..Manners::default() });
+    let [near, far] = [20, 80].map(|around| {
+        open(&mut world, json!({ "kind": "feed", "list": "around", "count": 4, "around": around }))
+    });
+    world.backend.manners.broken = (70..90).collect();
+    invalidate(&mut world, 0);
+    world.settle();
+    let [near, far] = [near, far].map(|view| &world.shown(0, view).status);
+    assert_eq!(
+        (far.error.as_ref().map(|error| error.status), &near.error, near.stale),
+        (Some(409), &None, false)
+    );
+}
+
+/// Bursts, deletions, invalidations and outages at any moment, with no last refresh to heal a loss.
+#[test]
+fn no_row_is_lost_in_any_bursts() {
+    const LISTS: [&str; 12] = [
+        "offset",
+        "bare",
+        "numbered",
+        "bare-numbered",
+        "cursor",
+        "link",
+        "last",
+        "pair",
+        "around",
+        "score",
+        "both",
+        "merge",
+    ];
+    for_seeds(3600, |seed| {
+        let (mut world, list) =
+            (World::new(seed, [12, 60, 150][seed as usize / 12 % 3]), LISTS[seed as usize % 12]);
+        let (size, first) = (5 + world.random.below(16), world.backend.order());
+        let kind = world.random.pick(&["feed", "feed", "feed", "sweep"]);
+        world.backend.manners.refuses_deleted = world.random.pick(&[None, None, Some(400)]);
+        world.backend.manners.forgets_deleted = world.random.percent(30);
+        world.backend.cap = world.random.pick(&[None, None, Some(6)]);
+        world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": world.random.below(2) });
+        world.open_tab();
+        let view =
+            open(&mut world, json!({ "kind": kind, "list": list, "count": size, "read": kind == "sweep" }));
+        let (mut seen, mut has_failed) = (HashSet::new(), false);
+        for page in 1.. {
+            let shown = world.shown(0, view);
+            let (ids, status) = (shown.ids(), shown.status.clone());
+            assert!(status.error.is_none() || has_failed, "{list}: {shown}");
+            let old: Vec<u64> = ids
+                .iter()
+                .copied()
+                .filter(|id| *id <= first.len() as u64 && !world.backend.post(*id).deleted)
+                .collect();
+            assert!(old.is_sorted_by(|a, b| a > b), "{list} is out of order: {shown}");
+            seen.extend(ids.iter().copied());
+            if !status.has_next && status.error.is_none() {
+                break;
+            }
+            has_failed = kind == "feed" && world.random.percent(5);
+            world.faults.failed_replies = if has_failed { 100 } else { 0 };
+            for step in 0..4 {
+                let (count, order) = (1 + world.random.below(30), world.backend.order());
+                match world.random.below(if page < 8 { 10 } else { 100 }) {
+                    0 | 1 => burst(&mut world, 0, count, None),
+                    2 => delete(&mut world, ids.iter().rev().copied().take(count as usize)),
+                    3 => {
+                        let start = world.random.below(order.len() as u64 / 2 + 1);
+                        delete(&mut world, slice(&order, start, count));
+                    }
+                    4 => invalidate(&mut world, 0),
+                    _ => {}
+                }
+                match (step, kind) {
+                    (1, "feed") => world.act(0, |engine| engine.next_page(view, 0)),
+                    (1, _) => world.act(0, |engine| engine.set_range(view, page * size, size as u32)),
+                    _ => {}
+                }
+                let until = world.now + world.random.below(30);
+                while world.advance(until) {}
+            }
+            world.settle();
+            world.faults.failed_replies = 0;
+            if has_failed {
+                seen.extend(world.shown(0, view).ids());
+                world.act(0, |engine| engine.check_view(view, false));
+                next_page(&mut world, view);
+                has_failed = false;
+            }
+        }
+        let lost: Vec<u64> =
+            first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
+        assert!(lost.is_empty(), "{kind} of {list} by {size} has lost {lost:?}: {}", world.shown(0, view));
+    });
+}
