@@ -26,7 +26,10 @@ export function makeQuery(options: ListOptions<Params>, params: unknown = {}, is
     if (!isPartial && to != null) query.to = readTime(to, 'params.to');
   }
   query.key = JSON.stringify(query.params);
-  const given = !isPartial && options.rule?.(query.params);
+  // A template drops a param that is null, so the backend never sees it.
+  const { url } = Object(options.ids ?? options.pages) as { url?: unknown };
+  const sent = Object.entries(query.params).filter(([, value]) => value !== null || typeof url !== 'string');
+  const given = !isPartial && options.rule?.(Object.fromEntries(sent));
   // The engine checks it. The trip through JSON drops what is `undefined`.
   if (given) query.rule = JSON.parse(JSON.stringify(copyJson(given, 'the rule')));
   for (const key of isPartial ? [] : (['ids', 'pages'] as const)) {

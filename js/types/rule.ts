@@ -13,6 +13,19 @@ export interface Conditions<V> {
   gte?: Given<NonNullable<V>> | undefined;
   lt?: Given<NonNullable<V>> | undefined;
   lte?: Given<NonNullable<V>> | undefined;
+  /** Whether it is null. */
+  empty?: boolean | undefined;
+  /** Text that it has in it, in either case. */
+  contains?: ([Extract<V, string>] extends [never] ? never : string) | undefined;
+}
+
+/** What must hold of an array. */
+export interface ArrayConditions<V> {
+  has?: Given<V> | undefined;
+  hasAny?: readonly Given<V>[] | undefined;
+  hasAll?: readonly Given<V>[] | undefined;
+  /** Whether it is null, or has no elements. */
+  empty?: boolean | undefined;
 }
 
 type Nothing<V> = V extends null | undefined ? null : never;
@@ -48,8 +61,12 @@ type PathsOf<T> = unknown extends T ? AnyPath : Extract<Paths<T>, { path: string
 export type Where<T> = {
   [P in PathsOf<T> as P['path']]?:
     | (false extends P['many'] ? Given<P['value']> | Conditions<P['value']> : never)
-    | (true extends P['many'] ? { has?: Given<P['value']> | undefined } : never)
+    | (true extends P['many'] ? ArrayConditions<P['value']> : never)
+    | (string extends P['path'] ? readonly Where<T>[] : never)
     | undefined;
+} & {
+  /** One of these must hold too. */
+  or?: readonly Where<T>[] | undefined;
 };
 
 /** A path into a map by any key must take any string: TypeScript widens the value of `{ [sort]: 'desc' }` to that. */
@@ -67,6 +84,8 @@ export interface Rule<T = unknown> {
   partial?: boolean | undefined;
   /** Where nulls sort: as the lowest value (SQLite, MySQL), the highest (PostgreSQL), or always at one end. */
   nulls?: 'low' | 'high' | 'first' | 'last' | undefined;
-  /** How text compares: by code points, or the same with no regard to the case of `A` to `Z`. */
-  text?: 'binary' | 'nocase' | undefined;
+  /** How text compares: by code points, the same with no regard to the case of `A` to `Z`, or as in a locale. */
+  text?: 'binary' | 'nocase' | { locale: string } | undefined;
+  /** What the database holds at a path, where JSON does not show it. An array is an enum, from its lowest value. */
+  types?: { [P in PathsOf<T> as P['path']]?: 'number' | 'date' | readonly NonNullable<P['value']>[] } | undefined;
 }

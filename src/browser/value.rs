@@ -19,6 +19,11 @@ extern "C" {
     #[wasm_bindgen(catch, js_namespace = JSON, js_name = parse)]
     fn parse_value(text: &JsValue) -> Result<JsValue, JsValue>;
 
+    type Text;
+
+    #[wasm_bindgen(catch, method, js_name = localeCompare)]
+    fn locale_compare(this: &Text, other: &str, locale: &JsValue) -> Result<i32, JsValue>;
+
     #[wasm_bindgen(js_name = TextEncoder)]
     type Encoder;
     #[wasm_bindgen(constructor, js_class = TextEncoder)]
@@ -127,6 +132,15 @@ impl Json for Js {
         let text = self.0.unchecked_ref::<js_sys::JsString>();
         let count = |bracket| text.split_limit(bracket, depth + 1).length() - 1;
         text.length() > 2 * depth && count("[") + count("{") >= depth
+    }
+
+    fn collate(locale: &str, a: &str, b: &str) -> Option<std::cmp::Ordering> {
+        let a: Text = JsValue::from_str(a).unchecked_into();
+        Some(a.locale_compare(b, &js_key(locale)).ok()?.cmp(&0))
+    }
+
+    fn lowercase(text: &str) -> String {
+        js_sys::JsString::from(text).to_lower_case().into()
     }
 
     fn same_text(&self, other: &Self) -> bool {

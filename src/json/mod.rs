@@ -66,6 +66,10 @@ pub trait Json: Clone + 'static {
     fn byte_len(&self) -> u32;
     /// For a string of JSON: whether it has so many brackets that it may be nested more than `depth` deep.
     fn may_nest(&self, depth: u32) -> bool;
+    /// How two texts compare in a locale, unless there is no such locale.
+    fn collate(locale: &str, a: &str, b: &str) -> Option<std::cmp::Ordering>;
+    /// `text` in lower case, in any script.
+    fn lowercase(text: &str) -> String;
     /// Whether two strings are equal.
     fn same_text(&self, other: &Self) -> bool;
     /// Wraps an item's JSON text in the handle that rows carry. With `verify`, text that is no

@@ -208,8 +208,8 @@ impl Span {
         let seam = match named {
             _ if self.count() == 0 => Some(Seam::by_backend(0)),
             _ if ask.is_head() => meeting.at_neighbours().or(meeting.at_head()),
-            // One row alone is wherever its neighbours are.
-            Some(Some(0)) if self.count() == 1 && !self.ends[side.opposite()] => Some(Seam::by_backend(0)),
+            // The last row is named only where it is alone, or where no page has room for its neighbour.
+            Some(Some(0)) => Some(Seam::by_backend(0)),
             Some(depth) => {
                 depth.and_then(|depth| meeting.as_expected(depth.checked_sub(1)?)).or(meeting.at_neighbours())
             }
@@ -241,14 +241,21 @@ impl Span {
             _ if count == 0 => token.is_none() || *token == ask.token,
             _ => stretch.unbounded && stops && back == 0,
         };
-        let is_last =
-            is_last && !has_news && (left == 0 || by_id) && !(stretch.has_more && (by_id || by_score));
+        let is_stalled = is_last && !has_news && (left == 0 || by_id || by_score);
+        let has_no_room = by_id
+            && is_stalled
+            && left == 0
+            && count > 0
+            && (stretch.has_more || (count == 1 && !stretch.is_short));
+        let is_last = is_stalled && !has_no_room && !(stretch.has_more && (by_id || by_score));
         if is_last {
             self.shorten(side, std::mem::take(&mut left));
         }
         let edge = &mut self.edges[side];
-        (edge.back, edge.resume) =
-            (left + usize::from(by_id && left > 0), token.clone().filter(|_| left > 0 && !by_id));
+        (edge.back, edge.resume) = (
+            left + usize::from(by_id && left > 0),
+            token.clone().filter(|_| has_no_room || (left > 0 && !by_id)),
+        );
         self.ends[side] = stretch.ended || is_last;
         match edge.refused.take().filter(|_| !has_news && !stretch.ended) {
             Some((refused, error)) if !by_id && token.as_ref() == Some(&refused) => {

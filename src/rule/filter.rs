@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 use std::rc::Rc;
 
-use super::field::{Collation, Field};
+use super::field::{Facts, Field};
+use super::scale::Scale;
 use crate::base::Error;
 use crate::json::{Json, Kind};
 
@@ -13,14 +14,24 @@ enum Test {
     NotIn(Vec<Field>),
     /// The value compares in this way to the bound, or is equal to it if that counts too.
     Bound(Ordering, bool, Field),
-    Has(Field),
+    HasAny(Vec<Field>),
+    HasAll(Vec<Field>),
+    Empty(bool),
+    Contains(Rc<str>),
+    /// All the conditions of one of these hold.
+    Or(Vec<Vec<Condition>>),
+    /// An empty value, which one backend takes at its word and another for no filter.
+    Open,
 }
 
 /// One thing that must hold of the value at a path.
 #[derive(PartialEq)]
 pub(super) struct Condition {
     pub(super) path: Rc<str>,
+    /// The operator, as the rule spells it.
+    name: String,
     test: Test,
+    scale: Scale,
 }
 
 /// A value of a rule. A date is its text.
@@ -34,65 +45,153 @@ fn value_of<J: Json>(value: &J, path: &str) -> Result<Field, Error> {
 }
 
 /// True if any is true, and else unknown if any is.
-fn any(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let mut is_open = false;
-    let found = answers.any(|answer| {
-        is_open |= answer.is_none();
-        answer == Some(true)
-    });
-    (found || !is_open).then_some(found)
+fn any(answers: &mut dyn Iterator<Item = Option<bool>>) -> Option<bool> {
+    let mut found = Some(false);
+    for answer in answers {
+        match answer {
+            Some(true) => return answer,
+            Some(false) => {}
+            None => found = None,
+        }
+    }
+    found
+}
+
+fn all(answers: &mut dyn Iterator<Item = Option<bool>>) -> Option<bool> {
+    any(&mut answers.map(|answer| answer.map(|holds| !holds))).map(|fails| !fails)
+}
+
+impl Test {
+    fn read<J: Json>(path: &str, name: &str, value: &J) -> Result<Self, Error> {
+        let is_array = value.kind() == Kind::Array;
+        let given = if is_array { value.values() } else { vec![value.clone()] };
+        let values = given.iter().map(|value| value_of(value, path)).collect::<Result<Vec<_>, _>>()?;
+        let first = values.first().cloned().unwrap_or(Field::Null);
+        let is_empty = values.is_empty() || (values.len() == 1 && first == Field::Text("".into()));
+        let is_bound = matches!(name, "gt" | "gte" | "lt" | "lte");
+        // From or before a date is the same, whether that means its midnight or its day.
+        let bound = match first {
+            Field::Day(start) if matches!(name, "gte" | "lt") => Field::Number(start - 0.5),
+            first => first,
+        };
+        let is_open = is_empty || (is_bound && bound == Field::Null);
+        let test = match (name, is_array, value.kind()) {
+            ("", false, _) | ("in", true, _) => Self::In(values),
+            ("not", ..) => Self::NotIn(values),
+            ("gt" | "gte", false, _) => Self::Bound(Ordering::Greater, name == "gte", bound),
+            ("lt" | "lte", false, _) => Self::Bound(Ordering::Less, name == "lte", bound),
+            ("has", false, _) | ("hasAny", true, _) => Self::HasAny(values),
+            ("hasAll", true, _) => Self::HasAll(values),
+            ("empty", _, Kind::Bool(flag)) => Self::Empty(flag),
+            ("contains", _, Kind::Text) => Self::Contains(value.plain().into()),
+            ("", ..) => return value_of(value, path).map(|_| Self::Open),
+            _ => {
+                let takes = "; it takes not, gt, gte, lt, lte, has, empty, contains and, with an array, in, hasAny and hasAll";
+                return Err(Error::config(&["`where` has `", name, "` for ", path, takes]));
+            }
+        };
+        Ok(if is_open && !(name == "not" && is_array) { Self::Open } else { test })
+    }
 }
 
 impl Condition {
-    /// The conditions that `where` has for one path.
-    pub(super) fn read<J: Json>(path: &str, given: &J) -> Result<Vec<Self>, Error> {
-        let condition = |test| Self { path: path.into(), test };
-        if given.kind() != Kind::Object || given.json().starts_with('"') {
-            return Ok(vec![condition(Test::In(vec![value_of(given, path)?]))]);
-        }
-        let read = |(name, value): (String, J)| {
-            let (one, is_array) = (|| value_of(&value, path), value.kind() == Kind::Array);
-            let all =
-                || value.values().iter().map(|value| value_of(value, path)).collect::<Result<Vec<_>, _>>();
-            Ok(condition(match name.as_str() {
-                "in" if is_array => Test::In(all()?),
-                "not" => Test::NotIn(if is_array { all()? } else { vec![one()?] }),
-                "gt" | "gte" => Test::Bound(Ordering::Greater, name == "gte", one()?),
-                "lt" | "lte" => Test::Bound(Ordering::Less, name == "lte", one()?),
-                "has" => Test::Has(one()?),
-                _ => {
-                    let takes = "; it takes `in` with an array, not, gt, gte, lt, lte and has";
-                    return Err(Error::config(&["`where` has `", &name, "` for ", path, takes]));
+    /// The conditions of `filter`, which is the `where` of `rule` or a part of that.
+    pub(super) fn read<J: Json>(rule: &J, filter: &J) -> Result<Vec<Self>, Error> {
+        let mut conditions = Vec::new();
+        for (path, given) in filter.keys().iter().zip(filter.values()) {
+            let scale = Scale::read(rule, path)?;
+            let mut add = |name: String, test| {
+                conditions.push(Self { path: path.as_str().into(), name, test, scale: scale.clone() })
+            };
+            if path == "or"
+                && given.kind() == Kind::Array
+                && given.values().iter().all(|part| part.kind() == Kind::Object)
+            {
+                let parts = given
+                    .values()
+                    .iter()
+                    .map(|part| Self::read(rule, part))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let name = parts.iter().flatten().map(Self::shape).collect();
+                add(name, if parts.is_empty() { Test::Open } else { Test::Or(parts) });
+            } else if given.kind() != Kind::Object || given.json().starts_with('"') {
+                add(String::new(), Test::read(path, "", &given)?);
+            } else {
+                for (name, value) in given.keys().into_iter().zip(given.values()) {
+                    let test = Test::read(path, &name, &value)?;
+                    add(name, test);
                 }
-            }))
-        };
-        given.keys().into_iter().zip(given.values()).map(read).collect()
+            }
+        }
+        Ok(conditions)
     }
 
-    /// Whether it holds of `field`, if that can be told.
-    pub(super) fn holds(&self, field: &Field, collation: Collation) -> Option<bool> {
-        let is_among = |values: &[Field]| any(values.iter().map(|value| field.equals(value, collation)));
+    /// Its path and its operator, without its values.
+    pub(super) fn shape(&self) -> String {
+        [&*self.path, "(", &self.name, ")"].concat()
+    }
+
+    /// Whether it holds of the item, if that can be told.
+    pub(super) fn holds<J: Json>(&self, item: &Facts<J>) -> Option<bool> {
+        match &self.test {
+            Test::Or(parts) => {
+                any(&mut parts.iter().map(|part| all(&mut part.iter().map(|own| own.holds(item)))))
+            }
+            _ => self.holds_of(&item.get(&self.path)),
+        }
+    }
+
+    fn holds_of(&self, field: &Field) -> Option<bool> {
+        let is_among = |field: &Field, values: &[Field]| {
+            any(&mut values.iter().map(|value| self.scale.equals(field, value)))
+        };
         match (&self.test, field) {
-            (Test::In(values), _) => is_among(values),
+            (Test::Open | Test::Or(_), _) | (_, Field::Unknown) => None,
+            (Test::In(values), _) => is_among(field, values),
             // SQL leaves a null out of `<>`, and Django's `exclude` keeps it.
             (Test::NotIn(values), Field::Null) => values.contains(field).then_some(false),
-            (Test::NotIn(values), _) => is_among(values).map(|is_among| !is_among),
+            (Test::NotIn(values), _) => is_among(field, values).map(|is_among| !is_among),
+            (Test::Empty(wanted), Field::Many(own)) => Some(own.is_empty() == *wanted),
+            (Test::Empty(wanted), _) => Some((*field == Field::Null) == *wanted),
             (_, Field::Null) => Some(false),
-            (Test::Bound(side, is_inclusive, bound), _) => field
-                .compare(bound, collation)
-                .map(|order| order == *side || (order.is_eq() && *is_inclusive)),
-            (Test::Has(wanted), Field::Many(values)) => {
-                any(values.iter().map(|value| value.equals(wanted, collation)))
+            (Test::Bound(side, is_inclusive, bound), _) => {
+                let field = if let (Field::Day(start), Field::Number(_)) = (field, bound) {
+                    &Field::Number(*start)
+                } else {
+                    field
+                };
+                self.scale
+                    .compare(field, bound)
+                    .map(|order| order == *side || (order.is_eq() && *is_inclusive))
             }
-            (Test::Has(_), _) => None,
+            (Test::HasAny(values), Field::Many(own)) => {
+                any(&mut values.iter().map(|value| is_among(value, own)))
+            }
+            (Test::HasAll(values), Field::Many(own)) => {
+                all(&mut values.iter().map(|value| is_among(value, own)))
+            }
+            (Test::Contains(part), Field::Text(text)) => self.scale.contains(text, part),
+            (Test::HasAny(_) | Test::HasAll(_) | Test::Contains(_), _) => None,
+        }
+    }
+
+    /// Whether it asks of an array what only a single value can answer, or the other way round.
+    pub(super) fn is_misfit<J: Json>(&self, item: &Facts<J>) -> bool {
+        match (&self.test, item.get(&self.path)) {
+            (Test::Open | Test::Or(_) | Test::Empty(_), _) | (_, Field::Unknown | Field::Null) => false,
+            (test, field) => {
+                matches!(test, Test::HasAny(_) | Test::HasAll(_)) != matches!(field, Field::Many(_))
+            }
         }
     }
 
     /// Whether all that passes this passes `wider` too.
-    pub(super) fn implies(&self, wider: &Self, collation: Collation) -> bool {
-        let passes = |value: &Field| wider.holds(value, collation) == Some(true);
+    pub(super) fn implies(&self, wider: &Self) -> bool {
+        let passes = |value: &Field| wider.holds_of(value) == Some(true);
         self.path == wider.path
+            && self.scale == wider.scale
             && match (&self.test, &wider.test) {
+                (Test::Open, _) => false,
                 (own, other) if own == other => true,
                 (Test::In(values), _) => values.iter().all(passes),
                 (Test::Bound(side, _, bound), Test::Bound(other, ..)) => side == other && passes(bound),

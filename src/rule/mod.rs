@@ -5,13 +5,17 @@
 
 mod field;
 mod filter;
+mod moves;
+mod scale;
 
 use std::cmp::Ordering;
 use std::rc::Rc;
 
 pub use field::Facts;
-use field::{Collation, Field};
+use field::Field;
 use filter::Condition;
+pub use moves::{Move, Moves};
+use scale::Scale;
 
 use crate::base::Error;
 use crate::json::{Json, Kind};
@@ -23,13 +27,13 @@ struct SortKey {
     descending: bool,
     /// How a null compares to any other value in the list's order, if the rule says.
     nulls: Option<Ordering>,
+    scale: Scale,
 }
 
 /// What the backend does with one set of params.
 pub struct Rule {
     conditions: Vec<Condition>,
     keys: Vec<SortKey>,
-    collation: Collation,
     /// Whether the backend filters further.
     pub is_partial: bool,
 }
@@ -42,13 +46,17 @@ fn check_options<J: Json>(rule: &J) -> Result<(), Error> {
     for (name, value) in rule.keys().iter().zip(rule.values()) {
         let is_one_of = |names: &[&str]| value.text().is_some_and(|text| names.contains(&text.as_str()));
         let (is_right, wanted) = match name.as_str() {
-            "where" => (value.kind() == Kind::Object, "an object"),
+            "where" | "types" => (value.kind() == Kind::Object, "an object"),
             "orderBy" => (value.kind() == Kind::Array, "an array"),
             "partial" => (matches!(value.kind(), Kind::Bool(_)), "a boolean"),
             "nulls" => (is_one_of(&["low", "high", "first", "last"]), "one of low, high, first, last"),
-            "text" => (is_one_of(&["binary", "nocase"]), "one of binary, nocase"),
+            "text" => {
+                let is_locale =
+                    value.text_at("locale").is_some_and(|locale| J::collate(&locale, "", "").is_some());
+                (is_locale || is_one_of(&["binary", "nocase"]), "one of binary, nocase, { locale }")
+            }
             _ => {
-                let known = "\"; it takes where, orderBy, partial, nulls, text";
+                let known = "\"; it takes where, orderBy, partial, nulls, text, types";
                 return Err(Error::config(&["it has no option \"", name, known]));
             }
         };
@@ -63,12 +71,8 @@ impl Rule {
     /// Reads what the option `rule` has given. It has no `undefined` in it.
     pub fn read<J: Json>(rule: &J) -> Result<Self, Error> {
         check_options(rule)?;
-        let mut conditions = Vec::new();
-        for filter in rule.member("where").iter() {
-            for (path, given) in filter.keys().iter().zip(filter.values()) {
-                conditions.append(&mut Condition::read(path, &given)?);
-            }
-        }
+        let conditions =
+            rule.member("where").map_or(Ok(Vec::new()), |filter| Condition::read(rule, &filter))?;
         let nulls = rule.text_at("nulls");
         let read_key = |key: J| {
             let paths = key.keys();
@@ -86,25 +90,42 @@ impl Rule {
                 _ => nulls == "first",
             });
             let nulls = are_first.map(|are_first| if are_first { Ordering::Less } else { Ordering::Greater });
-            Ok(SortKey { path: paths[0].as_str().into(), descending, nulls })
+            Ok(SortKey {
+                path: paths[0].as_str().into(),
+                descending,
+                nulls,
+                scale: Scale::read(rule, &paths[0])?,
+            })
         };
         Ok(Self {
             conditions,
             keys: rule.values_at("orderBy").into_iter().map(read_key).collect::<Result<_, Error>>()?,
-            collation: match rule.text_at("text").as_deref() {
-                Some("binary") => Collation::Binary,
-                Some("nocase") => Collation::NoCase,
-                _ => Collation::Any,
-            },
+
             is_partial: rule.flag_at("partial") == Some(true),
         })
+    }
+
+    /// Its fields and operators, without its values.
+    pub fn shape(&self) -> String {
+        let keys = self.keys.iter().map(|key| [&*key.path, if key.descending { "-" } else { "+" }].concat());
+        self.conditions.iter().map(Condition::shape).chain(keys).collect()
+    }
+
+    /// The path of a condition that can never be judged on items like this one.
+    pub fn misfit<J: Json>(&self, item: &Facts<J>) -> Option<&str> {
+        self.conditions.iter().find(|condition| condition.is_misfit(item)).map(|condition| &*condition.path)
+    }
+
+    /// Whether two items have the same value for the first key of the sort.
+    pub fn share_rank<J: Json>(&self, a: &Facts<J>, b: &Facts<J>) -> bool {
+        self.keys.first().is_some_and(|key| a.get(&key.path) == b.get(&key.path))
     }
 
     /// Whether the item passes `where`. If it does not, the error is the path at which it fails.
     pub fn check<J: Json>(&self, item: &Facts<J>) -> Option<Result<(), &str>> {
         let mut is_open = false;
         for condition in &self.conditions {
-            match condition.holds(&item.get(&condition.path), self.collation) {
+            match condition.holds(item) {
                 Some(false) => return Some(Err(&condition.path)),
                 holds => is_open |= holds.is_none(),
             }
@@ -133,7 +154,7 @@ impl Rule {
                 (Field::Unknown, _) | (_, Field::Unknown) => None,
                 (Field::Null, _) => key.nulls,
                 (_, Field::Null) => key.nulls.map(Ordering::reverse),
-                (a, b) => a.compare(&b, self.collation).map(turn),
+                (a, b) => key.scale.compare(&a, &b).map(turn),
             };
             (order != Some(Ordering::Equal)).then_some((&*key.path, order))
         })
@@ -156,12 +177,8 @@ impl Rule {
 
     /// Whether each of its rows is among those of `wider`.
     pub fn narrows(&self, wider: &Self) -> bool {
-        let is_implied =
-            |other: &Condition| self.conditions.iter().any(|own| own.implies(other, wider.collation));
-        !self.is_partial
-            && !wider.is_partial
-            && self.collation == wider.collation
-            && wider.conditions.iter().all(is_implied)
+        let is_implied = |other: &Condition| self.conditions.iter().any(|own| own.implies(other));
+        !self.is_partial && !wider.is_partial && wider.conditions.iter().all(is_implied)
     }
 
     /// Whether the two sort in the same way.

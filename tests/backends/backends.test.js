@@ -5,7 +5,7 @@ import { after, test } from 'node:test';
 import { bundle } from '../../scripts/packed.mjs';
 import { freePort, serve } from '../../scripts/serve.mjs';
 import { ENGINES, startBrowser } from '../support/browser.js';
-import { POSTS, SERVERS } from './servers.js';
+import { djangoOnPostgres, POSTS, SERVERS } from './servers.js';
 
 const site = await serve({
   '/': '',
@@ -73,13 +73,13 @@ async function search(base) {
 }
 
 /** Runs in the page. For each filter and sort: the rows that the rule proves, and then the server's. */
-async function proofs(base) {
+async function proofs(base, isPostgres) {
   const [{ createCache }, { djangoRule }] = [await import('/kit.js'), await import('/recipes.js')];
-  const cache = createCache({ name: 'rule', scope: 'public' });
-  const [list, shown, errors] = [djangoRule(cache, base), [[], []], []];
+  const cache = createCache({ name: `rule ${base}`, scope: 'public' });
+  const [list, shown, errors] = [djangoRule(cache, base, isPostgres), [[], []], []];
   cache.onEvent(({ error }) => error && errors.push(error.message));
   await list.prefetch({ sort: 'id' }, { pages: 'all' });
-  for (const sort of ['title', '-title', 'due', '-due']) {
+  for (const sort of ['title', '-title', 'due', '-due', 'price', 'priority']) {
     const view = list.page({ status: 'todo', sort }, { size: 30 });
     [view.getSnapshot(), await view.settled()].forEach(({ rows }, index) =>
       shown[index].push(rows.map(({ id }) => id)),
@@ -106,13 +106,23 @@ const DOWN_AND_UP = [
 const EXTRAS = {
   async django(tab, base) {
     assert.deepEqual(await tab.run(bothWays, 'djangoCursor', base), DOWN_AND_UP);
-    const [proven, sent, errors] = await tab.run(proofs, base);
-    assert.deepEqual([proven, sent.flat().length, errors], [sent, 120, []]);
+    const [proven, sent, errors] = await tab.run(proofs, base, false);
+    assert.deepEqual([proven, sent.flat().length, errors], [sent, 180, []]);
   },
   relay: async (tab, base) => assert.deepEqual(await tab.run(bothWays, 'relay', base), DOWN_AND_UP),
   meilisearch: async (tab, base) =>
     assert.deepEqual(await tab.run(search, base), [{ tag: { even: 6, odd: 5 } }, '12', [{ start: 5, length: 2 }]]),
 };
+
+test("django's rule proves the server's rows on PostgreSQL too", async (t) => {
+  const port = await freePort();
+  const base = `http://127.0.0.1:${port}`;
+  t.after(await djangoOnPostgres(base, port));
+  for (const browser of browsers) {
+    const [proven, sent, errors] = await (await browser.open(site.url)).run(proofs, base, true);
+    assert.deepEqual([proven, sent.flat().length, errors], [sent, 180, []]);
+  }
+});
 
 for (const [recipe, start] of Object.entries(SERVERS)) {
   test(`${recipe} pages, batches, feeds, and shows what is stored once it is down`, async () => {

@@ -6,10 +6,16 @@ import django
 from django.conf import settings
 from django.core.management import execute_from_command_line
 
+if "POSTGRES_PORT" in os.environ:
+    address = {"HOST": "127.0.0.1", "PORT": os.environ["POSTGRES_PORT"], "USER": "postgres"}
+    database = {"ENGINE": "django.db.backends.postgresql", "NAME": "postgres", **address}
+else:
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": os.environ["DATABASE"]}
+
 settings.configure(
     ALLOWED_HOSTS=["127.0.0.1"],
     CORS_ALLOW_ALL_ORIGINS=True,
-    DATABASES={"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": os.environ["DATABASE"]}},
+    DATABASES={"default": database},
     MIDDLEWARE=["corsheaders.middleware.CorsMiddleware"],
     ROOT_URLCONF=__name__,
     SECRET_KEY="for tests",
@@ -42,7 +48,9 @@ class Post(models.Model):
 class Task(models.Model):
     title = models.TextField()
     status = models.TextField()
+    priority = models.TextField()
     due = models.DateField(null=True)
+    price = models.DecimalField(max_digits=6, decimal_places=2)
 
     class Meta:
         app_label = "blog"
@@ -73,7 +81,7 @@ def listing(*names, table=Post, paging=pagination.PageNumberPagination):
 urlpatterns = [
     path("posts/", listing("id", "title")),
     path("post-ids/", listing("id")),
-    path("tasks/", listing("id", "title", "status", "due", table=Task)),
+    path("tasks/", listing("id", "title", "status", "priority", "due", "price", table=Task)),
     path("task-ids/", listing("id", table=Task)),
     path("history/", listing("id", paging=Cursors)),
 ]

@@ -252,7 +252,7 @@ export function relay(cache, base) {
   return list;
 }
 
-export function djangoRule(cache, base) {
+export function djangoRule(cache, base, isPostgres) {
   // #region
   const tasks = cache.collection('tasks', { items: { url: `${base}/tasks/?id__in={ids}`, path: 'results' } });
   const list = tasks.list('board', {
@@ -260,8 +260,10 @@ export function djangoRule(cache, base) {
     rule: ({ status, sort }) => ({
       where: { status },
       orderBy: [{ [sort.replace('-', '')]: sort.startsWith('-') ? 'desc' : 'asc' }, { id: 'asc' }],
-      nulls: 'low', // 'high' on PostgreSQL
-      text: 'binary',
+      nulls: isPostgres ? 'high' : 'low',
+      text: isPostgres ? { locale: 'en' } : 'binary',
+      // Decimals come as text. Only PostgreSQL has enums, which sort as they are declared.
+      types: { price: 'number', priority: isPostgres ? ['low', 'medium', 'high'] : undefined },
     }),
   });
   // #endregion

@@ -2,7 +2,7 @@
 
 import assert from 'node:assert';
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, readdirSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { dirname, join, relative, resolve } from 'node:path';
 import { buildSchema } from 'graphql';
@@ -16,18 +16,85 @@ import { startServer } from '../support/process.js';
 export const POSTS = Array.from({ length: 130 }, (_, index) => ({ id: index + 1, title: `post ${index + 1}, “é”` }));
 
 const NOBODY = { uid: 65534, gid: 65534 };
-const PYTHON_PACKAGES = ['datasette==0.65.*', 'djangorestframework==3.*', 'django-filter', 'django-cors-headers'];
+const PYTHON_PACKAGES = [
+  'datasette==0.65.*',
+  'djangorestframework==3.*',
+  'django-filter',
+  'django-cors-headers',
+  'psycopg[binary]',
+];
 
 function python(program) {
   const path = join(cache, 'python/bin', program);
-  if (!existsSync(join(cache, 'python/bin/datasette'))) {
+  const mark = join(cache, 'python', PYTHON_PACKAGES.join());
+  if (!existsSync(mark)) {
     run(
       need(['python3'], () => apt('python3-venv'), 'Install Python 3.'),
       ['-m', 'venv', join(cache, 'python')],
     );
     run(join(cache, 'python/bin/pip'), ['install', '--quiet', ...PYTHON_PACKAGES]);
+    writeFileSync(mark, '');
   }
   return path;
+}
+
+const TITLES = ['apple', 'Banana', 'cherry', 'Apple', 'Élan', 'zebra', '_under'];
+
+/** SQL that makes the table `tasks`, with this type for a priority. */
+function tasksTable(priority) {
+  const rows = Array.from({ length: 60 }, (_, index) => index + 1).map((id) => {
+    const due = id % 3 ? 'null' : `'2027-01-0${(id % 9) + 1}'`;
+    const texts = [TITLES[id % 7], ['todo', 'done'][id % 2], ['low', 'medium', 'high'][id % 3]];
+    return `(${id}, '${texts.join("', '")}', ${due}, ${((id * 37) % 120) + 0.14})`;
+  });
+  return `create table tasks (id integer primary key, title text, status text, priority ${priority}, due date, price decimal(6, 2));
+insert into tasks values ${rows};`;
+}
+
+const startDjango = (url, port, env) =>
+  startServer(
+    url,
+    python('python'),
+    ['-B', 'tests/backends/django_app.py', 'runserver', '--noreload', `127.0.0.1:${port}`],
+    { env: { ...process.env, ...env } },
+  );
+
+/** Gives the function that stops both. */
+export async function djangoOnPostgres(base, port) {
+  const versions = '/usr/lib/postgresql';
+  if (!existsSync(versions)) apt('postgresql');
+  const [home, own] = [scratch(), await freePort()];
+  const isRoot = userInfo().uid === 0;
+  if (isRoot) execFileSync('chown', [`${NOBODY.uid}:${NOBODY.gid}`, home]);
+  const postgres = (program, ...args) =>
+    execFileSync(join(versions, readdirSync(versions)[0], 'bin', program), args, {
+      cwd: home,
+      stdio: 'ignore',
+      ...(isRoot && NOBODY),
+    });
+  postgres(
+    'initdb',
+    '-D',
+    'data',
+    '-U',
+    'postgres',
+    '-E',
+    'UTF8',
+    '--locale=C',
+    '--locale-provider=icu',
+    '--icu-locale=en',
+  );
+  postgres('pg_ctl', 'start', '-D', 'data', '-o', `-h 127.0.0.1 -p ${own} -k ''`);
+  const stopPostgres = () => postgres('pg_ctl', 'stop', '-D', 'data', '-m', 'immediate');
+  try {
+    const sql = `create type priority as enum ('low', 'medium', 'high'); ${tasksTable('priority')}`;
+    postgres('psql', '-h', '127.0.0.1', '-p', `${own}`, '-U', 'postgres', '-c', sql);
+    const stop = await startDjango(`${base}/tasks/`, port, { POSTGRES_PORT: `${own}` });
+    return async () => (await stop(), stopPostgres());
+  } catch (error) {
+    stopPostgres();
+    throw error;
+  }
 }
 
 /** An SQLite database with the tables `posts` and `tasks`. */
@@ -37,10 +104,8 @@ function database() {
 with sqlite3.connect(sys.argv[1]) as db:
     db.execute('create table posts (id integer primary key, title text)')
     db.executemany('insert into posts values (:id, :title)', json.load(sys.stdin))
-    db.execute('create table tasks (id integer primary key, title text, status text, due date)')
-    titles = ['apple', 'Banana', 'cherry', 'Apple', 'Élan', 'zebra', '_under']
-    db.executemany('insert into tasks values (?, ?, ?, ?)', [(id, titles[id % 7], ['todo', 'done'][id % 2], None if id % 3 else f'2027-01-{id % 9 + 1:02}') for id in range(1, 61)])`;
-  execFileSync(python('python'), ['-c', script, path], { input: JSON.stringify(POSTS) });
+    db.executescript(sys.argv[2])`;
+  execFileSync(python('python'), ['-c', script, path, tasksTable('text')], { input: JSON.stringify(POSTS) });
   return path;
 }
 
@@ -220,13 +285,5 @@ export const SERVERS = {
     return (await serve({}, listener, { port })).close;
   },
 
-  django: (base, port) =>
-    startServer(
-      `${base}/posts/`,
-      python('python'),
-      ['-B', 'tests/backends/django_app.py', 'runserver', '--noreload', `127.0.0.1:${port}`],
-      {
-        env: { ...process.env, DATABASE: database() },
-      },
-    ),
+  django: (base, port) => startDjango(`${base}/posts/`, port, { DATABASE: database() }),
 };

@@ -30,9 +30,10 @@ export function board({
   name = crypto.randomUUID(),
   rule = RULE,
   fresh,
+  options = () => ({}),
 } = {}) {
   const { cache, errors } = openCache({ name, fetch: backend.fetch, minRefreshInterval: 0 }, fresh);
-  const tasks = cache.collection('tasks', { items: { url: '/items?ids={ids}' } });
+  const tasks = cache.collection('tasks', { items: { url: '/items?ids={ids}' }, ...options(cache) });
   const url = '/ids?status={status}&sort={sort}&q={q}&offset={offset}&limit={limit}';
   const list = tasks.list('board', { ids: { url, path: 'ids', total: 'total' }, rule });
   /** Changes a task optimistically. `write` is what the backend does. */

@@ -5,6 +5,7 @@
 
 #![cfg(not(target_arch = "wasm32"))]
 
+mod boards;
 mod both_ways;
 mod bursts;
 mod cases;

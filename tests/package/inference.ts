@@ -88,6 +88,16 @@ tasks.list<{ status?: Task['status']; sort: 'id' | 'due' }>('board', {
     orderBy: [{ [sort]: 'desc' }, { id: 'asc' }],
   }),
 });
+tasks.list('e', {
+  rule: () => ({
+    where: { or: [{ 'labels.id': { hasAny: [1] } }, { due: { empty: true } }] },
+    types: { id: 'number' },
+  }),
+});
+// @ts-expect-error: no such status, in `or` either.
+tasks.list('f', { rule: () => ({ where: { or: [{ status: 'doing' }] } }) });
+// @ts-expect-error: it is no text.
+tasks.list('g', { rule: () => ({ where: { id: { contains: '1' } } }) });
 // @ts-expect-error: no such status.
 tasks.list('a', { rule: () => ({ where: { status: 'doing' } }) });
 // @ts-expect-error: no such path.

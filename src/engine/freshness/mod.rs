@@ -21,6 +21,8 @@ pub(crate) struct Revocation {
     pub(crate) origin: Origin,
     /// Whether a write makes it as it begins or ends, so that it may wait out a quiet time.
     pub(crate) is_of_write: bool,
+    /// The collection whose rules will tell which of its orders in memory it concerns.
+    pub(crate) followed_in: Option<crate::engine::handles::CollectionId>,
 }
 
 impl Revocation {

@@ -2,13 +2,14 @@
 //! which then takes over its row.
 
 use super::moves::facts_of;
-use super::{Items, Move, Showing};
+use super::{Items, Showing};
 use crate::base::{Entry, Id, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::RowState;
 use crate::engine::handles::{CollectionId, ItemId, Job, ListId};
 use crate::json::Json;
 use crate::list::Push;
+use crate::rule::Move;
 use crate::source::path::Path;
 
 /// Every temporary ID starts with this, and so never goes into a request or a record.
@@ -76,7 +77,7 @@ impl<J: Json> Draft<J> {
     /// What it is to the lists that have a rule.
     pub(crate) fn as_move(&self) -> Move<J> {
         let entry = self.real.clone().unwrap_or_else(|| Entry::new(&self.key, false));
-        Move { entry, before: None, after: facts_of(&self.copy), is_new: true, is_own: true, at: Tick::MAX }
+        Move { is_new: true, is_own: true, ..Move::new(entry, None, facts_of(&self.copy), Tick::MAX) }
     }
 }
 

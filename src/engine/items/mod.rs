@@ -9,7 +9,7 @@
 //! | `stored.rs` | From and to records |
 //! | `changes.rs` | Invalidations, and copies from the app |
 //! | `edits.rs`, `drafts.rs` | Optimistic edits; optimistic inserts |
-//! | `moves.rs` | The changes that lists with a rule follow |
+//! | `moves.rs` | What rules see of items, and how that changes |
 //! | `summaries.rs` | A page's row that has fewer fields than the copy |
 //! | `embeds.rs` | Records that come inside other items, or beside a reply's rows |
 //! | `overlay.rs` | What an item shows of the records inside it |
@@ -39,7 +39,7 @@ pub(crate) use decide::Step;
 pub(crate) use demand::{RowFacts, Showing};
 pub(crate) use drafts::{Destination, Draft, Stage, is_temporary};
 pub(crate) use embeds::{Carrier, Fullness};
-pub(crate) use moves::Move;
+
 pub(crate) use stored::Taken;
 
 use std::cell::OnceCell;
@@ -192,10 +192,7 @@ pub(crate) struct Items<J> {
     drafts: Vec<Draft<J>>,
     /// Where each row's draft is among them. It is made anew after they have changed.
     draft_index: OnceCell<Map<(CollectionId, Id), usize>>,
-    moves: Table<CollectionId, moves::Moves<J>>,
-    /// Those that the orders have yet to hear of.
-    ended_moves: Vec<(CollectionId, Move<J>)>,
-    is_writing: bool,
+    news: moves::News<J>,
     /// Whether the drafts or the moves have changed.
     have_predictions_changed: bool,
 }
@@ -210,16 +207,14 @@ impl<J: Json> Items<J> {
             newer_versions: Vec::new(),
             drafts: Vec::new(),
             draft_index: OnceCell::new(),
-            moves: Table::default(),
-            ended_moves: Vec::new(),
-            is_writing: false,
+            news: moves::News::default(),
             have_predictions_changed: false,
         }
     }
 
     /// Forgets every item, but not when they were last invalidated.
     pub(crate) fn clear(&mut self, cx: &Context<J>) {
-        (self.items, self.drafts, self.draft_index, self.moves, self.ended_moves) = Default::default();
+        (self.items, self.drafts, self.draft_index, self.news) = Default::default();
         for collection in cx.catalog.collections() {
             let group = &mut self.groups[collection];
             (group.by_id, group.lagging, group.holding) = Default::default();
@@ -382,6 +377,7 @@ impl<J: Json> Items<J> {
     /// Frees an item. What it knew of invalidations lives on in its group.
     pub(crate) fn forget(&mut self, cx: &mut Context<J>, handle: ItemId) {
         self.unlink(cx, handle);
+        self.have_predictions_changed |= self.news.pending.remove(&handle).is_some();
         let item = &self.items[handle];
         let group = &mut self.groups[item.collection];
         group.revoked_at = group.revoked_at.max(item.revoked_at);

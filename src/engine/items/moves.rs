@@ -1,66 +1,52 @@
-//! Moves: the changes of items that the orders held may not have yet, for the lists that have a rule.
+//! What rules see of items, and how that changes. Every new copy passes through here, wherever it is from.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
-use super::{Body, ItemCopy, Items};
-use crate::base::{Entry, Id, Map, Tick};
+use super::{Body, ItemCopy, Items, Mode};
+use crate::base::{Entry, Id, Map, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::{CollectionId, ItemId};
 use crate::json::Json;
-use crate::rule::{Facts, Rule};
+use crate::rule::{Facts, Move};
 
-/// How many ended moves a collection remembers.
-const MAX_MOVES: usize = 500;
-
-/// How an item has changed.
-#[derive(Clone)]
-pub(crate) struct Move<J> {
-    pub(crate) entry: Entry,
-    /// What it was, if that is known.
-    pub(crate) before: Option<Rc<Facts<J>>>,
-    /// What it is, unless it is gone.
-    pub(crate) after: Option<Rc<Facts<J>>>,
-    /// Whether it did not exist before.
-    pub(crate) is_new: bool,
-    /// Whether a write of this tab's has made it.
-    pub(crate) is_own: bool,
-    /// Orders with an earlier lease lack it.
-    pub(crate) at: Tick,
+/// A move that the orders have yet to hear of.
+pub(crate) struct Moved<J> {
+    pub(crate) collection: CollectionId,
+    pub(crate) change: Move<J>,
+    /// Whether the app or another tab has told of it. Else a reply has only shown it.
+    pub(crate) is_announced: bool,
 }
 
-impl<J: Json> Move<J> {
-    /// By how many rows it makes a list longer, as far as the rule alone can tell.
-    pub(crate) fn growth(&self, rule: &Rule) -> i64 {
-        let count = |facts: &Option<Rc<Facts<J>>>| {
-            facts.as_ref().map_or(Some(0), |facts| rule.matches(facts).map(i64::from))
-        };
-        let is_known = !rule.is_partial && (self.before.is_some() || self.is_new);
-        count(&self.after)
-            .zip(count(&self.before))
-            .filter(|_| is_known)
-            .map_or(0, |(after, before)| after - before)
-    }
+/// What has happened to items that lists with a rule have yet to follow.
+pub(super) struct News<J> {
+    moved: Vec<Moved<J>>,
+    /// The items that have got their first copy.
+    arrived: Vec<ItemId>,
+    /// Whether a record has changed that other items may embed.
+    pub(super) of_records: bool,
+    /// Where optimistic edits have put their items, for as long as they show.
+    pub(super) pending: Map<ItemId, Move<J>>,
+    /// Whether the copies that come are the results of a write of this tab's.
+    is_writing: bool,
 }
 
-pub(super) struct Moves<J> {
-    ended: VecDeque<Move<J>>,
-    /// The optimistic ones, whose writes are under way.
-    pending: Map<Id, Move<J>>,
-    /// Orders with an earlier lease lack a move that has been forgotten.
-    floor: Tick,
-}
-
-impl<J> Default for Moves<J> {
+impl<J> Default for News<J> {
     fn default() -> Self {
-        Self { ended: VecDeque::new(), pending: Map::default(), floor: 0 }
+        Self {
+            moved: Vec::new(),
+            arrived: Vec::new(),
+            of_records: false,
+            pending: Map::default(),
+            is_writing: false,
+        }
     }
 }
 
-impl<J: Json> Body<J> {
-    pub(super) fn facts(&self) -> Rc<Facts<J>> {
-        self.facts.get_or_init(|| Facts::new(self.handle.clone())).clone()
-    }
+/// An item as a rule sees it.
+pub(crate) struct Seen<J> {
+    pub(crate) facts: Rc<Facts<J>>,
+    pub(crate) stamp: Stamp,
+    pub(crate) is_revoked: bool,
 }
 
 /// The facts of a value that is no copy.
@@ -69,95 +55,167 @@ pub(super) fn facts_of<J: Json>(item: &J) -> Option<Rc<Facts<J>>> {
 }
 
 impl<J: Json> Items<J> {
-    /// The facts of the copy that is held, unless that is invalidated or past `maxAge`.
-    pub(crate) fn facts(&self, cx: &Context<J>, collection: CollectionId, id: &str) -> Option<Rc<Facts<J>>> {
-        let item = &self.items[self.find(collection, id)?];
-        let copy = item
-            .copy
-            .as_ref()
-            .filter(|copy| cx.io.now() - copy.stamp.at <= cx.catalog[collection].policy.max_age);
-        copy.filter(|_| !item.is_revoked())?.body.as_ref().map(Body::facts)
+    /// A rule reads what a view shows, which has the news of the records that the item embeds.
+    fn facts_in(
+        &self,
+        cx: &Context<J>,
+        collection: CollectionId,
+        copy: &ItemCopy<J>,
+    ) -> Option<Rc<Facts<J>>> {
+        let Body { facts, handle, .. } = copy.body.as_ref()?;
+        let shown = || {
+            let value = (!cx.catalog[collection].embeds.is_empty()).then(|| handle.item())??;
+            facts_of(&self.overlaid(cx, collection, value, copy.stamp, Mode::Watch))
+        };
+        Some(facts.get_or_init(|| shown().unwrap_or_else(|| Facts::new(handle.clone()))).clone())
     }
 
-    /// The facts of the copy that is held, however stale, and the lease of that copy.
-    pub(crate) fn last_facts(&self, collection: CollectionId, id: &str) -> Option<(Rc<Facts<J>>, Tick)> {
-        let copy = self.items[self.find(collection, id)?].copy.as_ref()?;
-        Some((copy.body.as_ref()?.facts(), copy.stamp.answered()))
+    fn facts(&self, cx: &Context<J>, item: ItemId) -> Option<Rc<Facts<J>>> {
+        self.facts_in(cx, self.items[item].collection, self.items[item].copy.as_ref()?)
     }
 
-    /// For each item that an order with this `lease` may have in the wrong place: all that has
-    /// happened to it since, as one move.
-    pub(crate) fn moves_since(&self, collection: CollectionId, lease: Tick) -> Vec<Move<J>> {
-        let (moves, mut all, mut places) = (&self.moves[collection], Vec::<Move<J>>::new(), Map::default());
-        for one in moves.ended.iter().filter(|one| one.at > lease).chain(moves.pending.values()) {
-            let place = *places.entry(&one.entry.id).or_insert(all.len());
-            match all.get_mut(place) {
-                Some(sum) => (sum.after, sum.is_own) = (one.after.clone(), sum.is_own || one.is_own),
-                None => all.push(one.clone()),
+    /// The copy that is held, however stale, unless it is past `maxAge`.
+    pub(crate) fn seen(&self, cx: &Context<J>, collection: CollectionId, id: &str) -> Option<Seen<J>> {
+        let handle = self.find(collection, id)?;
+        let (item, max_age) = (&self.items[handle], cx.catalog[collection].policy.max_age);
+        let stamp =
+            item.copy.as_ref().map(|copy| copy.stamp).filter(|stamp| cx.io.now() - stamp.at <= max_age)?;
+        // The edit of a write that has succeeded shows until a new copy is here.
+        let edited = self.news.pending.get(&handle).filter(|one| !one.is_own && !item.edits.is_empty());
+        let facts = edited.and_then(|one| one.after.clone()).or_else(|| self.facts(cx, handle))?;
+        Some(Seen { facts, stamp, is_revoked: item.is_revoked() })
+    }
+
+    /// Those of `items`, or of all, that are of the collection and were requested after `stamp`.
+    pub(crate) fn newer_than(
+        &self,
+        collection: CollectionId,
+        items: Option<Vec<ItemId>>,
+        stamp: Stamp,
+    ) -> Vec<Entry> {
+        let is_newer = |copy: &ItemCopy<J>| !stamp.is_newer_than(&copy.stamp);
+        let is_wanted = |handle: &ItemId| {
+            self.items
+                .get(*handle)
+                .is_some_and(|item| item.collection == collection && item.copy.as_ref().is_some_and(is_newer))
+        };
+        items
+            .unwrap_or_else(|| self.items.handles())
+            .into_iter()
+            .filter(is_wanted)
+            .map(|item| self.entry(item))
+            .collect()
+    }
+
+    /// The moves of the optimistic edits. They are newer than every order.
+    pub(crate) fn pending_moves(&self, collection: CollectionId) -> impl Iterator<Item = &Move<J>> {
+        let all = self.news.pending.iter();
+        all.filter(move |(item, _)| {
+            self.items[**item].collection == collection && !self.items[**item].edits.is_empty()
+        })
+        .map(|(_, one)| one)
+    }
+
+    /// The items that have got their first copy since this was last asked.
+    pub(crate) fn take_arrived(&mut self) -> Vec<ItemId> {
+        std::mem::take(&mut self.news.arrived)
+    }
+
+    /// The moves since this was last asked.
+    pub(crate) fn take_moved(&mut self, cx: &mut Context<J>) -> Vec<Moved<J>> {
+        self.news.pending.retain(|item, _| !self.items[*item].edits.is_empty());
+        if std::mem::take(&mut self.news.of_records) {
+            let is_read = |collection: CollectionId| {
+                cx.catalog[collection].has_rules && !cx.catalog[collection].embeds.is_empty()
+            };
+            let holders =
+                if cx.catalog.collections().any(is_read) { self.items.handles() } else { Vec::new() };
+            for holder in holders
+                .into_iter()
+                .filter(|holder| is_read(self.items[*holder].collection))
+                .collect::<Vec<_>>()
+            {
+                self.follow_records(cx, holder);
             }
         }
-        all
+        std::mem::take(&mut self.news.moved)
     }
 
-    /// Whether an item has moved between two leases.
-    pub(crate) fn has_moves_between(&self, collection: CollectionId, a: Tick, b: Tick) -> bool {
-        let mut ended = self.moves[collection].ended.iter();
-        !self.remembers_moves(collection, a.min(b)) || ended.any(|one| (one.at > a) != (one.at > b))
-    }
-
-    /// Whether [`Items::moves_since`] has every move since this lease.
-    pub(crate) fn remembers_moves(&self, collection: CollectionId, lease: Tick) -> bool {
-        lease >= self.moves[collection].floor
-    }
-
-    /// The moves that have ended since this was last asked.
-    pub(crate) fn take_ended_moves(&mut self) -> Vec<(CollectionId, Move<J>)> {
-        std::mem::take(&mut self.ended_moves)
+    /// Reads an item's facts again, if a rule has read them, since a record in it may have changed.
+    fn follow_records(&mut self, cx: &mut Context<J>, handle: ItemId) -> Option<()> {
+        let before = self.items[handle].copy.as_mut()?.body.as_mut()?.facts.take()?;
+        let after = self.facts(cx, handle).filter(|after| before.differs_from(after))?;
+        let change = Move::new(self.entry(handle), Some(before), Some(after), cx.io.next_tick());
+        self.tell_move(self.items[handle].collection, change, false);
+        Some(())
     }
 
     /// Says whether the moves from now on are those of a write of this tab's.
     pub(crate) fn set_writing(&mut self, is_writing: bool) {
-        self.is_writing = is_writing;
+        self.news.is_writing = is_writing;
     }
 
-    pub(super) fn end_move(&mut self, collection: CollectionId, one: Move<J>) {
-        let moves = &mut self.moves[collection];
-        if moves.ended.len() == MAX_MOVES {
-            moves.floor = moves.floor.max(moves.ended.pop_front().map_or(0, |oldest| oldest.at));
-        }
-        moves.ended.push_back(one.clone());
-        self.ended_moves.push((collection, one));
+    fn tell_move(&mut self, collection: CollectionId, change: Move<J>, is_announced: bool) {
+        self.news.moved.push(Moved { collection, change, is_announced });
         self.have_predictions_changed = true;
     }
 
-    /// The item's copy has taken the place of `old`, in answer to an invalidation.
-    pub(super) fn note_move(&mut self, cx: &Context<J>, handle: ItemId, old: Option<&ItemCopy<J>>) {
-        let item = &self.items[handle];
-        let before = old.and_then(|old| old.body.as_ref());
-        if cx.catalog[item.collection].has_rules
-            && before.map(|body| body.revision) != item.body().map(|body| body.revision)
-        {
-            let (before, after) = (before.map(Body::facts), item.body().map(Body::facts));
-            let one = Move {
-                entry: self.entry(handle),
-                before,
-                after,
-                is_new: false,
-                is_own: self.is_writing,
-                at: item.revoked_at,
-            };
-            self.end_move(item.collection, one);
+    /// The item's copy has taken the place of `old`, perhaps because an invalidation `has_announced` it.
+    pub(super) fn note_copy(
+        &mut self,
+        cx: &Context<J>,
+        handle: ItemId,
+        old: Option<&ItemCopy<J>>,
+        has_announced: bool,
+    ) {
+        let (item, is_own) = (&self.items[handle], self.news.is_writing);
+        let revision = |body: &Body<J>| body.revision;
+        let has_changed = old.and_then(|old| old.body.as_ref()).map(revision) != item.body().map(revision);
+        self.news.of_records |= cx.catalog.is_embedded(item.collection) && item.has_news();
+        // An order that was fetched during a write may have missed it, whatever copy was read meanwhile.
+        let pending = self.news.pending.get(&handle).filter(|_| is_own || !item.edits.is_under_way());
+        if !cx.catalog[item.collection].has_rules || !(has_changed || pending.is_some()) {
+            return;
         }
+        let before = old.and_then(|old| self.facts_in(cx, item.collection, old));
+        if before.is_none() && !has_announced && !is_own {
+            self.have_predictions_changed = true;
+            return self.news.arrived.push(handle);
+        }
+        let lease = item.copy.as_ref().map_or(0, |copy| copy.stamp.lease);
+        let at = if has_announced || is_own { item.revoked_at } else { lease };
+        let before =
+            pending.filter(|_| !has_changed || !is_own).map_or(before, |pending| pending.before.clone());
+        let expected = pending.filter(|_| is_own).and_then(|pending| pending.after.clone());
+        let is_new = before.is_none()
+            && is_own
+            && self.news.moved.iter().any(|own| own.change.is_new && own.change.entry.id == item.id);
+        let change = Move {
+            expected,
+            is_new,
+            is_own,
+            ..Move::new(self.entry(handle), before, self.facts(cx, handle), at)
+        };
+        self.tell_move(item.collection, change, has_announced || is_own);
+    }
+
+    /// Whether a change of the item would go unseen, since nothing is going to read it again.
+    pub(crate) fn is_out_of_sight(&self, collection: CollectionId, id: &str) -> bool {
+        self.find(collection, id).is_none_or(|item| {
+            !self.is_watched(item) && self.items[item].is_revoked() || self.items[item].copy.is_none()
+        })
     }
 
     /// A write has made this item, which is like `item`.
     pub(crate) fn note_insert(&mut self, cx: &Context<J>, collection: CollectionId, entry: &Entry, item: &J) {
         if cx.catalog[collection].has_rules {
-            let (entry, at) = (Entry::new(&entry.id, entry.numeric), cx.freshness.last_notice());
-            self.end_move(
-                collection,
-                Move { entry, before: None, after: facts_of(item), is_new: true, is_own: true, at },
+            let made = Move::new(
+                Entry::new(&entry.id, entry.numeric),
+                None,
+                facts_of(item),
+                cx.freshness.last_notice(),
             );
+            self.tell_move(collection, Move { is_new: true, is_own: true, ..made }, true);
         }
     }
 
@@ -166,34 +224,35 @@ impl<J: Json> Items<J> {
         &mut self,
         cx: &mut Context<J>,
         collection: CollectionId,
-        id: &str,
+        id: &Id,
         edited: Option<&J>,
     ) {
         let Some(handle) = self.find(collection, id) else { return };
         self.items[handle].edits.result = edited.cloned();
+        self.news.of_records |= cx.catalog.is_embedded(collection);
         self.touch(cx, handle);
         if !cx.catalog[collection].has_rules {
             return;
         }
-        let (item, entry) = (&self.items[handle], self.entry(handle));
-        self.have_predictions_changed |= self.moves[collection].pending.remove(id).is_some();
+        let was = self.news.pending.remove(&handle);
+        self.have_predictions_changed |= was.is_some();
+        let item = &self.items[handle];
         let after = edited.and_then(facts_of).filter(|_| !item.edits.removes());
         if item.edits.is_empty() || (after.is_none() && !item.edits.removes()) {
             return;
         }
         let one = Move {
-            entry,
-            before: item.body().map(Body::facts),
-            after,
-            is_new: false,
             is_own: true,
-            at: item.revoked_at,
+            ..Move::new(self.entry(handle), self.facts(cx, handle), after, item.revoked_at)
         };
         if item.edits.is_under_way() {
-            self.moves[collection].pending.insert(id.into(), one);
+            self.news.pending.insert(handle, one);
             self.have_predictions_changed = true;
         } else {
-            self.end_move(collection, one);
+            self.news
+                .pending
+                .insert(handle, Move::new(one.entry.clone(), one.after.clone(), one.after.clone(), 0));
+            self.tell_move(collection, one, true);
         }
     }
 }

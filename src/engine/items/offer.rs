@@ -205,7 +205,7 @@ impl<J: Json> Items<J> {
         if wins {
             item.end_chase(&new.version);
             let old = item.copy.take();
-            // Only an invalidation says that a copy differs because the item has just changed.
+            // Only an invalidation says when the item has changed.
             let answers =
                 |old: &ItemCopy<J>| old.stamp.lease < item.revoked_at && new.stamp.lease >= item.revoked_at;
             let is_change = (served == Served::Memory
@@ -223,9 +223,7 @@ impl<J: Json> Items<J> {
             (item.copy, item.failure) = (Some(new), None);
             item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
             let has_grown = old.as_ref().and_then(|old| self.keep_fields(cx, handle, old)).is_some();
-            if is_change || self.is_writing {
-                self.note_move(cx, handle, old.as_ref());
-            }
+            self.note_copy(cx, handle, old.as_ref(), is_change);
             self.match_draft(cx, handle);
             if served != Served::Disk || has_grown {
                 self.save(cx, handle);

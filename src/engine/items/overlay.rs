@@ -87,7 +87,7 @@ impl<J: Json> Item<J> {
     }
 
     /// Whether anything may be laid over it in any holder.
-    fn has_news(&self) -> bool {
+    pub(super) fn has_news(&self) -> bool {
         let is_news = |copy: &ItemCopy<J>| !copy.is_second_hand() || copy.version.is_some();
         self.copy.as_ref().is_some_and(is_news) || !self.layers().is_empty() || !self.edits.is_empty()
     }
@@ -114,7 +114,14 @@ impl<J: Json> Item<J> {
 
 impl<J: Json> Items<J> {
     /// The JSON of `value`, an item of `collection` with the stamp `since`, as it is to show.
-    fn overlaid(&self, cx: &Context<J>, collection: CollectionId, value: J, since: Stamp, mode: Mode) -> J {
+    pub(super) fn overlaid(
+        &self,
+        cx: &Context<J>,
+        collection: CollectionId,
+        value: J,
+        since: Stamp,
+        mode: Mode,
+    ) -> J {
         cx.catalog[collection].embeds.iter().fold(value, |value, (path, inner)| {
             let text = path.replace(&value, &|record| self.overlaid_record(cx, *inner, record, since, mode));
             J::parse(&text).unwrap_or(value)

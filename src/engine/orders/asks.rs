@@ -41,6 +41,8 @@ pub(super) struct Asks {
     blocked: usize,
     /// The fetch of each view that has asked.
     fetches: Map<ViewId, Fetch>,
+    /// The tick at which the last one started.
+    pub(super) started_at: Tick,
     /// When the last request was sent that was awaited, and has failed.
     pub(super) failed_at: Option<Millis>,
 }

@@ -84,14 +84,21 @@ impl<J: Json> Orders<J> {
 
     /// Makes the orders that `target` covers stale. Requests under way go on, and bring stale IDs.
     pub(crate) fn revoke(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
-        let Revocation { tick, origin, .. } = revocation;
+        let Revocation { tick, origin, followed_in, .. } = revocation;
         if target.is_item() || matches!(target.reach, Reach::Items | Reach::OtherBusters) {
             return;
         }
         let mut has_dropped_ids = false;
         for handle in self.covered(cx, target, tick) {
             let order = &mut self.orders[handle];
-            if target.reach == Reach::Dropped {
+            // What the app names is refreshed, whatever a rule says.
+            if order.rule.is_some()
+                && target.name.is_empty()
+                && followed_in == Some(cx.catalog[order.list].collection)
+            {
+                self.touch(cx, handle);
+                continue;
+            } else if target.reach == Reach::Dropped {
                 has_dropped_ids |= order.holds_ids();
                 order.stored.ignore_spans();
                 order.grid.empty();

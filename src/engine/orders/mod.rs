@@ -45,17 +45,17 @@ use super::context::Context;
 use super::eviction::Weight;
 use super::handles::{Cached, ListId, OrderId, ViewId};
 use super::stats::Held;
-use crate::base::{Error, Map, Millis, Paging, Set, Shape, Side, Slab, Stamp, Table, Tick, hash};
+use crate::base::{Error, Map, Millis, Paging, Shape, Side, Slab, Stamp, Table, Tick, hash};
 use crate::json::Json;
 use crate::list::{BLOCK, Grid, Pager, Segment, Span, Spans};
-use crate::rule::Rule;
+use crate::rule::{Moves, Rule};
 use crate::source::Source;
 use crate::store::Owner;
 use crate::store::lists::ListMeta;
 
 /// How many blocks that no view reads an order keeps in memory.
 const SPARE_BLOCKS: usize = 32;
-/// What each list of a merge weighs.
+/// What each list of a merge weighs, and each move.
 const CHILD_BYTES: usize = 32;
 
 /// A list's params, as the TypeScript layer prepares them.
@@ -149,6 +149,7 @@ struct Order<J> {
     sources: Option<Sources<J>>,
     pager: Pager,
     rule: Option<Rc<Rule>>,
+    moves: Moves<J>,
 
     spans: Spans,
     grid: Grid,
@@ -260,8 +261,8 @@ pub(crate) struct Orders<J> {
     touched: Vec<ViewId>,
     /// Whether some request may have lost its last watcher.
     has_abandoned: bool,
-    /// The lists whose rule the backend has contradicted.
-    wrong_rules: Set<ListId>,
+    /// The shapes of rules that the backend has contradicted, each with its list.
+    wrong_rules: Vec<(ListId, String)>,
 }
 
 impl<J: Json> Orders<J> {
@@ -276,7 +277,7 @@ impl<J: Json> Orders<J> {
             touched,
             dropped_at: Table::default(),
             has_abandoned: false,
-            wrong_rules: Set::default(),
+            wrong_rules: Vec::new(),
         }
     }
 
@@ -290,7 +291,7 @@ impl<J: Json> Orders<J> {
         if self.revoked_at[list] == 0 {
             return self.revoked_at[list] = cx.freshness.last_notice();
         }
-        self.wrong_rules.remove(&list);
+        self.wrong_rules.retain(|(own, _)| *own != list);
         for order in self.orders.handles() {
             let order = &mut self.orders[order];
             if order.list == list {
@@ -331,6 +332,7 @@ impl<J: Json> Orders<J> {
             sources: None,
             pager: Pager::default(),
             rule: None,
+            moves: Moves::default(),
             spans: Spans::default(),
             grid: Grid::default(),
             readers: readers::Readers::default(),
@@ -449,6 +451,7 @@ impl<J: Json> Orders<J> {
             + order.spans.bytes()
             + order.grid.bytes()
             + order.readers.bytes()
+            + order.moves.count() * CHILD_BYTES
             + order.meta.as_ref().map_or(0, |(text, _)| text.len())
             + children;
         Some(Weight { bytes: if has_content { bytes } else { 0 }, is_in_use, has_content })

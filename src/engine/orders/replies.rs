@@ -90,6 +90,7 @@ impl<J: Json> Orders<J> {
         let bounds = self.orders[handle].bounds();
         let result = self.place_page(cx, handle, &mut pending, page, stamp);
 
+        self.orders[handle].forget_old_moves();
         self.touched.extend(&pending.views);
         let (start, end) = result.as_ref().map_or((0, 0), |placement| placement.covered);
         let entries = result.as_ref().ok().and_then(|placement| placement.entries.as_deref());

@@ -122,6 +122,7 @@ impl<J: Json> Orders<J> {
         rows: Rows,
     ) -> Result<(PageRequest<J>, Request<J>), Error> {
         let order = &mut self.orders[handle];
+        order.asks.started_at = cx.io.tick() + 1;
         let pending = order.asks.join(ask.clone(), rows).0;
         pending.is_started = true;
         let sent = pending.sent().clone();

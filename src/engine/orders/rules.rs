@@ -2,32 +2,64 @@
 
 use std::rc::Rc;
 
-use super::{Order, Orders, Watch};
+use super::{Order, Orders, Query, Watch};
 use crate::base::{Entry, Error, Side, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::{CollectionId, ListId, OrderId};
 use crate::json::Json;
-use crate::rule::{Facts, Rule};
+use crate::rule::{Move, Moves, Rule};
 
-/// The start of an order, with no invalidation that its rule has not followed.
-pub(crate) struct Prefix<'a> {
-    pub(crate) rule: &'a Rule,
+/// The start of an order. One that is stale still proves, and so are the rows that it proves.
+pub(crate) struct Prefix<'a, J> {
+    pub(crate) order: OrderId,
+    pub(crate) rule: &'a Rc<Rule>,
+    pub(crate) moves: &'a Moves<J>,
     pub(crate) entries: Vec<&'a Entry>,
     pub(crate) is_whole: bool,
     pub(crate) lease: Tick,
     pub(crate) is_stale: bool,
 }
 
-/// How some orders stood before a write's invalidation.
-pub(crate) struct Spared(Vec<(OrderId, Tick, Tick)>);
+impl<J: Json> Order<J> {
+    fn add_move(&mut self, one: Move<J>) {
+        let asked = if self.asks.is_empty() {
+            self.latest.map_or(0, |latest| latest.arrived)
+        } else {
+            self.asks.started_at
+        };
+        self.moves.add(one, asked);
+    }
 
-impl<J> Order<J> {
+    /// A reply has come, after which no row may lack some of the moves.
+    pub(super) fn forget_old_moves(&mut self) {
+        if self.moves.count() > 0 && self.asks.is_empty() && !self.spans.is_walking() {
+            let of_spans =
+                self.spans.all().iter().flat_map(|span| span.segments()).map(|segment| segment.stamp.lease);
+            let of_grid = self
+                .grid
+                .blocks
+                .iter()
+                .flat_map(|block| block.slots.iter().flatten())
+                .map(|slot| slot.stamp.lease);
+            self.moves.forget_before(of_spans.chain(of_grid).min().unwrap_or(0));
+        }
+    }
+
+    fn is_whole(&self) -> bool {
+        self.spans.head().is_some_and(|head| head.ends[Side::After])
+            || (self.grid.extent.exact && self.prefix().is_some_and(|(_, is_whole, _)| is_whole))
+    }
+
     /// The entries from the head on, whether they are all, and the stamp of them together.
-    /// `moved` says whether any item has moved between two leases.
-    fn prefix(&self, moved: impl Fn(Tick, Tick) -> bool) -> Option<(Vec<&Entry>, bool, Stamp)> {
-        let is_good = |stamp: &Stamp| stamp.lease >= self.doubted_at;
+    fn prefix(&self) -> Option<(Vec<&Entry>, bool, Stamp)> {
+        // Parts from before and after a change that the rule has not followed may have a hole between them.
+        let is_after = |stamp: &Stamp| stamp.lease >= self.doubted_at;
         let of_spans = self.spans.head().and_then(|head| {
-            let good = || head.placed_segments().take_while(|(_, segment)| is_good(&segment.stamp));
+            let good = || {
+                head.placed_segments().take_while(|(_, segment)| {
+                    is_after(&segment.stamp) == is_after(&head.segments()[0].stamp)
+                })
+            };
             let (count, stamp) =
                 (good().last()?.0.end, good().map(|(_, own)| own.stamp).reduce(Stamp::oldest)?);
             Some((
@@ -41,11 +73,11 @@ impl<J> Order<J> {
         }
         // Pages from before and after a shift, or a move, may have a hole between them.
         let first = self.grid.get(0).map_or(0, |slot| slot.stamp.lease);
-        let mut joined = first;
+        let (mut joined, is_good) = (first, |stamp: &Stamp| is_after(stamp) == (first >= self.doubted_at));
         let mut joins = |lease: Tick| {
             std::mem::replace(&mut joined, lease) == lease
                 || ((lease < self.grid.shifted) == (first < self.grid.shifted)
-                    && (first.min(lease) >= self.revoked_at || !moved(first, lease)))
+                    && (first.min(lease) >= self.revoked_at || !self.moves.has_between(first, lease)))
         };
         let slots =
             (0..).map_while(|position| self.grid.get(position).filter(|_| self.grid.reaches(position)));
@@ -65,13 +97,15 @@ impl<J: Json> Orders<J> {
     /// Reads the order's rule, if it has one that is yet to be read.
     pub(super) fn read_rule(&mut self, cx: &Context<J>, handle: OrderId) -> Result<(), Error> {
         let (order, wrong) = (&mut self.orders[handle], &self.wrong_rules);
-        if let Some(rule) =
-            order.query.rule.as_ref().filter(|_| order.rule.is_none() && !wrong.contains(&order.list))
-        {
+        if let Some(rule) = order.query.rule.as_ref().filter(|_| order.rule.is_none()) {
             let name = &cx.catalog[order.list].name;
             let explain =
                 |error: Error| Error::config(&["the rule of list \"", name, "\": ", &error.message]);
-            order.rule = Some(Rc::new(Rule::read(rule).map_err(explain)?));
+            let rule = Rule::read(rule).map_err(explain)?;
+            order.rule = wrong
+                .iter()
+                .all(|(list, shape)| *list != order.list || *shape != rule.shape())
+                .then(|| Rc::new(rule));
         }
         Ok(())
     }
@@ -121,19 +155,20 @@ impl<J: Json> Orders<J> {
         cx: &'a Context<J>,
         collection: CollectionId,
         rule: &'a Rule,
-        moved: impl Fn(Tick, Tick) -> bool + 'a,
-    ) -> impl Iterator<Item = Prefix<'a>> {
+    ) -> impl Iterator<Item = Prefix<'a, J>> {
         self.with_rules(cx, collection).into_iter().filter_map(move |handle| {
             let order = &self.orders[handle];
-            let wider = order.rule.as_deref().filter(|wider| rule.narrows(wider))?;
-            let (entries, is_whole, stamp) = order.prefix(&moved)?;
+            let wider = order.rule.as_ref().filter(|wider| rule.narrows(wider))?;
+            let (entries, is_whole, stamp) = order.prefix()?;
             let (policy, age) = (cx.catalog[order.list].policy, cx.io.now() - stamp.at);
             let is_old = age >= policy.stale_time && (order.watchers.is_empty() || stamp.arrived == 0);
             let is_stale = is_old
                 || stamp.lease < order.revoked_at
                 || cx.intents.is_being_written::<J>(self.owner(cx, handle));
             (age <= policy.max_age && (is_whole || rule.sorts_like(wider))).then_some(Prefix {
+                order: handle,
                 rule: wider,
+                moves: &order.moves,
                 entries,
                 is_whole,
                 lease: stamp.lease,
@@ -142,52 +177,88 @@ impl<J: Json> Orders<J> {
         })
     }
 
-    /// Notes how the collection's orders with a rule stand, just before a write invalidates them.
-    pub(crate) fn note_standing(&self, cx: &Context<J>, collection: CollectionId) -> Spared {
-        let standing = |handle| (handle, self.orders[handle].revoked_at, self.orders[handle].doubted_at);
-        Spared(self.with_rules(cx, collection).into_iter().map(standing).collect())
+    /// The moves of the one order that a view `watches`.
+    pub(crate) fn moves(&self, watches: &[Watch]) -> Option<&Moves<J>> {
+        Some(&self.orders[watches.first()?.order].moves)
     }
 
-    /// Takes that invalidation back, in this tab's memory. [`Orders::follow_move`] does the rest.
-    pub(crate) fn spare(&mut self, Spared(orders): Spared) {
-        for (handle, revoked_at, doubted_at) in orders {
-            (self.orders[handle].revoked_at, self.orders[handle].doubted_at) = (revoked_at, doubted_at);
+    /// A view has found that an item is newer than its order, and belongs elsewhere.
+    pub(crate) fn add_move(&mut self, watches: &[Watch], one: Move<J>) {
+        if let Some(watch) = watches.first() {
+            self.orders[watch.order].add_move(one);
         }
     }
 
-    /// Makes the orders stale that an item has left, entered or moved in, at the tick `at`.
+    /// Tells the orders that an item has left, entered or moved in. If the change `is_announced`, they go stale.
     pub(crate) fn follow_move(
         &mut self,
         cx: &mut Context<J>,
         collection: CollectionId,
-        id: &str,
-        [before, after]: [Option<&Facts<J>>; 2],
-        at: Tick,
+        one: &Move<J>,
+        is_announced: bool,
     ) {
         for handle in self.with_rules(cx, collection) {
-            let order = &mut self.orders[handle];
-            let Some(rule) = order.rule.as_deref().filter(|_| order.revoked_at < at) else { continue };
-            let is_concerned =
-                match [before, after].map(|facts| facts.map_or(Some(false), |facts| rule.matches(facts))) {
-                    [Some(false), Some(false)] => order.spans.has(id) || order.grid.has(id),
-                    [Some(true), Some(true)] => {
-                        rule.is_partial || before.zip(after).is_none_or(|(a, b)| !rule.keeps_place(a, b))
-                    }
-                    _ => true,
-                };
+            let (order, id) = (&mut self.orders[handle], &one.entry.id);
+            let Some(rule) = order.rule.as_deref() else { continue };
+            let [before, after] = [&one.before, &one.after]
+                .map(|facts| facts.as_ref().map_or(Some(false), |facts| rule.matches(facts)));
+            // With no earlier copy, it may have left any part of the list that is not held.
+            let may_have_left =
+                one.before.is_none() && !one.is_new && !order.moves.has(id) && !order.is_whole();
+            let is_concerned = match [before, after] {
+                [Some(false), Some(false)] => may_have_left || order.spans.has(id) || order.grid.has(id),
+                [Some(true), Some(true)] => {
+                    rule.is_partial
+                        || one
+                            .before
+                            .as_ref()
+                            .zip(one.after.as_ref())
+                            .is_none_or(|(a, b)| !rule.keeps_place(a, b))
+                }
+                _ => true,
+            };
             if is_concerned {
-                order.revoked_at = at;
+                order.add_move(one.clone())
+            } else {
+                order.moves.update(one)
+            }
+            if is_concerned && is_announced && order.revoked_at < one.at {
+                order.revoked_at = one.at;
                 self.touch(cx, handle);
             }
         }
     }
 
-    /// The list's rule has turned out wrong, and so may all that was spared for it.
-    pub(crate) fn drop_rule(&mut self, cx: &mut Context<J>, list: ListId) {
-        self.wrong_rules.insert(list);
+    /// An item has changed, and no copy says how. So no rule can tell which orders that concerns.
+    pub(crate) fn follow_unknown_move(&mut self, cx: &mut Context<J>, collection: CollectionId, tick: Tick) {
+        for handle in self.with_rules(cx, collection) {
+            self.revoke_one(cx, handle, tick);
+        }
+    }
+
+    /// The list and the params of the order with this `rule`, if that is whole and lacks `id`.
+    pub(crate) fn witness(&self, handle: OrderId, rule: &Rc<Rule>, id: &str) -> Option<(ListId, Query<J>)> {
+        let order = self
+            .orders
+            .get(handle)
+            .filter(|order| order.rule.as_ref().is_some_and(|own| Rc::ptr_eq(own, rule)))?;
+        (order.is_whole() && !order.spans.has(id) && !order.grid.has(id))
+            .then(|| (order.list, order.query.clone()))
+    }
+
+    /// Whether all that the order holds from its head on was requested after `lease`.
+    pub(crate) fn is_from_after(&self, order: OrderId, lease: Tick) -> bool {
+        self.orders[order].prefix().is_some_and(|(.., stamp)| stamp.answered() > lease)
+    }
+
+    /// The rule has turned out wrong for the list, and so may all that was spared for it. Filters and sorts
+    /// of another shape keep theirs.
+    pub(crate) fn drop_rule(&mut self, cx: &mut Context<J>, list: ListId, rule: &Rule) {
+        self.wrong_rules.push((list, rule.shape()));
         let tick = cx.io.next_tick();
         for handle in self.orders.handles() {
-            if self.orders[handle].list == list && self.orders[handle].rule.take().is_some() {
+            let order = &mut self.orders[handle];
+            if order.list == list && order.rule.take_if(|own| own.shape() == rule.shape()).is_some() {
                 self.revoke_one(cx, handle, tick);
             }
         }

@@ -145,6 +145,7 @@ impl<J: Json> Engine<J> {
         let announce = if self.items.has_body(item) { Self::announce } else { Self::announce_doubts };
         announce(self, self.notices_of_change(collection, &id, &version));
         self.items.patch(&mut self.cx, item, &fields, was_up_to_date);
+        self.follow_unseen_change(name, &id);
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use crate::base::Tick;
 use crate::engine::freshness::Revocation;
-use crate::engine::handles::ItemId;
+use crate::engine::handles::{CollectionId, ItemId};
 use crate::engine::items::is_temporary;
 use crate::engine::storage::OnFailure;
 use crate::engine::{Effect, Engine, Job};
@@ -12,7 +12,7 @@ use crate::store::{Ledger, Notice, Origin, Reach, Target};
 impl<J: Json> Engine<J> {
     /// Takes this engine's own notices in, and queues them for the disk and the other tabs.
     pub(in crate::engine) fn announce(&mut self, notices: Vec<Notice>) {
-        self.announce_from(notices, Origin::Here);
+        self.announce_from(notices, Origin::Here, None);
     }
 
     /// The same for invalidations that no new copy follows.
@@ -30,11 +30,17 @@ impl<J: Json> Engine<J> {
         self.announce(notices);
     }
 
-    pub(super) fn announce_from(&mut self, mut notices: Vec<Notice>, origin: Origin) {
+    /// See [`Revocation::followed_in`].
+    pub(super) fn announce_from(
+        &mut self,
+        mut notices: Vec<Notice>,
+        origin: Origin,
+        followed_in: Option<CollectionId>,
+    ) {
         notices.retain(|notice| !matches!(notice, Notice::Stale(target) | Notice::Lift(target) if is_temporary(&target.name)));
         if !notices.is_empty() {
             let notices = self.with_mirrors(notices);
-            let tick = self.take_notices(&notices, origin);
+            let tick = self.take_notices(&notices, origin, followed_in);
             self.queue_notices(notices, tick);
         }
     }
@@ -63,7 +69,7 @@ impl<J: Json> Engine<J> {
         let notices: Vec<_> =
             newer.iter().flat_map(|target| self.cx.catalog.mirror(target)).map(Notice::Stale).collect();
         if !notices.is_empty() {
-            let tick = self.take_notices(&notices, Origin::Here);
+            let tick = self.take_notices(&notices, Origin::Here, None);
             self.queue_notices(notices, tick);
         }
     }
@@ -74,7 +80,12 @@ impl<J: Json> Engine<J> {
     }
 
     /// Takes in notices that the disk may not have yet, and gives their tick.
-    fn take_notices(&mut self, notices: &[Notice], origin: Origin) -> Tick {
+    fn take_notices(
+        &mut self,
+        notices: &[Notice],
+        origin: Origin,
+        followed_in: Option<CollectionId>,
+    ) -> Tick {
         let tick = self.cx.io.next_tick();
         let mut of_writes = Vec::new();
         for notice in notices {
@@ -86,7 +97,11 @@ impl<J: Json> Engine<J> {
         }
         for notice in notices {
             match notice {
-                Notice::Stale(target) => self.revoke(target, tick, origin, &mut of_writes),
+                Notice::Stale(target) => self.revoke(
+                    target,
+                    Revocation { tick, origin, followed_in, is_of_write: false },
+                    &mut of_writes,
+                ),
                 Notice::Lift(target) => self.items.lift(&mut self.cx, target, tick),
                 Notice::Hold(intent) => _ = self.cx.intents.hold(&mut self.cx.io, intent),
                 Notice::Release(write) => self.release(*write),
@@ -103,7 +118,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// `of_writes` has a target for each invalidation yet to come that a write makes as it begins or ends.
-    fn revoke(&mut self, target: &Target, tick: Tick, origin: Origin, of_writes: &mut Vec<Target>) {
+    fn revoke(&mut self, target: &Target, revocation: Revocation, of_writes: &mut Vec<Target>) {
         let is_same = |own: &Target| {
             own == target
                 || (own.is_item()
@@ -111,7 +126,7 @@ impl<J: Json> Engine<J> {
                         == (target.reach, &target.collection, &target.name))
         };
         let is_of_write = of_writes.iter().position(is_same).map(|index| of_writes.remove(index)).is_some();
-        let revocation = Revocation { tick, origin, is_of_write };
+        let (revocation, tick) = (Revocation { is_of_write, ..revocation }, revocation.tick);
         self.cx.freshness.note_revocation(target.reach, tick);
         if target.reach == Reach::Dropped && target.name.is_empty() {
             let collection = self.cx.catalog.collection_named(&target.collection);
@@ -119,6 +134,9 @@ impl<J: Json> Engine<J> {
         }
         self.items.revoke(&mut self.cx, target, revocation);
         self.orders.revoke(&mut self.cx, target, revocation);
+        if target.reach == Reach::Item && revocation.origin == Origin::OtherTab && !is_of_write {
+            self.follow_unseen_change(&target.collection, &target.name);
+        }
         if target.removes_rows() {
             self.views.record_anew(&mut self.cx, &target.collection);
         }
@@ -156,7 +174,7 @@ impl<J: Json> Engine<J> {
             self.cx.io.effect(Effect::Cleared);
         }
         if !heard.notices.is_empty() {
-            let tick = self.take_notices(&self.with_mirrors(heard.notices), Origin::OtherTab);
+            let tick = self.take_notices(&self.with_mirrors(heard.notices), Origin::OtherTab, None);
             if !heard.unwritten.is_empty() {
                 self.cx.storage.queue_notices(heard.unwritten, tick);
             }
@@ -190,7 +208,11 @@ impl<J: Json> Engine<J> {
             }
         }
         for target in news.revoked.iter().chain(&mirrors) {
-            self.revoke(target, tick, Origin::OtherTab, &mut of_writes);
+            self.revoke(
+                target,
+                Revocation { tick, origin: Origin::OtherTab, followed_in: None, is_of_write: false },
+                &mut of_writes,
+            );
         }
         for write in news.ended_writes {
             if !self.writes.has(write) {

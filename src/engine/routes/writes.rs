@@ -17,10 +17,7 @@ impl<J: Json> Engine<J> {
     pub fn begin_write(&mut self, write: Job) -> Job {
         let notices = self.writes.begin(&self.cx, &self.items, write);
         // Its intent keeps the orders with a rule from passing for fresh. Which of them it changes shows at its end.
-        let spared =
-            self.writes.collection(write).map(|collection| self.orders.note_standing(&self.cx, collection));
-        self.announce_from(notices, Origin::WriteBeginning);
-        spared.into_iter().for_each(|spared| self.orders.spare(spared));
+        self.announce_from(notices, Origin::WriteBeginning, self.writes.collection(write));
         self.writes.began(write, self.cx.io.tick());
         self.catch_up()
     }
@@ -36,11 +33,13 @@ impl<J: Json> Engine<J> {
                 .map(|draft| draft.copy.clone());
             let placings = ending.placings(&mut self.cx, &mut self.items);
             self.place(placings);
-            let spared = ending.known_in().map(|collection| self.orders.note_standing(&self.cx, collection));
             self.items.set_writing(true);
-            let announce = if ending.leaves_doubt() { Self::announce_doubts } else { Self::announce };
-            rounds.into_iter().for_each(|notices| announce(self, notices));
-            spared.into_iter().for_each(|spared| self.orders.spare(spared));
+            for notices in rounds {
+                match ending.leaves_doubt() {
+                    true => self.announce_doubts(notices),
+                    false => self.announce_from(notices, Origin::Here, ending.known_in()),
+                }
+            }
             ending.note_inserts(&self.cx, &mut self.items, draft);
             self.writes.finish(&mut self.cx, &mut self.items, ending);
             self.items.set_writing(false);
@@ -64,14 +63,22 @@ impl<J: Json> Engine<J> {
     /// cannot run inside the engine, so this must follow whenever a write with one begins or ends.
     pub fn predict(&mut self, collection: &str, id: &str, edited: Option<&J>) {
         let collection = self.cx.catalog.collection_named(collection);
-        self.items.predict(&mut self.cx, collection, id, edited);
+        self.items.predict(&mut self.cx, collection, &id.into(), edited);
     }
 
-    /// Makes the orders stale that the latest moves concern.
+    /// Tells the orders of the latest moves.
     pub(in crate::engine) fn follow_moves(&mut self) {
-        for (collection, one) in self.items.take_ended_moves() {
-            let states = [one.before.as_deref(), one.after.as_deref()];
-            self.orders.follow_move(&mut self.cx, collection, &one.entry.id, states, one.at);
+        for moved in self.items.take_moved(&mut self.cx) {
+            self.orders.follow_move(&mut self.cx, moved.collection, &moved.change, moved.is_announced);
+        }
+    }
+
+    /// An item has changed. If no copy is going to say how, a rule cannot place it, so its orders go stale.
+    pub(super) fn follow_unseen_change(&mut self, collection: &str, id: &str) {
+        let collection = self.cx.catalog.collection_named(collection);
+        if self.cx.catalog[collection].has_rules && self.items.is_out_of_sight(collection, id) {
+            let tick = self.cx.io.next_tick();
+            self.orders.follow_unknown_move(&mut self.cx, collection, tick);
         }
     }
 

@@ -15,7 +15,7 @@ mod sweep;
 
 use super::context::Context;
 use super::effect::{Effect, Patch, Status, Timer};
-use super::handles::{CollectionId, Job, ListId, Priority, ViewId};
+use super::handles::{CollectionId, ItemId, Job, ListId, Priority, ViewId};
 use super::items::{Fullness, Items, Mode};
 use super::network::Network;
 use super::options::{ViewKind, ViewSpec};
@@ -77,6 +77,10 @@ struct View<J> {
     has_rule: bool,
     /// Whether a write of this tab's has moved a row to its top, which is not to wait behind `newCount`.
     shows_own_move: bool,
+    /// Whether its items say otherwise than its order, which is thus stale.
+    is_ahead_of_order: bool,
+    /// The items that have come since its rule last looked for rows among them. At first, that is all.
+    newcomers: Option<Vec<ItemId>>,
     audit: audit::Audit<J>,
     /// How many of its rows are deleted, or being deleted.
     gone: u64,
@@ -138,6 +142,8 @@ impl<J: Json> View<J> {
             sweep: sweep::Sweep::default(),
             has_rule: false,
             shows_own_move: false,
+            is_ahead_of_order: false,
+            newcomers: None,
             audit: audit::Audit::default(),
             gone: 0,
             rows: Vec::new(),
@@ -388,7 +394,7 @@ impl<J: Json> Views<J> {
     pub(crate) fn check(&mut self, cx: &mut Context<J>, handle: ViewId, force: bool) {
         let (at, tick, view) = (cx.io.now(), cx.io.next_tick(), &mut self.views[handle]);
         view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
-        (view.is_cleared, view.audit.steps) = (false, 0);
+        (view.is_cleared, view.audit.steps, view.audit.has_failed) = (false, 0, false);
         view.rows.iter_mut().for_each(|row| row.check(at, tick));
         // A disk that has failed may work again.
         if force && !cx.storage.is_working() {
@@ -491,9 +497,11 @@ impl<J: Json> Views<J> {
 
     /// Marks the views and rows whose orders and items have changed.
     pub(crate) fn take_changes(&mut self, below: &mut Below<J>) {
+        let arrived = below.items.take_arrived();
         for handle in if below.items.take_changed_predictions() { self.views.handles() } else { Vec::new() } {
             let view = &mut self.views[handle];
             if view.has_rule {
+                view.newcomers.iter_mut().for_each(|newcomers| newcomers.extend(&arrived));
                 view.must_read_order = true;
                 self.mark_dirty(handle);
             } else if view.overlay.is_some() || view.drafts(below.items).next().is_some() {

@@ -1,16 +1,17 @@
-//! Showing what a list's rule predicts: rows that have moved since its order was fetched.
+//! What a view with a rule shows: for each row, the newer of its item and the order decides.
 //!
-//! Predictions lie over the view's rows, and never go into its order. They show only while that is
-//! stale, so the backend's next answer replaces them.
+//! An item that is newer is placed by the rule. A row whose item fails `where` never shows, whichever is
+//! newer, so that no card is in two columns; `audit.rs` then finds out which of the two is right.
+//! Predictions lie over the view's rows, and never go into its order.
 
 use std::rc::Rc;
 
 use super::{Below, View};
-use crate::base::{Entry, Id, Set, Side, Tick};
-use crate::engine::items::{Mode, Move};
+use crate::base::{Entry, Id, Map, Set, Side, Stamp, Tick};
+use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::rule::{Facts, Rule};
+use crate::rule::{Facts, Move, Moves, Rule};
 
 /// Where an item belongs, among some of a list's rows.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,11 +82,11 @@ impl<J: Json> View<J> {
         }
         // Rows from before or after some move do not join up with its own.
         let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
-        let joins =
-            |own: &Tick| *own == lease || !below.items.has_moves_between(self.collection, *own, lease);
+        let moves = below.orders.moves(&self.watches)?;
+        let joins = |own: &Tick| *own == lease || !moves.has_between(*own, lease);
         let at = |position| {
             let (entry, own) = below.orders.entry_at(&self.watches, position)?;
-            (joins(&own) && below.items.last_facts(self.collection, &entry.id).is_some()).then_some(entry)
+            (joins(&own) && self.facts(below, &entry.id).is_some()).then_some(entry)
         };
         let margin = if is_feed { 0 } else { margin };
         let above: Vec<&Entry> =
@@ -99,9 +100,7 @@ impl<J: Json> View<J> {
         };
         let entries = above.into_iter().rev().chain(own.iter().map(|(_, entry)| entry)).chain(beyond);
         let mut seen = Set::default();
-        let row = |entry: &Entry| {
-            (entry.clone(), below.items.last_facts(self.collection, &entry.id).map(|(facts, _)| facts))
-        };
+        let row = |entry: &Entry| (entry.clone(), self.facts(below, &entry.id));
         let rows = entries.filter(|entry| seen.insert(&entry.id)).map(row).collect();
         Some(Excerpt {
             first,
@@ -111,46 +110,172 @@ impl<J: Json> View<J> {
         })
     }
 
+    fn facts(&self, below: &Below<J>, id: &str) -> Option<Rc<Facts<J>>> {
+        below.items.seen(below.cx, self.collection, id).map(|seen| seen.facts)
+    }
+
+    fn lease(&self) -> Tick {
+        self.order.oldest.map_or(0, |(_, lease)| lease)
+    }
+
     /// Its entries as its rule has them, unless those are just its order's.
-    pub(super) fn predict(&mut self, below: &Below<J>) -> Option<Vec<(u64, Entry)>> {
+    pub(super) fn predict(&mut self, below: &mut Below<J>) -> Option<Vec<(u64, Entry)>> {
         let rule = self.rule(below);
-        (self.has_rule, self.shows_own_move) = (rule.is_some(), false);
+        (self.has_rule, self.shows_own_move, self.is_ahead_of_order) = (rule.is_some(), false, false);
+        self.audit.has_strays = false;
         let rule = rule?;
-        let entries =
-            if self.order.is_complete { self.with_moves(below, &rule) } else { self.prove(below, &rule) }?;
-        let is_predicted = |id: &&Id| !below.orders.has(&self.watches, id);
+        let entries = if self.order.is_complete {
+            self.adopt_newcomers(below, &rule);
+            let (total, moves) =
+                (self.order.total, self.moves(below, below.orders.moves(&self.watches), self.lease()));
+            let is_settled = moves.iter().all(|one| !one.is_own);
+            let moved: Set<Id> = moves.iter().map(|one| one.entry.id.clone()).collect();
+            let entries = self.with_moves(below, &rule, moves);
+            let is_other =
+                |entries: &Vec<(u64, Entry)>| entries != self.placed.entries() || total != self.order.total;
+            // A reply has shown the change, so nothing else has made the order stale.
+            if is_settled && entries.as_ref().is_some_and(is_other) {
+                self.is_ahead_of_order = true;
+                if !self.order.is_stale && self.order.waits == 0 {
+                    self.refetch_order(below.cx, 0);
+                }
+            }
+            self.without_strays(below, &rule, entries, &moved)
+        } else {
+            let proven = self.prove(below, &rule);
+            self.without_strays(
+                below,
+                &rule,
+                proven,
+                &self.moves(below, None, 0).into_iter().map(|one| one.entry.id).collect(),
+            )
+        }?;
+        let own: Set<&Id> = self.placed.entries().iter().map(|(_, entry)| &entry.id).collect();
+        let is_predicted = |id: &&Id| !own.contains(id) && !below.orders.has(&self.watches, id);
         self.audit.note_predicted(entries.iter().map(|(_, entry)| &entry.id).filter(is_predicted));
         Some(entries)
     }
 
-    /// The moves that an order with this lease lacks, those of drafts too.
-    pub(super) fn moves(&self, below: &Below<J>, lease: Tick) -> Vec<Move<J>> {
-        let mut moves = below.items.moves_since(self.collection, lease);
+    /// `entries`, or its order's, less those whose item fails `where`. The `moved` ones are in their place.
+    fn without_strays(
+        &mut self,
+        below: &Below<J>,
+        rule: &Rule,
+        entries: Option<Vec<(u64, Entry)>>,
+        moved: &Set<Id>,
+    ) -> Option<Vec<(u64, Entry)>> {
+        let is_stray = |id: &Id| {
+            !moved.contains(id)
+                && self.facts(below, id).is_some_and(|facts| rule.matches(&facts) == Some(false))
+        };
+        let all = entries.as_deref().unwrap_or(self.placed.entries());
+        let is_decided = self.audit.has_given_up()
+            && !self.audit.has_failed
+            && self.audit.hidden.is_none()
+            && !self.order.is_stale
+            && self.order.waits == 0;
+        if is_decided || !all.iter().any(|(_, entry)| is_stray(&entry.id)) {
+            return entries;
+        }
+        let (mut kept, mut strays) = (Vec::new(), 0);
+        for (position, entry) in all {
+            match is_stray(&entry.id) {
+                true => strays += 1,
+                false => kept.push((position - strays, entry.clone())),
+            }
+        }
+        (self.order.total, self.is_ahead_of_order) =
+            (self.order.total.map(|total| total.saturating_sub(strays)), true);
+        self.audit.has_strays = true;
+        Some(kept)
+    }
+
+    /// Finds the items that have no earlier copy to have moved from, but are newer than its order and
+    /// belong among its rows: those that came before the order was read from the disk, or for another view.
+    fn adopt_newcomers(&mut self, below: &mut Below<J>, rule: &Rule) {
+        let (at, lease) = self.order.oldest.unwrap_or_default();
+        let stamp = self.order.latest.filter(|latest| latest.lease == lease).unwrap_or(Stamp {
+            at,
+            lease,
+            arrived: 0,
+        });
+        let (is_first, newcomers) = (self.newcomers.is_none(), self.newcomers.replace(Vec::new()));
+        let mut newer = below.items.newer_than(self.collection, newcomers, stamp);
+        let own: Set<&Id> =
+            self.placed.entries().iter().filter(|_| !newer.is_empty()).map(|(_, entry)| &entry.id).collect();
+        let is_new = |id: &Id| {
+            !own.contains(id) && below.orders.moves(&self.watches).is_some_and(|moves| !moves.has(id))
+        };
+        newer.retain(|entry| {
+            !rule.is_partial
+                && is_new(&entry.id)
+                && self.facts(below, &entry.id).is_some_and(|facts| rule.matches(&facts) == Some(true))
+        });
+        let Some(excerpt) = (!newer.is_empty()).then(|| self.excerpt(below, 0)).flatten() else { return };
+        let lacks_items = excerpt.rows.iter().any(|(_, facts)| facts.is_none());
+        for entry in newer {
+            let Some(facts) = self.facts(below, &entry.id) else { continue };
+            if matches!(excerpt.spot(rule, &facts, false), Spot::At(_))
+                && !below.orders.has(&self.watches, &entry.id)
+            {
+                below.orders.add_move(&self.watches, Move::new(entry, None, Some(facts), lease + 1));
+            } else if lacks_items && !is_first {
+                self.newcomers.get_or_insert_default().extend(below.items.find(self.collection, &entry.id));
+            } else if lacks_items {
+                self.newcomers = None;
+            }
+        }
+    }
+
+    /// What rows with this lease lack of an order's moves, and then the optimistic ones and those of drafts.
+    pub(super) fn moves(&self, below: &Below<J>, of_order: Option<&Moves<J>>, lease: Tick) -> Vec<Move<J>> {
+        let mut moves = of_order.map_or_else(Vec::new, |moves| moves.since(lease));
+        let places: Map<Id, usize> =
+            moves.iter().zip(0..).map(|(one, place)| (one.entry.id.clone(), place)).collect();
+        for next in below.items.pending_moves(self.collection) {
+            match places.get(&next.entry.id) {
+                Some(&place) => moves[place] = moves[place].then(next),
+                None => moves.push(next.clone()),
+            }
+        }
         let drafts = below.items.drafts().iter().filter(|draft| self.places_by_rule(draft));
-        let new: Vec<Move<J>> = drafts
-            .filter(|draft| moves.iter().all(|one| one.entry.id != *draft.id()))
-            .map(|draft| draft.as_move())
-            .collect();
-        moves.extend(new);
+        moves.extend(drafts.filter(|draft| !places.contains_key(draft.id())).map(|draft| draft.as_move()));
         moves
     }
 
     /// By how many rows the list has grown since the backend counted it.
     pub(super) fn growth_since_total(&self, below: &Below<J>, rule: &Rule) -> i64 {
         let counted_at = below.orders.total_lease(&self.watches, self.kind == ViewKind::Feed);
-        self.moves(below, counted_at).iter().map(|one| one.growth(rule)).sum()
+        self.moves(below, below.orders.moves(&self.watches), counted_at)
+            .iter()
+            .map(|one| one.growth(rule))
+            .sum()
     }
 
-    fn with_moves(&mut self, below: &Below<J>, rule: &Rule) -> Option<Vec<(u64, Entry)>> {
-        let lease =
-            if self.order.is_stale { self.order.oldest.map_or(0, |(_, lease)| lease) } else { Tick::MAX };
-        let mut moves = self.moves(below, lease);
-        // A fresh order has the last word on all but the drafts, and what cannot be told stays as it is.
-        moves.retain(|one| {
-            (self.order.is_stale || one.is_new)
-                && one.after.as_ref().is_none_or(|after| one.is_new || rule.matches(after).is_some())
+    fn with_moves(
+        &mut self,
+        below: &Below<J>,
+        rule: &Rule,
+        mut moves: Vec<Move<J>>,
+    ) -> Option<Vec<(u64, Entry)>> {
+        let (lease, passes) = (self.lease(), |one: &Move<J>| {
+            one.after.as_ref().map_or(Some(false), |after| rule.matches(after))
         });
-        let mut excerpt = self.excerpt(below, moves.len() as u64).filter(|_| !moves.is_empty())?;
+        // Where only the backend can say whether the user's own card has come here, it must not wait behind `newCount`.
+        self.shows_own_move =
+            moves.iter().any(|one| one.is_own && passes(one).is_none_or(|passes| passes && rule.is_partial));
+        // What cannot be told stays as it is.
+        moves.retain(|one| one.is_new || passes(one).is_some());
+        if moves.is_empty() {
+            return None;
+        }
+        let Some(mut excerpt) = self.excerpt(below, moves.len() as u64) else {
+            let has_left =
+                |id: &Id| moves.iter().any(|one| one.entry.id == *id && passes(one) == Some(false));
+            return Some(
+                self.placed.entries().iter().filter(|(_, entry)| !has_left(&entry.id)).cloned().collect(),
+            );
+        };
         let (mut shift, mut growth, is_whole) = (0, 0, excerpt.ends == [true; 2]);
 
         // Where each was is judged by the rows as they were.
@@ -173,7 +298,9 @@ impl<J: Json> View<J> {
             let before = one.before.as_ref().filter(|before| rule.matches(before) == Some(true));
             let after = one.after.as_ref().filter(|after| rule.matches(after) == Some(true));
             let was_in = index.is_some() || matches!(old_spot, Some(Spot::Above | Spot::Below | Spot::Open));
-            let stays = after
+            let stays = one.expected.as_ref().zip(before).is_none_or(|(expected, before)| {
+                rule.keeps_place(before, expected) || !rule.keeps_place(before, after.unwrap_or(before))
+            }) && after
                 .is_some_and(|after| was_in && before.is_some_and(|before| rule.keeps_place(before, after)));
             if stays || (index.is_none() && rule.is_partial) {
                 continue;
@@ -189,12 +316,25 @@ impl<J: Json> View<J> {
         }
         for (one, after, old) in entering {
             let waits = self.kind == ViewKind::Feed && !self.is_live && !one.is_own && old.is_none();
-            let index = match (excerpt.spot(rule, after, one.is_new), &old) {
+            // A result that takes another row's rank shows that the backend has renumbered them all.
+            let is_taken = || {
+                excerpt.rows.iter().flat_map(|(_, facts)| facts).any(|other| rule.share_rank(other, after))
+            };
+            let after = one
+                .expected
+                .as_ref()
+                .filter(|expected| !rule.share_rank(expected, after) && is_taken())
+                .unwrap_or(after);
+            let spot = excerpt.spot(rule, after, one.is_new);
+            self.shows_own_move |= one.is_own && spot == Spot::Open;
+            let index = match (spot, &old) {
                 (Spot::At(0), _) if waits && !excerpt.rows.is_empty() => None,
                 (Spot::At(index), _) => Some(index),
                 (Spot::Open, Some((index, _))) => Some(*index.min(&excerpt.rows.len())),
                 (spot, _) => {
-                    shift += i64::from(spot == Spot::Above);
+                    shift += i64::from(
+                        spot == Spot::Above && (one.before.is_some() || one.is_new || old.is_some()),
+                    );
                     None
                 }
             };
@@ -207,10 +347,9 @@ impl<J: Json> View<J> {
 
         let is_feed = self.kind == ViewKind::Feed;
         let counted_at = below.orders.total_lease(&self.watches, is_feed);
-        if self.order.is_stale
-            && !is_whole
+        if !is_whole
             && counted_at > 0
-            && below.items.has_moves_between(self.collection, lease, counted_at)
+            && below.orders.moves(&self.watches).is_some_and(|moves| moves.has_between(lease, counted_at))
         {
             growth = self.growth_since_total(below, rule);
         }

@@ -1,7 +1,10 @@
 //! Answering a view whose order is not held from another order of its collection, where that proves its rows.
 
+use std::rc::Rc;
+
 use super::{Below, View};
 use crate::base::{Entry, Id, Set};
+use crate::engine::handles::OrderId;
 use crate::engine::orders::Prefix;
 use crate::json::Json;
 use crate::rule::Rule;
@@ -12,6 +15,8 @@ struct Proof {
     /// The length of the list, if all of it is proven.
     total: Option<u64>,
     is_stale: bool,
+    /// The order that proves it, and the rule of that.
+    by: (OrderId, Rc<Rule>),
 }
 
 impl<J: Json> View<J> {
@@ -22,8 +27,8 @@ impl<J: Json> View<J> {
         }
         let (end, mut best) = (self.start + u64::from(self.count), None::<Proof>);
         let collection = self.collection;
-        let moved = |a, b| below.items.has_moves_between(collection, a, b);
-        for prefix in below.orders.prefixes(below.cx, collection, rule, moved) {
+
+        for prefix in below.orders.prefixes(below.cx, collection, rule) {
             let rank = |proof: &Proof| (proof.entries.len(), proof.total.is_some(), !proof.is_stale);
             best =
                 best.into_iter().chain(self.prove_from(below, rule, &prefix, end as usize)).max_by_key(rank);
@@ -33,7 +38,8 @@ impl<J: Json> View<J> {
                 break;
             }
         }
-        let Proof { entries, total, is_stale } = best?;
+        let Proof { entries, total, is_stale, by } = best?;
+        self.audit.proof = Some(by);
         let is_complete = entries.len() as u64 >= total.unwrap_or(end).min(end);
         let entries: Vec<(u64, Entry)> = (0..).zip(entries).skip(self.start as usize).collect();
         if !is_complete && entries.len() <= self.placed.entries().len() {
@@ -52,16 +58,15 @@ impl<J: Json> View<J> {
         self.order.error.as_ref().is_some_and(|error| matches!(error.status, 403 | 404 | 410))
     }
 
-    fn prove_from(&self, below: &Below<J>, rule: &Rule, prefix: &Prefix, count: usize) -> Option<Proof> {
-        if !below.items.remembers_moves(self.collection, prefix.lease) {
-            return None;
-        }
-        let moves = self.moves(below, prefix.lease);
+    fn prove_from(&self, below: &Below<J>, rule: &Rule, prefix: &Prefix<J>, count: usize) -> Option<Proof> {
+        let (moves, mut is_stale) = (self.moves(below, Some(prefix.moves), prefix.lease), prefix.is_stale);
         let moved: Set<&Id> = moves.iter().map(|one| &one.entry.id).collect();
         let (mut rows, mut last, mut is_whole) = (Vec::new(), None, prefix.is_whole);
         for &entry in prefix.entries.iter().filter(|entry| moved.is_empty() || !moved.contains(&entry.id)) {
             // An item that is not held, or has changed its place unseen, ends the proof.
-            let facts = below.items.facts(below.cx, self.collection, &entry.id);
+            let seen = below.items.seen(below.cx, self.collection, &entry.id);
+            is_stale |= seen.as_ref().is_some_and(|seen| seen.is_revoked);
+            let facts = seen.map(|seen| seen.facts);
             let is_in_order = |facts: &_| {
                 is_whole || last.as_deref().is_none_or(|last| prefix.rule.misordering(last, facts).is_none())
             };
@@ -107,6 +112,11 @@ impl<J: Json> View<J> {
             numeric: entry.numeric,
             ..Entry::default()
         });
-        (drafts == 0).then(|| Proof { entries: entries.collect(), total, is_stale: prefix.is_stale })
+        (drafts == 0).then(|| Proof {
+            entries: entries.collect(),
+            total,
+            is_stale,
+            by: (prefix.order, prefix.rule.clone()),
+        })
     }
 }

@@ -175,7 +175,7 @@ impl<J: Json> View<J> {
     }
 
     /// Works out what it shows in the place of its order's entries, now that those have been read.
-    fn lay_over(&mut self, below: &Below<J>) {
+    fn lay_over(&mut self, below: &mut Below<J>) {
         let entries = match self.kind {
             ViewKind::Sweep => Some(self.next_of_sweep()),
             _ => {
@@ -501,7 +501,8 @@ impl<J: Json> View<J> {
     /// Ends the jobs of `settled()` whose wait is over.
     fn end_settled_jobs(&mut self, below: &mut Below<J>) {
         let has_waiting_rows = self.has_waiting_rows();
-        let mut answered = self.order.answered_lease.unwrap_or(Tick::MAX);
+        let mut answered =
+            if self.awaits_audit() { 0 } else { self.order.answered_lease.unwrap_or(Tick::MAX) };
         let since = match self.waiters.first() {
             Some(&(_, since)) => since,
             None if answered == Tick::MAX && !has_waiting_rows => 0,
@@ -533,8 +534,8 @@ impl<J: Json> View<J> {
                 .map(|total| total.saturating_sub(if self.list().is_some() { self.gone } else { 0 })),
             loaded: order.loaded,
             has_next: order.has_next,
-            stale: order.is_stale,
-            fetching: order.is_fetching || self.waits.any(Wait::Network),
+            stale: order.is_stale || self.is_ahead_of_order,
+            fetching: order.is_fetching || self.awaits_audit() || self.waits.any(Wait::Network),
             reading: order.is_reading || self.waits.any(Wait::Disk),
             error: order.error.clone(),
             new_count: order.new_count,

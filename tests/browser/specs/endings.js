@@ -189,7 +189,8 @@ test('hasMore ends a list whose last page has a cursor too', async () => {
   const serve = ({ after }) => ({ rows: [after ? 2 : 1], next: after ? 'b' : 'a', info: { more: !after } });
   for (const source of [SOURCES.cursor, SOURCES.max_id]) {
     const { list, backend } = served({ ...source, hasMore: 'info.more' }, serve);
-    same([await list.ids(), backend.take().length], [['1', '2'], 2]);
+    // By ID, one request finds that a page has no room for an overlap.
+    same([await list.ids(), backend.take().length], [['1', '2'], source === SOURCES.cursor ? 2 : 3]);
   }
   await fails(served({ ...SOURCES.cursor, hasMore: 'more' }, serve).list.ids(), 'bad-response', /`hasMore` finds no/);
 });

@@ -34,6 +34,7 @@ import './recovery.js';
 import './relations.js';
 import './results.js';
 import './rules.js';
+import './rules-at-once.js';
 import './sessions.js';
 import './small-faults.js';
 import './shapes.js';

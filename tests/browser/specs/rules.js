@@ -171,9 +171,8 @@ test('the start of a wider list proves the start of a narrower one in the same s
   same([ids(peek({ status: 'done' })), peek({ status: 'done' }).status], [[30, 28, 26], 'filling']);
   same(peek({ status: 'done', sort: 'due' }).status, 'loading');
   void tasks.invalidate(27);
-  same(ids(peek({ status: 'done' })), [30, 28]);
   void list.invalidate();
-  same(peek({ status: 'done' }).status, 'loading');
+  same([ids(peek({ status: 'done' })), peek({ status: 'done' }).isStale], [[30, 28, 26], true]);
 });
 
 test('with `partial`, a row leaves but none enters, and with null nothing is predicted', async () => {

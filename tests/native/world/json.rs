@@ -82,6 +82,14 @@ impl Json for Native {
         self.byte_len() > 2 * depth
     }
 
+    fn collate(_: &str, a: &str, b: &str) -> Option<std::cmp::Ordering> {
+        Some((a.to_lowercase(), b).cmp(&(b.to_lowercase(), a)))
+    }
+
+    fn lowercase(text: &str) -> String {
+        text.to_lowercase()
+    }
+
     fn same_text(&self, other: &Self) -> bool {
         self.0 == other.0
     }
