@@ -172,6 +172,8 @@ export const collectionOptions = shape({
 export const listOptions = shape({
   ids: listSource,
   pages: listSource,
+  since: listSource,
+  within: shape({ list: object, params: callable }, 'list'),
   paging: oneOf('offset', 'cursor', 'all'),
   scoreField: name,
   order: oneOf('asc', 'desc'),

@@ -1,7 +1,7 @@
 import type { Definition, Spec } from '../base/spec.js';
 import * as checks from './check.js';
 import { check, copyArgument, refuse } from './check.js';
-import { makeQuery } from './query.js';
+import { makeQuery, queryOf } from './query.js';
 import { read } from './read.js';
 import type { FeedView, List, ListOptions, Params, WindowView } from '../types/index.js';
 import { makeView } from './view.js';
@@ -18,14 +18,18 @@ function prepare(
   { runtime, definition }: Owner,
   where: string,
   options: ListOptions<Params>,
-): Pick<Definition, 'engineOptions' | 'merged'> {
+): Pick<Definition, 'engineOptions' | 'merged' | 'base'> {
   check(options, where, checks.listOptions);
-  const { ids, pages, merge, bucket, scoreField } = options;
+  const { ids, pages, merge, bucket, scoreField, within, since } = options;
+  const base = within && runtime.catalog.handles.get(within.list);
+  if (within && !(options.rule && base?.collection === definition.collection && !base.base))
+    refuse(`${where}.within needs a \`rule\`, and a plain list of the same collection`);
+  if (since && !definition.options.versionField) refuse(`${where}.since needs \`versionField\``);
   if (options.rule && (merge || bucket)) refuse(`${where} is made of other lists, so it takes no \`rule\``);
   if (!merge) {
-    if (!ids && !pages) refuse(`${where} needs \`ids\`, \`pages\` or \`merge\``);
+    if (!ids && !pages && !base) refuse(`${where} needs \`ids\`, \`pages\`, \`within\` or \`merge\``);
     if (bucket && !scoreField) refuse(`${where} has buckets, so it needs \`scoreField\``);
-    return { engineOptions: copyArgument(() => ({ ...options }), where), merged: undefined };
+    return { engineOptions: copyArgument(() => ({ ...options }), where), merged: undefined, base };
   }
   const child = runtime.catalog.handles.get(merge.list);
   if (!child?.list || child.collection !== definition.collection) {
@@ -52,7 +56,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
 
   const spec = (kind: Spec['kind'], params: unknown, start = 0, count = 0): Spec => {
     if (start + count > Number.MAX_SAFE_INTEGER) refuse('the rows lie beyond position 2^53 - 1', 'limit');
-    return { kind, collection, list: name, query: makeQuery(definition.options, params), start, count };
+    return { kind, collection, list: name, query: queryOf(definition, params), start, count };
   };
   const change = async (op: string, params: unknown, rest: object) => {
     const query = makeQuery(definition.options, params, true);
@@ -82,6 +86,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
         options.initialData,
       ) as WindowView<unknown>;
     },
+    count: (params) => makeView(owner, spec('count', params, 0, 1), undefined) as never,
     async ids(params, options = {}) {
       check(options, 'ids', checks.idsOptions);
       return read('ids', owner, { ...spec('allids', params, 0, options.size), fresh: options.fresh }, options);

@@ -1,4 +1,4 @@
-import type { Query } from '../base/spec.js';
+import type { Definition, Query } from '../base/spec.js';
 import { show } from '../base/values.js';
 import type { ListOptions, Params } from '../types/index.js';
 import { check, copyJson, name, object, refuse } from './check.js';
@@ -9,6 +9,13 @@ function readTime(value: unknown, where: string): number {
   const text = isText && (/[T ][\d:.]+$/.test(value) ? `${value}Z` : value);
   const time = text ? Date.parse(text) : value instanceof Date ? +value : NaN;
   return time >= -62e12 && time < 2534e11 ? time : refuse(`${where} must be a date or ISO 8601; got ${show(value)}`);
+}
+
+/** The query of a view, with that of its base if its list has `within`. */
+export function queryOf({ options, base }: Definition, params: unknown): Query {
+  const query = makeQuery(options, params);
+  if (base) query.base = { ...makeQuery(base.options, options.within!.params?.(query.params)), list: base.list! };
+  return query;
 }
 
 /**
@@ -32,7 +39,7 @@ export function makeQuery(options: ListOptions<Params>, params: unknown = {}, is
   const given = !isPartial && options.rule?.(Object.fromEntries(sent));
   // The engine checks it. The trip through JSON drops what is `undefined`.
   if (given) query.rule = JSON.parse(JSON.stringify(copyJson(given, 'the rule')));
-  for (const key of isPartial ? [] : (['ids', 'pages'] as const)) {
+  for (const key of isPartial ? [] : (['ids', 'pages', 'since'] as const)) {
     const source = options[key];
     if (typeof source === 'object' && typeof source.url === 'function') {
       check((query[`${key}Url`] = source.url(query.params)), `what ${key}.url returns`, name);

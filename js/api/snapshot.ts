@@ -14,7 +14,7 @@ const places = new WeakMap<object, [start: number, ...rows: (Row<unknown> | unde
  */
 export function makeSnapshot(
   source: Rows,
-  { kind, start = 0 }: Spec,
+  { kind, start = 0, query }: Spec,
   last: AnySnapshot | undefined,
   withIncluded?: (row: Row<unknown>) => Row<unknown>,
   isFetchingIncluded = false,
@@ -43,7 +43,7 @@ export function makeSnapshot(
     } else if (row.state === 'pending') pending = true;
     else failed = true;
   }
-  const unlisted = source.error ? 'error' : rows.length ? 'filling' : 'loading';
+  const unlisted = source.error ? 'error' : rows.length || status.baseItems ? 'filling' : 'loading';
   const keep = <T>(array: T[], old?: readonly T[]) => (old && sameArray(array, old) ? old : array);
   const snapshot: AnySnapshot = {
     status: status.listed ? (pending ? 'filling' : failed ? 'error' : 'complete') : unlisted,
@@ -58,6 +58,13 @@ export function makeSnapshot(
     error,
     meta: source.meta,
   };
+  if (query?.base) {
+    const { baseItems: items, baseTotal: total } = status;
+    const old = last?.progress;
+    const progress =
+      old?.items === items && old?.total === total ? old : items === undefined ? items : { items, total };
+    Object.assign(snapshot, { progress });
+  }
   if (kind === 'feed') {
     const { wantsMore, wantsPrevious, newCount } = status;
     Object.assign(snapshot, {

@@ -16,6 +16,8 @@ export interface Definition {
   embeds?: Definition[];
   /** The list that a merge is made of. */
   merged?: Definition | undefined;
+  /** The list that it is `within`. */
+  base?: Definition | undefined;
 }
 
 /** A list's params. */
@@ -26,6 +28,9 @@ export interface Query {
   rule?: unknown;
   idsUrl?: string;
   pagesUrl?: string;
+  sinceUrl?: string;
+  /** The base of a list with `within`, and its query. */
+  base?: Query & { list: string };
   from?: number;
   to?: number;
 }

@@ -128,6 +128,18 @@ export function useWindow<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
   return useView(view, { enabled, keepPreviousData });
 }
 
+/** The `total` of a list, with no rows. Params compare by value. */
+export function useCount<T, P>(
+  list: Pick<List<T, P>, 'count'>,
+  params?: NoInfer<P>,
+  options: HookOptions = {},
+): Result<View<never>> {
+  return useView(
+    useMade(list, [params], undefined, () => list.count(params)),
+    options,
+  );
+}
+
 /** One item. With no ID yet, it stays `pending`. */
 export function useItem<T, Extra = unknown>(
   collection: Collection<T, Extra>,

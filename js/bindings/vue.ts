@@ -137,6 +137,22 @@ export function usePage<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
   );
 }
 
+/** The `total` of a list, with no rows. Params and options may be refs or getters, and compare by value. */
+export function useCount<T, P>(
+  list: Pick<List<T, P>, 'count'>,
+  params?: MaybeRefOrGetter<NoInfer<P>>,
+  options: MaybeRefOrGetter<HookOptions> = {},
+): Refs<Result<View<never>>> {
+  return useView(
+    useMade(
+      options,
+      () => [toValue(params)],
+      () => list.count(toValue(params)),
+    ),
+    options,
+  );
+}
+
 /** A "see more" list. Params and options may be refs or getters, and compare by value. */
 export function useFeed<T, P, Extra, Meta = unknown, EntryMeta = unknown>(
   list: List<T, P, Extra, Meta, EntryMeta>,

@@ -66,7 +66,7 @@ export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
   const http = isCall ? {} : source;
   const [byPosition, isSized] = [paging === 'offset' || paging === 'page', isCall || uses(http, 'limit')];
   const goesBack = (around ?? maxRows) !== undefined;
-  need(count && pagingOf(other, list.options.paging) === paging);
+  need(count && kind !== 'count' && pagingOf(other, list.options.paging) === paging);
   // On its way to a later page, the engine asks for IDs alone.
   need((byPosition && isSized) || !start || !keys[1]);
   need(!goesBack || (paging === 'cursor' && (isCall || http.previous || uses(http, 'firstId'))));

@@ -5,7 +5,7 @@ import type { CollectionOptions, HttpItemSource, HttpListSource, ListOptions, Pa
 type Freshness = 'staleTime' | 'maxAge' | 'minRefreshInterval' | 'refetchInterval' | 'persist' | 'readAhead';
 type Http = 'url' | 'method' | 'body' | 'headers' | 'path' | 'ok' | 'also' | 'omitsEmpty' | 'idField' | 'unwrap';
 type OfCollection = 'items' | 'embeds' | 'changesWith' | 'versionField' | 'parse' | 'replicaLag' | 'trustVersionFor';
-type OfList = 'ids' | 'pages' | 'paging' | 'scoreField' | 'order' | 'rule';
+type OfList = 'ids' | 'pages' | 'paging' | 'scoreField' | 'order' | 'rule' | 'within' | 'since';
 type OfItemSource = 'each' | 'join' | 'maxBatch' | 'maxUrlLength' | 'concurrency' | 'missingStatus';
 type OfEdges = 'total' | 'next' | 'hasMore' | 'previous' | 'hasPrevious' | 'firstPage' | 'firstCursor' | 'endStatus';
 type OfListSource = OfEdges | 'meta' | 'entryMeta' | 'keepOrigin' | 'reversed' | 'maxLimit';

@@ -13,7 +13,7 @@ import { Effects, MAX_EARLY_AGE } from './effects.js';
 import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
 import { markDatabase, takeNotes } from './notes.js';
-import { forEngine, inOrder, listForEngine } from './options.js';
+import { forEngine, inOrder, listForEngine, sinceOf } from './options.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
 import { Views } from './views.js';
@@ -159,6 +159,8 @@ export class Host implements Runner {
     const { collection, list, engineOptions } = definition;
     if (list === undefined) this.core.defineCollection(collection, forEngine(engineOptions));
     else this.core.defineList(collection, list, listForEngine(definition, this.shared));
+    const { since, paging } = engineOptions;
+    if (since) this.core.defineList(collection, sinceOf(list!), { pages: since, paging } as object);
   }
 
   /** Tells the engine whether anybody wants its events. */

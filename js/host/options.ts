@@ -2,7 +2,7 @@
 
 import type * as Engine from '../../build/core.js';
 import type { Shared } from '../base/scope.js';
-import type { Definition } from '../base/spec.js';
+import type { Definition, Spec } from '../base/spec.js';
 import { show } from '../base/values.js';
 import type { CacheOptions, CollectionOptions, Freshness, ListOptions, Params } from '../types/index.js';
 
@@ -25,6 +25,18 @@ export function listForEngine({ engineOptions, merged }: Definition, shared: Sha
     return sets.map((set) => shared.makeQuery(merged.options, set, false));
   };
   return { ...forEngine(engineOptions), merge: { list: { collection: merged.collection, name: merged.list }, over } };
+}
+
+/** The engine reads a list's `since` as a list of its own, which has this name. */
+export const sinceOf = (list: string): string => `${list}\nsince`;
+
+/** A view as the engine takes it. A base that has no params has every item, so it needs no rule to say so. */
+export function specForEngine(spec: Spec, { catalog }: Shared): Spec {
+  const { query } = spec;
+  if (!query?.base) return spec;
+  const { key, list, rule = key === '{}' ? {} : undefined, sinceUrl } = query.base;
+  const since = catalog.find(spec.collection, list)!.options.since && { list: sinceOf(list), key, pagesUrl: sinceUrl };
+  return { ...spec, query: { ...query, base: { ...query.base, rule, ...{ since } } } };
 }
 
 /** The definitions as an engine must be told of them: a merge after its list, whichever was defined first. */

@@ -5,6 +5,7 @@ import type { PagefillError } from '../base/error.js';
 import type { Cell, Edit, Rows } from '../base/rows.js';
 import type { Viewer } from '../base/scope.js';
 import type { Spec } from '../base/spec.js';
+import { specForEngine } from './options.js';
 import type { Runner } from './runner.js';
 
 /** A view of more rows than this tells its subscribers of a few arrivals only after a while. */
@@ -37,7 +38,7 @@ export class Views {
     this.onWatch();
     if (this.handles.has(viewer)) return core.rejoin(this.handles.get(viewer)!);
     this.orFail(viewer, () => {
-      const spec = { ...viewer.spec, initialData: viewer.takeSeed() };
+      const spec = { ...specForEngine(viewer.spec, this.runner.shared), initialData: viewer.takeSeed() };
       const handle = core.watch(spec);
       this.handles.set(viewer, handle);
       this.viewers.set(handle, viewer);
@@ -120,7 +121,7 @@ export class Views {
     if (seenChanges === changes && seenSpec === spec) return;
     this.seen.set((this.target = rows), [changes, spec]);
     this.orFail(viewer, () => {
-      core.peek(spec);
+      core.peek(specForEngine(spec, this.runner.shared));
       // Memory does not keep failures, so the view keeps its own for as long as it lacks rows.
       if (error && (!rows.status.listed || hasPending(rows))) rows.doubt(error, false);
     });

@@ -1,7 +1,7 @@
 import type { Freshness } from './freshness.js';
 import type { Rule } from './rule.js';
 import type { Entry, HttpListSource, Id, IdFunction, PageFunction } from './sources.js';
-import type { FeedOptions, FeedView, PageOptions, PageView, WindowOptions, WindowView } from './views.js';
+import type { FeedOptions, FeedView, PageOptions, PageView, View, WindowOptions, WindowView } from './views.js';
 
 /** A list's params: JSON values or dates. The order of the keys does not matter. */
 export type Params = Record<string, unknown>;
@@ -27,6 +27,10 @@ export interface ListOptions<P, T = unknown> extends Freshness {
   ids?: HttpListSource<P> | IdFunction<P>;
   /** The source of whole pages: alone, or beside `ids` to load a cold page in one round trip. */
   pages?: HttpListSource<P> | PageFunction<P>;
+  /** The source of the list's items that have changed after `{since}`, a value of `versionField`. It refreshes a base. */
+  since?: HttpListSource<P> | PageFunction<P & { since: string | number }>;
+  /** Makes this list a filter and sort, by its `rule`, of another that is kept whole: its base. */
+  within?: { list: AnyList; params?: (params: P) => object };
   /** How function sources are paged: `'offset'` by default. */
   paging?: 'offset' | 'cursor' | 'all';
   /** The path of an entry's score: a number or a time. */
@@ -89,6 +93,8 @@ export interface List<T, P = Params, Extra = unknown, Meta = unknown, EntryMeta 
   feed(params?: P, options?: FeedOptions): FeedView<T, Extra, Meta, EntryMeta>;
   /** A range that can be moved, for virtual scrolling. */
   window(params: P | undefined, options: WindowOptions): WindowView<T, Extra, Meta, EntryMeta>;
+  /** A view of the list's `total`, with no rows. */
+  count(params?: P): View<never>;
   /** Resolves to all the list's IDs, and fetches no item. */
   ids(params?: P, options?: IdsOptions): Promise<string[]>;
   /** Gives every item once, a page at a time. */

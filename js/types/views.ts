@@ -52,6 +52,8 @@ export interface Snapshot<T, Extra = unknown, Meta = unknown, EntryMeta = unknow
   readonly error: PagefillError | undefined;
   /** What the list says of itself, through `meta`. */
   readonly meta?: Meta | undefined;
+  /** For a list with `within`, while its base is loading: how many items that has, and is to have. */
+  readonly progress?: { readonly items: number; readonly total: number | undefined } | undefined;
 }
 
 /** What a feed shows at one moment. */

@@ -61,7 +61,7 @@ impl Version {
 
     /// The time that it may stand for: that of ISO 8601, or seconds or milliseconds since 1970. No
     /// count of edits is as large.
-    fn time(&self) -> Option<Millis> {
+    pub fn time(&self) -> Option<Millis> {
         let (length, number) = self.0.split_at_checked(1)?;
         let whole = digits(before(number, usize::from(length.as_bytes()[0].wrapping_sub(b'A'))))? as i64;
         match whole {

@@ -136,7 +136,8 @@ impl Json for Js {
 
     fn collate(locale: &str, a: &str, b: &str) -> Option<std::cmp::Ordering> {
         let a: Text = JsValue::from_str(a).unchecked_into();
-        Some(a.locale_compare(b, &js_key(locale)).ok()?.cmp(&0))
+        let locale = if locale.is_empty() { JsValue::UNDEFINED } else { js_key(locale) };
+        Some(a.locale_compare(b, &locale).ok()?.cmp(&0))
     }
 
     fn lowercase(text: &str) -> String {

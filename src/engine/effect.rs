@@ -236,6 +236,12 @@ pub struct Status {
     /// What the list says of itself, as JSON.
     #[tsify(type = "string | undefined")]
     pub meta: Option<Meta>,
+    /// While the base of a list with `within` is loading: how many items it has.
+    #[tsify(optional)]
+    pub base_items: Option<u32>,
+    /// How many it is to have.
+    #[tsify(optional)]
+    pub base_total: Option<u64>,
 }
 
 /// What has changed in a view.

@@ -131,6 +131,10 @@ pub(crate) enum ViewKind {
     AllIds,
     /// All of a list with its items, a page at a time.
     Sweep,
+    /// The total of a list, with no rows.
+    Count,
+    /// All of a list with its items at once, for the lists within it.
+    Base,
 }
 
 impl ViewKind {
@@ -140,7 +144,7 @@ impl ViewKind {
 
     /// Whether it is a list on the screen.
     pub(crate) fn is_on_screen(self) -> bool {
-        matches!(self, Self::Page | Self::Window | Self::Feed)
+        matches!(self, Self::Page | Self::Window | Self::Feed | Self::Count)
     }
 }
 

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use super::field::{Facts, Field};
-use super::scale::Scale;
+use super::scale::{Given, Scale};
 use crate::base::Error;
 use crate::json::{Json, Kind};
 
@@ -62,7 +62,7 @@ fn all(answers: &mut dyn Iterator<Item = Option<bool>>) -> Option<bool> {
 }
 
 impl Test {
-    fn read<J: Json>(path: &str, name: &str, value: &J) -> Result<Self, Error> {
+    fn read<J: Json>(path: &str, name: &str, value: &J, is_exact: bool) -> Result<Self, Error> {
         let is_array = value.kind() == Kind::Array;
         let given = if is_array { value.values() } else { vec![value.clone()] };
         let values = given.iter().map(|value| value_of(value, path)).collect::<Result<Vec<_>, _>>()?;
@@ -90,13 +90,13 @@ impl Test {
                 return Err(Error::config(&["`where` has `", name, "` for ", path, takes]));
             }
         };
-        Ok(if is_open && !(name == "not" && is_array) { Self::Open } else { test })
+        Ok(if is_open && !is_exact && !(name == "not" && is_array) { Self::Open } else { test })
     }
 }
 
 impl Condition {
     /// The conditions of `filter`, which is the `where` of `rule` or a part of that.
-    pub(super) fn read<J: Json>(rule: &J, filter: &J) -> Result<Vec<Self>, Error> {
+    pub(super) fn read<J: Json>(rule: &Given<J>, filter: &J) -> Result<Vec<Self>, Error> {
         let mut conditions = Vec::new();
         for (path, given) in filter.keys().iter().zip(filter.values()) {
             let scale = Scale::read(rule, path)?;
@@ -113,12 +113,12 @@ impl Condition {
                     .map(|part| Self::read(rule, part))
                     .collect::<Result<Vec<_>, _>>()?;
                 let name = parts.iter().flatten().map(Self::shape).collect();
-                add(name, if parts.is_empty() { Test::Open } else { Test::Or(parts) });
+                add(name, if parts.is_empty() && !rule.is_exact { Test::Open } else { Test::Or(parts) });
             } else if given.kind() != Kind::Object || given.json().starts_with('"') {
-                add(String::new(), Test::read(path, "", &given)?);
+                add(String::new(), Test::read(path, "", &given, rule.is_exact)?);
             } else {
                 for (name, value) in given.keys().into_iter().zip(given.values()) {
-                    let test = Test::read(path, &name, &value)?;
+                    let test = Test::read(path, &name, &value, rule.is_exact)?;
                     add(name, test);
                 }
             }
@@ -137,7 +137,10 @@ impl Condition {
             Test::Or(parts) => {
                 any(&mut parts.iter().map(|part| all(&mut part.iter().map(|own| own.holds(item)))))
             }
-            _ => self.holds_of(&item.get(&self.path)),
+            test => {
+                let settled = self.scale.is_exact.then_some(matches!(test, Test::NotIn(_)));
+                self.holds_of(&self.scale.settle(item.get(&self.path))).or(settled)
+            }
         }
     }
 
@@ -170,6 +173,7 @@ impl Condition {
             (Test::HasAll(values), Field::Many(own)) => {
                 all(&mut values.iter().map(|value| is_among(value, own)))
             }
+            (Test::Contains(part), Field::Text(_)) if part.is_empty() => Some(true),
             (Test::Contains(part), Field::Text(text)) => self.scale.contains(text, part),
             (Test::HasAny(_) | Test::HasAll(_) | Test::Contains(_), _) => None,
         }

@@ -7,6 +7,7 @@ mod field;
 mod filter;
 mod moves;
 mod scale;
+mod selection;
 
 use std::cmp::Ordering;
 use std::rc::Rc;
@@ -15,7 +16,8 @@ pub use field::Facts;
 use field::Field;
 use filter::Condition;
 pub use moves::{Move, Moves};
-use scale::Scale;
+use scale::{Given, Scale};
+pub use selection::{Candidate, Selection};
 
 use crate::base::Error;
 use crate::json::{Json, Kind};
@@ -70,10 +72,20 @@ fn check_options<J: Json>(rule: &J) -> Result<(), Error> {
 impl Rule {
     /// Reads what the option `rule` has given. It has no `undefined` in it.
     pub fn read<J: Json>(rule: &J) -> Result<Self, Error> {
+        Self::read_given(Given { rule, is_exact: false })
+    }
+
+    /// The same for a list with `within`. No backend can disagree with that, so nothing is left open.
+    pub fn read_exact<J: Json>(rule: &J) -> Result<Self, Error> {
+        Self::read_given(Given { rule, is_exact: true })
+    }
+
+    fn read_given<J: Json>(given: Given<J>) -> Result<Self, Error> {
+        let rule = given.rule;
         check_options(rule)?;
         let conditions =
-            rule.member("where").map_or(Ok(Vec::new()), |filter| Condition::read(rule, &filter))?;
-        let nulls = rule.text_at("nulls");
+            rule.member("where").map_or(Ok(Vec::new()), |filter| Condition::read(&given, &filter))?;
+        let nulls = rule.text_at("nulls").or_else(|| given.is_exact.then(|| "last".into()));
         let read_key = |key: J| {
             let paths = key.keys();
             let direction = paths
@@ -94,7 +106,7 @@ impl Rule {
                 path: paths[0].as_str().into(),
                 descending,
                 nulls,
-                scale: Scale::read(rule, &paths[0])?,
+                scale: Scale::read(&given, &paths[0])?,
             })
         };
         Ok(Self {
@@ -148,8 +160,10 @@ impl Rule {
     ) -> Option<(&str, Option<Ordering>)> {
         self.keys.iter().find_map(|key| {
             let turn = |order: Ordering| if key.descending { order.reverse() } else { order };
-            let order = match (a.get(&key.path), b.get(&key.path)) {
+            let order = match (a.get(&key.path), key.scale.settle(b.get(&key.path))) {
                 (Field::Unknown, _) if is_draft => Some(turn(Ordering::Greater)),
+                (Field::Unknown, Field::Null) if key.scale.is_exact => Some(Ordering::Equal),
+                (Field::Unknown, _) if key.scale.is_exact => key.nulls,
                 (Field::Null, Field::Null) => Some(Ordering::Equal),
                 (Field::Unknown, _) | (_, Field::Unknown) => None,
                 (Field::Null, _) => key.nulls,
@@ -158,6 +172,26 @@ impl Rule {
             };
             (order != Some(Ordering::Equal)).then_some((&*key.path, order))
         })
+    }
+
+    /// How two items compare, for a rule that leaves nothing open.
+    fn order<J: Json>(&self, a: &Facts<J>, b: &Facts<J>, is_draft: bool) -> Ordering {
+        self.differ(a, b, is_draft).and_then(|(_, order)| order).unwrap_or(Ordering::Equal)
+    }
+
+    /// Whether it says how the list is sorted.
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Whether it sorts by the same paths in the same directions as `other`, or `other` leaves that to it.
+    pub fn has_keys_of(&self, other: &Self) -> bool {
+        !other.has_keys()
+            || self
+                .keys
+                .iter()
+                .map(|key| (&key.path, key.descending))
+                .eq(other.keys.iter().map(|key| (&key.path, key.descending)))
     }
 
     /// Whether `a` comes before `b`. A tie leaves that open.

@@ -18,7 +18,7 @@ pub(super) enum Collation {
     Binary,
     /// The same, with `A` to `Z` taken for `a` to `z`.
     NoCase,
-    /// As in this locale.
+    /// As in this locale or, with no name, in the user's.
     Locale(Rc<str>),
 }
 
@@ -32,9 +32,17 @@ enum Type {
     Enum(Vec<Field>),
 }
 
+/// A rule as the app has given it.
+pub(super) struct Given<'a, J> {
+    pub(super) rule: &'a J,
+    /// Whether nothing is to be left open.
+    pub(super) is_exact: bool,
+}
+
 /// The type and the collation of a path.
 #[derive(Clone)]
 pub(super) struct Scale {
+    pub(super) is_exact: bool,
     kind: Type,
     collation: Collation,
     /// [`Json::collate`] and [`Json::lowercase`].
@@ -50,7 +58,7 @@ impl PartialEq for Scale {
 
 impl Scale {
     /// That of `path` in `rule`.
-    pub(super) fn read<J: Json>(rule: &J, path: &str) -> Result<Self, Error> {
+    pub(super) fn read<J: Json>(&Given { rule, is_exact }: &Given<J>, path: &str) -> Result<Self, Error> {
         let given = rule.member("types").and_then(|types| types.member(path));
         let kind = match given.as_ref().map(|given| (given.kind(), given.plain())) {
             None => Type::Unsaid,
@@ -72,9 +80,15 @@ impl Scale {
             Some((Some(locale), _)) => Collation::Locale(locale.into()),
             Some((_, name)) if name == "binary" => Collation::Binary,
             Some(_) => Collation::NoCase,
+            None if is_exact => Collation::Locale("".into()),
             None => Collation::Any,
         };
-        Ok(Self { kind, collation, collate: J::collate, lowercase: J::lowercase })
+        Ok(Self { is_exact, kind, collation, collate: J::collate, lowercase: J::lowercase })
+    }
+
+    /// Where nothing is left open, a field that is lacking counts as null.
+    pub(super) fn settle(&self, field: Field) -> Field {
+        if self.is_exact && field == Field::Unknown { Field::Null } else { field }
     }
 
     /// Whether the two are the same value.
@@ -100,7 +114,7 @@ impl Scale {
         let is_during = |time: &Field, day: &Field, gap: f64| {
             matches!((time, day), (Field::Number(_), Field::Day(_))) && gap > 0.0 && gap < DAY
         };
-        if is_during(a, b, x - y) || is_during(b, a, y - x) {
+        if (is_during(a, b, x - y) || is_during(b, a, y - x)) && (!self.is_exact || self.kind == Type::Date) {
             return (self.kind == Type::Date).then_some(Ordering::Equal);
         }
         x.partial_cmp(&y)
@@ -131,7 +145,8 @@ impl Scale {
                 (_, None) => x.len().cmp(&y.len()),
             };
         // Decimals and long integers come as text.
-        self.by_value(a, b).is_none_or(|as_numbers| as_numbers == as_text).then_some(as_text)
+        (self.is_exact || self.by_value(a, b).is_none_or(|as_numbers| as_numbers == as_text))
+            .then_some(as_text)
     }
 
     /// Whether `text` has `part` in it, in either case. Beyond `A` to `Z`, SQLite minds the case and PostgreSQL does not.

@@ -58,6 +58,18 @@ impl<J: Json> Items<J> {
         version.as_ref().is_some_and(Version::is_time) && highest <= *version
     }
 
+    /// The version of the copy that is held, and when that was requested.
+    pub(crate) fn version(&self, collection: CollectionId, id: &str) -> Option<(&Version, Millis)> {
+        let copy = self.items[self.find(collection, id)?].copy.as_ref().filter(|copy| copy.body.is_some())?;
+        Some((copy.version.as_ref()?, copy.stamp.at))
+    }
+
+    /// The same version, as the backend has spelt it.
+    pub(crate) fn spelt_version(&self, cx: &Context<J>, collection: CollectionId, id: &str) -> Option<J> {
+        let item = self.items[self.find(collection, id)?].body()?.handle.item()?;
+        cx.catalog[collection].fields.version.as_ref()?.value(&item)
+    }
+
     /// Whether all that is known of the item is from before `began`, and so is of an earlier one with its ID.
     pub(crate) fn predates(&self, cx: &Context<J>, item: ItemId, began: u64) -> bool {
         let item = &self.items[item];

@@ -85,6 +85,25 @@ impl<J: Json> Query<J> {
         Self { private: Some(number), ..Self::new(value) }
     }
 
+    /// The same params in an order of their own, which no rule follows.
+    pub(crate) fn apart(&self, number: u32) -> Self {
+        Self { rule: None, ..Self::private(self.value.clone(), number) }
+    }
+
+    pub(crate) fn has_since(&self) -> bool {
+        self.value.member("since").is_some()
+    }
+
+    /// The name of the list of what has changed after `mark`, and its query.
+    pub(crate) fn since(&self, mark: &J, number: u32) -> Option<(String, Self)> {
+        let with = |object: J, key: &str, value: &J| {
+            object.encode()?.merged(&J::parse(&["{\"", key, "\":", &value.json(), "}"].concat())?)
+        };
+        let since = self.value.member("since")?;
+        let query = with(since.clone(), "params", &with(self.params(), "since", mark)?)?;
+        Some((since.text_at("list")?, Self::private(query, number)))
+    }
+
     pub(crate) fn key(&self) -> &str {
         &self.key
     }

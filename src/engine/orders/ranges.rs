@@ -62,6 +62,22 @@ impl<J: Json> Orders<J> {
         if let Some(at) = hinted.filter(|_| survey.lacking.is_empty()) {
             survey.note_lack((at, at + 1), Need::Fetch, None);
         }
+        if want.kind == ViewKind::Count && self.orders[order].grid.length().is_some() {
+            let stamp = self.orders[order].grid.extent.stamp;
+            reading.out.state.oldest = None;
+            if !self.is_hidden(cx, reading, order, stamp)
+                && self.need(cx, reading, order, stamp) == Need::Nothing
+            {
+                reading.out.state.is_stale = false;
+                survey = Survey {
+                    entries: Vec::new(),
+                    has_gaps: false,
+                    need: Need::Nothing,
+                    lacking: Vec::new(),
+                    ..survey
+                };
+            }
+        }
         let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
         placed.set(survey.entries);
 
@@ -187,10 +203,16 @@ impl<J: Json> Orders<J> {
             from = if first > reading.want.start { first - 1 } else { first - first % step };
             to = if last < end { last + 1 } else { last.next_multiple_of(step) };
         }
+        if reading.want.kind == ViewKind::Count {
+            to = to.max(reading.size.into());
+        }
         let mut at = first;
         while at < last {
             let covers = |ask: &Ask| (ask.offset..ask.end()).contains(&at);
-            let (ask, rows) = match self.orders[order].asks.find(|pending| covers(&pending.ask)) {
+            let (ask, rows) = match self.orders[order]
+                .asks
+                .find(|pending| covers(&pending.ask) || reading.want.kind == ViewKind::Count)
+            {
                 Some(pending) => (pending.ask.clone(), pending.rows),
                 None => {
                     let rows = self.choose_rows(reading, order, has_gaps);

@@ -14,6 +14,8 @@ use crate::list::{FeedOptions, Reader};
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
 pub(super) const READ_SIZE: u32 = 95;
 
+/// The size of the page that a count asks for, which a view that comes later may share.
+const COUNT_SIZE: u32 = 20;
 /// For how long an order that was warmed for a view is not checked again.
 const WARM_TIME: Millis = 5000.0;
 
@@ -64,6 +66,8 @@ pub(crate) struct Want {
     pub(crate) feed: Option<FeedWant>,
     /// Whether it warms rows that a view is about to show.
     pub(crate) warms: bool,
+    /// Whether it refreshes a whole list by itself, with `since`.
+    pub(crate) renews: bool,
 }
 
 /// How a view's order stands.
@@ -79,6 +83,8 @@ pub(crate) struct OrderState {
     pub(crate) waits: u32,
     pub(crate) is_fetching: bool,
     pub(crate) is_reading: bool,
+    /// Whether it is time for that view to do so.
+    pub(crate) wants_renewal: bool,
     /// Whether a refresh is held back, by `minRefreshInterval` or by a write.
     pub(crate) is_deferred: bool,
     /// The oldest lease among what it waits to have refreshed, or 0 where it has nothing yet.
@@ -113,7 +119,7 @@ impl Want {
     }
 
     /// The position of the first entry that it takes. A sweep looks through them all.
-    pub(super) fn first(&self) -> u64 {
+    pub(crate) fn first(&self) -> u64 {
         if self.kind == ViewKind::Sweep { 0 } else { self.start }
     }
 }
@@ -201,12 +207,19 @@ impl<J: Json> Orders<J> {
     ) -> Findings {
         self.unwatch(cx, old);
         let (size, end) = match want.kind {
-            ViewKind::AllIds => (if want.count > 0 { want.count } else { READ_SIZE }, u64::MAX),
+            ViewKind::Count => (COUNT_SIZE, 1),
+            ViewKind::AllIds | ViewKind::Base => {
+                (if want.count > 0 { want.count } else { READ_SIZE }, u64::MAX)
+            }
             _ => (want.count.max(1), want.start + u64::from(want.count)),
         };
         let is_composite = cx.catalog[list].is_composite();
         // What is not on the screen is read once. Else it might never be, while writes keep coming.
-        let horizon = if want.kind.is_on_screen() && !want.warms { Tick::MAX } else { want.check.tick };
+        let horizon = if (want.kind.is_on_screen() || want.kind == ViewKind::Base) && !want.warms {
+            Tick::MAX
+        } else {
+            want.check.tick
+        };
         let mut reading = Reading {
             want,
             size,
@@ -221,7 +234,14 @@ impl<J: Json> Orders<J> {
                 "a feed over a merge or buckets takes no `around` or `maxRows`: use `window()`",
             ]))
         } else if is_composite {
-            self.read_composite(cx, &mut reading, (list, query), end, placed)
+            // Only its end tells the length of a list that is made of others.
+            self.read_composite(
+                cx,
+                &mut reading,
+                (list, query),
+                if want.kind == ViewKind::Count { u64::MAX } else { end },
+                placed,
+            )
         } else {
             self.leaf(cx, list, query, None)
                 .and_then(|order| self.read_leaf(cx, &mut reading, order, end, placed))
@@ -251,6 +271,7 @@ impl<J: Json> Orders<J> {
     ) -> Result<(), Error> {
         match (reading.want.kind, &reading.want.feed) {
             (_, Some(feed)) => self.read_feed(cx, reading, (order, feed), placed),
+            (ViewKind::Count, _) => self.read_count(cx, reading, order, placed),
             (ViewKind::Page | ViewKind::Window, _)
                 if self.shape(cx, order, Rows::Ids)?.paging.has_positions() =>
             {
@@ -261,6 +282,37 @@ impl<J: Json> Orders<J> {
         let shows = reading.out.state.is_complete || !placed.entries().is_empty();
         reading.out.state.meta =
             self.orders[order].meta.as_ref().filter(|_| shows).map(|(text, _)| text.clone());
+        Ok(())
+    }
+
+    /// A count takes the total that any view has brought. Where the backend gives none, it reads all the IDs.
+    fn read_count(
+        &mut self,
+        cx: &mut Context<J>,
+        reading: &mut Reading,
+        handle: OrderId,
+        placed: &mut Placed,
+    ) -> Result<(), Error> {
+        let order = &self.orders[handle];
+        if order.latest.is_some() && order.grid.length().or(order.spans.total).is_none() {
+            reading.size = READ_SIZE;
+            self.read_walked(cx, reading, handle, u64::MAX, placed)?;
+        } else if self.shape(cx, handle, Rows::Ids)?.paging.has_positions() {
+            self.read_grid(cx, reading, handle, 1, placed)?;
+        } else {
+            self.read_walked(cx, reading, handle, 1, placed)?;
+        }
+        // A stored page with no total says nothing.
+        let state = &reading.out.state;
+        if state.total.is_none()
+            && state.waits == 0
+            && state.error.is_none()
+            && state.is_complete
+            && !reading.want.is_peek()
+        {
+            self.read_walked(cx, reading, handle, u64::MAX, placed)?;
+        }
+        reading.out.state.is_complete = reading.out.state.total.is_some();
         Ok(())
     }
 
@@ -287,6 +339,7 @@ impl<J: Json> Orders<J> {
             view: want.view,
             priority: want.priority(),
             is_ahead: want.is_ahead(),
+            is_keeper: want.kind == ViewKind::Base,
             part,
             start,
             end,
@@ -417,8 +470,11 @@ impl<J: Json> Orders<J> {
     /// once, and with the same source.
     pub(super) fn may_ask_early(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId) -> bool {
         let (want, policy) = (reading.want, cx.catalog[self.orders[order].list].policy);
-        let is_checked =
-            policy.stale_time == 0.0 && want.kind.is_on_screen() && !want.is_ahead() && !reading.is_composite;
+        let is_checked = policy.stale_time == 0.0
+            && want.kind.is_on_screen()
+            && want.kind != ViewKind::Count
+            && !want.is_ahead()
+            && !reading.is_composite;
         let was_stale = reading.out.state.is_stale;
         let may_ask = is_checked
             && self.choose_rows(reading, order, true) == self.choose_rows(reading, order, false)
@@ -443,7 +499,9 @@ impl<J: Json> Orders<J> {
             Some(Sources { ids: None, .. }) => true,
             Some(Sources { pages: Some(_), .. }) if want.needs_items => true,
             Some(Sources { pages: Some(_), .. })
-                if is_unknown && !want.is_ahead() && want.kind != ViewKind::AllIds =>
+                if is_unknown
+                    && !want.is_ahead()
+                    && !matches!(want.kind, ViewKind::AllIds | ViewKind::Count) =>
             {
                 want.holding == Holding::Nothing || (want.holding == Holding::Some && is_awaited)
             }

@@ -45,6 +45,13 @@ impl<J: Json> Order<J> {
         }
     }
 
+    fn is_kept(&self) -> bool {
+        !self.watchers.is_empty()
+            && self.watchers.all().all(|watcher| watcher.is_keeper)
+            && self.asks.is_empty()
+            && self.is_whole()
+    }
+
     fn is_whole(&self) -> bool {
         self.spans.head().is_some_and(|head| head.ends[Side::After])
             || (self.grid.extent.exact && self.prefix().is_some_and(|(_, is_whole, _)| is_whole))
@@ -97,7 +104,12 @@ impl<J: Json> Orders<J> {
     /// Reads the order's rule, if it has one that is yet to be read.
     pub(super) fn read_rule(&mut self, cx: &Context<J>, handle: OrderId) -> Result<(), Error> {
         let (order, wrong) = (&mut self.orders[handle], &self.wrong_rules);
-        if let Some(rule) = order.query.rule.as_ref().filter(|_| order.rule.is_none()) {
+        if let Some(rule) = order
+            .query
+            .rule
+            .as_ref()
+            .filter(|_| order.rule.is_none() && order.query.value.member("base").is_none())
+        {
             let name = &cx.catalog[order.list].name;
             let explain =
                 |error: Error| Error::config(&["the rule of list \"", name, "\": ", &error.message]);
@@ -222,7 +234,9 @@ impl<J: Json> Orders<J> {
             } else {
                 order.moves.update(one)
             }
-            if is_concerned && is_announced && order.revoked_at < one.at {
+            // Where all that reads it has every row, the move says all that a refresh would.
+            let is_kept = after.is_some() && order.is_kept();
+            if is_concerned && is_announced && order.revoked_at < one.at && !is_kept {
                 order.revoked_at = one.at;
                 self.touch(cx, handle);
             }

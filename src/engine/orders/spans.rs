@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::asks::{Pending, add_once};
 use super::reading::{Need, Reading};
-use super::{Orders, Part, Placed, Rows};
+use super::{Orders, Part, Placed, Rows, Watch};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
@@ -17,6 +17,9 @@ use crate::source::Source;
 
 /// The page size in which all of a numbered list is read: those have no overlap to leave room for.
 const NUMBERED_READ_SIZE: u32 = 100;
+
+/// The most rows that the base of a list with `within` may have.
+const MAX_BASE: u64 = 100_000;
 
 /// What some segments call for.
 #[derive(Clone, Copy)]
@@ -52,6 +55,14 @@ impl<J: Json> Orders<J> {
         placed: &mut Placed,
     ) -> Result<(), Error> {
         let (want, start) = (reading.want, reading.want.first());
+        let spans = &self.orders[handle].spans;
+        if want.kind == ViewKind::Base
+            && spans.total.max(spans.head().map(|head| head.count() as u64)) > Some(MAX_BASE)
+            && self.orders[handle].latest.is_some()
+        {
+            self.watch(cx, reading, handle, Part::Spans, (0, 0));
+            return Err(Error::limit(&["the base of a list with `within` has more than 100,000 rows"]));
+        }
         let may_show = self.read_head(cx, reading, handle, start..end)?;
         let (order, state) = (&self.orders[handle], &mut reading.out.state);
         let growing = order.spans.walk(want.view.into()).map(Walk::span).or(order.spans.head());
@@ -106,6 +117,21 @@ impl<J: Json> Orders<J> {
         }
         let need = if is_short && survey.need == Need::Replace { Need::Fetch } else { survey.need };
         reading.out.state.is_stale |= survey.need.is_stale();
+        let is_renewable = |stamp: &Stamp| {
+            want.renews
+                && !is_short
+                && need.is_stale()
+                && (want.refetch_before == 0 || stamp.answered() >= want.refetch_before)
+        };
+        if let Some(stamp) =
+            survey.stamp.filter(is_renewable).filter(|_| !self.orders[handle].spans.is_walking())
+        {
+            if self.may_fetch(cx, reading, handle, need, (stamp.arrived > 0).then_some(stamp.at)) {
+                reading.out.state.wants_renewal = true;
+                reading.out.state.wait_for_network(stamp.answered());
+            }
+            return Ok(true);
+        }
         let lack = Lack { more: number.filter(|_| is_short).zip(Some(Side::After)), is_urgent: false };
         self.supply(cx, reading, handle, Survey { need, ..survey }, &lack, |orders, cx, reading| {
             let goal = survey.hidden_from.unwrap_or(len).min(end);
@@ -117,6 +143,27 @@ impl<J: Json> Orders<J> {
             }
         })?;
         Ok(survey.hidden_from.is_none())
+    }
+
+    /// The one order that a view `watches` has just these entries, as of `stamp`.
+    pub(crate) fn renew(&mut self, cx: &mut Context<J>, watches: &[Watch], entries: &[Entry], stamp: Stamp) {
+        let Some(&Watch { order: handle, .. }) = watches.first() else { return };
+        let (order, mut span) = (&mut self.orders[handle], Span::default());
+        span.add(Side::After, entries, Segment { stamp, ..Segment::default() });
+        span.ends = [true; 2];
+        order.spans.put(span);
+        (order.spans.total, order.spans.total_lease, order.latest) =
+            (Some(entries.len() as u64), stamp.lease, Some(stamp));
+        order.forget_old_moves();
+        self.save_spans(cx, handle);
+        self.touch(cx, handle);
+    }
+
+    /// What a view has tried by itself for the order that it `watches` has failed.
+    pub(crate) fn fail_view(&mut self, cx: &mut Context<J>, watches: &[Watch], error: Error, stamp: Stamp) {
+        for watch in watches {
+            self.stop(cx, watch.order, &[watch.watcher.view], error.clone(), stamp);
+        }
     }
 
     /// Asks for the list's head while the disk is read, if it would be asked for whatever the disk has.
@@ -251,6 +298,9 @@ impl<J: Json> Orders<J> {
         // A read of all the IDs has its answer only once nothing is left to ask.
         let answered = stamp.filter(|_| lack.more.is_none() && want.kind != ViewKind::AllIds);
         reading.out.state.wait_for_network(answered.map_or(0, |stamp| stamp.answered()));
+        if want.is_moving && want.kind == ViewKind::Count {
+            return Ok(());
+        }
         if more.is_none() || is_walking {
             reading.walked.insert(handle);
         }
@@ -307,7 +357,9 @@ impl<J: Json> Orders<J> {
             None => self.choose_rows(reading, handle, is_unknown && is_wanted),
         };
         let (shape, order) = (self.shape(cx, handle, rows)?, &self.orders[handle]);
-        let reads_all = want.kind == ViewKind::AllIds && want.count == 0 && shape.paging == Paging::Numbered;
+        let reads_all = matches!(want.kind, ViewKind::AllIds | ViewKind::Base)
+            && want.count == 0
+            && shape.paging == Paging::Numbered;
         let size = if reads_all { NUMBERED_READ_SIZE } else { reading.size };
         let lacking = if want.kind == ViewKind::Feed && !reading.is_composite { lacking } else { 0 };
         let ask = order.pager.ask_for(shape, next, size, lacking);
@@ -329,7 +381,8 @@ impl<J: Json> Orders<J> {
         // What is read by position also serves pages and windows.
         let fills_grid = shape.paging.has_positions()
             && order.bucket.is_none()
-            && (reading.is_composite || !matches!(want.kind, ViewKind::Feed | ViewKind::Sweep));
+            && (reading.is_composite
+                || !matches!(want.kind, ViewKind::Feed | ViewKind::Sweep | ViewKind::Base));
         let pending = self.ask(reading, handle, Part::Spans, ask, rows);
         add_once(&mut pending.edges, next.edge.clone());
         if fills_grid {

@@ -11,6 +11,8 @@ pub(super) struct Watcher {
     pub(super) priority: Priority,
     /// Whether it only reads ahead.
     pub(super) is_ahead: bool,
+    /// Whether it keeps the whole list for those within it.
+    pub(super) is_keeper: bool,
     pub(super) part: Part,
     pub(super) start: u64,
     pub(super) end: u64,
@@ -89,6 +91,7 @@ mod tests {
             view: view.into(),
             priority: Priority::Visible,
             is_ahead: false,
+            is_keeper: false,
             part: Part::Grid,
             start,
             end,

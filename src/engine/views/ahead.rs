@@ -93,7 +93,10 @@ impl<J: Json> Views<J> {
             if view.order.waits == 0 && !view.has_waiting_rows() {
                 self.close_ahead(below, parent, handle);
             }
-        } else if view.pages_ahead(below.cx) == 0 {
+        } else if view.pages_ahead(below.cx) == 0
+            || view.within.is_some()
+            || matches!(view.kind, ViewKind::Count | ViewKind::Base)
+        {
         } else if view.order.is_revoked && view.ahead.has_read {
             self.stop_ahead(below, handle);
             self.views[handle].ahead.rests_long = true;
@@ -142,6 +145,9 @@ impl<J: Json> Views<J> {
     fn close_ahead(&mut self, below: &mut Below<J>, parent: ViewId, hidden: ViewId) {
         if self.views[parent].audit.hidden == Some(hidden) {
             return self.close_audit(below, parent);
+        }
+        if self.views[parent].keeper.is_some() {
+            return self.mark_dirty(parent);
         }
         let ahead = &mut self.views[parent].ahead;
         if let AheadStage::Reading(open) = &mut ahead.stage {

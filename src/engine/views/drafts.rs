@@ -22,7 +22,9 @@ impl<J: Json> View<J> {
 
     /// Whether it is for the view's rule to say if the draft shows, and where.
     pub(super) fn places_by_rule(&self, draft: &Draft<J>) -> bool {
-        self.has_rule && draft.collection == self.collection && draft.into.is_empty()
+        (self.has_rule || self.keeper.is_some())
+            && draft.collection == self.collection
+            && draft.into.is_empty()
     }
 
     fn may_show(&self, draft: &Draft<J>) -> bool {

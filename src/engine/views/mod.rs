@@ -2,15 +2,18 @@
 //!
 //! This file has what the app does with a view. `rows.rs` works out what it shows, with
 //! `drafts.rs` and `sweep.rs`, and for a list with a rule `predict.rs`, `prove.rs` and `audit.rs`.
+//! `kept.rs` and `since.rs` keep a whole list for those with `within`.
 //! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
 mod ahead;
 mod audit;
 mod drafts;
+mod kept;
 mod predict;
 mod prove;
 mod recent;
 mod rows;
+mod since;
 mod sweep;
 
 use super::context::Context;
@@ -67,6 +70,9 @@ struct View<J> {
     /// IDs with an earlier lease are to be fetched again, to repair something.
     refetch_before: Tick,
 
+    within: Option<Box<kept::Within<J>>>,
+    keeper: Option<Box<kept::Keeper<J>>>,
+
     // What it shows.
     watches: Vec<Watch>,
     order: OrderState,
@@ -84,6 +90,8 @@ struct View<J> {
     audit: audit::Audit<J>,
     /// How many of its rows are deleted, or being deleted.
     gone: u64,
+    /// How many are pending, or have failed.
+    lacking_items: u32,
     rows: Vec<rows::Row>,
     waits: rows::Waits,
     published: Option<(Status, usize)>,
@@ -145,7 +153,10 @@ impl<J: Json> View<J> {
             is_ahead_of_order: false,
             newcomers: None,
             audit: audit::Audit::default(),
+            within: None,
+            keeper: None,
             gone: 0,
+            lacking_items: 0,
             rows: Vec::new(),
             waits: rows::Waits::default(),
             published: None,
@@ -215,6 +226,7 @@ pub(crate) struct Views<J> {
     views: Slab<ViewId, View<J>>,
     /// Those that must be looked at again.
     dirty: Vec<ViewId>,
+    keepers: Vec<ViewId>,
     /// The hits and misses so far.
     counts: Counts,
     typing: ahead::Typing,
@@ -228,6 +240,7 @@ impl<J: Json> Views<J> {
         Self {
             views: Slab::default(),
             dirty: Vec::new(),
+            keepers: Vec::new(),
             counts: Counts::default(),
             typing: ahead::Typing::default(),
             is_visible: true,
@@ -254,6 +267,16 @@ impl<J: Json> Views<J> {
     fn open(&mut self, cx: &mut Context<J>, value: &J, is_peek: bool) -> Result<ViewId, Error> {
         let spec: ViewSpec = value.decode()?;
         let list = spec.list.and_then(|list| cx.catalog.list_named(&spec.collection, &list));
+        let within = list
+            .zip(value.member("query"))
+            .map(|(list, query)| kept::Within::read(cx, list, &query))
+            .transpose()?
+            .flatten();
+        if within.is_some() && (spec.max_rows.is_some() || value.member("around").is_some()) {
+            return Err(Error::config(&[
+                "a feed with `within` takes no `around` or `maxRows`: use `window()`",
+            ]));
+        }
         let subject = match list.zip(value.member("query")) {
             Some((list, query)) if spec.kind == ViewKind::Sweep => {
                 Subject::List(list, Query::private(query, cx.io.next_serial()))
@@ -288,6 +311,7 @@ impl<J: Json> Views<J> {
             count,
             is_live: spec.live == Some(true),
             feed,
+            within,
             refetch_before,
             warms: spec.warms == Some(true),
             takes: if spec.included == Some(true) { Fullness::SideLoaded } else { Fullness::Whole },
@@ -302,8 +326,15 @@ impl<J: Json> Views<J> {
             below.cx.io.report(error);
         }
         self.note_typing(below.cx, view);
+        self.join_keeper(below, view);
+        if self.views[view].kind == ViewKind::Count && self.views[view].within.is_none() {
+            // The pages of the same moment go first, and may well bring the total.
+            self.views[view].is_moving = true;
+            self.views[view].wake_after(below.cx, view, 0.0);
+        }
         self.poll(below.cx, view, false);
-        let is_forced = self.views[view].refetch_before > 0 && self.views[view].kind == ViewKind::AllIds;
+        let is_forced = self.views[view].refetch_before > 0
+            && (self.views[view].kind == ViewKind::AllIds || self.views[view].within.is_some());
         self.check(below.cx, view, is_forced);
         Ok(view)
     }
@@ -325,7 +356,7 @@ impl<J: Json> Views<J> {
             entries.push(found.entry.clone());
             items.seed(cx, view.collection, found, data.number_at("updatedAt"));
         }
-        if view.goes_back() {
+        if view.goes_back() || view.within.is_some() {
             return Ok(());
         }
         view.feed.iter_mut().for_each(|feed| feed.steps.least = entries.len());
@@ -343,6 +374,7 @@ impl<J: Json> Views<J> {
     pub(crate) fn unwatch(&mut self, below: &mut Below<J>, handle: ViewId) {
         self.stop_ahead(below, handle);
         self.close_audit(below, handle);
+        self.leave_keeper(below, handle);
         self.take_changes(below);
         self.record(below.cx, below.orders, handle);
         let view = &mut self.views[handle];
@@ -363,6 +395,7 @@ impl<J: Json> Views<J> {
             if self.views.get(handle).is_some() {
                 self.stop_ahead(below, handle);
                 self.close_audit(below, handle);
+                self.leave_keeper(below, handle);
             }
         }
         for handle in self.views.handles() {
@@ -392,6 +425,13 @@ impl<J: Json> Views<J> {
 
     /// Checks the age of all that the view shows. With `force`, it is all fetched again.
     pub(crate) fn check(&mut self, cx: &mut Context<J>, handle: ViewId, force: bool) {
+        // A new filter does not check its base again, unless that has failed.
+        let keeper = self.views[handle].within.as_ref().and_then(|within| within.keeper);
+        if let Some(keeper) = keeper.filter(|keeper| {
+            force || (self.views[*keeper].order.error.is_some() && !self.views[*keeper].order.is_complete)
+        }) {
+            self.check(cx, keeper, force);
+        }
         let (at, tick, view) = (cx.io.now(), cx.io.next_tick(), &mut self.views[handle]);
         view.check = Check { at, tick, force: if force { tick } else { view.check.force } };
         (view.is_cleared, view.audit.steps, view.audit.has_failed) = (false, 0, false);
@@ -500,7 +540,9 @@ impl<J: Json> Views<J> {
         let arrived = below.items.take_arrived();
         for handle in if below.items.take_changed_predictions() { self.views.handles() } else { Vec::new() } {
             let view = &mut self.views[handle];
-            if view.has_rule {
+            if view.keeper.is_some() {
+                self.mark_dirty(handle);
+            } else if view.has_rule {
                 view.newcomers.iter_mut().for_each(|newcomers| newcomers.extend(&arrived));
                 view.must_read_order = true;
                 self.mark_dirty(handle);
@@ -529,8 +571,19 @@ impl<J: Json> Views<J> {
         let mut patches = Vec::new();
         self.take_changes(below);
         while !self.dirty.is_empty() {
+            // Keepers go first, so that the views of one base all show one state of it.
+            let keeper = self.keepers.iter().copied().find(|keeper| self.views[*keeper].is_dirty);
+            if let Some(keeper) = keeper {
+                self.evaluate(below, keeper);
+                self.advance_renewal(below, keeper);
+                self.take_changes(below);
+                self.serve_users(below, keeper);
+                continue;
+            }
             for view in std::mem::take(&mut self.dirty) {
-                if self.views.get(view).is_some_and(|view| view.is_dirty) {
+                if self.views.get(view).is_some_and(|view| view.is_dirty && view.keeper.is_some()) {
+                    self.dirty.push(view);
+                } else if self.views.get(view).is_some_and(|view| view.is_dirty) {
                     let patch = self.evaluate(below, view);
                     patches.extend(patch.filter(|_| self.views[view].parent.is_none()));
                     self.advance_ahead(below, view);

@@ -70,7 +70,7 @@ impl<J: Json> View<J> {
     /// The rule that its rows follow.
     pub(super) fn rule(&self, below: &Below<J>) -> Option<Rc<Rule>> {
         let is_on_screen = matches!(self.mode, Mode::Watch | Mode::Peek) && self.kind.is_on_screen();
-        below.orders.rule(&self.watches).filter(|_| is_on_screen && !self.is_cleared)
+        below.orders.rule(&self.watches).filter(|_| is_on_screen && !self.is_cleared && self.within.is_none())
     }
 
     /// Its rows, with up to `margin` more on either side where it is a page or a window.

@@ -31,6 +31,7 @@ impl<J: Json> View<J> {
         let has_meta = order.meta.is_some() || entries.iter().any(|(_, entry)| entry.meta.is_some());
         if !is_whole
             || has_meta
+            || self.kind == ViewKind::Count
             || self.overlay.is_some()
             || self.goes_back()
             || (!is_feed && entries.len() > most)

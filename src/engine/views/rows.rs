@@ -73,6 +73,12 @@ pub(super) struct Row {
     named: Option<Stamp>,
 }
 
+impl Published {
+    fn lacks_item(&self) -> bool {
+        matches!(self.state, RowState::Pending | RowState::Failed)
+    }
+}
+
 impl Row {
     pub(super) fn check(&mut self, at: Millis, tick: Tick) {
         self.checked = (at, tick);
@@ -85,6 +91,9 @@ impl<J: Json> Views<J> {
         let (mut rows, before) = (Vec::new(), self.counts.clone());
         self.views[handle].is_dirty = true;
         loop {
+            if self.views[handle].must_read_order {
+                self.answer_within(below, handle);
+            }
             let view = &mut self.views[handle];
             if std::mem::take(&mut view.must_read_order) {
                 view.read_order(below, handle);
@@ -93,8 +102,14 @@ impl<J: Json> Views<J> {
             }
             rows.reserve(view.touched_rows.len());
             for index in std::mem::take(&mut view.touched_rows) {
-                if let Some(row) = view.look_at_row(below, handle, index, &mut self.counts) {
-                    rows.push(row);
+                rows.extend(
+                    view.look_at_row(below, handle, index, &mut self.counts)
+                        .filter(|_| view.keeper.is_none()),
+                );
+                if let Some((keeper, (_, entry))) =
+                    view.keeper.as_mut().zip(view.placed.entries().get(index as usize))
+                {
+                    keeper.touched.push(entry.id.clone());
                 }
             }
             view.fetch_lacking(below);
@@ -140,14 +155,22 @@ impl<J: Json> View<J> {
             holding: below.items.holding(below.cx, self.collection),
             needs_items: self.awaits_page,
             warms: self.warms,
+            renews: self.keeper.is_some() && self.list().is_some_and(|(_, query)| query.has_since()),
             feed,
         }
     }
 
     fn read_order(&mut self, below: &mut Below<J>, handle: ViewId) {
         let want = self.want(below, handle);
+        let answer = self.within.as_mut().and_then(|within| within.answer.take());
         let order = match &self.subject {
             _ if self.is_cleared => OrderState::default(),
+            _ if answer.is_some() => {
+                let (entries, state) = answer.unwrap_or_default();
+                below.orders.leave(below.cx, &std::mem::take(&mut self.watches), self.mode == Mode::Peek);
+                self.placed.set_slice(&entries, want.first());
+                state
+            }
             Subject::Ids(ids) => {
                 self.placed.set_slice(ids, 0);
                 OrderState { is_complete: true, total: Some(ids.len() as u64), ..OrderState::default() }
@@ -164,6 +187,7 @@ impl<J: Json> View<J> {
             }
         };
         let before = std::mem::replace(&mut self.order, order);
+        self.rank_rows(self.ranked_from(self.placed.kept()));
         self.lay_over(below);
         self.follow_order(below.cx, &before);
         self.replace_rows(below, handle);
@@ -223,6 +247,7 @@ impl<J: Json> View<J> {
         for row in &rows {
             self.waits.change(Some(row.wait), None);
             self.gone -= u64::from(row.published.is_gone);
+            self.lacking_items -= u32::from(row.published.lacks_item());
             row.item.into_iter().for_each(|item| below.items.unwatch(below.cx, item, handle));
         }
         rows
@@ -238,9 +263,16 @@ impl<J: Json> View<J> {
 
     /// Makes the rows follow the entries. One that has only moved keeps its state.
     fn replace_rows(&mut self, below: &mut Below<J>, handle: ViewId) {
+        if self.kind == ViewKind::Count {
+            return;
+        }
         let old = self.drop_rows(below, handle, self.shown().kept());
         let mut moved: Map<ItemId, Row> = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
-        let checked = (below.cx.io.now(), self.wanted_at.max(self.check.tick));
+        // The rows of a base are checked together, and not again for each view of them.
+        let checked = match self.within.is_some() && self.watches.is_empty() {
+            true => (self.check.at, self.check.tick),
+            false => (below.cx.io.now(), self.wanted_at.max(self.check.tick)),
+        };
         let added = &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..];
         self.rows.reserve(added.len());
         self.touched_rows.reserve(added.len());
@@ -274,6 +306,7 @@ impl<J: Json> View<J> {
             });
             self.waits.change(None, Some(row.wait));
             self.gone += u64::from(row.published.is_gone);
+            self.lacking_items += u32::from(row.published.lacks_item());
             self.rows.push(Row { is_new_here: true, ..row });
             self.touched_rows.push(index);
         }
@@ -320,6 +353,8 @@ impl<J: Json> View<J> {
         if !std::mem::take(&mut row.is_new_here) && row.published == published {
             return None;
         }
+        self.lacking_items =
+            self.lacking_items + u32::from(published.lacks_item()) - u32::from(row.published.lacks_item());
         row.published = published;
         let (served, (position, entry)) =
             (row.served.unwrap_or_default(), &self.shown().entries()[index as usize]);
@@ -400,6 +435,9 @@ impl<J: Json> View<J> {
 
     /// Has a whole page bring the item, unless one has come or failed since its cause. Gives whether one is coming.
     fn await_page(&mut self, below: &mut Below<J>, item: ItemId) -> bool {
+        if self.within.is_some() && self.watches.is_empty() {
+            return true;
+        }
         let is_coming = self.list().is_some()
             && (self.order.waits > 0
                 || self.must_read_order
@@ -412,11 +450,13 @@ impl<J: Json> View<J> {
     fn fetch_lacking(&mut self, below: &mut Below<J>) {
         let lacking = std::mem::take(&mut self.lacking);
         let batch = below.cx.catalog[self.collection].source.as_ref().map_or(1, |source| source.max_batch());
-        let limit = below
-            .orders
-            .whole_page_limit(&self.watches)
-            .filter(|_| self.kind.is_on_screen() && self.mode == Mode::Watch && self.overlay.is_none());
-        let pages = limit.map(|limit| self.rows.len().div_ceil(limit.min(self.count).max(1) as usize));
+        let limit = below.orders.whole_page_limit(&self.watches).filter(|_| {
+            (self.kind.is_on_screen() || self.keeper.is_some())
+                && self.mode == Mode::Watch
+                && self.overlay.is_none()
+        });
+        let size = if self.keeper.is_some() { u32::MAX } else { self.count };
+        let pages = limit.map(|limit| self.rows.len().div_ceil(limit.min(size).max(1) as usize));
         let prefers_pages = pages.is_some_and(|pages| pages < lacking.len().div_ceil(batch));
         for index in lacking {
             let Some(item) = self.rows[index as usize].item else { continue };
@@ -454,7 +494,7 @@ impl<J: Json> View<J> {
             RowState::Pending | RowState::Failed => Served::Network,
             _ => below.items.served(item, self.wanted_at),
         });
-        if self.mode == Mode::Peek || self.priority() == Priority::Background {
+        if self.mode == Mode::Peek || self.priority() == Priority::Background || self.keeper.is_some() {
             return;
         }
         *match served {
@@ -484,6 +524,19 @@ impl<J: Json> View<J> {
 
     pub(super) fn errors(&self) -> impl Iterator<Item = &Error> {
         self.order.error.iter().chain(self.rows.iter().filter_map(|row| row.published.error.as_ref()))
+    }
+
+    pub(super) fn is_reading_items(&self) -> bool {
+        self.waits.any(Wait::Disk)
+    }
+
+    /// Has a view with `within` judge the age of its rows as its keeper does.
+    pub(super) fn follow_check(&mut self, check: Check) {
+        if self.watches.is_empty() && self.check.tick != check.tick {
+            self.rows.iter_mut().for_each(|row| row.check(check.at, check.tick));
+            self.touched_rows.extend(0..self.rows.len() as u32);
+            self.check = check;
+        }
     }
 
     pub(super) fn has_waiting_rows(&self) -> bool {
@@ -523,15 +576,17 @@ impl<J: Json> View<J> {
         self.end_waiters(below.cx, answered);
     }
 
-    fn status(&self) -> Status {
-        let order = &self.order;
+    pub(super) fn status(&self) -> Status {
+        let (order, progress) = (&self.order, self.within.as_ref().and_then(|within| within.progress));
         Status {
+            base_items: progress.map(|(items, _)| items),
+            base_total: progress.and_then(|(_, total)| total),
             // A read of all the IDs never gives those that were invalidated.
             listed: order.is_complete
                 && !(self.kind == ViewKind::AllIds && order.is_revoked && order.error.is_some()),
             total: order
                 .total
-                .map(|total| total.saturating_sub(if self.list().is_some() { self.gone } else { 0 })),
+                .map(|total| total.saturating_sub(if self.watches.is_empty() { 0 } else { self.gone })),
             loaded: order.loaded,
             has_next: order.has_next,
             stale: order.is_stale || self.is_ahead_of_order,

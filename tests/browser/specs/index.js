@@ -33,6 +33,7 @@ import './refusals.js';
 import './recovery.js';
 import './relations.js';
 import './results.js';
+import './kept.js';
 import './rules.js';
 import './rules-at-once.js';
 import './sessions.js';
