@@ -88,9 +88,9 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
 
   rules: () =>
     alone(async ({ newFilter, moves, moveRequests }) => {
-      const filters = await newFilter();
+      const filters = await newFilter('held');
       const [own, peer] = [median(filters.map(([time]) => time)), median(filters.map(([, time]) => time))];
-      const [few, many] = [median(await moves(1000)), median(await moves(10_000))];
+      const [few, many] = [median(await moves('held', 1000)), median(await moves('held', 10_000))];
       return [
         compare('A new filter and sort of 10,000 held items; TanStack DB with indexes', [own, peer], ms, {
           atMost: 0.5,
@@ -98,6 +98,31 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
         compare('The first of those; TanStack DB’s first', filters[0]!, ms, {}),
         compare('An optimistic move with 20 views and 10,000 items; with 1,000', [many, few], ms, { atMost: 2 }),
         requests('One move on a board of four columns of 100 cards', await moveRequests(), 4),
+      ];
+    }),
+
+  kept: () =>
+    alone(async ({ newFilter, moves, loadKept }) => {
+      const filters = await newFilter('kept');
+      const [own, peer] = [median(filters.map(([time]) => time)), median(filters.map(([, time]) => time))];
+      const [few, many] = [median(await moves('kept', 10_000)), median(await moves('kept', 100_000))];
+      return [
+        compare('A new filter and sort of a kept list of 10,000; TanStack DB with indexes', [own, peer], ms, {
+          atMost: 0.25,
+        }),
+        compare('An edit with 20 views of a kept list of 100,000; of 10,000', [many, few], ms, { atMost: 2 }),
+        compare('Loading a kept list of 100,000; of 10,000', [await loadKept(100_000), await loadKept(10_000)], ms, {
+          atMost: 12,
+        }),
+      ];
+    }),
+
+  outbox: () =>
+    alone(async ({ replay }) => {
+      const [many, few] = [await replay(1000), await replay(100)];
+      return [
+        compare('1,000 stored calls showing again; 100', [many.time, few.time], ms, { atMost: 12 }),
+        requests('Refreshes of a watched list while 1,000 calls are sent', many.refreshes, 5),
       ];
     }),
 
@@ -137,7 +162,7 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
             atMost,
           });
         return [
-          await tenfold('1,000 watched pages of one list; 100', 100, watchPages),
+          await tenfold('1,000 watched pages of one list; 100', 100, watchPages, 12),
           await tenfold('A feed growing 500 pages deep; 50', 50, async (count) => (await deepFeed(count)).grow, 12),
           await tenfold('Its refresh at 500 pages; at 50', 50, async (count) => (await deepFeed(count)).refresh),
           await tenfold(

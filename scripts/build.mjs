@@ -19,6 +19,7 @@ const FILES = {
   'ag-grid': 'js/bindings/ag-grid.ts',
   mui: 'js/bindings/mui.ts',
   devtools: 'js/devtools/index.ts',
+  outbox: 'js/outbox/index.ts',
 };
 const DECLARATIONS = [
   'index.d.ts',
@@ -28,6 +29,7 @@ const DECLARATIONS = [
   'types',
   'bindings',
   'devtools/index.d.ts',
+  'outbox/index.d.ts',
 ];
 
 process.chdir(root);

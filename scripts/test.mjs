@@ -21,7 +21,7 @@ const nativeTests = (settings) =>
   run('cargo', ['test', '--locked', '--lib', '--test', 'native'], { env: { ...settings, ...process.env } });
 
 /** The browser tests that run in any engine. The demo's run in Chromium alone. */
-const PORTABLE = /^(specs|tabs)\./;
+const PORTABLE = /^(specs|tabs|outbox)\./;
 
 /** @type {Record<string, () => void>} */
 const CHECKS = {

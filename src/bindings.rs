@@ -193,6 +193,11 @@ impl Core {
         self.0.engine().begin_write(write)
     }
 
+    #[wasm_bindgen(js_name = pauseWrite)]
+    pub fn pause_write(&self, write: u32) {
+        self.0.engine().pause_write(write);
+    }
+
     #[wasm_bindgen(js_name = endWrite)]
     pub fn end_write(&self, write: u32, outcome: JsValue) -> Result<u32, JsValue> {
         let outcome = Js(outcome);

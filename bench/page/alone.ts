@@ -1,6 +1,7 @@
 // The page of the measurements that take no peer.
 
 import * as growth from './growth.js';
+import { replay } from './outbox.js';
 import * as rules from './rules.js';
 import * as scaling from './scaling.js';
 import { session } from './session.js';
@@ -18,7 +19,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...growth, ...rules, ...scaling, ...traffic, session };
+const alone = { ...growth, ...rules, ...scaling, ...traffic, replay, session };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

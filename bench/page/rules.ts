@@ -69,12 +69,45 @@ async function held(backend: Backend) {
   return { cache, list, move };
 }
 
+/** The same with a kept list, and how long that took to load. */
+async function kept(backend: Backend) {
+  const cache = createCache({ name: crypto.randomUUID(), scope: 'public', persist: false });
+  const tasks = cache.collection<Task>('tasks');
+  const base = tasks.list('all', {
+    pages: ({ offset, limit }) =>
+      Promise.resolve({ items: backend.tasks.slice(offset, offset + limit), total: backend.tasks.length }).then(
+        (page) => nextTask().then(() => page),
+      ),
+    rule: () => ({ orderBy: [{ id: 'asc' }] }),
+  });
+  const list = tasks.list<Search>('within', {
+    within: { list: base },
+    rule: ({ status, owner, sort }) => ({ where: { status, owner }, orderBy: [{ [sort]: 'desc' }] }),
+  });
+  await cache.ready;
+  const count = list.count({ sort: 'id' });
+  const load = await timed(
+    async () => (count.subscribe(() => {}), expect((await count.settled()).total === backend.tasks.length)),
+  );
+  const move = (id: number, status: number) =>
+    tasks.update(id, () => backend.move(id, status), { optimistic: (task) => ({ ...task, status }), useResult: true });
+  return { cache, list, move, load };
+}
+
+const WAYS = { held, kept };
+
+export async function loadKept(count: number) {
+  const { cache, load } = await kept(new Backend(count, 0));
+  await cache.close();
+  return load;
+}
+
 const idsOf = (tasks: readonly { id: number }[]) => tasks.map(({ id }) => id).join();
 
 /** For each of eight new filters and sorts of 10,000 tasks: the time to its first page, here and in TanStack DB. */
-export async function newFilter() {
+export async function newFilter(way: keyof typeof WAYS) {
   const backend = new Backend(10_000, 0);
-  const { cache, list } = await held(backend);
+  const { cache, list } = await WAYS[way](backend);
   const peer = createCollection(
     localOnlyCollectionOptions({ getKey: (task: Task) => task.id, initialData: backend.tasks }),
   );
@@ -105,9 +138,9 @@ export async function newFilter() {
 }
 
 /** The times until 21 optimistic moves show in 20 open views, with `count` tasks held. */
-export async function moves(count: number) {
+export async function moves(way: keyof typeof WAYS, count: number) {
   const backend = new Backend(count, 0);
-  const { cache, list, move } = await held(backend);
+  const { cache, list, move } = await WAYS[way](backend);
   const views = range(0, 20).map((index) =>
     list.page({ status: index % COLUMNS, owner: index >> 2, sort: 'due' }, { size: 20 }),
   );

@@ -65,6 +65,7 @@ export function makeCache(...[options, loadEngine, loadClient]: ConstructorParam
     close: () => runtime.close(),
   };
   const door: Inspected = {
+    runtime,
     inspect: () => runtime.session?.host?.core.inspect(),
     reopen: () => runtime.session && runtime.setScope(runtime.session.scope),
   };

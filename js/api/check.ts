@@ -205,7 +205,12 @@ export const prefetchOptions = shape({
 export const addOptions = shape({ reveal: flag });
 export const followOptions = shape({ url: name, onStatus: callable }, 'url');
 export const relation = shape({ from: object, by: name, many: flag }, 'from');
-const write = { useResult: either(oneOf(true, false, 'merge'), callable), lists: array };
+const write = {
+  useResult: either(oneOf(true, false, 'merge'), callable),
+  lists: array,
+  whenOffline: oneOf('wait'),
+  signal: object,
+};
 export const writeOptions = {
   insert: shape({ ...write, optimistic: object, into: array, matchBy: name, keepOnError: flag }),
   update: shape({ ...write, optimistic: callable, serial: flag }),

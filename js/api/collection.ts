@@ -65,8 +65,7 @@ function makeCollection(owner: Owner): Collection<unknown> {
       check(relations, 'include', checks.object);
       const includes = Object.entries(relations).map(([name, relation]) => {
         check(relation, `include.${name}`, checks.relation);
-        if (relation.many && !relation.by)
-          refuse(`include.${name} has \`many\`, so it needs \`by\`: the path of its IDs`);
+        if (relation.many && !relation.by) refuse(`include.${name} has \`many\`, so it needs \`by\``);
         return { ...relation, name, from: ownerOf(runtime, relation.from, `include.${name}.from`) };
       });
       return makeCollection({ ...owner, includes: [...owner.includes, ...includes] });

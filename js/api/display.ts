@@ -21,17 +21,21 @@ export class Display {
   /** The same with the writes that no engine has seen. */
   #edited: [Rows, AnySnapshot] | undefined;
   #failedInitial: AnySnapshot | undefined;
+  readonly #owner;
+  readonly #view;
+  readonly #data;
+  readonly #includes;
 
-  constructor(
-    private readonly owner: Owner,
-    private readonly view: { spec: Spec },
-    private readonly data: InitialData | undefined,
-    private readonly includes: Includes | undefined,
-  ) {}
+  constructor(owner: Owner, view: { spec: Spec }, data: InitialData | undefined, includes: Includes | undefined) {
+    this.#owner = owner;
+    this.#view = view;
+    this.#data = data;
+    this.#includes = includes;
+  }
 
   /** The engine's rows. It forgets what was shown in another scope, or before a `clear()`. Closing forgets nothing. */
   get rows(): Rows {
-    const { session, closing } = this.owner.runtime;
+    const { session, closing } = this.#owner.runtime;
     if (this.#epoch === session?.epoch || closing) return this.#rows;
     this.#epoch = session?.epoch;
     this.#snapshot = this.#preview = undefined;
@@ -61,17 +65,17 @@ export class Display {
 
   serverSnapshot(): AnySnapshot {
     if (!this.#initial) {
-      const { definition } = this.owner;
-      const rows = this.data ? initialRows(this.data, this.view.spec, definition) : new Rows();
+      const { definition } = this.#owner;
+      const rows = this.#data ? initialRows(this.#data, this.#view.spec, definition) : new Rows();
       rows.make(definition.options.parse);
-      this.#initial = [rows, makeSnapshot(rows, this.view.spec, undefined, this.includes?.withIncluded)];
+      this.#initial = [rows, makeSnapshot(rows, this.#view.spec, undefined, this.#includes?.withIncluded)];
     }
     return this.#initial[1];
   }
 
   /** Lays the writes that no engine has seen over its `initialData`. */
   showEarlyWrites(): void {
-    const { data, owner, view, includes } = this;
+    const [data, owner, view, includes] = [this.#data, this.#owner, this.#view, this.#includes];
     const client = owner.runtime.session?.headStart?.client;
     if (!data || !client) return;
     const [rows, [earlier, last]] = [initialRows(data, view.spec, owner.definition), this.#edited ?? this.#initial!];
@@ -97,7 +101,7 @@ export class Display {
 
   /** The snapshot of the rows as they are. `onRefusal` hears of the IDs whose items `parse` has refused. */
   update(isWatched: boolean, hasEngine: boolean, onRefusal: (ids: string[]) => void): AnySnapshot {
-    const { data, includes, owner } = this;
+    const [data, includes, owner] = [this.#data, this.#includes, this.#owner];
     const { parse } = owner.definition.options;
     if (this.#preview && ((hasEngine && !isWatched) || this.#preview.givesWayTo(this.#rows))) {
       this.#rows.succeed(this.#preview.rows);
@@ -117,7 +121,7 @@ export class Display {
     }
     if (includes?.update(rows, hasChanged) || hasChanged) {
       const last = this.#snapshot ?? (data && !hasInitial ? undefined : this.#initial?.[1]);
-      this.#snapshot = makeSnapshot(rows, this.view.spec, last, includes?.withIncluded, includes?.isFetching());
+      this.#snapshot = makeSnapshot(rows, this.#view.spec, last, includes?.withIncluded, includes?.isFetching());
     }
     return this.#snapshot!;
   }

@@ -44,11 +44,10 @@ export class Includes {
   readonly #relations: Relation[];
   /** For a plain row: the last row made of it, and what that included. */
   readonly #made = new WeakMap<AnyRow, [AnyRow, Found[]]>();
+  readonly #owner;
 
-  constructor(
-    private readonly owner: Owner,
-    makeView: (owner: Owner, spec: Spec) => RelationView,
-  ) {
+  constructor(owner: Owner, makeView: (owner: Owner, spec: Spec) => RelationView) {
+    this.#owner = owner;
     this.#relations = owner.includes.map((include) => {
       const { from } = include;
       const view = makeView(from, { kind: 'ids', collection: from.definition.collection, ids: [], included: true });
@@ -71,11 +70,11 @@ export class Includes {
   /** Follows `rows`, if they have changed. Gives whether what is included has. */
   update(rows: Rows, hasChanged: boolean): boolean {
     let isNew = false;
-    this.owner.runtime.notifier.quietly(() => {
+    this.#owner.runtime.notifier.quietly(() => {
       for (const relation of this.#relations) {
         const keys =
           hasChanged &&
-          rows.slots.flatMap(({ row }) => (row?.state === 'ready' ? keysOf(row, relation, this.owner) : []));
+          rows.slots.flatMap(({ row }) => (row?.state === 'ready' ? keysOf(row, relation, this.#owner) : []));
         const ids = keys && [...new Set(keys)];
         if (ids && !sameArray(ids, relation.view.spec.ids)) {
           relation.view.retarget({ ids });
@@ -96,7 +95,7 @@ export class Includes {
     const [last, lastFound] = this.#made.get(row) ?? [];
     const found = this.#relations.map((relation, index): Found => {
       const { rows, snapshot } = relation;
-      const related = keysOf(row, relation, this.owner).flatMap((key) => {
+      const related = keysOf(row, relation, this.#owner).flatMap((key) => {
         const id = String(key);
         if (!rows.has(id) && snapshot?.status !== 'complete' && !snapshot?.missing.includes(id))
           rows.set(id, { id, key: id, state: 'pending' });

@@ -23,21 +23,21 @@ function prepare(
   const { ids, pages, merge, bucket, scoreField, within, since } = options;
   const base = within && runtime.catalog.handles.get(within.list);
   if (within && !(options.rule && base?.collection === definition.collection && !base.base))
-    refuse(`${where}.within needs a \`rule\`, and a plain list of the same collection`);
+    refuse(`${where}.within needs a \`rule\`, and a list of the same collection`);
   if (since && !definition.options.versionField) refuse(`${where}.since needs \`versionField\``);
-  if (options.rule && (merge || bucket)) refuse(`${where} is made of other lists, so it takes no \`rule\``);
+  if (options.rule && (merge || bucket)) refuse(`${where} takes no \`rule\` beside \`merge\` or \`bucket\``);
   if (!merge) {
     if (!ids && !pages && !base) refuse(`${where} needs \`ids\`, \`pages\`, \`within\` or \`merge\``);
-    if (bucket && !scoreField) refuse(`${where} has buckets, so it needs \`scoreField\``);
+    if (bucket && !scoreField) refuse(`${where} has \`bucket\`, so it needs \`scoreField\``);
     return { engineOptions: copyArgument(() => ({ ...options }), where), merged: undefined, base };
   }
   const child = runtime.catalog.handles.get(merge.list);
   if (!child?.list || child.collection !== definition.collection) {
     refuse(`${where}.merge.list must be a list of the same collection`);
   }
-  if (ids || pages || bucket) refuse(`${where} is a merge, so it takes no \`ids\`, \`pages\` or \`bucket\``);
+  if (ids || pages || bucket) refuse(`${where} takes no \`ids\`, \`pages\` or \`bucket\` beside \`merge\``);
   if (!child.options.scoreField && !child.options.merge) {
-    refuse(`the list ${child.list} has no \`scoreField\`, so it cannot be merged`);
+    refuse(`${where}.merge.list needs \`scoreField\``);
   }
   return { engineOptions: { ...options, merge: { ...merge } }, merged: child };
 }
@@ -55,7 +55,7 @@ export function makeList(owner: Owner, name: string, options: ListOptions<Params
   });
 
   const spec = (kind: Spec['kind'], params: unknown, start = 0, count = 0): Spec => {
-    if (start + count > Number.MAX_SAFE_INTEGER) refuse('the rows lie beyond position 2^53 - 1', 'limit');
+    if (start + count > Number.MAX_SAFE_INTEGER) refuse('a position is above 2^53 - 1', 'limit');
     return { kind, collection, list: name, query: queryOf(definition, params), start, count };
   };
   const change = async (op: string, params: unknown, rest: object) => {

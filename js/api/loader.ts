@@ -22,13 +22,19 @@ export class Loader {
   /** How many views and writes are under way with no engine, once there has been one. */
   #holds: number | undefined;
   #timer: ReturnType<typeof setTimeout> | undefined;
+  readonly #load;
+  readonly #options;
+  readonly #settled;
 
   /** `settled` is called when the engine can run, and with an error when it cannot. */
   constructor(
-    private readonly load: () => Promise<EngineChunk> | EngineChunk,
-    private readonly options: CacheOptions,
-    private readonly settled: (error?: PagefillError) => void,
+    load: () => Promise<EngineChunk> | EngineChunk,
+    options: CacheOptions,
+    settled: (error?: PagefillError) => void,
   ) {
+    this.#load = load;
+    this.#options = options;
+    this.#settled = settled;
     this.#wait();
     // With no IndexedDB this is a test or a server, where nothing is downloaded.
     if (chunk || !('indexedDB' in globalThis)) this.now();
@@ -66,10 +72,10 @@ export class Loader {
   readonly now = (): void => {
     if (this.#state !== 'waiting') return;
     this.#state = 'loading';
-    const { timeout = 30_000, wasm } = this.options;
-    this.#after(timeout, () => this.#end('its download has stalled'));
+    const { timeout = 30_000, wasm } = this.#options;
+    this.#after(timeout, () => this.#end('it has stalled'));
     loading ??= (async () => {
-      const code = await this.load();
+      const code = await this.#load();
       await code.start(wasm);
       chunk = code;
     })();
@@ -101,6 +107,6 @@ export class Loader {
     this.#state = error ? 'failed' : 'done';
     clearTimeout(this.#timer);
     this.#settle(error);
-    this.settled(error);
+    this.#settled(error);
   }
 }

@@ -44,6 +44,7 @@ export class Runtime implements Shared {
   readonly notifier = new Notifier();
   readonly streams = new Set<FollowOptions>();
   readonly onWrite = new Set<(collection: string) => void>();
+  readonly onScope = new Set<() => void>();
   readonly Error = PagefillError;
   readonly makeQuery = makeQuery;
   readonly database: Database | undefined;
@@ -140,6 +141,7 @@ export class Runtime implements Shared {
     if (old && !isSame) this.terms?.take('leave', old, old.host && new Promise((resolve) => (retired = resolve)));
     if (next) this.terms?.take('open', next);
     if (next !== old) retired(this.#replaceSession(next));
+    else next?.tellScope();
   }
 
   restart(term: number): void {
@@ -197,6 +199,7 @@ export class Runtime implements Shared {
       [...this.watched].forEach((watch) => watch.move());
       retired = this.#retire(old);
     });
+    (next ?? old)?.tellScope();
     await retired;
   }
 

@@ -60,6 +60,7 @@ export class Session implements Scope {
       session: Session | undefined;
       terms: Terms | undefined;
       loader: Loader;
+      onScope: Set<() => void>;
       loadClient: () => Promise<ClientChunk> | ClientChunk;
     },
     readonly scope: string | undefined,
@@ -210,6 +211,7 @@ export class Session implements Scope {
     if (this.isSuperseded || this.scope === undefined) return;
     this.isSuperseded = true;
     this.host?.supersede();
+    this.tellScope();
     this.shared.notifier.emit({ type: 'scope' });
   }
 
@@ -219,7 +221,7 @@ export class Session implements Scope {
   }
 
   clearedElsewhere(): void {
-    const error = new PagefillError('closed', 'another tab has cleared the cache, as at a logout');
+    const error = new PagefillError('closed', 'another tab has cleared the cache');
     this.#cleared();
     this.watched.forEach((watch) => watch.doubt(error));
   }
@@ -230,10 +232,15 @@ export class Session implements Scope {
     this.unsent.forEach((reject) => reject(new PagefillError('closed', message)));
   }
 
+  tellScope(): void {
+    this.shared.onScope.forEach((listener) => listener());
+  }
+
   #cleared(): void {
     this.epoch = {};
     this.earlyWrites.clear();
     this.cancelWrites();
+    this.tellScope();
     this.headStart?.abort();
     this.watched.forEach((watch) => watch.touch());
   }

@@ -55,11 +55,12 @@ export class Terms {
   /** How many have yet to. They will come after any that another tab has already told of. */
   #pending = 0;
   readonly #channel;
+  readonly #owner;
+  readonly #database;
 
-  constructor(
-    private readonly owner: Owner,
-    private readonly database: Database,
-  ) {
+  constructor(owner: Owner, database: Database) {
+    this.#owner = owner;
+    this.#database = database;
     this.#channel = globalThis.BroadcastChannel && new BroadcastChannel(nameOf(owner.options.name));
     (this.#channel as { unref?: () => void } | undefined)?.unref?.();
     this.#channel?.addEventListener('message', ({ data: [step, scope, isStored] }: MessageEvent<Message>) => {
@@ -73,12 +74,12 @@ export class Terms {
   }
 
   /** Takes a step on a session's scope. The disk hears of it once that is `ready`, and only if it `isInUse`. */
-  take(step: Step, session: Session, ready?: unknown, isInUse = this.owner.options.persist !== false): void {
+  take(step: Step, session: Session, ready?: unknown, isInUse = this.#owner.options.persist !== false): void {
     const { scope } = session;
     if (scope === undefined) return;
     const tell = (isStored?: boolean) => this.#channel?.postMessage([step, scope, isStored]);
     const store = async () => {
-      if (!isInUse && !session.term && this.database.seemsEmpty()) return false;
+      if (!isInUse && !session.term && this.#database.seemsEmpty()) return false;
       const term = await this.#update(scope, (terms = []) => after(terms, step, scope, session.term));
       if (step === 'clear' || (step === 'open' && !session.term)) session.term = term?.number ?? 0;
       this.#judge(session, term, step === 'open');
@@ -97,7 +98,7 @@ export class Terms {
   check(isCurrent = false): void {
     this.#line = this.#line
       .then(async () => {
-        const { session } = this.owner;
+        const { session } = this.#owner;
         if (session?.scope === undefined || !(session.term || session.isSuperseded)) return;
         const term = await this.#update(session.scope);
         if (term !== null) this.#judge(session, term, isCurrent);
@@ -108,7 +109,7 @@ export class Terms {
   /** Resolves to the scope's term after `change`, or to null if there is no record. */
   async #update(scope: string, change?: (terms?: Term[]) => Term[]): Promise<Term | undefined | null> {
     let terms: Term[] | undefined;
-    await this.database.update('terms', (old) => {
+    await this.#database.update('terms', (old) => {
       try {
         terms = [...(JSON.parse(old!.body) as Term[])];
       } catch {
@@ -122,9 +123,9 @@ export class Terms {
   }
 
   #judge(session: Session, term: Term | undefined | null, isCurrent: boolean): void {
-    if (session !== this.owner.session) return;
+    if (session !== this.#owner.session) return;
     if (term?.number === session.term && !(session.isSuperseded && isCurrent)) return;
-    if (term?.isOpen) this.owner.restart(term.number);
+    if (term?.isOpen) this.#owner.restart(term.number);
     else session.supersede();
   }
 

@@ -2,7 +2,7 @@ import { PagefillError } from '../base/error.js';
 import { bodyOf } from '../base/json.js';
 import type { NamedList, Write, WriteOutcome } from '../base/spec.js';
 import { fetchOutcome } from '../base/transport.js';
-import { isResponse, plainCopy, show } from '../base/values.js';
+import { isResponse, itemKey, plainCopy, show } from '../base/values.js';
 import { callable, check, checkIds, refuse, writeOptions } from './check.js';
 import { makeQuery } from './query.js';
 import type { Owner } from './runtime.js';
@@ -23,7 +23,7 @@ async function send<R>(write: () => PromiseLike<R> | R, { useResult }: Write) {
 /** Puts a write in line for its items. Gives what it has to wait for, if it is serial. */
 function queue({ answers }: Session, { collection, ids, serial }: Write, answered: Promise<void>) {
   const earlier = ids.map((id) => {
-    const key = JSON.stringify(collection) + id;
+    const key = itemKey(collection, id);
     const before = answers.get(key);
     const all: Promise<unknown> = answered
       .then(() => before)
@@ -46,7 +46,7 @@ function describe({ runtime, definition }: Owner, kind: Write['kind'], ids: unkn
       const { list, params, at, ...rest } = handles.has(entry) ? ({ list: entry } as typeof entry) : { ...entry };
       const named = handles.get(list!);
       if (!named || Object.keys(rest).length || ![undefined, 'start', 'end'].includes(at as never))
-        refuse(`${kind}.${option} must hold lists of this cache, each bare or as { list, params }`);
+        refuse(`${kind}.${option} must hold lists of this cache, or { list, params }`);
       const query = params || option === 'into' ? makeQuery(named.options, params, true) : undefined;
       return { collection: named.collection, name: named.list, query, at };
     }),
@@ -75,11 +75,11 @@ function describe({ runtime, definition }: Owner, kind: Write['kind'], ids: unkn
     write.draft = { key, item, copy: plainCopy(optimistic) };
   }
   if (write.draft && !into?.length && !runtime.catalog.hasRules(collection))
-    refuse('an optimistic insert needs `into`, the lists to show it in, or a list with a `rule`');
+    refuse('an optimistic insert needs `into`, or a list with a `rule`');
   if (!write.draft && (write.matchBy || write.keepOnError)) refuse('`matchBy` and `keepOnError` need `optimistic`');
   if (into?.some((list) => list.collection !== collection)) refuse(`insert.into must hold lists of ${collection}`);
   if (write.ids.some((id) => `${id}`.startsWith('pagefill-draft-')))
-    refuse('a row that is not saved yet has only a temporary ID: wait for its insert, or `discard` it');
+    refuse('a row that is not saved yet has only a temporary ID');
   return write;
 }
 
@@ -94,6 +94,8 @@ export async function runWrite<R>(
   check(perform, `the write of ${kind}`, callable);
   const { runtime } = owner;
   const write = describe(owner, kind, ids, options);
+  const { signal } = write;
+  signal?.throwIfAborted();
   if (!runtime.isActive) return (await send(perform, write)).result;
 
   const session = runtime.need();
@@ -101,12 +103,25 @@ export async function runWrite<R>(
   let answer!: () => void;
   const answered = new Promise<void>((resolve) => (answer = resolve));
   const earlier = queue(session, write, answered);
-  if (!session.host) runtime.loader.waitFor(answered);
-  let cancel!: (error: PagefillError) => void;
+  const { host, earlyWrites } = session;
+  const waits =
+    write.whenOffline ?? host?.writes.waiting.isAheadOf(write) ?? [...earlyWrites].some((own) => own.whenOffline);
+  if (!host && !waits) runtime.loader.waitFor(answered);
+  let cancel!: (error: unknown) => void;
+  const abort = () => session.unsent.has(cancel) && cancel(signal!.reason);
+  signal?.addEventListener('abort', abort);
   let outcome: WriteOutcome | undefined;
   try {
     const sent = await new Promise<Awaited<ReturnType<typeof send<R>>>>((resolve, reject) => {
-      session.unsent.add((cancel = (error) => ((outcome = { error }), reject(error))));
+      session.unsent.add(
+        (cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error as Error))),
+      );
+      if (waits) {
+        if (!host) (earlyWrites.add(write), runtime.notifier.quietly(() => session.noteChange()));
+        return session.tell(({ writes }) =>
+          writes.wait({ write, attempt: () => send(perform, write), resolve, cancel }),
+        );
+      }
       const go = () => {
         if (session.unsent.delete(cancel) && !outcome) send(perform, write).then(resolve, cancel);
       };
@@ -118,6 +133,7 @@ export async function runWrite<R>(
     return sent.result;
   } finally {
     session.unsent.delete(cancel);
+    signal?.removeEventListener('abort', abort);
     answer();
     write.outcome = outcome;
     if (outcome) runtime.onWrite.forEach((listener) => listener(write.collection));

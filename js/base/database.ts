@@ -21,17 +21,19 @@ export class Database {
   #onCreate!: () => void;
   /** Resolves if it turns out to be new, which is known well before it is open. */
   readonly created = new Promise<void>((resolve) => (this.#onCreate = resolve));
+  readonly #name;
+  readonly #loadMigration;
 
   /** The migration is in the engine's chunk, which `loadMigration` waits for. */
-  constructor(
-    private readonly name: string,
-    private readonly loadMigration: () => Promise<Migrate>,
-  ) {}
+  constructor(name: string, loadMigration: () => Promise<Migrate>) {
+    this.#name = name;
+    this.#loadMigration = loadMigration;
+  }
 
   /** A guess that takes no wait. If it is wrong, that costs a request. */
   seemsEmpty(): boolean {
     try {
-      return !localStorage.getItem(nameOf(this.name));
+      return !localStorage.getItem(nameOf(this.#name));
     } catch {
       return false;
     }
@@ -50,7 +52,7 @@ export class Database {
 
   #connect(opened: (database: IDBDatabase) => void, migrate?: Migrate): Promise<IDBDatabase> {
     return new Promise((resolve, reject) => {
-      const request = indexedDB.open(nameOf(this.name), FORMAT);
+      const request = indexedDB.open(nameOf(this.#name), FORMAT);
       request.onupgradeneeded = ({ oldVersion }) => {
         const transaction = request.transaction!;
         if (!oldVersion) {
@@ -62,7 +64,7 @@ export class Database {
             .catch(() => {});
         } else {
           transaction.abort();
-          resolve(this.loadMigration().then((migrate) => this.#connect(opened, migrate)));
+          resolve(this.#loadMigration().then((migrate) => this.#connect(opened, migrate)));
         }
       };
       request.onerror = (event) => {

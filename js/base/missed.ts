@@ -12,8 +12,11 @@ const LEVELS: Missed[] = ['nothing', 'invalidation', 'clear'];
 export class MissedNote {
   #own = 0;
   #inMemory = 0;
+  readonly #key;
 
-  constructor(private readonly key: string) {}
+  constructor(key: string) {
+    this.#key = key;
+  }
 
   read(): Missed {
     return LEVELS[Math.min(Math.floor(this.#exchange()), 2)] ?? 'invalidation';
@@ -37,10 +40,10 @@ export class MissedNote {
 
   #exchange(note?: number): number {
     try {
-      if (note) localStorage.setItem(this.key, String(note));
-      else if (note === 0) localStorage.removeItem(this.key);
+      if (note) localStorage.setItem(this.#key, String(note));
+      else if (note === 0) localStorage.removeItem(this.#key);
       if (note !== undefined) this.#inMemory = 0;
-      return Math.max(Number(localStorage.getItem(this.key)) || 0, this.#inMemory);
+      return Math.max(Number(localStorage.getItem(this.#key)) || 0, this.#inMemory);
     } catch {
       return (this.#inMemory = note ?? this.#inMemory);
     }

@@ -28,7 +28,7 @@ export interface Slot {
   /** The app's own item, for an optimistic insert with no copy yet. */
   draft?: object | undefined;
   /** What writes add to the row. */
-  marks?: Pick<RowBase, 'key' | 'saving' | 'saveError'>;
+  marks?: Pick<RowBase, 'key' | 'saving' | 'waiting' | 'saveError'>;
   /** Made when a snapshot first needs it. */
   row: Row<unknown> | undefined;
 }
@@ -70,10 +70,15 @@ function itemOf(cell: Cell, parse: Parse | undefined): unknown {
 
 /** `row` with the marks and the meta of `slot`, in the place of any that it has. Few rows have either. */
 function marked(row: Row<unknown>, { id, marks, meta: text }: Slot, old: Slot | undefined): Row<unknown> {
-  const { key, meta, saving, saveError, ...plain } = row;
+  const { key, meta, saving, waiting, saveError, ...plain } = row;
   const parsed: unknown = text && (text === old?.meta ? old.row?.meta : freeze(JSON.parse(text)));
   const next = { ...plain, key: id, ...marks, ...(text && { meta: parsed }) };
-  return sameArray([key, meta, saving, saveError], [next.key, next.meta, next.saving, next.saveError]) ? row : next;
+  return sameArray(
+    [key, meta, saving, waiting, saveError],
+    [next.key, next.meta, next.saving, next.waiting, next.saveError],
+  )
+    ? row
+    : next;
 }
 
 /** A view's rows as they are patched, and their identity from one snapshot to the next. */

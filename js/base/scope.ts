@@ -14,6 +14,7 @@ import type { Query, Spec, Write } from './spec.js';
 export interface Notifying {
   readonly listeners: ReadonlySet<unknown>;
   later(task: () => void): void;
+
   quietly(task: () => void, atOnce?: boolean): void;
   notify(): void;
   emit(event: CacheEvent): void;
@@ -27,6 +28,7 @@ export interface Shared {
   /** None where there is no IndexedDB. */
   readonly database: Database | undefined;
   readonly catalog: Catalog;
+  readonly session: Scope | undefined;
   readonly notifier: Notifying;
   /** The calls of `follow` that have not been stopped. */
   readonly streams: ReadonlySet<FollowOptions>;
@@ -51,6 +53,8 @@ export interface Scope {
   readonly writesKey: string;
   /** The writes that have gone out with no engine. */
   readonly earlyWrites: ReadonlySet<Write>;
+  /** What rejects each write that has not begun, or that waits. */
+  readonly unsent: Set<(error: PagefillError) => void>;
   /** Stands for the scope's data until it is cleared. */
   readonly epoch: object;
   /** Whether another tab has cleared or left the scope, or opened another, so that it may not store. */

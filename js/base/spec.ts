@@ -67,7 +67,10 @@ export interface NamedList {
 }
 
 /** A call of `insert`, `update` or `remove`. */
-export interface Write extends Pick<InsertOptions<unknown, unknown>, 'useResult' | 'matchBy' | 'keepOnError'> {
+export interface Write extends Pick<
+  InsertOptions<unknown, unknown>,
+  'useResult' | 'matchBy' | 'keepOnError' | 'whenOffline' | 'signal'
+> {
   kind: 'insert' | 'update' | 'remove';
   /** Random. It tells the write from those of all tabs. */
   name: number;
@@ -82,7 +85,7 @@ export interface Write extends Pick<InsertOptions<unknown, unknown>, 'useResult'
   /** What it shows at once: an edit, that the rows are gone, or a new row with its temporary ID. */
   edit?: Edit;
   removes?: boolean;
-  draft?: { key: string; item: object; copy: object };
+  draft?: { key: string; item: object; copy: object; /** Its own ID, where it keeps that. */ id?: Id };
   /** Set once it has ended. */
   outcome?: WriteOutcome;
 }

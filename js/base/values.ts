@@ -7,6 +7,9 @@ export const isObject = (value: unknown): value is Record<string, unknown> =>
 
 export const isId = (value: unknown): value is Id => typeof value === 'string' || Number.isSafeInteger(value);
 
+/** What tells an item from those of all collections. */
+export const itemKey = (collection: string, id: Id): string => JSON.stringify(collection) + id;
+
 /** Such as `Object`, `Array` or `Date`. */
 export const tagOf = (value: unknown): string => Object.prototype.toString.call(value).slice(8, -1);
 

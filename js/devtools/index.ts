@@ -94,6 +94,7 @@ export function mountDevtools(
 
   const figures = element('div', {});
   const requests = new Table('Requests', ['For', 'IDs or URL']);
+  const calls = new Table('Outbox', ['Call', 'State']);
   const [lists, items] = ['Lists', 'Items'].map(
     (title) => new Table(title, ['Name (● watched)', 'Age', 'Level', '']),
   ) as [Table, Table];
@@ -116,7 +117,7 @@ export function mountDevtools(
     element('summary', {}, 'pagefill'),
     figures,
     actions,
-    ...[requests, lists, items].map((table) => table.element),
+    ...[requests, lists, items, calls].map((table) => table.element),
   );
 
   function draw(): void {
@@ -132,6 +133,13 @@ export function mountDevtools(
     );
     const matching = held.filter((one) => nameOf(one).includes(filter.value)).sort((a, b) => +b.watched - +a.watched);
     requests.show(log);
+    calls.element.hidden = !door?.outbox;
+    calls.show(
+      (door?.outbox?.getSnapshot() ?? []).map(({ key, name, args, state, error }) => ({
+        key,
+        cells: [`${name} ${JSON.stringify(args)}`, error ? `${state}: ${error.message}` : state],
+      })),
+    );
     lists.show(matching.filter(({ params }) => params).map(line));
     items.show(matching.filter(({ params }) => !params).map(line));
   }

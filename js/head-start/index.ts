@@ -63,10 +63,17 @@ export class HeadStart {
     const list = spec.list ? shared.catalog.find(spec.collection, spec.list) : undefined;
     needUnderstood(collection.options);
     let pager: Pager | undefined;
-    const page = () => (pager ??= startPaging(spec, list!, (what, argument) => this.#askPage(spec, what, argument)));
+    const page = (anchor?: Parameters<typeof startPaging>[3]) =>
+      (pager ??= startPaging(spec, list!, (what, argument) => this.#askPage(spec, what, argument), anchor));
     // Where nothing can be stored, as on a first visit, the request does not wait for the chunk.
     const persists = list?.options.persist ?? collection.options.persist ?? shared.options.persist ?? true;
-    if (list && !this.client && (!database || !persists || database.seemsEmpty())) page();
+    if (
+      list &&
+      (spec.around ?? spec.maxRows) === undefined &&
+      !this.client &&
+      (!database || !persists || database.seemsEmpty())
+    )
+      page();
     await (this.client ?? (await this.loading)).show({ spec, depth, collection, list, page, present });
   }
 

@@ -51,9 +51,14 @@ function pagingOf(source: Described | Callable, declared = 'offset'): string {
   );
 }
 
-/** Sends the first request of a view of `list`. */
-export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
-  const { kind, start = 0, count = 0, around, maxRows } = spec;
+/** Sends the first request of a view of `list`. For a feed that goes both ways, `anchor` says where that starts. */
+export function startPaging(
+  spec: Spec,
+  list: Definition,
+  send: Send,
+  anchor?: (http: Described, paging: string) => Params,
+): Pager {
+  const { kind, start = 0, count = 0 } = spec;
   const { params, ...query } = spec.query!;
   needUnderstood(list.options);
   const keys = (['pages', 'ids'] as const).filter((key) => list.options[key]);
@@ -65,14 +70,11 @@ export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
   const isCall = typeof source === 'function';
   const http = isCall ? {} : source;
   const [byPosition, isSized] = [paging === 'offset' || paging === 'page', isCall || uses(http, 'limit')];
-  const goesBack = (around ?? maxRows) !== undefined;
+
   need(count && kind !== 'count' && pagingOf(other, list.options.paging) === paging);
   // On its way to a later page, the engine asks for IDs alone.
   need((byPosition && isSized) || !start || !keys[1]);
-  need(!goesBack || (paging === 'cursor' && (isCall || http.previous || uses(http, 'firstId'))));
-  // With no `{aroundId}`, it takes the page after the anchor and the page before that.
-  const isPair = around !== undefined && !isCall && !uses(http, 'aroundId');
-  need(!isPair || (uses(http, 'firstId') && !http.next && !http.hasMore && !/Score/.test(http.url as string)));
+  const firstToken = anchor?.(http, paging);
 
   const ask: Pager['ask'] = (offset, limit, token = {}, next) => {
     const argument = { offset, limit, ...token };
@@ -95,7 +97,7 @@ export function startPaging(spec: Spec, list: Definition, send: Send): Pager {
     const step = paging === 'page' ? size : kind === 'window' ? Math.min(count, WINDOW_STEP) : 1;
     const offset = byPosition ? start - (start % step) : 0;
     const limit = paging === 'offset' ? Math.ceil((start + count) / step) * step - offset : size;
-    return ask(offset, limit, around === undefined ? {} : { [isPair ? 'lastId' : 'aroundId']: around });
+    return ask(offset, limit, firstToken);
   };
   // Where the backend chooses the size of its pages, and the source does not say it, the first page tells.
   const size = paging === 'page' && !isSized ? http.maxLimit : count;

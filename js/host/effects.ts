@@ -9,6 +9,7 @@ import { type Callable, callOutcome, fetchOutcome, keyOfCall, keyOfRequest, loca
 import type { CacheEvent } from '../types/index.js';
 import { type Answer, answerOf } from './answer.js';
 import { holdLock } from './locks.js';
+
 import { isVisible, mayReadAhead } from './page.js';
 import type { Runner } from './runner.js';
 
@@ -18,6 +19,8 @@ export const MAX_EARLY_AGE = 30_000;
 export class Effects {
   /** The head start's requests for pages that the engine has yet to make, each with its lease. */
   early: [EarlyRequest, number][] = [];
+  /** The items whose optimistic edits apply to another copy now, which rules have yet to see. */
+  readonly unpredicted: { collection: string; ids: string[] }[] = [];
   readonly jobs = new Map<number, (error?: PagefillError) => void>();
   private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
   private readonly requests = new Map<number, AbortController>();
@@ -100,6 +103,10 @@ export class Effects {
 
   term(): Promise<number> {
     return this.runner.scope.awaitTerm();
+  }
+
+  rebased(collection: string, id: string): void {
+    this.unpredicted.push({ collection, ids: [id] });
   }
 
   superseded(): void {

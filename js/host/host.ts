@@ -14,6 +14,7 @@ import { Follower } from './follower.js';
 import { hasLocks } from './locks.js';
 import { markDatabase, takeNotes } from './notes.js';
 import { forEngine, inOrder, listForEngine, sinceOf } from './options.js';
+import { predict } from './optimistic.js';
 import { type PageEvent, watchPage } from './page.js';
 import type { Runner } from './runner.js';
 import { Views } from './views.js';
@@ -45,8 +46,12 @@ export class Host implements Runner {
   core!: Core;
   changes = 0;
   readonly shared: Shared;
-  readonly views = new Views(this, () => this.follow(true));
-  readonly writes = new Writes(this);
+  readonly views = new Views(
+    this,
+    () => this.follow(true),
+    (collection, id): boolean => this.writes.waiting.holds(collection, id),
+  );
+  readonly writes = new Writes(this, (collection) => this.views.remark(collection));
   readonly holdover: Holdover = new Holdover(this);
   private readonly effects = new Effects(this, () => (this.follow(false), this.scope.clearedElsewhere()));
   private readonly followers = new Map<FollowOptions, Follower>();
@@ -142,6 +147,8 @@ export class Host implements Runner {
     const { notifier } = this.shared;
     try {
       task();
+      for (const { unpredicted } = this.effects; unpredicted.length; this.core.dispatch())
+        for (const item of unpredicted.splice(0)) predict(this.core, this.shared, item);
     } catch (error) {
       // After a panic, what the module throws says nothing more.
       if (!panic) notifier.report(error as PagefillError);
@@ -199,7 +206,7 @@ export class Host implements Runner {
   supersede(): void {
     this.follow(false);
     this.effects.releaseLocks();
-    this.run(({ core }) => core.supersede());
+    this.run(({ core }) => (core.supersede(), this.writes.waiting.resume()));
   }
 
   /** Starts or stops following the cache's streams. With no argument, it only takes in which they are. */
@@ -218,6 +225,7 @@ export class Host implements Runner {
     if (event === 'pause') this.effects.releaseLocks();
     this.followers.forEach((follower) => follower.hear(event));
     if (event === 'hide') return;
+    if (event === 'online') this.run(() => this.writes.waiting.resume());
     if (event === 'resume') this.scope.checkTerm();
     this.run(({ core }) => (event === 'pause' ? core.flush() : event === 'resume' ? core.resume() : core.wake(event)));
   }

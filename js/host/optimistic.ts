@@ -25,8 +25,8 @@ const isEmbedded = ({ definitions }: Shared['catalog'], name: string) =>
   [...definitions.values()].some(({ embeds }) => embeds?.some(({ collection }) => collection === name));
 
 /** Tells the engine what the items of a write look like now, for the rules of lists and the items that embed them. */
-export function predict(core: Core, { catalog }: Shared, { collection, ids, edit, removes }: Write): void {
-  if (!(edit ?? removes) || !(catalog.hasRules(collection) || isEmbedded(catalog, collection))) return;
+export function predict(core: Core, { catalog }: Shared, { collection, ids }: Pick<Write, 'collection' | 'ids'>): void {
+  if (!(catalog.hasRules(collection) || isEmbedded(catalog, collection))) return;
   for (const id of ids.map(String)) {
     const [cell, ...edits] = core.edits(collection, id) as [Cell?, ...Edit[]];
     core.predict(collection, id, cell && edited(cell, edits, catalog.find(collection)!.options.parse));

@@ -21,6 +21,7 @@ export class Views {
   private readonly viewers = new Map<number, Viewer>();
   /** The rows that the engine is patching. */
   private target: Rows | undefined;
+  private collection = '';
   /** For rows that nothing watches: what they were last known to be current for. */
   private readonly seen = new WeakMap<Rows, [changes: number, spec: Spec]>();
   /** The views in which `parse` has refused an item. */
@@ -30,6 +31,8 @@ export class Views {
   constructor(
     private readonly runner: Runner,
     private readonly onWatch: () => void,
+    /** Whether a write of this row waits. */
+    private readonly waits: (collection: string, id: string) => boolean,
   ) {}
 
   /** Starts to watch, or wakes a view that `clear()` emptied. */
@@ -79,6 +82,20 @@ export class Views {
     );
   }
 
+  /** Brings the mark `waiting` up to date, which the engine knows nothing of. */
+  remark(collection: string): void {
+    for (const viewer of this.of(collection)) {
+      const rows = viewer.rowsToPatch();
+      rows.slots.forEach(({ id, marks, position, state, stale, source, cell, edits, error, meta, draft }, index) => {
+        if (!marks?.saving || !!marks.waiting === this.waits(collection, id)) return;
+        const { waiting, ...others } = marks;
+        rows.row(index, position, state, stale, source, cell ?? id, edits, error, meta);
+        Object.assign(rows.slots[index]!, { draft, marks: waiting ? others : { ...marks, waiting: true } });
+        viewer.touch();
+      });
+    }
+  }
+
   /** Resolves when nothing is in flight for a view. */
   quiet(viewer: Viewer): Promise<void> {
     const { runner } = this;
@@ -120,6 +137,7 @@ export class Views {
     const [seenChanges, seenSpec] = this.seen.get(rows) ?? [];
     if (seenChanges === changes && seenSpec === spec) return;
     this.seen.set((this.target = rows), [changes, spec]);
+    this.collection = spec.collection;
     this.orFail(viewer, () => {
       core.peek(specForEngine(spec, this.runner.shared));
       // Memory does not keep failures, so the view keeps its own for as long as it lacks rows.
@@ -161,7 +179,7 @@ export class Views {
   /** With no `view`, the patch is that of a peek. */
   patch(view: number | undefined, length: number, status: Status, error?: PagefillError): void {
     const viewer = this.viewers.get(view!);
-    if (view !== undefined) this.target = viewer?.rowsToPatch();
+    if (view !== undefined) [this.target, this.collection] = [viewer?.rowsToPatch(), viewer?.spec.collection ?? ''];
     this.target?.patch(length, status, error);
     if (viewer && length > MANY_ROWS) this.touchLong(viewer, this.target!);
     else viewer?.touch();
@@ -195,6 +213,12 @@ export class Views {
     const slot = this.target?.slots[index];
     if (!slot) return;
     slot.draft = draft;
-    slot.marks = { key: key ?? slot.id, ...(saving && { saving }), ...(saveError !== undefined && { saveError }) };
+    const waiting = saving && this.waits(this.collection, slot.id);
+    slot.marks = {
+      key: key ?? slot.id,
+      ...(saving && { saving }),
+      ...(waiting && { waiting }),
+      ...(saveError !== undefined && { saveError }),
+    };
   }
 }

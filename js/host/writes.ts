@@ -1,11 +1,12 @@
 import type { PagefillError } from '../base/error.js';
-import { parseExact } from '../base/json.js';
+import { idAt, parseExact } from '../base/json.js';
 import type { NamedList, Write, WriteOutcome } from '../base/spec.js';
-import { isId, plainCopy, show } from '../base/values.js';
+import { isId, itemKey, plainCopy, show } from '../base/values.js';
 import { predict } from './optimistic.js';
 import type { Runner } from './runner.js';
+import { type Waiter, Waiting } from './waiting.js';
 
-const keysOf = ({ collection, ids }: Write) => ids.map((id) => JSON.stringify(collection) + id);
+const keysOf = ({ collection, ids }: Write) => ids.map((id) => itemKey(collection, id));
 
 /** The app's writes that an engine has seen begin. */
 export class Writes {
@@ -13,17 +14,44 @@ export class Writes {
   /** For each item, its writes in the order in which they were called. */
   private readonly lines = new Map<string, Set<Write>>();
   /** What starts each serial write that waits for earlier ones. */
-  private readonly waiting = new Map<Write, () => void>();
+  private readonly serial = new Map<Write, () => void>();
   private readonly onIdle: (() => void)[] = [];
 
-  constructor(private readonly runner: Runner) {}
+  readonly waiting: Waiting;
+  /** The writes that wait, and have never been sent. */
+  private readonly unsent = new Set<Write>();
+
+  constructor(
+    private readonly runner: Runner,
+    remark: (collection: string) => void,
+  ) {
+    this.waiting = new Waiting(runner, {
+      begin: (spec) => (this.unsent.delete(spec), runner.job(runner.core.beginWrite(this.numbers.get(spec)!))),
+      pause: (spec) => runner.core.pauseWrite(this.numbers.get(spec)!),
+      remark,
+    });
+  }
+
+  /** Shows a write that may have to wait, and puts it in that line. */
+  wait(waiter: Waiter): void {
+    const { write } = waiter;
+    if (!this.runner.scope.unsent.has(waiter.cancel)) return;
+    const { idField } = this.runner.shared.catalog.find(write.collection)!.options;
+    const id = write.draft && idAt(write.draft.copy, idField);
+    if (isId(id)) write.draft!.id = id;
+    try {
+      this.waiting.add(waiter, () => (this.unsent.add(write), this.show(write, true)));
+    } catch (error) {
+      waiter.cancel(error);
+    }
+  }
 
   private refuse(message: string, cause?: unknown): PagefillError {
     return new this.runner.shared.Error('config', message, { cause });
   }
 
-  /** Resolves when the app may write. */
-  begin(spec: Write): Promise<void> {
+  /** Has the engine show what a write is expected to do. Gives its number. */
+  private show(spec: Write, waits = false): number {
     const { kind, name, collection, ids, matchBy, useResult, into, lists, edit, removes, draft } = spec;
     const { core, holdover } = this.runner;
     holdover.end();
@@ -38,25 +66,34 @@ export class Writes {
       lists,
       ...shown,
       remove: kind === 'remove',
+      waits,
+      keepsId: draft?.id !== undefined,
     });
     this.numbers.set(spec, number);
-    predict(core, this.runner.shared, spec);
+    if (edit ?? removes) predict(core, this.runner.shared, spec);
+    return number;
+  }
+
+  /** Resolves when the app may write. */
+  begin(spec: Write): Promise<void> {
+    const [number, { core }] = [this.show(spec), this.runner];
     for (const key of keysOf(spec)) this.lines.set(key, (this.lines.get(key) ?? new Set<Write>()).add(spec));
     return new Promise((resolve) => {
-      this.waiting.set(spec, () => resolve(this.runner.job(core.beginWrite(number))));
+      this.serial.set(spec, () => resolve(this.runner.job(core.beginWrite(number))));
       this.startIfDue(spec);
     });
   }
 
   private startIfDue(spec: Write): void {
-    const start = this.waiting.get(spec);
+    const start = this.serial.get(spec);
     const isFirst = (key: string) => this.lines.get(key)!.values().next().value === spec;
-    if (start && (!spec.serial || keysOf(spec).every(isFirst)) && this.waiting.delete(spec)) start();
+    if (start && (!spec.serial || keysOf(spec).every(isFirst)) && this.serial.delete(spec)) start();
   }
 
   /** The next writes start in the same step, so that nothing is fetched in between. */
   private leaveLines(spec: Write): void {
-    this.waiting.delete(spec);
+    this.serial.delete(spec);
+    this.waiting.remove(spec);
     const lines = keysOf(spec).map((key) => {
       const line = this.lines.get(key);
       if (line?.delete(spec) && !line.size) this.lines.delete(key);
@@ -111,8 +148,10 @@ export class Writes {
       ...ids.map((id) => ({ op: 'invalidate', collection, id })),
     ];
     const job =
-      number === undefined ? core.apply(invalidations(), false) : core.endWrite(number, this.read(spec, spec.outcome!));
-    predict(core, this.runner.shared, spec);
+      number === undefined
+        ? core.apply(invalidations(), false)
+        : core.endWrite(number, this.unsent.delete(spec) ? { isRefused: true } : this.read(spec, spec.outcome!));
+    if (spec.edit ?? spec.removes) predict(core, this.runner.shared, spec);
     this.leaveLines(spec);
     await this.runner.job(job);
     if (this.numbers.delete(spec) && !this.numbers.size) this.onIdle.splice(0).forEach((resolve) => resolve());

@@ -41,6 +41,10 @@ export interface WriteOptions<R = unknown> {
   useResult?: boolean | 'merge' | ([R] extends [Response] ? ReadsJson : (result: R) => unknown);
   /** The lists to mark stale: all of the collection's by default, none with `[]`. */
   lists?: readonly (AnyList | ListWithParams)[];
+  /** Keeps the write until the network is back, and sends it again after a passing failure. It may thus arrive twice. */
+  whenOffline?: 'wait' | undefined;
+  /** Rolls back a write that still waits. It then rejects with the signal's reason. */
+  signal?: AbortSignal | undefined;
 }
 
 /** The options of `insert`. */

@@ -8,6 +8,8 @@ export interface RowBase<EntryMeta = unknown> {
   readonly key: string;
   /** Set while an optimistic insert or edit of it is under way. */
   readonly saving?: boolean;
+  /** Set beside that while its write waits for the network, or for its turn. */
+  readonly waiting?: boolean;
   /** What its insert threw, where that has `keepOnError`. */
   readonly saveError?: unknown;
   /** What the list says of this row, through `entryMeta`. */

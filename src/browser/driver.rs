@@ -106,6 +106,7 @@ impl Driver {
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Cleared => host.cleared(),
+            Effect::Rebased(collection, id) => host.rebased(&collection, &id),
             Effect::Superseded => host.superseded(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error, is_shown) => host.report(host.error(Some(&error)), is_shown),

@@ -63,6 +63,8 @@ extern "C" {
     #[wasm_bindgen(method)]
     pub(super) fn superseded(this: &Host);
     #[wasm_bindgen(method)]
+    pub(super) fn rebased(this: &Host, collection: &str, id: &str);
+    #[wasm_bindgen(method)]
     pub(super) fn done(this: &Host, job: u32, error: JsValue);
     #[wasm_bindgen(method)]
     pub(super) fn report(this: &Host, error: JsValue, is_shown: bool);

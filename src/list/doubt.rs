@@ -133,7 +133,7 @@ impl Kind {
 
 impl Pager {
     /// Judges the reply to `ask`.
-    pub fn judge(
+    pub fn examine(
         &mut self,
         shape: Shape,
         ask: &Ask,

@@ -269,7 +269,7 @@ impl Span {
     fn join_by_position(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
         let (mut search, stretch) = (std::mem::take(&mut self.edges[Side::After].search), arrival.stretch);
         let (join, has_guessed) =
-            (search.judge(self, self.edges[Side::After].back, arrival), search.has_guessed);
+            (search.find_seam(self, self.edges[Side::After].back, arrival), search.has_guessed);
         self.edges[Side::After].search = search;
         let (ends, least) =
             (stretch.ended || matches!(join, Join::End), if has_guessed { self.offset() } else { 0 });

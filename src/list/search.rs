@@ -94,7 +94,7 @@ impl Search {
 
     /// Judges the reply to the request that [`Search::aim`] chose.
     /// The last page has left `left` known rows beyond it.
-    pub(super) fn judge(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
+    pub(super) fn find_seam(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
         let join = self.look(span, left.min(span.count()), arrival);
         if matches!(join, Join::At(_)) {
             self.total = arrival.stretch.total;

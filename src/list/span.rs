@@ -136,7 +136,7 @@ impl Span {
     }
 
     /// Makes the segment of the entry at `index` stale.
-    pub fn doubt(&mut self, index: usize) {
+    pub fn make_stale(&mut self, index: usize) {
         let number = self.segment_of(index);
         self.segments.get_mut(number).into_iter().for_each(|segment| segment.stamp.lease = 0);
     }
@@ -240,7 +240,7 @@ impl Span {
     /// Takes out an entry that may only have moved, which makes its neighbours stale.
     pub(super) fn lose(&mut self, id: &str) {
         if let Some(index) = self.last_position(id) {
-            self.doubt(index);
+            self.make_stale(index);
             self.remove(index);
         }
     }

@@ -208,6 +208,7 @@ pub async fn make_room<J: Json, T: Transaction<J>>(
     if let Some(scope) = erased {
         disk.delete(&[scope, "\""].concat(), true);
         disk.delete(&[scope, "@"].concat(), false);
+        disk.delete(&[super::commit::OUTBOX, scope].concat(), true);
         usage.forget(scope);
     }
     while usage.bytes() > goal {

@@ -7,6 +7,9 @@ use super::{Head, Hits, Keys, Ledger, Notice, Owner, Presence, Reach, RecentView
 use crate::base::{Map, Millis, Version};
 use crate::json::Json;
 
+/// What the keys of the outbox's calls start with, before their scope. `js/outbox/store.ts` writes them.
+pub(super) const OUTBOX: &str = "outbox:";
+
 /// An open transaction. A write that fails aborts it, which the next read or its end reports.
 #[allow(async_fn_in_trait, reason = "there is one thread")]
 pub trait Transaction<J> {
@@ -144,6 +147,9 @@ impl<J: Json> Commit<J> {
         };
 
         let mut ledger = before.clone();
+        if self.erase.is_some() {
+            disk.delete(&[OUTBOX, &self.keys.scope].concat(), true);
+        }
         if self.erase.is_some() || ledger.birth == 0 {
             // Records without a ledger cannot be judged, so they go too.
             disk.delete(&self.keys.scope, true);
@@ -229,7 +235,7 @@ impl<J: Json> Commit<J> {
     /// Marks a stored item as stale, unless it has the version that `target` announces.
     fn flag(&self, mut head: Head, target: &Target, ledger: &Ledger) -> Head {
         let owner = Owner { collection: &target.collection, name: &target.name, params: None };
-        ledger.judge::<J>(&mut head, owner, &self.keys.buster);
+        ledger.apply_to::<J>(&mut head, owner, &self.keys.buster);
         let version = Version::restore(&target.detail);
         head.stale |= version.is_none() || version > head.version || target.reach == Reach::Gone;
         if version > head.announced {
@@ -250,7 +256,7 @@ impl<J: Json> Commit<J> {
             return None;
         }
         if let Some(mut old) = old.and_then(|old| Head::read(&old.head)).filter(|_| put.params.is_none()) {
-            ledger.judge::<J>(&mut old, owner, &self.keys.buster);
+            ledger.apply_to::<J>(&mut old, owner, &self.keys.buster);
             if head.at - old.at > put.patience && old.version > head.version {
                 old.version = None;
             }

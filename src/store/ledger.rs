@@ -154,7 +154,7 @@ impl Ledger {
     }
 
     /// Brings the head of a stored record up to date with the marks.
-    pub fn judge<J: Json>(&self, head: &mut Head, owner: Owner, buster: &str) {
+    pub fn apply_to<J: Json>(&self, head: &mut Head, owner: Owner, buster: &str) {
         // A record that is ahead of the ledger has outlived the one that it was written under.
         head.stale |= head.seq > self.seq;
         for (_, mark) in self.marks.iter().filter(|(seq, _)| *seq > head.seq) {

@@ -7,7 +7,7 @@ import ts from 'typescript';
 import { typeErrors } from '../support/types.js';
 
 const REPORT = 'tests/package/api-report.txt';
-const ENTRIES = ['index', 'slim', 'react', 'vue', 'tanstack', 'ag-grid', 'mui', 'devtools'];
+const ENTRIES = ['index', 'slim', 'react', 'vue', 'tanstack', 'ag-grid', 'mui', 'devtools', 'outbox'];
 const files = readdirSync('dist', { recursive: true })
   .filter((name) => name.endsWith('.d.ts'))
   .sort()

@@ -12,7 +12,9 @@ export function showWrite(rows: Rows, spec: Spec, write: Write, { catalog }: Sha
   if (collection !== spec.collection || (hasFailed && !write.keepOnError)) return;
   const { slots, status } = rows;
   const recount = (by: number) => spec.list && status.total !== undefined && (status.total += by);
-  const marks = hasFailed ? { saveError: outcome.error } : !outcome && { saving: true as const };
+  const marks = hasFailed
+    ? { saveError: outcome.error }
+    : !outcome && { saving: true, ...(write.whenOffline && { waiting: true }) };
   for (const slot of slots.filter(({ id }) => ids.some((own) => `${own}` === id))) {
     if (edit) Object.assign(slot, { edits: [...(slot.edits ?? []), edit], marks: { key: slot.id, ...marks } });
     if (removes && slot.state !== 'removed') [slot.state] = ['removed', recount(-1)] as const;

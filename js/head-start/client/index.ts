@@ -6,21 +6,20 @@ import { valueAt } from '../../base/json.js';
 import type { Cell, Rows } from '../../base/rows.js';
 import type { Definition, EarlyRequest, Spec } from '../../base/spec.js';
 import type { Outcome } from '../../base/transport.js';
-import type { Id, ReadyRow } from '../../types/index.js';
+import { itemKey } from '../../base/values.js';
+import type { Id, Params, ReadyRow } from '../../types/index.js';
 import type { Pager } from '../pager.js';
 import type { Described } from '../request.js';
 import { need } from '../understood.js';
 import { batcherOf, type Sender } from './batches.js';
 import { showWrite } from './early-writes.js';
 import { gathering } from './gathering.js';
-import { type Listed, loadIds } from './pages.js';
+import { anchorOf, type Listed, loadIds } from './pages.js';
 import { type EarlyScope, Preview } from './preview.js';
 import { bodyOf, entriesOf, type Entry, passes, readBatch } from './reply.js';
 import { readStored, type StoredView, type Wanted } from './stored.js';
 
 const DEFAULT_MAX_AGE = 7 * 24 * 3600_000;
-
-const keyOf = (collection: string, id: Id) => JSON.stringify(collection) + id;
 
 /** The part of the head start that is in the entry. */
 interface EntryPart extends Sender {
@@ -36,7 +35,7 @@ interface View {
   collection: Definition;
   list: Definition | undefined;
   /** Sends its first request, unless that has gone out. */
-  page: () => Pager;
+  page: (anchor: (http: Described, paging: string) => Params) => Pager;
   present: (preview: Preview) => void;
 }
 
@@ -99,7 +98,14 @@ export class Client {
       }
       if (depth === spec.count) show(this.rows.of([], 0, 'network', { listed: false, fetching: true }));
       const keep = (outcome: Outcome) => this.#keepSideLoaded(outcome, list.options.pages ?? list.options.ids);
-      listed = await loadIds(spec, depth, list, collection, page(), keep);
+      listed = await loadIds(
+        spec,
+        depth,
+        list,
+        collection,
+        page((http, paging) => anchorOf(spec, http, paging)),
+        keep,
+      );
     }
 
     const { entries, isWhole, status } = listed;
@@ -172,13 +178,13 @@ export class Client {
         .flat()
         .filter((record) => !where || passes(record, where));
       for (const entry of entriesOf(records, {}, collection, true))
-        this.#sideLoaded.set(keyOf(into.name, entry.id), { ...entry, isPartial: !whole });
+        this.#sideLoaded.set(itemKey(into.name, entry.id), { ...entry, isPartial: !whole });
     }
   }
 
   /** An item that has come beside a page, or in a batch. */
   #held({ collection, included }: Spec, id: Id): Entry | undefined {
-    const [beside, fetched] = [this.#sideLoaded, this.#fetched].map((entries) => entries.get(keyOf(collection, id)));
+    const [beside, fetched] = [this.#sideLoaded, this.#fetched].map((entries) => entries.get(itemKey(collection, id)));
     return beside && (included || !beside.isPartial) ? beside : fetched;
   }
 
@@ -187,7 +193,7 @@ export class Client {
     const batch = await this.#batchers.get(collection)!(id);
     if (!this.#batches.has(batch)) this.#batches.set(batch, readBatch(batch, collection));
     const found = (await this.#batches.get(batch)!).get(`${id}`);
-    if (found) this.#fetched.set(keyOf(collection.collection, id), found);
+    if (found) this.#fetched.set(itemKey(collection.collection, id), found);
     return found;
   }
 }

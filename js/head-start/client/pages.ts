@@ -5,7 +5,7 @@ import { valueAt } from '../../base/json.js';
 import type { Definition, Spec } from '../../base/spec.js';
 import { locate, type Outcome } from '../../base/transport.js';
 import { isId, isObject } from '../../base/values.js';
-import type { Id } from '../../types/index.js';
+import type { Id, Params } from '../../types/index.js';
 import { bodyOf, entriesOf, type Entry } from './reply.js';
 import type { AskedPage, Pager } from '../pager.js';
 import { type Described, uses, usesToken } from '../request.js';
@@ -23,6 +23,19 @@ export interface Listed {
 }
 
 const jsonOf = (value: unknown) => (value == null ? undefined : JSON.stringify(value));
+
+/** The values that say where the first page of a feed starts, if that goes both ways. */
+export function anchorOf({ around, maxRows }: Spec, http: Described, paging: string): Params {
+  const isCall = !http.url;
+  need(
+    (around ?? maxRows) === undefined || (paging === 'cursor' && (isCall || http.previous || uses(http, 'firstId'))),
+  );
+  if (around === undefined) return {};
+  if (isCall || uses(http, 'aroundId')) return { aroundId: around };
+  // It takes the page after the anchor, and the page before that.
+  need(uses(http, 'firstId') && !http.next && !http.hasMore && !/Score/.test(http.url as string));
+  return { lastId: around };
+}
 
 /** `depth` is how many rows a feed has been asked for. `onReply` sees each reply first. */
 export async function loadIds(

@@ -187,7 +187,7 @@ impl<J: Json> Items<J> {
         if is_forced {
             item.lift();
         }
-        let (verdict, is_version_listed) = item.judge(cx, row, revoked_at, is_being_written);
+        let (verdict, is_version_listed) = item.verdict(cx, row, revoked_at, is_being_written);
         let is_forced = is_forced && verdict.is_some_and(|verdict| verdict != Verdict::Hidden);
 
         let is_chasing = item.is_chasing(&check);
@@ -236,7 +236,7 @@ impl<J: Json> Items<J> {
 impl<J: Json> Item<J> {
     /// The verdict on the copy, and whether the ID page has its version. If it has, the copy is as
     /// young as that page from now on.
-    fn judge(
+    fn verdict(
         &mut self,
         cx: &Context<J>,
         row: &RowFacts,

@@ -2,7 +2,7 @@
 //! which then takes over its row.
 
 use super::moves::facts_of;
-use super::{Items, Showing};
+use super::{Body, Items, Showing};
 use crate::base::{Entry, Id, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::RowState;
@@ -206,6 +206,12 @@ impl<J: Json> Items<J> {
         Some(&self.drafts[*index.get(&(collection, id.clone()))?])
     }
 
+    /// What the edits of a row apply to that has only been inserted so far.
+    pub(super) fn body_of_draft(&self, cx: &mut Context<J>, handle: ItemId) -> Option<Body<J>> {
+        let item = &self.items[handle];
+        Body::of(cx, &item.id, self.draft_of(item.collection, &item.id)?.copy.encode()?, None)
+    }
+
     /// Adds to what a row shows what its draft calls for, if it has or had one.
     pub(super) fn show_draft(&self, handle: ItemId, showing: &mut Showing<J>) {
         let item = &self.items[handle];
@@ -214,9 +220,15 @@ impl<J: Json> Items<J> {
             .inherited
             .as_ref()
             .map_or(draft.map(|draft| &draft.item), |inherited| inherited.item.as_ref());
-        if let Some(own) = own.filter(|_| matches!(showing.state, RowState::Pending | RowState::Failed)) {
+        // One that has its own ID is absent until it is saved.
+        let is_unsaved = showing.state == RowState::Missing
+            && draft.is_some_and(|draft| matches!(draft.stage, Stage::Saving));
+        if let Some(own) =
+            own.filter(|_| is_unsaved || matches!(showing.state, RowState::Pending | RowState::Failed))
+        {
             (showing.state, showing.is_stale) = (RowState::Ready, item.inherited.is_some());
-            showing.writing().item = Some(own.clone());
+            showing.writing().item = Some(own.clone()).filter(|_| item.edits.is_empty());
+            item.edits.show(showing);
         } else if is_temporary(&item.id) {
             showing.state = RowState::Missing;
         }

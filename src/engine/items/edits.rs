@@ -1,5 +1,5 @@
 //! Optimistic edits. They are applied in order, on top of the copy that was held when the first
-//! began, since a newer copy may already include some of them.
+//! was sent, since a newer copy may already include some of them.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use super::{Body, Item, Items, Showing};
 use crate::base::Tick;
 use crate::engine::context::Context;
 use crate::engine::effect::RowState;
-use crate::engine::handles::{ItemId, Job};
+use crate::engine::handles::{CollectionId, ItemId, Job};
 use crate::json::Json;
 
 /// How many edits of writes that have succeeded an item keeps while nothing watches it.
@@ -30,7 +30,7 @@ pub(super) struct Edits<J> {
     base: Option<Body<J>>,
     /// What they make of that, where the host has said.
     pub(super) result: Option<J>,
-    /// When the first began.
+    /// When the first began, or `Tick::MAX` while none has been sent.
     since: Tick,
 }
 
@@ -67,11 +67,16 @@ impl<J: Json> Edits<J> {
     }
 
     /// Edits that began before the item was in memory apply to a copy from before them: one that is
-    /// stored, or has an earlier `lease`.
-    pub(super) fn offer_base(&mut self, body: &Option<Body<J>>, lease: Tick) {
-        if self.base.is_none() && !self.is_empty() && lease <= self.since {
+    /// stored, or has an earlier `lease`. Those that have not been sent apply to any. Gives whether it is taken.
+    pub(super) fn offer_base(&mut self, body: &Option<Body<J>>, lease: Tick) -> bool {
+        let revision = |body: &Option<Body<J>>| body.as_ref().map(|body| body.revision);
+        let is_open = self.since == Tick::MAX || (self.base.is_none() && lease <= self.since);
+        let is_taken =
+            is_open && !self.is_empty() && body.is_some() && revision(body) != revision(&self.base);
+        if is_taken {
             self.base.clone_from(body);
         }
+        is_taken
     }
 
     pub(super) fn show(&self, showing: &mut Showing<J>) {
@@ -82,7 +87,11 @@ impl<J: Json> Edits<J> {
         if self.removes() {
             showing.state = RowState::Removed;
         }
-        if let Some(base) = self.base.as_ref().filter(|_| count > 0 && showing.body.is_some()) {
+        if let Some(base) = self
+            .base
+            .as_ref()
+            .filter(|_| count > 0 && (showing.body.is_some() || showing.state == RowState::Ready))
+        {
             showing.body = Some((base.handle.clone(), base.revision));
             showing.edits = Some(self.functions.clone());
         }
@@ -109,11 +118,18 @@ impl<J: Json> Items<J> {
         handle: ItemId,
         write: Job,
         function: Option<J>,
+        waits: bool,
     ) {
-        let item = &mut self.items[handle];
-        if item.edits.is_empty() {
-            (item.edits.base, item.edits.since) = (item.body().cloned(), cx.io.tick());
+        if self.items[handle].edits.is_empty() {
+            let base = self.items[handle].body().cloned().or_else(|| self.body_of_draft(cx, handle));
+            let edits = &mut self.items[handle].edits;
+            (edits.base, edits.since) = (base, if waits { Tick::MAX } else { cx.io.tick() });
         }
+        if waits {
+            // A call that is made again after a reload may be the first to want its item.
+            self.compare_with_disk(cx, handle);
+        }
+        let item = &mut self.items[handle];
         let edits = &mut item.edits;
         edits.edits.push(Edit { write, removes: function.is_none(), until: None });
         if let Some(function) = function {
@@ -121,6 +137,17 @@ impl<J: Json> Items<J> {
             (edits.functions.1, edits.saving) = (cx.io.next_serial(), edits.saving + 1);
         }
         self.touch(cx, handle);
+    }
+
+    /// A write of the item is being sent, so a later copy may have its edit already.
+    pub(crate) fn fix_base(&mut self, collection: CollectionId, id: &str) {
+        if let Some(edits) = self
+            .find(collection, id)
+            .map(|item| &mut self.items[item].edits)
+            .filter(|edits| edits.since == Tick::MAX)
+        {
+            edits.since = 0;
+        }
     }
 
     /// The handle of the copy that the item's edits apply to, and those edits.

@@ -5,7 +5,7 @@ use super::{Body, ItemCopy, Items};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
-use crate::engine::effect::Served;
+use crate::engine::effect::{Effect, Served};
 use crate::engine::handles::ItemId;
 use crate::json::Json;
 use crate::source::Found;
@@ -219,7 +219,9 @@ impl<J: Json> Items<J> {
                 body.clone_from(old);
                 new.is_refused = was_refused;
             }
-            item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease });
+            if item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease }) {
+                cx.io.effect(Effect::Rebased(cx.catalog[item.collection].name.clone(), item.id.to_string()));
+            }
             (item.copy, item.failure) = (Some(new), None);
             item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
             let has_grown = old.as_ref().and_then(|old| self.keep_fields(cx, handle, old)).is_some();

@@ -1,7 +1,7 @@
 //! Reading a feed.
 
 use super::reading::{FeedWant, Need, Reading};
-use super::spans::{Lack, Survey};
+use super::supply::{Lack, Survey};
 use super::{Orders, Part, Placed, Rows};
 use crate::base::{Entry, Error, Side};
 use crate::engine::context::Context;
@@ -23,7 +23,7 @@ impl<J: Json> Orders<J> {
             && let Some(head) = order.spans.head_number()
         {
             // What is held of the head may be from long before the reader left it.
-            order.spans.all_mut()[head].doubt(0);
+            order.spans.all_mut()[head].make_stale(0);
         }
         if feed.steps.gives_up {
             reader.want_nothing();

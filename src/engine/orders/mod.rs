@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `reading.rs` | What a view wants of an order, and whether what is held will do |
 //! | `ranges.rs` | Reading pages and windows of a list that can be jumped into |
-//! | `spans.rs` | Reading from spans, and asking for what a view lacks next |
+//! | `supply.rs` | Reading from spans, and asking for what a view lacks next |
 //! | `feeds.rs`, `readers.rs` | Reading feeds; where each of them is |
 //! | `composite.rs`, `merges.rs`, `buckets.rs` | Reading merges, and ranges of buckets |
 //! | `asks.rs`, `requests.rs` | The requests that are wanted; starting and failing them |
@@ -28,8 +28,8 @@ mod replies;
 mod requests;
 mod rules;
 mod seed;
-mod spans;
 mod stored;
+mod supply;
 mod watchers;
 
 pub(crate) use placed::Placed;

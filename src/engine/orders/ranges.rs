@@ -13,7 +13,7 @@ use crate::list::{BLOCK, Slot};
 const WINDOW_STEP: u32 = 25;
 
 /// What the grid has of a range.
-struct Survey {
+struct Coverage {
     entries: Vec<(u64, Entry)>,
     has_gaps: bool,
     /// Whether an ID is there twice.
@@ -29,7 +29,7 @@ struct Survey {
     answered_lease: Tick,
 }
 
-impl Survey {
+impl Coverage {
     /// Notes that the positions up to `to` call for `need`. Unknown ones have no stamp.
     fn note_lack(&mut self, (from, to): (u64, u64), need: Need, stamp: Option<Stamp>) {
         match self.lacking.last_mut() {
@@ -69,7 +69,7 @@ impl<J: Json> Orders<J> {
                 && self.need(cx, reading, order, stamp) == Need::Nothing
             {
                 reading.out.state.is_stale = false;
-                survey = Survey {
+                survey = Coverage {
                     entries: Vec::new(),
                     has_gaps: false,
                     need: Need::Nothing,
@@ -78,7 +78,7 @@ impl<J: Json> Orders<J> {
                 };
             }
         }
-        let Survey { has_gaps, leases: (oldest, newest), need, .. } = survey;
+        let Coverage { has_gaps, leases: (oldest, newest), need, .. } = survey;
         placed.set(survey.entries);
 
         let (grid, state) = (&self.orders[order].grid, &mut reading.out.state);
@@ -126,9 +126,9 @@ impl<J: Json> Orders<J> {
         is_loaded
     }
 
-    fn survey(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, end: u64) -> Survey {
+    fn survey(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, end: u64) -> Coverage {
         let (grid, want, size) = (&self.orders[order].grid, reading.want, reading.size as usize);
-        let mut survey = Survey {
+        let mut survey = Coverage {
             entries: Vec::with_capacity(size),
             has_gaps: false,
             has_repeats: false,

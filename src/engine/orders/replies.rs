@@ -38,7 +38,7 @@ impl<J> Order<J> {
     }
 
     /// What to make of `page`, which answers the request itself or the check of its reply.
-    fn judge(
+    fn resolution_of(
         &mut self,
         shape: Shape,
         pending: &mut Pending,
@@ -57,7 +57,7 @@ impl<J> Order<J> {
         };
         match pending.doubt.take() {
             Some(doubt) => self.pager.resolve(shape, ask, *doubt, (page, stamp), &known),
-            None => Ok(self.pager.judge(shape, ask, page, stamp, &known)),
+            None => Ok(self.pager.examine(shape, ask, page, stamp, &known)),
         }
     }
 }
@@ -170,7 +170,7 @@ impl<J: Json> Orders<J> {
             ]));
         }
         let is_probe = pending.ask.offset == 0 && order.pager.needs_head(shape);
-        let (ask, stretch, stamp) = match order.judge(shape, pending, page, stamp)? {
+        let (ask, stretch, stamp) = match order.resolution_of(shape, pending, page, stamp)? {
             Resolution::Take(ask, stretch, stamp) => (ask, stretch, stamp),
             Resolution::Check(doubt) => {
                 pending.doubt = Some(doubt);

@@ -15,11 +15,17 @@ impl<J: Json> Engine<J> {
 
     /// Begins a write. Gives the job after which the app may send it.
     pub fn begin_write(&mut self, write: Job) -> Job {
-        let notices = self.writes.begin(&self.cx, &self.items, write);
+        let notices = self.writes.begin(&self.cx, &mut self.items, write);
         // Its intent keeps the orders with a rule from passing for fresh. Which of them it changes shows at its end.
         self.announce_from(notices, Origin::WriteBeginning, self.writes.collection(write));
         self.writes.began(write, self.cx.io.tick());
         self.catch_up()
+    }
+
+    /// An attempt to send a write has failed, perhaps after it arrived. Its edit stays until it begins again.
+    pub fn pause_write(&mut self, write: Job) {
+        let notices = self.writes.pause(&mut self.cx, write);
+        self.announce_doubts(notices);
     }
 
     /// Ends a write. Gives the job that ends when the second invalidation is durable.

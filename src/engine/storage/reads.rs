@@ -130,7 +130,7 @@ impl<J: Json> Storage<J> {
     /// The head of a record, brought up to date with the ledger. A damaged one gives `None`.
     pub(crate) fn head_of(&self, record: &Record<J>, owner: Owner) -> Option<Head> {
         let mut head = Head::read(&record.head)?;
-        self.ledger.judge::<J>(&mut head, owner, &self.keys.buster);
+        self.ledger.apply_to::<J>(&mut head, owner, &self.keys.buster);
         Some(head)
     }
 }

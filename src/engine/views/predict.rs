@@ -230,6 +230,13 @@ impl<J: Json> View<J> {
     /// What rows with this lease lack of an order's moves, and then the optimistic ones and those of drafts.
     pub(super) fn moves(&self, below: &Below<J>, of_order: Option<&Moves<J>>, lease: Tick) -> Vec<Move<J>> {
         let mut moves = of_order.map_or_else(Vec::new, |moves| moves.since(lease));
+        let drafts = below.items.drafts().iter().filter(|draft| self.places_by_rule(draft));
+        let saved = moves.len();
+        for draft in drafts {
+            if moves[..saved].iter().all(|one| one.entry.id != *draft.id()) {
+                moves.push(draft.as_move());
+            }
+        }
         let places: Map<Id, usize> =
             moves.iter().zip(0..).map(|(one, place)| (one.entry.id.clone(), place)).collect();
         for next in below.items.pending_moves(self.collection) {
@@ -238,8 +245,7 @@ impl<J: Json> View<J> {
                 None => moves.push(next.clone()),
             }
         }
-        let drafts = below.items.drafts().iter().filter(|draft| self.places_by_rule(draft));
-        moves.extend(drafts.filter(|draft| !places.contains_key(draft.id())).map(|draft| draft.as_move()));
+
         moves
     }
 

@@ -66,6 +66,10 @@ pub(super) fn draft<J: Json>(
         mark: spec.text_at("matchBy").map(mark).transpose()?,
         stage: Stage::Saving,
         began: cx.io.tick(),
-        real: None,
+        real: cx.catalog[collection]
+            .fields
+            .entry(&item)
+            .ok()
+            .filter(|_| spec.flag_at("keepsId") == Some(true)),
     }))
 }

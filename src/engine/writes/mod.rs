@@ -149,7 +149,13 @@ impl<J: Json> Writes<J> {
             spec.member("optimistic").filter(|optimistic| optimistic.kind() != Kind::Bool(false))
         {
             for item in write.items(cx, items) {
-                items.begin_edit(cx, item, write.number, (!write.removes).then(|| optimistic.clone()));
+                items.begin_edit(
+                    cx,
+                    item,
+                    write.number,
+                    (!write.removes).then(|| optimistic.clone()),
+                    spec.flag_at("waits") == Some(true),
+                );
             }
         }
         draft.into_iter().for_each(|draft| items.add_draft(cx, Draft { write: write.number, ..draft }));
@@ -159,16 +165,24 @@ impl<J: Json> Writes<J> {
     }
 
     /// It is the write's turn. Gives the notices to announce before the app may send it.
-    pub(crate) fn begin(&mut self, cx: &Context<J>, items: &Items<J>, number: Job) -> Vec<Notice> {
+    pub(crate) fn begin(&mut self, cx: &Context<J>, items: &mut Items<J>, number: Job) -> Vec<Notice> {
         let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
         let held = write.ids.iter().filter_map(|id| items.find(write.collection, id));
         write.up_to_date = held.filter(|&item| items.is_up_to_date(cx, item)).collect();
+        write.ids.iter().for_each(|id| items.fix_base(write.collection, id));
         let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
         for target in write.targets(cx) {
             notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
             notices.push(Notice::Stale(target));
         }
         notices
+    }
+
+    /// Gives the notices that end an attempt. The next has another name, since every tab knows this one to be over.
+    pub(crate) fn pause(&mut self, cx: &mut Context<J>, number: Job) -> Vec<Notice> {
+        let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
+        let release = Notice::Release(std::mem::replace(&mut write.name, cx.io.next_random()));
+        write.targets(cx).into_iter().map(Notice::Stale).chain([release]).collect()
     }
 
     pub(crate) fn collection(&self, number: Job) -> Option<CollectionId> {

@@ -34,6 +34,7 @@ import './recovery.js';
 import './relations.js';
 import './results.js';
 import './kept.js';
+import './waiting.js';
 import './rules.js';
 import './rules-at-once.js';
 import './sessions.js';

@@ -370,6 +370,7 @@ impl World {
             }
             Effect::Superseded => self.supersede(tab),
             Effect::Cleared => self.trace(tab, || "is cleared".into()),
+            Effect::Rebased(_, id) => self.act(tab, |engine| predict(engine, id.parse().unwrap())),
             Effect::Authorize | Effect::Event(_) => {}
         }
     }
