@@ -22,7 +22,8 @@ export function packed() {
   const folder = scratch();
   const tarball = join(folder, output('npm', ['pack', '--silent', '--ignore-scripts', '--pack-destination', folder]));
   writeFileSync(join(folder, 'package.json'), '{}');
-  run('npm', ['install', '--silent', '--offline', '--no-audit', tarball], { cwd: folder });
+  // The peers are optional. Offline, npm would try to resolve those that its cache happens to know.
+  run('npm', ['install', '--silent', '--offline', '--no-audit', '--legacy-peer-deps', tarball], { cwd: folder });
   return (installed = { tarball, folder });
 }
 

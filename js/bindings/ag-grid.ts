@@ -52,6 +52,17 @@ function copyOf(value: unknown): unknown {
   return Object.setPrototypeOf(Object.fromEntries(members), Object.getPrototypeOf(value) as object);
 }
 
+/** Whether the grid's copy is still like the item. */
+function isSame(copy: unknown, item: unknown): boolean {
+  if (Object.is(copy, item)) return true;
+  if (Object(copy) !== copy || Object(item) !== item) return false;
+  if (copy instanceof Date) return +copy === +(item as Date);
+  const [own, other] = [copy, item] as [Record<string, unknown>, Record<string, unknown>];
+  return Object.keys({ ...own, ...other }).every((key) => isSame(own[key], other[key]));
+}
+
+const MODULES = ['EventApiModule', 'RowApiModule'] as const;
+
 /** One of the grid's blocks of rows. Its callbacks serve for as long as the grid keeps it. */
 interface Block {
   request: IGetRowsParams;
@@ -59,6 +70,8 @@ interface Block {
   isAnswered: boolean;
   /** Whether the grid has had all of its items. */
   isFilled?: boolean;
+  /** The IDs of the items that the grid was last given, and the count. */
+  given?: string;
   /** Set while it is watched. */
   stop?: (() => void) | undefined;
 }
@@ -69,7 +82,8 @@ class Blocks {
   private key: string | undefined;
   /** The index of the row that is being edited. */
   private edited: number | undefined;
-  private overlay: PagefillError | 'loading' | undefined;
+  /** At first it is null: an earlier source may have left any. */
+  private overlay: PagefillError | 'loading' | undefined | null = null;
 
   constructor(
     readonly api: GridApi,
@@ -99,6 +113,8 @@ class Blocks {
   /** `key` stands for the list's params. */
   add(request: IGetRowsParams, key: string, view: WindowView<unknown>): void {
     const replaced = key === this.key ? [this.blocks.get(request.startRow) ?? []].flat() : [...this.blocks.values()];
+    // The grid asks again for a block that it shows only if the app has told it to refresh.
+    if (key === this.key && replaced.some(({ stop, isFilled }) => stop && isFilled)) void view.refresh();
     for (const block of replaced) {
       this.release(block);
       this.blocks.delete(block.request.startRow);
@@ -140,12 +156,17 @@ class Blocks {
     block.isFilled = status === 'complete';
     const items = Array.from({ length: endRow - startRow }, (_, index) => {
       const row = rowAt(startRow + index);
-      return row?.state === 'ready' ? copyOf(row.item) : undefined;
+      return row?.state === 'ready' ? row.item : undefined;
     });
     const count = total ?? (block.isFilled && !hasNextPage && !isFetching ? startRow + rows.length : undefined);
     if (rows.length || status === 'complete' || (status === 'loading' && block.isAnswered)) {
       block.isAnswered = true;
-      block.request.successCallback(items, count);
+      this.give(
+        block,
+        items,
+        JSON.stringify([items.map((item, index) => item && rowAt(startRow + index)!.id), count]),
+        count,
+      );
       // The grid drops even the first block of an empty list.
       if (count !== undefined && count !== api.getDisplayedRowCount()) api.setRowCount(count, true);
       // A list with no total has grown past the end that the grid knows.
@@ -153,6 +174,17 @@ class Blocks {
         api.setRowCount(endRow + 1, false);
     } else if (status === 'error') this.giveUp(block);
     this.showOverlay(this.watched().map(({ view }) => view.getSnapshot()));
+  }
+
+  /** A block that is given anew has all its cells remade. So where the same rows are in it, only those that differ are set. */
+  private give(block: Block, items: unknown[], given: string, count: number | undefined): void {
+    if (block.given !== given) block.request.successCallback(items.map(copyOf), count);
+    else
+      items.forEach((item, index) => {
+        const node = item === undefined ? item : this.api.getDisplayedRowAtIndex(block.request.startRow + index);
+        if (node && !isSame(node.data, item)) node.updateData(copyOf(item));
+      });
+    block.given = given;
   }
 
   private showOverlay(snapshots: WindowSnapshot<unknown>[]): void {
@@ -188,6 +220,10 @@ export function agGridSource<T, P, Extra, Meta, EntryMeta>(
     getRows(request) {
       const { api, startRow, endRow, sortModel } = request;
       if (api.isDestroyed()) return;
+      if (!MODULES.every((name) => api.isModuleRegistered(name))) {
+        console.error(`pagefill: agGridSource needs AG Grid's ${MODULES.join(' and ')}: register them`);
+        return request.failCallback();
+      }
       if (blocks?.api !== api) destroy();
       const params = toParams({ sortModel, filterModel: request.filterModel as AgGridModels['filterModel'] });
       const view = list.window(params, { start: startRow, count: endRow - startRow }) as WindowView<unknown>;

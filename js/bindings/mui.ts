@@ -11,9 +11,10 @@ import {
   type GridSortModel,
   type GridValidRowModel,
 } from '@mui/x-data-grid';
-import { createElement, forwardRef, type ReactElement, useMemo, useState } from 'react';
+import { createElement, forwardRef, Fragment, type ReactElement, useMemo, useState } from 'react';
 import type { PagefillError } from '../base/error.js';
 import type { Id, List } from '../types/index.js';
+import { keyOf } from './hooks.js';
 import { usePage } from './react.js';
 
 /** What the grid is sorted and filtered by. */
@@ -32,19 +33,25 @@ export interface MuiGridOptions<T> extends Partial<MuiGridModels> {
   renderError?: (error: PagefillError, retry: () => void) => ReactElement;
 }
 
-/** Stands in for a row that has no item, which the app's columns must not be given. */
-class Placeholder {
-  constructor(
-    readonly id: string,
-    readonly failure?: ReactElement,
-  ) {}
-}
+/** A row that has no item yet: its key, and its error if it has failed. */
+type Gap = [key: string, failure?: ReactElement];
 
-const Row = forwardRef<HTMLDivElement, GridRowProps>(function Row(props, ref) {
-  const { row, rowHeight } = props;
-  if (!(row instanceof Placeholder)) return createElement(GridRow, { ...props, ref });
-  const style = { height: rowHeight, display: 'flex', alignItems: 'center', padding: '0 10px' };
-  return createElement('div', { ref, role: 'row', 'aria-busy': !row.failure, style }, row.failure ?? '…');
+/** For each item, the gaps just before it and, for the last, those after it. */
+type Gaps = Map<unknown, [Gap[], Gap[]]>;
+
+/** The grid is given only items, since it hands its rows to the app's callbacks. Each row draws the gaps beside it. */
+const Row = forwardRef<HTMLDivElement, GridRowProps & { gaps?: Gaps }>(function Row({ gaps, ...props }, ref) {
+  const style = { height: props.rowHeight, display: 'flex', alignItems: 'center', padding: '0 10px' };
+  const draw = ([key, failure]: Gap) =>
+    createElement('div', { key, role: 'row', 'aria-busy': !failure, style }, failure ?? '…');
+  const [before, after] = (gaps as Gaps | undefined)?.get(props.rowId) ?? [[], []];
+  return createElement(
+    Fragment,
+    null,
+    before.map(draw),
+    createElement(GridRow, { ...(props as GridRowProps), ref }),
+    after.map(draw),
+  );
 });
 
 const Failure = ({ children }: { children?: ReactElement }) => createElement(GridOverlay, null, children);
@@ -79,38 +86,48 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
   const { sortModel = [], filterModel = { items: [] }, pageSize = 25, renderError = plainError } = options;
   const [models, setModels] = useState({ sortModel, filterModel });
   const [paginationModel, setPaginationModel] = useState({ page: 0, pageSize });
-  const [getRowId] = useState(
-    () => (row: T) => (row instanceof Placeholder ? row.id : (options.getRowId?.(row) ?? (row.id as Id))),
-  );
-  const view = usePage(list, toParams(models), {
+  const [getRowId] = useState(() => (row: T) => options.getRowId?.(row) ?? (row.id as Id));
+  const params = toParams(models);
+  const view = usePage(list, params, {
     page: paginationModel.page + 1,
     size: paginationModel.pageSize,
     keepPreviousData: true,
   });
   const { status, error, total, hasNextPage, isPreviousData } = view;
   const retry = () => void view.refresh();
-  const current = useMemo(
-    () =>
-      view.rows.map((row) =>
-        row.state === 'ready'
-          ? row.item
-          : new Placeholder(`no item ${row.id}`, row.state === 'error' ? renderError(row.error, retry) : undefined),
-      ) as T[],
-    [view.rows],
-  );
+  const gaps = useMemo(() => {
+    const all: Gaps = new Map();
+    let [open, last]: [Gap[], Gap[]] = [[], []];
+    for (const row of view.rows) {
+      if (row.state !== 'ready')
+        open.push([row.key, row.state === 'error' ? renderError(row.error, retry) : undefined]);
+      else {
+        all.set(getRowId(row.item), [open, (last = [])]);
+        open = [];
+      }
+    }
+    last.push(...open);
+    return all;
+  }, [view.rows]);
+  const current = view.items as T[];
   const place = isPreviousData ? undefined : JSON.stringify([models, paginationModel]);
   const [rows, onModesChange] = useEditedRows(current, place, getRowId);
   // A grid that loses its count goes back to its first page. It would take an empty page for the last one.
   const isCounted = status === 'complete' && (total !== undefined || !paginationModel.page);
-  const isListed = !isPreviousData && (rows.length > 0 || isCounted);
-  const [extent, setExtent] = useState({ rowCount: -1, hasNextPage: true });
-  if (isListed && (extent.rowCount !== (total ?? -1) || extent.hasNextPage !== hasNextPage))
-    setExtent({ rowCount: total ?? -1, hasNextPage });
+  const isListed = !isPreviousData && (view.rows.length > 0 || isCounted);
   const hasFailed = status === 'error' && !rows.length;
+  const key = keyOf(params);
+  const [extent, setExtent] = useState({ rowCount: -1, key });
+  // Told that a page is the last, the grid would count it by its items, some of which may be on their way.
+  const rowCount = total ?? (hasNextPage ? -1 : paginationModel.page * paginationModel.pageSize + view.rows.length);
+  if (isListed && (extent.rowCount !== rowCount || extent.key !== key)) setExtent({ rowCount, key });
+  // The count of another filter says nothing of one that has failed.
+  else if (hasFailed && extent.key !== key) setExtent({ rowCount: 0, key });
   const failure = hasFailed ? { children: renderError(error!, retry) } : undefined;
   const change = (next: Partial<MuiGridModels>) => {
     setModels((old) => ({ ...old, ...next }));
-    setPaginationModel((old) => ({ ...old, page: 0 }));
+    // Opening the filter panel adds a filter with no value.
+    if (keyOf(toParams({ ...models, ...next })) !== key) setPaginationModel((old) => ({ ...old, page: 0 }));
   };
 
   return {
@@ -118,9 +135,10 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
     rows,
     getRowId,
     rowCount: extent.rowCount,
-    paginationMeta: extent,
+
     paginationModel,
-    loading: status === 'loading' || isPreviousData,
+    pageSizeOptions: useMemo(() => [...new Set([25, 50, 100, pageSize])].sort((a, b) => a - b), [pageSize]),
+    loading: status === 'loading' || isPreviousData || (status === 'filling' && !rows.length),
     paginationMode: 'server',
     sortingMode: 'server',
     filterMode: 'server',
@@ -134,6 +152,6 @@ export function useMuiGrid<T extends GridValidRowModel, P, Extra, Meta, EntryMet
       () => ({ row: Row, ...(hasFailed && { noRowsOverlay: Failure, noResultsOverlay: Failure }) }),
       [hasFailed],
     ) as DataGridProps['slots'],
-    slotProps: failure && { noRowsOverlay: failure, noResultsOverlay: failure },
+    slotProps: { row: { gaps } as object, noRowsOverlay: failure, noResultsOverlay: failure },
   };
 }

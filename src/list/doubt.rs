@@ -113,8 +113,8 @@ impl Kind {
                 let is_blind = is_numbered && is_later && ask.overlap == 0 && known.last.is_some();
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
                 let is_apart =
-                    !stretch.entries.windows(2).any(|two| two.iter().all(|entry| (known.has)(&entry.id)));
-                (is_blind && is_unchecked && is_apart).then(|| Ask { overlap: ask.limit, ..at(before) })
+                    || !stretch.entries.windows(2).any(|two| two.iter().all(|entry| (known.has)(&entry.id)));
+                (is_blind && is_unchecked && is_apart()).then(|| Ask { overlap: ask.limit, ..at(before) })
             }
             Self::PageZero => {
                 let reached = stretch.offset + stretch.entries.len() as u64;

@@ -2,10 +2,10 @@
 
 import assert from 'node:assert/strict';
 import { after, test } from 'node:test';
-import { bundle } from '../../scripts/packed.mjs';
+import { bundle, scratch } from '../../scripts/packed.mjs';
 import { freePort, serve } from '../../scripts/serve.mjs';
 import { ENGINES, startBrowser } from '../support/browser.js';
-import { djangoOnPostgres, POSTS, SERVERS } from './servers.js';
+import { djangoOnPostgres, POSTS, SERVERS, startDjango } from './servers.js';
 
 const site = await serve({
   '/': '',
@@ -122,6 +122,24 @@ test("django's rule proves the server's rows on PostgreSQL too", async (t) => {
     const [proven, sent, errors] = await (await browser.open(site.url)).run(proofs, base, true);
     assert.deepEqual([proven, sent.flat().length, errors], [sent, 180, []]);
   }
+});
+
+test('JSON:API gives a page with its authors, and people by ID', async (t) => {
+  const port = await freePort();
+  const base = `http://127.0.0.1:${port}`;
+  t.after(await startDjango(`${base}/people/`, port, { DATABASE: `${scratch()}/articles.db` }, 'json_api_app'));
+  const read = async (base) => {
+    const [{ createCache }, { jsonApi }] = [await import('/kit.js'), await import('/recipes.js')];
+    const { people, articles } = jsonApi(createCache({ name: base, scope: 'public' }), base);
+    const { rows, total } = await articles.page({}, { page: 2, size: 2 }).settled();
+    const named = [...rows.map(({ included }) => included.author.item), ...(await people.getMany([1, 2, 9]))];
+    return [total, named.map((person) => person?.attributes.name)];
+  };
+  for (const browser of browsers)
+    assert.deepEqual(await (await browser.open(site.url)).run(read, base), [
+      7,
+      ['person 1', 'person 2', 'person 1', 'person 2', null],
+    ]);
 });
 
 for (const [recipe, start] of Object.entries(SERVERS)) {

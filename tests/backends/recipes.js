@@ -270,6 +270,28 @@ export function djangoRule(cache, base, isPostgres) {
   return list;
 }
 
+export function jsonApi(cache, base) {
+  // #region
+  const headers = { accept: 'application/vnd.api+json' };
+  const people = cache.collection('people', {
+    items: { url: `${base}/people/?filter[id.in]={ids}&page[limit]={count}`, headers, path: 'data' },
+  });
+  const articles = cache
+    .collection('articles')
+    .include({ author: { from: people, by: 'relationships.author.data.id' } })
+    .list('all', {
+      pages: {
+        url: `${base}/articles/?include=author&page[offset]={offset}&page[limit]={limit}`,
+        headers,
+        path: 'data',
+        total: 'meta.pagination.count',
+        also: [{ into: people, path: 'included', where: { path: 'type', equals: 'people' } }],
+      },
+    });
+  // #endregion
+  return { people, articles };
+}
+
 export function mastodon(cache, base) {
   // #region
   const statuses = cache.collection('statuses', {

@@ -22,6 +22,7 @@ const PYTHON_PACKAGES = [
   'django-filter',
   'django-cors-headers',
   'psycopg[binary]',
+  'djangorestframework-jsonapi',
 ];
 
 function python(program) {
@@ -51,11 +52,11 @@ function tasksTable(priority) {
 insert into tasks values ${rows};`;
 }
 
-const startDjango = (url, port, env) =>
+export const startDjango = (url, port, env, app = 'django_app') =>
   startServer(
     url,
     python('python'),
-    ['-B', 'tests/backends/django_app.py', 'runserver', '--noreload', `127.0.0.1:${port}`],
+    ['-B', `tests/backends/${app}.py`, 'runserver', '--noreload', `127.0.0.1:${port}`],
     { env: { ...process.env, ...env } },
   );
 

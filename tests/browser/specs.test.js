@@ -7,12 +7,18 @@ import { startSite } from '../support/site.js';
 
 const alias = { react: 'react-18', 'react-dom': 'react-dom-18' };
 const define = { 'process.env.NODE_ENV': '"production"' };
-const reacts = [
+const oldestGrids = {
+  'ag-grid-community': 'ag-grid-35',
+  '@mui/x-data-grid': 'mui-grid-8',
+  '@mui/material': 'mui-material-7',
+};
+const peers = [
+  ['AG Grid 35.0 and MUI X 8.0', 'chromium', 'only-grids', { alias: oldestGrids, loader: { '.css': 'empty' } }],
   ['React 19, production', 'chromium', 'only-react', { define }],
   ['React 18, development', 'chromium', 'only-react', { alias }],
   ['React 18, production', 'chromium', 'only-react', { alias, define }],
 ];
-const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(ENGINES.includes('chromium') ? reacts : [])];
+const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(ENGINES.includes('chromium') ? peers : [])];
 
 for (const [name, engine, page, options] of runs) {
   test(name, async (t) => {

@@ -84,9 +84,9 @@ impl Asks {
     /// Those that may start. One must wait while the same is under way for another purpose.
     pub(super) fn queued(&self) -> impl Iterator<Item = &Pending> {
         let is_same = |a: &Pending, b: &Pending| a.rows == b.rows && a.sent().is_same_request(b.sent());
-        self.pending
-            .iter()
-            .filter(move |own| !self.pending.iter().any(|other| other.is_started && is_same(own, other)))
+        self.pending.iter().filter(move |own| {
+            !own.is_started && !self.pending.iter().any(|other| other.is_started && is_same(own, other))
+        })
     }
 
     /// Notes that a request had its turn, but could not start.

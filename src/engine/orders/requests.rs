@@ -86,13 +86,17 @@ impl<J: Json> Orders<J> {
                 None => return None,
             };
             let Some(order) = self.orders.get_mut(handle) else { continue };
-            let queued = order
+            let mut queued = order
                 .asks
                 .queued()
                 .map(|pending| (pending.ask.clone(), pending.rows, order.priority(pending)));
-            let Some((ask, rows, priority)) =
-                queued.min_by_key(|(.., priority)| *priority == Some(Priority::Background))
-            else {
+            let is_urgent =
+                |(.., priority): &(Ask, Rows, Option<Priority>)| *priority != Some(Priority::Background);
+            let first = queued
+                .next()
+                .map(|first| if is_urgent(&first) { first } else { queued.find(is_urgent).unwrap_or(first) });
+            drop(queued);
+            let Some((ask, rows, priority)) = first else {
                 order.asks.block();
                 continue;
             };

@@ -217,8 +217,15 @@ impl<J: Json> View<J> {
     fn follow_order(&mut self, cx: &mut Context<J>, before: &OrderState) {
         let (kept, order) = (self.shown().kept(), self.order.clone());
         // What the rows' own freshness depends on.
+        let is_keeper = self.keeper.is_some();
         let standing = |order: &OrderState| {
-            let is_being_refreshed = order.is_stale && order.waits > 0;
+            // A keeper shows no row, so it need not look at them all for each write that passes.
+            let order = &OrderState {
+                is_stale: order.is_stale && !is_keeper,
+                is_revoked: order.is_revoked && !is_keeper,
+                ..order.clone()
+            };
+            let is_being_refreshed = (order.is_stale || is_keeper) && order.waits > 0;
             (
                 order.is_stale,
                 order.is_revoked,

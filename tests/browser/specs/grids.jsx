@@ -1,13 +1,11 @@
 // The real AG Grid and MUI X Data Grid, over a list.
 
 import { DataGrid, useGridApiRef } from '@mui/x-data-grid';
-import { AllCommunityModule, createGrid, ModuleRegistry } from 'ag-grid-community';
+import { AllCommunityModule, createGrid, InfiniteRowModelModule } from 'ag-grid-community';
 import { agGridSource } from 'pagefill/ag-grid';
 import { useMuiGrid } from 'pagefill/mui';
-import { assert, defer, mountPoint, range, same, setup, slowWrite, SOURCES, test } from '../kit.js';
+import { assert, defer, mountPoint, patch, range, same, setup, slowWrite, SOURCES, test } from '../kit.js';
 import { mount } from './render.jsx';
-
-ModuleRegistry.registerModules([AllCommunityModule]);
 
 const offline = () => Promise.reject(new TypeError('offline'));
 
@@ -27,27 +25,33 @@ const save = ({ posts }, { id, title }, write) =>
 
 /** Each opens its grid on `kit.list`, and gives the same ways to use it. `write` saves an edit. */
 const GRIDS = {
-  async 'AG Grid'(kit, write) {
+  async 'AG Grid'(kit, write, options) {
     const { element } = mountPoint();
     element.style.height = '300px';
-    const api = createGrid(element, {
-      columnDefs: [
-        { field: 'title', editable: true },
-        { field: 'user', filter: 'agNumberColumnFilter' },
-      ],
-      rowModelType: 'infinite',
-      datasource: agGridSource(kit.list, ({ sortModel, filterModel }) => ({
-        sort: sortModel.length ? 'old' : null,
-        user: filterModel.user?.filter,
-      })),
-      getRowId: ({ data }) => `${data.id}`,
-      rowSelection: { mode: 'multiRow', headerCheckbox: false },
-      onCellValueChanged: ({ data }) => save(kit, data, write),
-    });
+    const api = createGrid(
+      element,
+      {
+        columnDefs: [
+          { field: 'title', editable: true },
+          { field: 'user', filter: 'agNumberColumnFilter' },
+        ],
+        rowModelType: 'infinite',
+        datasource: agGridSource(kit.list, ({ sortModel, filterModel }) => ({
+          sort: sortModel.length ? 'old' : null,
+          user: filterModel.user?.filter,
+        })),
+        getRowId: ({ data }) => `${data.id}`,
+        rowSelection: { mode: 'multiRow', headerCheckbox: false },
+        onCellValueChanged: ({ data }) => save(kit, data, write),
+        ...options,
+      },
+      { modules: [AllCommunityModule] },
+    );
     const close = () => api.isDestroyed() || api.destroy();
     defer(close);
     const indexOf = (cell) => +cell.closest('[row-index]').getAttribute('row-index');
     return {
+      api,
       element,
       close,
       titles: () =>
@@ -68,7 +72,7 @@ const GRIDS = {
     };
   },
 
-  async 'MUI X'(kit, write) {
+  async 'MUI X'(kit, write, { pageSize = 25, ...props } = {}) {
     const { element, render } = mount();
     element.style.height = '400px';
     const columns = [{ field: 'title', editable: true, valueGetter: (title) => title.trim() }, { field: 'user' }];
@@ -79,13 +83,14 @@ const GRIDS = {
         sort: sortModel.length ? 'old' : null,
         user: filterModel.items[0]?.value,
       });
-      const grid = useMuiGrid(kit.list, toParams, { pageSize: 25 });
+      const grid = useMuiGrid(kit.list, toParams, { pageSize });
       return (
         <DataGrid
           {...grid}
           apiRef={api}
           columns={columns}
           checkboxSelection
+          {...props}
           processRowUpdate={(row) => (save(kit, row, write), row)}
         />
       );
@@ -96,6 +101,7 @@ const GRIDS = {
       [...element.querySelectorAll(`${selector} [data-field=title]`)].map(({ textContent }) => textContent);
     return {
       element,
+      api,
       close: () => render(null),
       titles: () => texts('.MuiDataGrid-row'),
       sort: () => api.current.setSortModel([{ field: 'title', sort: 'asc' }]),
@@ -253,4 +259,95 @@ test('MUI X: a page past the end of a list with no total gives it none', async (
   grid.goTo(0);
   await shows(grid, 'post 130');
   same(grid.total(), undefined);
+});
+
+const frames = async () => {
+  for (let count = 0; count < 3; count++) await new Promise(requestAnimationFrame);
+};
+
+test('AG Grid: no cell is remade for a row that is off screen, or for a refresh that changes nothing', async () => {
+  const kit = posts();
+  let made = 0;
+  const columnDefs = [
+    { field: 'title' },
+    { field: 'id', cellRenderer: () => (made++, document.createElement('input')) },
+  ];
+  const grid = await GRIDS['AG Grid'](kit, undefined, { columnDefs });
+  await shows(grid, 'post 2000', 'post 1995').then(frames);
+  const [before, input] = [made, grid.element.querySelector('[col-id=id] input')];
+  await kit.cache.apply({ op: 'put', collection: 'posts', item: kit.backend.edit(1920, { title: 'far down' }) });
+  await kit.list.invalidate();
+  await kit.list.window({ sort: null }, { start: 0, count: 100 }).settled().then(frames);
+  same([made, input.isConnected, grid.api.getRowNode('1920').data.title], [before, true, 'far down']);
+});
+
+test('AG Grid: a new datasource takes the overlay of the old one away', async () => {
+  const kit = posts();
+  await kit.list.prefetch({ sort: 'old' }, { size: 100 });
+  kit.backend.intercept = (_, { sort }) => (sort ? undefined : offline());
+  const grid = await GRIDS['AG Grid'](kit);
+  await drawn(() => grid.element.querySelector('[role=alert] button'));
+  grid.api.setGridOption(
+    'datasource',
+    agGridSource(kit.list, () => ({ sort: 'old' })),
+  );
+  await startsWith(grid, 'post 1');
+  await drawn(() => !grid.element.querySelector('[role=alert] button'));
+});
+
+test('AG Grid: the modules that it lacks are named', async () => {
+  const logged = new Promise((resolve) => patch(console, 'error', () => resolve));
+  const datasource = agGridSource(posts().list, () => ({ sort: null }));
+  const api = createGrid(
+    mountPoint().element,
+    { columnDefs: [{ field: 'id' }], rowModelType: 'infinite', datasource },
+    { modules: [InfiniteRowModelModule] },
+  );
+  defer(() => api.destroy());
+  assert.match(await logged, /EventApiModule and RowApiModule/);
+});
+
+test("AG Grid: `refreshInfiniteCache()` asks the backend, whatever the list's `staleTime`", async () => {
+  const kit = setup({ list: { staleTime: Infinity } });
+  const grid = await GRIDS['AG Grid'](kit, undefined, { datasource: agGridSource(kit.list, () => ({ sort: null })) });
+  await shows(grid, 'post 30');
+  kit.backend.add(31);
+  grid.api.refreshInfiniteCache();
+  await startsWith(grid, 'post 31');
+});
+
+test("MUI X: none of the app's callbacks gets a row that has no item", async () => {
+  const kit = posts();
+  await kit.posts.get(1999);
+  const [gate, given] = [kit.backend.hold('/items'), []];
+  const note = (result) => (params) => (given.push(params.row ?? params.model), result);
+  const grid = await GRIDS['MUI X'](kit, undefined, {
+    isRowSelectable: note(true),
+    getRowHeight: note(30),
+    getRowSpacing: note({}),
+  });
+  await shows(grid, 'post 1999');
+  same(grid.element.querySelectorAll('[role=row][aria-busy=true]').length, 24);
+  gate.release();
+  await startsWith(grid, 'post 2000');
+  assert(given.length && given.every((row) => row.title));
+});
+
+test('MUI X: opening the filter panel keeps the page, and a filter that fails keeps no total', async () => {
+  const [kit, warnings] = [posts(), []];
+  patch(console, 'warn', () => (text) => warnings.push(text));
+  const grid = await GRIDS['MUI X'](kit, undefined, { pageSize: 20 });
+  await shows(grid, 'post 2000');
+  grid.api.current.setPage(2);
+  await shows(grid, 'post 1960');
+  grid.api.current.setFilterModel({ items: [{ field: 'user', operator: 'equals' }] });
+  await frames();
+  same(grid.place(), 2);
+  kit.backend.intercept = offline;
+  grid.filter(1);
+  await drawn(() => grid.element.querySelector('[role=alert] button') && grid.total() === 0);
+  same(
+    warnings.filter((text) => /pageSizeOptions/.test(text)),
+    [],
+  );
 });
