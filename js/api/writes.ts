@@ -114,10 +114,13 @@ export async function runWrite<R>(
   try {
     const sent = await new Promise<Awaited<ReturnType<typeof send<R>>>>((resolve, reject) => {
       session.unsent.add(
-        (cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error as Error))),
+        (cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error))),
       );
       if (waits) {
-        if (!host) (earlyWrites.add(write), runtime.notifier.quietly(() => session.noteChange()));
+        if (!host) {
+          earlyWrites.add(write);
+          runtime.notifier.quietly(() => session.noteChange());
+        }
         return session.tell(({ writes }) =>
           writes.wait({ write, attempt: () => send(perform, write), resolve, cancel }),
         );

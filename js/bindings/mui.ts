@@ -44,12 +44,12 @@ const Row = forwardRef<HTMLDivElement, GridRowProps & { gaps?: Gaps }>(function 
   const style = { height: props.rowHeight, display: 'flex', alignItems: 'center', padding: '0 10px' };
   const draw = ([key, failure]: Gap) =>
     createElement('div', { key, role: 'row', 'aria-busy': !failure, style }, failure ?? '…');
-  const [before, after] = (gaps as Gaps | undefined)?.get(props.rowId) ?? [[], []];
+  const [before, after] = gaps?.get(props.rowId) ?? [[], []];
   return createElement(
     Fragment,
     null,
     before.map(draw),
-    createElement(GridRow, { ...(props as GridRowProps), ref }),
+    createElement(GridRow, { ...props, ref }),
     after.map(draw),
   );
 });

@@ -99,8 +99,9 @@ export class Waiting {
     if (index < 0) return;
     if (this.line.splice(index, 1)[0] === this.current) this.current = undefined;
     this.count(write, -1);
-    if (index) this.advance();
-    else ((this.failures = 0), this.resume());
+    if (index) return this.advance();
+    this.failures = 0;
+    this.resume();
   }
 
   /** Tries the first write at once. */

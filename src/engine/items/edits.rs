@@ -62,6 +62,11 @@ impl<J: Json> Edits<J> {
         self.result.clone().zip(self.base.as_ref()?.handle.item())
     }
 
+    /// Whether all their writes had succeeded before something with this `lease` was asked for.
+    pub(super) fn precede(&self, lease: Tick) -> bool {
+        self.edits.iter().rev().all(|edit| edit.until.is_some_and(|until| lease >= until))
+    }
+
     pub(super) fn is_under_way(&self) -> bool {
         self.edits.iter().rev().any(|edit| edit.until.is_none())
     }

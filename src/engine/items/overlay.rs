@@ -146,7 +146,8 @@ impl<J: Json> Items<J> {
         let lay = |fields: &J, value: J| J::parse(&complete(fields, &value, &mut false)).unwrap_or(value);
         let news = record.news(&version, since);
         let is_deleted = news.last().is_some_and(|last| last.fields.kind() == Kind::Null);
-        if is_deleted || (mode != Mode::Read && record.edits.removes()) {
+        let shows_edits = mode != Mode::Read && !record.edits.precede(since.lease);
+        if is_deleted || (shows_edits && record.edits.removes()) {
             return None;
         }
         for Layer { stamp, fields } in news.iter().filter(|layer| layer.fields.kind() != Kind::Null) {
@@ -156,7 +157,7 @@ impl<J: Json> Items<J> {
                 since = *stamp;
             }
         }
-        if let Some((after, before)) = record.edits.edited().filter(|_| mode != Mode::Read) {
+        if let Some((after, before)) = record.edits.edited().filter(|_| shows_edits) {
             value = lay(&J::parse(&changes(&after, &before))?, value);
         }
         Some(self.overlaid(cx, collection, value, since, mode))

@@ -145,7 +145,7 @@ test('a merge of followed users reads no list further than the page needs, and i
 
 test('a merge without scores is refused', async () => {
   const { posts, list, backend } = setup();
-  await fails(() => posts.list('merged', { merge: { list, over: () => [] } }), 'config', /no `scoreField`/);
+  await fails(() => posts.list('merged', { merge: { list, over: () => [] } }), 'config', /needs `scoreField`/);
   const claimed = posts.list('claimed', { ids: SOURCES.whole, scoreField: 'score' });
   const { error } = await posts
     .list('merged', { merge: { list: claimed, over: () => [NEW] } })
