@@ -4,7 +4,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { build } from 'esbuild';
-import { bundleSplit } from './packed.mjs';
+import { bundle, bundleSplit } from './packed.mjs';
 import { serve } from './serve.mjs';
 import { root } from './tools.mjs';
 
@@ -24,5 +24,6 @@ export async function startDemo({ port, voteInterval }) {
     '/style.css': readFileSync('www/page/style.css'),
     ...(await bundleSplit('www/page/main.tsx', { minify: true })),
   };
-  return serve(files, await demoApi(voteInterval), { port });
+  const worker = await bundle('www/page/sw.ts', { define: { FILES: JSON.stringify(Object.keys(files)) } });
+  return serve({ ...files, '/sw.js': worker }, await demoApi(voteInterval), { port });
 }

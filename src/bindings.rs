@@ -255,7 +255,9 @@ impl Core {
     }
 
     pub fn reply(&self, number: u32, answer: JsValue, lease: Option<f64>) {
-        lease.into_iter().for_each(|lease| self.0.engine().backdate(number, lease as u64));
+        if let Some(lease) = lease {
+            self.0.engine().backdate(number, lease as u64);
+        }
         self.0.engine().handle_reply(number, http::reply(&Js(answer)));
     }
 

@@ -113,9 +113,8 @@ export async function runWrite<R>(
   let outcome: WriteOutcome | undefined;
   try {
     const sent = await new Promise<Awaited<ReturnType<typeof send<R>>>>((resolve, reject) => {
-      session.unsent.add(
-        (cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error))),
-      );
+      // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a signal's reason may be anything
+      session.unsent.add((cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error))));
       if (waits) {
         if (!host) {
           earlyWrites.add(write);

@@ -45,13 +45,7 @@ const Row = forwardRef<HTMLDivElement, GridRowProps & { gaps?: Gaps }>(function 
   const draw = ([key, failure]: Gap) =>
     createElement('div', { key, role: 'row', 'aria-busy': !failure, style }, failure ?? '…');
   const [before, after] = gaps?.get(props.rowId) ?? [[], []];
-  return createElement(
-    Fragment,
-    null,
-    before.map(draw),
-    createElement(GridRow, { ...props, ref }),
-    after.map(draw),
-  );
+  return createElement(Fragment, null, before.map(draw), createElement(GridRow, { ...props, ref }), after.map(draw));
 });
 
 const Failure = ({ children }: { children?: ReactElement }) => createElement(GridOverlay, null, children);

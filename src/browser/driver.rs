@@ -55,7 +55,9 @@ impl Driver {
     /// The host's timer with this number has fired.
     pub fn handle_timer(&self, number: u32) {
         let timer = self.timers.borrow_mut().take(number);
-        timer.into_iter().for_each(|timer| self.engine().handle_timer(timer));
+        if let Some(timer) = timer {
+            self.engine().handle_timer(timer);
+        }
     }
 
     /// Starts all that the engine has come to want.
@@ -67,7 +69,9 @@ impl Driver {
             if effects.is_empty() {
                 return grow_ahead();
             }
-            effects.into_iter().for_each(|effect| self.carry_out(effect));
+            for effect in effects {
+                self.carry_out(effect);
+            }
         }
     }
 
@@ -92,14 +96,13 @@ impl Driver {
             Effect::Read(number, keys) => self.store(Storage::Read(number, keys)),
             Effect::Commit(commit) => self.store(Storage::Commit(commit)),
             Effect::Timer(timer, delay) => {
-                self.timers
-                    .borrow_mut()
-                    .remove(timer)
-                    .into_iter()
-                    .for_each(|number| host.clear_timer(number));
-                delay
-                    .into_iter()
-                    .for_each(|delay| host.set_timer(self.timers.borrow_mut().add(timer), delay));
+                let old = self.timers.borrow_mut().remove(timer);
+                if let Some(number) = old {
+                    host.clear_timer(number);
+                }
+                if let Some(delay) = delay {
+                    host.set_timer(self.timers.borrow_mut().add(timer), delay);
+                }
             }
             Effect::Lock(lock, name) => host.lock(lock, &name),
             Effect::Unlock(lock) => host.unlock(lock),

@@ -141,7 +141,9 @@ impl<J: Json> Engine<J> {
 
     /// Takes what is to be done.
     pub fn poll_effects(&mut self) -> Vec<Effect<J>> {
-        self.cx.catalog.warnings().take().into_iter().for_each(|warning| self.cx.io.report(warning));
+        for warning in self.cx.catalog.warnings().take() {
+            self.cx.io.report(warning);
+        }
         self.cx.io.take_effects()
     }
 

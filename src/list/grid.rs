@@ -175,7 +175,9 @@ impl Grid {
             block.dirty |= !block.slots.is_empty();
             block.bytes = None;
             for (position, slot) in (block.number * BLOCK..).zip(std::mem::take(&mut block.slots)) {
-                slot.into_iter().for_each(|slot| line.append(position, slot));
+                if let Some(slot) = slot {
+                    line.append(position, slot);
+                }
             }
         }
         pushes.iter().for_each(|push| line.push(push, &mut self.extent));

@@ -261,8 +261,12 @@ impl Stretch {
             }
             let old = self.entries.iter().position(|entry| entry.id == push.entry.id);
             let place = push.place(&self.entries, old, ends);
-            old.into_iter().for_each(|index| _ = self.entries.remove(index));
-            place.into_iter().for_each(|index| self.entries.insert(index, push.entry.clone()));
+            if let Some(index) = old {
+                self.entries.remove(index);
+            }
+            if let Some(index) = place {
+                self.entries.insert(index, push.entry.clone());
+            }
             let recount = |count| recount(count, old.is_some(), place.is_some());
             (self.span, self.total, self.holes) = (recount(self.span), self.total.map(recount), Vec::new());
         }

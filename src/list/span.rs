@@ -138,7 +138,9 @@ impl Span {
     /// Makes the segment of the entry at `index` stale.
     pub fn make_stale(&mut self, index: usize) {
         let number = self.segment_of(index);
-        self.segments.get_mut(number).into_iter().for_each(|segment| segment.stamp.lease = 0);
+        if let Some(segment) = self.segments.get_mut(number) {
+            segment.stamp.lease = 0;
+        }
     }
 
     /// The backend's position after its last entry.
@@ -249,8 +251,12 @@ impl Span {
     pub(super) fn push(&mut self, push: &Push) -> bool {
         let old = self.position(&push.entry.id);
         let place = push.place(&self.entries, old, self.ends);
-        old.into_iter().for_each(|index| self.remove(index));
-        place.into_iter().for_each(|index| self.insert(index, &push.entry));
+        if let Some(index) = old {
+            self.remove(index);
+        }
+        if let Some(index) = place {
+            self.insert(index, &push.entry);
+        }
         self.edition = Identity::default();
         place.is_some()
     }

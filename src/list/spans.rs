@@ -172,7 +172,9 @@ impl Spans {
         self.all.retain(|old| new.ends != [true; 2] && old.count() > 0 && !new.absorb(old));
         self.all.retain(|_| new.ends != [true; 2]);
         for span in &mut self.all {
-            Side::BOTH.into_iter().for_each(|side| span.ends[side] &= !new.ends[side]);
+            for side in Side::BOTH {
+                span.ends[side] &= !new.ends[side];
+            }
         }
         self.all.push(new);
     }
@@ -185,7 +187,9 @@ impl Spans {
             span.edges[Side::After].search.total = total;
             self.put(span);
         }
-        newer.into_iter().for_each(|span| self.put(span));
+        for span in newer {
+            self.put(span);
+        }
     }
 
     /// The walk of a view.

@@ -117,7 +117,9 @@ impl Walk {
     pub fn after(self, skipped: usize, fresh: Span) -> Self {
         let (mut span, mut others) = (fresh, self.others);
         (span.edges, span.ends[Side::After]) = (Default::default(), false);
-        self.start.into_iter().for_each(|start| others.push_front(start));
+        if let Some(start) = self.start {
+            others.push_front(start);
+        }
         // To end with only those would be to begin again, for ever.
         Self { span, start: None, others, depth: skipped, skipped, owed: Some(Side::After), ..self }
     }
@@ -162,7 +164,9 @@ impl Walk {
         lacks[Side::After] += usize::from(self.goal.count > 0 && span.seems_to_end(Side::After));
         // It takes two rows to join them to the rest.
         lacks = lacks.map(|lack| lack.max(usize::from(self.start.is_some() && span.count() < 2)));
-        self.owed.into_iter().for_each(|side| lacks[side] = lacks[side].max(1));
+        if let Some(side) = self.owed {
+            lacks[side] = lacks[side].max(1);
+        }
         Side::BOTH
             .into_iter()
             .map(|side| (side, lacks[side]))

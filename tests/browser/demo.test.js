@@ -20,6 +20,9 @@ import {
   sources,
 } from './visit.js';
 
+/** The version of every feature that has not changed. */
+const FIRST_VERSION = (await api('features?ids=0'))[0].version;
+
 test('a cold page costs two requests; after a reload and a change of order, hits show while the batch of misses is held', async (t) => {
   const page = await open(t, 'pages', undefined, { readsAhead: false, isLive: false });
   await page.waitForSelector(FULL);
@@ -48,7 +51,7 @@ test('a cold page costs two requests; after a reload and a change of order, hits
   const { ids } = await api('ids?sort=votes&limit=12');
   // Beside the misses, the batch has the hits whose version has changed.
   const needed = ids
-    .filter(({ id, version }) => !before.includes(String(id)) || version > 1)
+    .filter(({ id, version }) => !before.includes(String(id)) || version > FIRST_VERSION)
     .map(({ id }) => String(id));
   same(new URL(batch.url()).searchParams.get('ids').split(',').sort(), needed.sort());
   const top = () => page.$eval('.row:last-child', (row) => row.getBoundingClientRect().top);
@@ -63,6 +66,7 @@ test('the first page shows while the engine is held back, on a first visit and o
   t.after(() => context.close());
   async function visitWithNoEngine(panel, selector) {
     const page = await context.newPage();
+    await page.setBypassServiceWorker(true);
     await page.setRequestInterception(true);
     const asked = new Promise((resolve) =>
       page.on('request', (request) => (request.url().includes('/engine') ? resolve() : request.continue())),
@@ -344,4 +348,21 @@ test('the table keeps its place after Clear and Back, and the focus stays with i
   for (let count = 0; count < 12; count++)
     await Promise.all([page.waitForResponse((reply) => reply.url().endsWith('/vote')), page.keyboard.press('Enter')]);
   same([voted.length, new Set(voted).size], [12, 1]);
+});
+
+test('Compare counts the replies to requests that were given up', async (t) => {
+  const page = await open(t, 'compare?sort=name');
+  await has(page, '.verdict', 'Beside');
+  const lengths = [];
+  await intercept(page, /api\/(ids|pages|features)/, (request) => {
+    lengths.push(fetch(request.url()).then(({ headers }) => +headers.get('content-length')));
+    request.continue();
+  });
+  const sum = () =>
+    [...document.querySelectorAll('[data-bytes]')].reduce((sum, { dataset }) => sum + +dataset.bytes, 0);
+  const before = await page.evaluate(sum);
+  for (const area of ['api', 'css', 'html', 'javascript']) await page.select('[name=area]', area);
+  await page.waitForNetworkIdle({ concurrency: 1 });
+  const sent = (await Promise.all(lengths)).reduce((sum, length) => sum + length);
+  await page.waitForFunction(`(${sum})() >= ${before + sent}`);
 });

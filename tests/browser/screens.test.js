@@ -246,3 +246,46 @@ test('on a phone, a link opens with its message in sight, the list is one Tab st
     );
   }
 });
+
+test('an edit that is saved by "Try again" leaves a clean cell', async (t) => {
+  const page = await open(t, 'admin?page=5');
+  await page.waitForSelector(FULL);
+  await page.click('[name=failing]');
+  await paste(page, '[data-id] [name=text]', 'second try');
+  await page.keyboard.press('Enter');
+  await page.waitForSelector('[aria-invalid=true]');
+  await page.click('[name=failing]');
+  await page.click('.notices [name="Try again"]');
+  await page.waitForSelector('[aria-invalid=true]', { hidden: true });
+  same(await page.$eval('[data-id] [name=text]', ({ value }) => value), 'second try');
+});
+
+for (const screen of ['admin', 'search']) {
+  test(`${screen}: no row shows under the number of another page`, async (t) => {
+    const page = await open(t, screen, undefined, { readsAhead: false });
+    await page.waitForSelector(FULL);
+    await intercept(page, /api\/(search|messages\/ids)/, () => {});
+    await page.click('[name=Next]');
+    await has(page, '.pager span', 'Page 2');
+    same(await page.$('[data-id]'), null);
+  });
+}
+
+test('a last day far in the future takes a few requests', async (t) => {
+  const page = await open(t, `dates?first=2019-06-01&last=2099-12-31`);
+  await page.waitForSelector(FULL);
+  const years = page.requests.flatMap(({ searchParams }) => searchParams.get('since')?.slice(0, 4) ?? []);
+  assert.ok(Math.max(...years) <= new Date().getFullYear() + 2, `${years}`);
+});
+
+test('the table keeps its place when the phone is turned', async (t) => {
+  const page = await open(t, 'table?sort=name');
+  await page.setViewport({ width: 360, height: 700 });
+  await page.waitForSelector('[data-id]');
+  await page.$eval('.scroller', (scroller) => (scroller.scrollTop = 1000 * 76));
+  const [{ id }] = (await api('ids?sort=name&offset=1000&limit=1')).ids;
+  await page.waitForSelector(`[data-id="${id}"]`);
+  await page.setViewport({ width: 700, height: 360 });
+  await page.waitForFunction(() => document.querySelector('.scroller').scrollTop === 1000 * 52);
+  await page.waitForSelector(`[data-id="${id}"]`);
+});

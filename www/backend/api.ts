@@ -28,6 +28,8 @@ function select(store: Store, query: URLSearchParams): { rows: Feature[]; total:
   if (text) all = all.filter(({ name }) => name.toLowerCase().includes(text));
   for (const field of ['area', 'status', 'deprecated'] as const)
     if (query.get(field)) all = all.filter((feature) => `${feature[field]}` === query.get(field));
+  const newer = count(query, 'newer', 0);
+  if (newer) all = all.filter(({ version }) => version > newer);
   if (query.has('before')) all = all.filter(({ votedAt }) => votedAt < before);
   if (since && until)
     all = all.filter(({ released }) => released && released >= since.slice(0, 10) && released < until.slice(0, 10));

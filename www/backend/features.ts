@@ -23,12 +23,12 @@ function firstRelease({ support }: CompatStatement): string | null {
 }
 
 /** All the features. Each one's ID is its index. */
-export function loadFeatures(): Feature[] {
+export function loadFeatures(version: number): Feature[] {
   const random = seeded(1);
   const all = [...walk(areas, [])];
   return all.map(([name, compat], id) => ({
     id,
-    version: 1,
+    version,
     name,
     area: name.split('.')[0]!,
     description:

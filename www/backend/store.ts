@@ -21,7 +21,9 @@ export interface LogEntry {
 }
 
 export class Store extends EventEmitter<{ change: [LogEntry] }> {
-  readonly features = loadFeatures();
+  /** The last version given to any feature. It starts from the clock, so that it also rises over a restart. */
+  private version = Date.now();
+  readonly features = loadFeatures(this.version);
   private readonly orders = new Map(Object.entries(ORDERS).map(([sort, by]) => [sort, this.features.toSorted(by)]));
   private readonly random = seeded(2);
   private votes = this.features.length;
@@ -39,7 +41,7 @@ export class Store extends EventEmitter<{ change: [LogEntry] }> {
     for (const sort of ['votes', 'votedAt']) this.sorted(sort)!.sort(ORDERS[sort]);
     const { id, votedAt } = feature;
     this.publish([
-      { op: 'invalidate', collection: 'features', id, version: ++feature.version },
+      { op: 'invalidate', collection: 'features', id, version: (feature.version = ++this.version) },
       { op: 'list-invalidate', collection: 'features', list: 'all', params: { sort: 'votes' } },
       { op: 'list-add', collection: 'features', list: 'voted', entry: { id, votedAt } },
     ]);
@@ -53,7 +55,7 @@ export class Store extends EventEmitter<{ change: [LogEntry] }> {
   }
 
   edit(feature: Feature, fields: Partial<Feature>): Feature {
-    Object.assign(feature, fields, { version: feature.version + 1 });
+    Object.assign(feature, fields, { version: ++this.version });
     this.publish([
       { op: 'patch', collection: 'features', id: feature.id, fields: { ...fields, version: feature.version } },
     ]);

@@ -20,7 +20,7 @@ function go(state: object, { replace = false } = {}): void {
   const pairs = Object.entries(state as Record<string, string>).filter(([, value]) => value);
   const [old, query] = [queryOf(location.hash), new URLSearchParams(pairs)];
   const isTyping = !!old.get('q') && old.get('q') !== query.get('q');
-  const address = `${location.hash.split('?')[0] || '#compare'}${pairs.length ? `?${query}` : ''}`;
+  const address = `${location.hash.split('?')[0] || '#board'}${pairs.length ? `?${query}` : ''}`;
   history[replace || isTyping ? 'replaceState' : 'pushState'](null, '', address);
   dispatchEvent(new Event('hashchange'));
 }
@@ -51,6 +51,7 @@ const readDays = (query: URLSearchParams) => ({
 });
 const readBoard = (query: URLSearchParams) => ({
   sort: readPlace(query).sort,
+  q: readPlace(query).q,
   area: query.get('area') ?? 'mathml',
   deprecated: query.get('deprecated') ?? '',
 });

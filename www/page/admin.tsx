@@ -2,7 +2,7 @@
 
 import type { ReadyRow } from 'pagefill';
 import { useItems, usePage, useWrite } from 'pagefill/react';
-import { useState } from 'react';
+import { useEffect, useState } from 'react';
 import type { Message } from '../message.js';
 import { usePlace } from './address.js';
 import { Pager } from './controls.js';
@@ -15,6 +15,9 @@ import { Rows, SIZE } from './rows.js';
 function TextCell({ row }: { row: ReadyRow<Message> }) {
   const [draft, setDraft] = useState<string>();
   const { run, error, reset } = useWrite((text: string) => edit(row.id, text));
+  // A refused draft may be saved after all, by its notice's "Try again".
+  const isSaved = !!error && !row.saving && draft === row.item.text;
+  useEffect(() => void (isSaved && (setDraft(undefined), reset())), [isSaved, reset]);
 
   async function save(): Promise<void> {
     if (draft === undefined) return;
@@ -43,7 +46,7 @@ function TextCell({ row }: { row: ReadyRow<Message> }) {
 
 export function Admin() {
   const [place, go] = usePlace();
-  const live = usePage(table, {}, { page: place.page, size: SIZE, keepPreviousData: 'complete' });
+  const live = usePage(table, {}, { page: place.page, size: SIZE });
   // While someone edits or selects, the table shows the IDs that it had when they began.
   const [hold, setHold] = useState<{ page: number; ids: string[]; ticked: string[] }>();
   const held = hold?.page === place.page ? hold : undefined;

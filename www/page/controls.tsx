@@ -44,7 +44,11 @@ export function Choice<State>({
   );
 }
 
-export const SearchField = ({ placeholder, place, go }: Placed & { placeholder: string }) => (
+export const SearchField = <State extends { q: string }>({
+  placeholder,
+  place,
+  go,
+}: Placed<State> & { placeholder: string }) => (
   <input
     type="search"
     aria-label="Search"

@@ -1,7 +1,7 @@
 // All that the demo tells pagefill about its features.
 
 import { type Cache, createCache, type TimeRange } from 'pagefill';
-import type { Facets, Feature, Highlight, Search, Status } from '../feature.js';
+import type { Facets, Feature, Highlight, Search } from '../feature.js';
 import { failureOf, Meter } from './network.js';
 import { notify } from './notices.js';
 
@@ -54,38 +54,16 @@ export const hits = features.list<{ q: string; area: string }, Facets, Highlight
   },
 });
 
-/** Shows `optimistic` at once. If the write fails, that goes back, and a notice says why. */
-function change(
-  id: number,
-  what: string,
-  path: string,
-  init: RequestInit,
-  optimistic: (feature: Feature) => Feature,
-  done = 'saved',
-) {
-  notify('change');
+/** Shows the vote at once. If the write fails, that goes back, and a notice says why. */
+export function vote({ id, name }: Feature): void {
+  const key = `vote ${id}`;
+  notify(key);
   features
-    .update(id, () => meter.json(`/api/features/${id}${path}`, init), {
-      optimistic,
+    .update(id, () => meter.json(`/api/features/${id}/vote`, { method: 'POST' }), {
+      optimistic: (old) => ({ ...old, votes: old.votes + 1 }),
       useResult: true,
       serial: true,
       lists: [all],
     })
-    .catch((error) => notify('change', `${what}: ${failureOf(error, done)}`));
+    .catch((error) => notify(key, `Your vote for ${name}: ${failureOf(error, 'counted')}`));
 }
-
-export const vote = ({ id, name }: Feature) =>
-  change(
-    id,
-    `Your vote for ${name}`,
-    '/vote',
-    { method: 'POST' },
-    (old) => ({ ...old, votes: old.votes + 1 }),
-    'counted',
-  );
-
-export const move = (id: number, status: Status) =>
-  change(id, `Your move to “${status}”`, '', { method: 'PATCH', body: JSON.stringify({ status }) }, (old) => ({
-    ...old,
-    status,
-  }));

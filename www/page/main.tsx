@@ -12,11 +12,11 @@ import { Dates, Feed, Pages, Table } from './panels.js';
 import { Search } from './search.js';
 import { CacheControls, NetworkControls } from './toolbar.js';
 
-const PANELS = { Compare, Board, Pages, Feed, Table, Dates, Search, Chat, Admin };
+const PANELS = { Board, Compare, Pages, Feed, Table, Dates, Search, Chat, Admin };
 
 function App() {
   const screen = useScreen();
-  const [name, Panel] = Object.entries(PANELS).find(([name]) => name.toLowerCase() === screen) ?? ['Compare', Compare];
+  const [name, Panel] = Object.entries(PANELS).find(([name]) => name.toLowerCase() === screen) ?? ['Board', Board];
   // Compare has a cache and a change stream of its own.
   const usesCache = Panel !== Compare;
   const [stream, setStream] = useState('closed');
@@ -57,4 +57,6 @@ function App() {
 }
 
 keepFocus();
+// Only a secure origin has service workers.
+if (isSecureContext) void navigator.serviceWorker.register('/sw.js');
 createRoot(document.querySelector('#app')!).render(<App />);

@@ -10,12 +10,17 @@ const isOffline = () => cut.signal.aborted || !navigator.onLine;
 export const network = {
   latency: 100,
   failsWrites: false,
+  /** A reload leaves the line cut. */
+  wasCut: sessionStorage.getItem('offline') === 'true',
   setOffline(isCut: boolean): void {
+    sessionStorage.setItem('offline', String(isCut));
     if (isCut) return cut.abort(new TypeError('the demo is switched offline'));
     cut = new AbortController();
     dispatchEvent(new Event('online'));
   },
 };
+
+if (network.wasCut) network.setOffline(true);
 
 /** A `fetch` that counts the bytes of its replies, as they came: in gzip. */
 export class Meter {
@@ -26,7 +31,17 @@ export class Meter {
     request.headers.set('x-latency', String(network.latency));
     if (network.failsWrites) request.headers.set('x-fail', '1');
     if (!isOffline()) this.requests++;
-    const response = await fetch(request, { signal: AbortSignal.any([request.signal, cut.signal]) });
+    const { signal } = request;
+    signal.throwIfAborted();
+    // A reply may cross the wire though its caller has given up, so the request goes on, and is counted.
+    const arrival = fetch(request, { signal: cut.signal }).then((response) => this.count(response, signal));
+    return new Promise((resolve, reject) => {
+      signal.addEventListener('abort', () => reject(signal.reason as Error));
+      arrival.then(resolve, reject);
+    });
+  };
+
+  private count(response: Response, signal: AbortSignal): Response {
     const length = response.headers.get('content-length');
     this.bytes += Number(length);
     if (length || !response.body) return response;
@@ -34,8 +49,8 @@ export class Meter {
     const counter = new TransformStream<Uint8Array, Uint8Array>({
       transform: (chunk, next) => ((this.bytes += chunk.length), next.enqueue(chunk)),
     });
-    return new Response(response.body.pipeThrough(counter), response);
-  };
+    return new Response(response.body.pipeThrough(counter, { signal }), response);
+  }
 
   async json<T>(url: string, init?: RequestInit): Promise<T> {
     const [signal, hasLeft] = [AbortSignal.timeout(TIMEOUT + network.latency), !isOffline()];

@@ -72,7 +72,16 @@ function Scroller({ search }: { search: Search }) {
   const [start, count] = [Math.max(Math.floor(top) - SIZE, 0), 3 * SIZE];
   const view = useWindow(all, search, { start, count });
   const { rowAt, total = kept.total, status } = view;
-  useLayoutEffect(() => void (ref.current!.scrollTop = kept.top * rowHeight()), [kept]);
+  // A phone that is turned has rows of another height.
+  useLayoutEffect(() => {
+    const [narrow, restore] = [
+      matchMedia('(max-width: 600px)'),
+      () => (ref.current!.scrollTop = kept.top * rowHeight()),
+    ];
+    restore();
+    narrow.addEventListener('change', restore);
+    return () => narrow.removeEventListener('change', restore);
+  }, [kept]);
   useLayoutEffect(() => sessionStorage.setItem(key, JSON.stringify(Object.assign(kept, { top, total }))));
   const positions = Array.from({ length: Math.min(count, total - start) }, (_, index) => start + index);
   // A position with no row is a skeleton only while one may still come.
@@ -115,7 +124,9 @@ export function Dates() {
       ? `“${impossible}” is no day from 1990 to 2099.`
       : first > last && 'The first day is after the last one.';
   // `to` does not count, so it is the day after the last.
-  const range = trouble ? { from: '1990' } : { from: first, to: new Date(Date.parse(last) + DAY) };
+  // Each year is a request, and nothing is announced more than a year ahead.
+  const end = Math.min(Date.parse(last), Math.max(Date.parse(first), Date.now() + 366 * DAY));
+  const range = trouble ? { from: '1990' } : { from: first, to: new Date(end + DAY) };
   const view = usePage(byYear, range, { page, size: SIZE, enabled: !trouble });
   return (
     <>

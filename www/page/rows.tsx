@@ -57,12 +57,17 @@ type Watched<T = unknown, Meta = unknown> = Snapshot<T, unknown, unknown, Meta> 
   isPreviousData: boolean;
 };
 
-/** Says why a view has no rows, or old ones. It keeps its height, so that nothing moves. */
-export function Notice({ view, empty }: { view: Watched; empty: string }) {
-  const { status, error, isFetching, items, rows, refresh, settled } = view;
-  // After `clear()`, in any tab, a view stays empty until somebody asks for it again. The demo has no login.
+/** After `clear()`, in any tab, a view stays empty until somebody asks for it again. The demo has no login. */
+export function useReopened({ status, error, isFetching, settled }: Watched): boolean {
   const isCleared = (status === 'loading' && !isFetching) || error?.code === 'closed';
   useEffect(() => void (isCleared && settled()), [isCleared, settled]);
+  return isCleared;
+}
+
+/** Says why a view has no rows, or old ones. It keeps its height, so that nothing moves. */
+export function Notice({ view, empty }: { view: Watched; empty: string }) {
+  const { status, error, items, rows, refresh } = view;
+  const isCleared = useReopened(view);
   if (error && !isCleared)
     return (
       <Message

@@ -11,7 +11,10 @@ import { Rows, SIZE } from './rows.js';
 export function Search() {
   const [place, go] = usePlace();
   const [q, { area, page }] = [place.q.trim(), place];
-  const view = usePage(hits, { q, area }, { page, size: SIZE, keepPreviousData: true });
+  // The old hits stay while someone types, but never under another page's number.
+  const [shownPage, setShownPage] = useState(page);
+  const view = usePage(hits, { q, area }, { page, size: SIZE, keepPreviousData: page === shownPage });
+  if (view.rows.length && !view.isPreviousData && page !== shownPage) setShownPage(page);
   // Picking a facet leaves the counts as they are. Those of another search are not this one's.
   const [known, setKnown] = useState<{ q: string; facets: Facets }>({ q, facets: {} });
   if (view.meta && !view.isPreviousData && view.meta !== known.facets) setKnown({ q, facets: view.meta });

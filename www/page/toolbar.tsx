@@ -25,15 +25,31 @@ export function NetworkControls() {
         />
         <output>{latency} ms</output>
       </label>
-      <Switch name="offline" label="Offline" set={(isOn) => network.setOffline(isOn)} />
+      <Switch name="offline" label="Offline" isOn={network.wasCut} set={(isOn) => network.setOffline(isOn)} />
       <Switch name="failing" label="Writes fail" set={(isOn) => (network.failsWrites = isOn)} />
     </div>
   );
 }
 
-const Switch = ({ name, label, set }: { name: string; label: string; set: (isOn: boolean) => unknown }) => (
+const Switch = ({
+  name,
+  label,
+  isOn,
+  set,
+}: {
+  name: string;
+  label: string;
+  isOn?: boolean;
+  set: (isOn: boolean) => unknown;
+}) => (
   <label>
-    <input type="checkbox" role="switch" name={name} onChange={({ target }) => set(target.checked)} />
+    <input
+      type="checkbox"
+      role="switch"
+      name={name}
+      defaultChecked={isOn}
+      onChange={({ target }) => set(target.checked)}
+    />
     {label}
   </label>
 );

@@ -39,7 +39,9 @@ impl<J: Json> Items<J> {
                 let collection = cx.catalog.collection_named(&target.collection);
                 self.revoke_collection(cx, collection, Reach::Reset, revocation);
                 self.groups[collection].dropped_at = revocation.tick;
-                self.of_collection(collection).into_iter().for_each(|item| self.erase(item));
+                for item in self.of_collection(collection) {
+                    self.erase(item);
+                }
             }
             Reach::Items => {
                 let collection = cx.catalog.collection_named(&target.collection);
@@ -138,7 +140,9 @@ impl<J: Json> Items<J> {
             Reach::Items => self.of_collection(collection),
             _ => Vec::from_iter(self.find(collection, &target.name).filter(|_| target.is_item())),
         };
-        covered.into_iter().for_each(|item| self.touch(cx, item));
+        for item in covered {
+            self.touch(cx, item);
+        }
     }
 
     /// Takes [`Notice::Lift`](crate::store::Notice::Lift).

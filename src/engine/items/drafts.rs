@@ -101,7 +101,9 @@ impl<J: Json> Items<J> {
     fn draft_changed(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
         self.have_predictions_changed = true;
         self.draft_index.take();
-        self.find(collection, id).into_iter().for_each(|item| self.touch(cx, item));
+        if let Some(item) = self.find(collection, id) {
+            self.touch(cx, item);
+        }
     }
 
     /// Adds a draft. A failed one with the same mark leaves it its row.

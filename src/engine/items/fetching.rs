@@ -188,7 +188,9 @@ impl<J: Json> Items<J> {
         if !items.is_empty() {
             holding.note_whole_page(was_all_held);
         }
-        items.into_iter().for_each(|found| self.take_from_page(cx, collection, found, stamp));
+        for found in items {
+            self.take_from_page(cx, collection, found, stamp);
+        }
     }
 
     fn take_from_page(

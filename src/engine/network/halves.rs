@@ -29,7 +29,9 @@ impl<J: Json> Network<J> {
                     for half in batch.chunks(batch.len().div_ceil(2)) {
                         let rest =
                             self.send_batch(cx, items, *collection, half.to_vec(), failed.priority, pair);
-                        rest.into_iter().for_each(|item| items.cancel_fetch(cx, item));
+                        for item in rest {
+                            items.cancel_fetch(cx, item);
+                        }
                     }
                 }
                 _ => all.push(failed),

@@ -94,9 +94,9 @@ impl<J: Json> Network<J> {
                 while !again.is_empty() {
                     again = self.send_batch(cx, items, collection, again, flight.priority, None);
                 }
-                last_error
-                    .into_iter()
-                    .for_each(|error| cx.io.report_failure(error, flight.priority == Priority::Visible));
+                if let Some(error) = last_error {
+                    cx.io.report_failure(error, flight.priority == Priority::Visible);
+                }
             }
             (Purpose::Page(request), Answer::Page(page, found)) => {
                 items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);

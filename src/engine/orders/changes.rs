@@ -64,7 +64,9 @@ impl<J: Json> Orders<J> {
     /// Has the views of the orders that `target` covers read them again.
     pub(crate) fn touch_covered(&mut self, cx: &mut Context<J>, target: &Target) {
         if !target.is_item() {
-            self.in_memory(cx, target).into_iter().for_each(|order| self.touch(cx, order));
+            for order in self.in_memory(cx, target) {
+                self.touch(cx, order);
+            }
         }
     }
 
@@ -210,7 +212,9 @@ impl<J: Json> Orders<J> {
         for handle in std::mem::take(&mut self.pushed) {
             let order = &mut self.orders[handle];
             let foreign = std::mem::take(&mut order.pushes.foreign);
-            PUSHED_PARTS.into_iter().for_each(|part| order.apply_pushes(part, &foreign));
+            for part in PUSHED_PARTS {
+                order.apply_pushes(part, &foreign);
+            }
             self.apply_own_pushes(cx, handle);
             self.touch(cx, handle);
         }

@@ -81,7 +81,9 @@ mod tests {
                 placed.entries().iter().map(|(at, entry)| format!("{at}{}", entry.id)).collect::<String>(),
             )
         };
-        ["b", "a"].into_iter().for_each(|id| span.insert(0, &Entry::new(id, false)));
+        for id in ["b", "a"] {
+            span.insert(0, &Entry::new(id, false));
+        }
         assert_eq!(read(&span), (0, "0a1b".into()));
         span.insert(2, &Entry::new("c", false));
         assert_eq!(read(&span), (2, "0a1b2c".into()));

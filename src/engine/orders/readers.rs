@@ -36,7 +36,9 @@ impl Readers {
         if reader.is_new() && !options.goes_back() {
             // A size of 0 is one that was not stored.
             let is_alike = |other: &&Reader| [0, options.size].contains(&other.options().size);
-            self.plain().rfind(is_alike).into_iter().for_each(|other| reader.resume(other.shown().to_vec()));
+            if let Some(other) = self.plain().rfind(is_alike) {
+                reader.resume(other.shown().to_vec());
+            }
         }
         reader
     }

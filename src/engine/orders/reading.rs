@@ -416,7 +416,12 @@ impl<J: Json> Orders<J> {
         let is_refetched = stamp.arrived == 0 && reading.floor > 0 && reading.floor == want.refetch_before;
         match judge(&Evidence { is_shown: true, ..self.evidence(cx, reading, order, stamp) }) {
             _ if want.is_ahead() && !is_refetched && stamp.lease >= want.refetch_before => Need::Nothing,
-            _ if is_refetched || stamp.is_forced(&want.check) => Need::Fetch,
+            verdict if is_refetched || stamp.is_forced(&want.check) => {
+                // That the view insists does not make them any fresher.
+                reading.out.state.is_stale |=
+                    verdict == Verdict::Revoked || (is_refetched && verdict == Verdict::Old);
+                Need::Fetch
+            }
             Verdict::Revoked => Need::Replace,
             Verdict::Old => Need::Refresh,
             Verdict::Fresh | Verdict::Hidden => Need::Nothing,

@@ -42,7 +42,9 @@ impl<J: Json> Orders<J> {
         let stamp = Stamp { at, lease: if is_doubted { 0 } else { cx.io.next_tick() }, arrived: 0 };
 
         let order = &mut self.orders[handle];
-        meta.into_iter().for_each(|meta| order.offer_meta((meta, Stamp { lease: 0, ..stamp })));
+        if let Some(meta) = meta {
+            order.offer_meta((meta, Stamp { lease: 0, ..stamp }));
+        }
         if view_kind != ViewKind::Feed && paging.has_positions() {
             if order.grid.get(start).is_none() {
                 self.put_in_grid(cx, handle, stretch, size as u32, stamp, stamp.lease);

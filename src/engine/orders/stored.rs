@@ -103,7 +103,9 @@ impl<J: Json> Orders<J> {
 
     /// What memory has now may predate a `clear()`, so it is never to be stored.
     pub(crate) fn keep_off_disk(&mut self) {
-        self.orders.handles().into_iter().for_each(|order| self.orders[order].stored.predates_ledger = true);
+        for order in self.orders.handles() {
+            self.orders[order].stored.predates_ledger = true;
+        }
     }
 
     /// Queues a read, unless the order is not stored. Gives whether it did.
@@ -206,7 +208,9 @@ impl<J: Json> Orders<J> {
         }
         let (body, lease) = first?;
         let from = &mut FieldReader(&body);
-        lists::read_meta(from)?.into_iter().for_each(|meta| order.offer_meta(meta));
+        if let Some(meta) = lists::read_meta(from)? {
+            order.offer_meta(meta);
+        }
         match piece {
             Piece::Block(number) => lists::read_block(from, &mut order.grid, number, lease),
             Piece::Spans(count) => match Outline::count_chunks(from)? {

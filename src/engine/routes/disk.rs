@@ -55,7 +55,9 @@ impl<J: Json> Engine<J> {
             }
             Err(error) => {
                 let dropped = self.cx.storage.commit_failed(&mut self.cx.io, error);
-                dropped.into_iter().for_each(|cached| self.cx.eviction.review(cached));
+                for cached in dropped {
+                    self.cx.eviction.review(cached);
+                }
             }
         }
     }

@@ -420,7 +420,9 @@ impl<J: Json> Views<J> {
     }
 
     pub(crate) fn touch_all(&mut self) {
-        self.views.handles().into_iter().for_each(|view| self.touch(view));
+        for view in self.views.handles() {
+            self.touch(view);
+        }
     }
 
     /// Checks the age of all that the view shows. With `force`, it is all fetched again.
@@ -462,7 +464,9 @@ impl<J: Json> Views<J> {
     }
 
     pub(crate) fn poll_all(&mut self, cx: &mut Context<J>) {
-        self.views.handles().into_iter().for_each(|view| self.poll(cx, view, true));
+        for view in self.views.handles() {
+            self.poll(cx, view, true);
+        }
     }
 
     /// Checks the views whose order, or some of whose rows, could not be fetched for a passing reason.

@@ -73,7 +73,9 @@ impl<J: Json> Views<J> {
     }
 
     pub(crate) fn record_all(&mut self, cx: &mut Context<J>, orders: &Orders<J>) {
-        self.views.handles().into_iter().for_each(|view| self.record(cx, orders, view));
+        for view in self.views.handles() {
+            self.record(cx, orders, view);
+        }
     }
 
     /// Rows may have been taken out of the collection's lists, so its recent views no longer count.

@@ -33,8 +33,12 @@ impl Waits {
     }
 
     fn change(&mut self, from: Option<Wait>, to: Option<Wait>) {
-        from.into_iter().for_each(|wait| self.0[wait as usize] -= 1);
-        to.into_iter().for_each(|wait| self.0[wait as usize] += 1);
+        if let Some(wait) = from {
+            self.0[wait as usize] -= 1;
+        }
+        if let Some(wait) = to {
+            self.0[wait as usize] += 1;
+        }
     }
 }
 
@@ -179,7 +183,9 @@ impl<J: Json> View<J> {
                 let outcome =
                     below.orders.read(below.cx, (*list, query), &want, &self.watches, &mut self.placed);
                 self.watches = outcome.watches;
-                outcome.wake_after.into_iter().for_each(|delay| self.wake_after(below.cx, handle, delay));
+                if let Some(delay) = outcome.wake_after {
+                    self.wake_after(below.cx, handle, delay);
+                }
                 if outcome.is_torn {
                     self.refetch_order(below.cx, 0);
                 }
@@ -255,7 +261,9 @@ impl<J: Json> View<J> {
             self.waits.change(Some(row.wait), None);
             self.gone -= u64::from(row.published.is_gone);
             self.lacking_items -= u32::from(row.published.lacks_item());
-            row.item.into_iter().for_each(|item| below.items.unwatch(below.cx, item, handle));
+            if let Some(item) = row.item {
+                below.items.unwatch(below.cx, item, handle);
+            }
         }
         rows
     }

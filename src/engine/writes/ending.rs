@@ -96,8 +96,9 @@ impl<J: Json> Ending<J> {
     pub(crate) fn note_inserts(&self, cx: &Context<J>, items: &mut Items<J>, draft: Option<J>) {
         for made in self.results.iter().filter(|_| self.write.ids.is_empty()) {
             let item = if self.outcome.usage == Usage::Store { Some(&made.value) } else { draft.as_ref() };
-            item.into_iter()
-                .for_each(|item| items.note_insert(cx, self.write.collection, &made.found.entry, item));
+            if let Some(item) = item {
+                items.note_insert(cx, self.write.collection, &made.found.entry, item);
+            }
         }
     }
 

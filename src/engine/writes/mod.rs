@@ -158,7 +158,9 @@ impl<J: Json> Writes<J> {
                 );
             }
         }
-        draft.into_iter().for_each(|draft| items.add_draft(cx, Draft { write: write.number, ..draft }));
+        if let Some(draft) = draft {
+            items.add_draft(cx, Draft { write: write.number, ..draft });
+        }
         let number = write.number;
         self.writes.insert(number, write);
         Ok(number)
@@ -259,6 +261,8 @@ impl<J: Json> Writes<J> {
 
     pub(crate) fn replica_caught_up(&mut self, cx: &mut Context<J>, items: &mut Items<J>, number: Job) {
         let Some(write) = self.writes.remove(&number) else { return };
-        write.items(cx, items).into_iter().for_each(|item| items.confirm_edit(cx, item, number));
+        for item in write.items(cx, items) {
+            items.confirm_edit(cx, item, number);
+        }
     }
 }
