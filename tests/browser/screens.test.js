@@ -68,6 +68,7 @@ test('a message shows at once, fails offline, and is sent once when it is tried 
   await has(page, '.chat li:last-child .failed', 'You are offline');
   await page.reload();
   await has(page, '.chat li:last-child .failed', 'The page was reloaded');
+  await page.click('[name=offline]');
   const row = await page.$('.chat li:last-child');
   await page.click('[name="Try again"]');
   await row.waitForSelector('a');
