@@ -237,7 +237,7 @@ test('on a phone, a link opens with its message in sight, the list is one Tab st
   same(await page.evaluate(() => document.activeElement.name), 'text');
 
   for (const screen of ['search', 'pages', 'table', 'board']) {
-    await page.goto(page.url().replace(/#.*/, `#${screen}?q=grid-template`));
+    await page.goto(page.url().replace(/#.*/, `#${screen}?q=${screen === 'board' ? 'script' : 'grid-template'}`));
     await page.waitForSelector('.row b');
     const isCut = (all) =>
       all.some((name) => name.scrollWidth > name.clientWidth || name.scrollHeight > name.clientHeight + 1);
