@@ -73,8 +73,7 @@ impl Core {
 
     /// Hands over what has changed in the views, and starts nothing.
     pub fn publish(&self) {
-        let patches = self.0.engine().poll_patches();
-        self.0.publish(&patches, false);
+        self.0.publish_changes();
     }
 
     pub fn listen(&self, listening: bool) {

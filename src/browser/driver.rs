@@ -52,6 +52,16 @@ impl Driver {
         }
     }
 
+    /// Hands over what has changed in the views, and starts nothing.
+    pub fn publish_changes(self: &Rc<Self>) {
+        let patches = self.engine().poll_patches();
+        self.publish(&patches, false);
+        let rebased = self.engine().poll_rebased();
+        for effect in rebased {
+            self.carry_out(effect);
+        }
+    }
+
     /// The host's timer with this number has fired.
     pub fn handle_timer(&self, number: u32) {
         let timer = self.timers.borrow_mut().take(number);

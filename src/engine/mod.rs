@@ -139,6 +139,12 @@ impl<J: Json> Engine<J> {
         }
     }
 
+    /// Takes each [`Effect::Rebased`]. The app must see no patch before those are answered, or a row
+    /// would show an edit that the rules have not placed.
+    pub fn poll_rebased(&mut self) -> Vec<Effect<J>> {
+        self.cx.io.take_rebased()
+    }
+
     /// Takes what is to be done.
     pub fn poll_effects(&mut self) -> Vec<Effect<J>> {
         for warning in self.cx.catalog.warnings().take() {
