@@ -306,7 +306,13 @@ impl Span {
         for (side, range) in [(Side::Before, 0..top), (Side::After, bottom + 1..old.count())] {
             // Where it has more new rows beyond the meeting than `old` has, those are likely gone.
             match old.slice(range.clone()).filter(|part| !self.ends[side] && part.count() > unmet[side]) {
-                Some(part) => self.join(side, &part, unmet[side] == 0),
+                Some(mut part) => {
+                    // That the part follows the row where they meet is only as fresh as `old` had that row.
+                    let met = old.segments[old.segment_of([top, bottom][side])].stamp;
+                    let nearest = [part.segments.len() - 1, 0][side];
+                    part.segments[nearest].stamp = part.segments[nearest].stamp.oldest(met);
+                    self.join(side, &part, unmet[side] == 0);
+                }
                 None if range.is_empty() && unmet[side] == 0 && !self.ends[side] && old.ends[side] => {
                     self.take_end(side, old)
                 }
