@@ -32,7 +32,12 @@ impl<J> Item<J> {
         if self.announced > *version && is_over(self.announced_at) {
             self.announced = None;
         }
-        let held = self.copy.as_mut().filter(|held| held.version >= *version && is_over(held.stamp.at));
+        // A patch gives an old copy a new version, which is as young as its announcement.
+        let held = self.copy.as_mut().filter(|held| {
+            held.version >= *version
+                && is_over(held.stamp.at)
+                && (self.announced < held.version || is_over(self.announced_at))
+        });
         if let Some(held) = held.filter(|held| held.version > *version || held.body.is_none()) {
             held.version = None;
         }
@@ -41,7 +46,9 @@ impl<J> Item<J> {
     /// When the highest version known stops outranking a lower one.
     pub(super) fn patience_ends(&self, patience: Millis) -> Millis {
         let held_at = self.copy.as_ref().map_or(0.0, |copy| copy.stamp.at);
-        patience + if self.is_behind() { self.announced_at.max(held_at) } else { held_at }
+        let is_announced = self.copy.as_ref().is_none_or(|copy| self.announced >= copy.version);
+        patience
+            + if self.announced.is_some() && is_announced { self.announced_at.max(held_at) } else { held_at }
     }
 }
 
