@@ -167,7 +167,7 @@ impl<J: Json> Commit<J> {
         if !self.notices.is_empty() || ledger != before {
             let kept = self.notices.iter().filter(|_| is_superseded).filter_map(Notice::without_data);
             let kept: Vec<Notice> = kept.collect();
-            ledger.apply(if is_superseded { &kept } else { &self.notices });
+            ledger.apply(if is_superseded { &kept } else { &self.notices }, self.now);
             disk.put(&ledger.write(&self.keys.scope));
         }
         for target in targets.iter().filter(|target| target.reach == Reach::Dropped) {

@@ -2,7 +2,7 @@
 
 use super::{Head, Intent, Notice, Owner, Presence, Reach, Record, Target};
 use crate::base::fields::{FieldReader, FieldWriter};
-use crate::base::{Set, Version};
+use crate::base::{Millis, Set, Version};
 use crate::json::Json;
 
 const MAX_LOG: usize = 256;
@@ -10,6 +10,17 @@ const MAX_LOG: usize = 256;
 const MAX_MARKS_PER_LIST: usize = 64;
 /// The bits of an epoch that count.
 const CLEARS: u64 = 0xffff;
+
+/// An invalidation in the log.
+#[derive(Clone, PartialEq, Debug)]
+pub struct Logged {
+    /// The sequence number of its transaction.
+    pub seq: u64,
+    /// When it was made. A version that it announces outranks the backend for a while from then.
+    pub at: Millis,
+    /// What it has invalidated.
+    pub target: Target,
+}
 
 /// The sequence number, the invalidations behind it, and the writes under way.
 #[derive(Clone, Default, PartialEq, Debug)]
@@ -23,7 +34,7 @@ pub struct Ledger {
     /// The log is complete only after this sequence number.
     pub floor: u64,
     /// The latest invalidations, for judging leases and for tabs that missed a message.
-    pub log: Vec<(u64, Target)>,
+    pub log: Vec<Logged>,
     /// The last of each wide invalidation, for judging records.
     pub marks: Vec<(u64, Target)>,
     /// The notices that stay in force: holds, positions, and stored collections.
@@ -32,12 +43,12 @@ pub struct Ledger {
 
 impl Ledger {
     /// Takes the notices of one transaction.
-    pub fn apply(&mut self, notices: &[Notice]) {
+    pub fn apply(&mut self, notices: &[Notice], now: Millis) {
         self.seq += 1;
         let mut released = Set::default();
         for notice in notices {
             match notice {
-                Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(&target.stored()),
+                Notice::Stale(target) | Notice::Push(target, _) => self.invalidate(&target.stored(), now),
                 Notice::Release(write) => _ = released.insert(*write),
                 Notice::Lift(_) => {}
                 Notice::Hold(intent) => {
@@ -56,14 +67,14 @@ impl Ledger {
         }
         self.standing.retain(|old| !matches!(old, Notice::Hold(intent) if released.contains(&intent.write)));
         if let Some(excess @ 1..) = self.log.len().checked_sub(MAX_LOG) {
-            self.floor = self.log[excess - 1].0;
+            self.floor = self.log[excess - 1].seq;
             self.log = self.log.split_off(excess);
         }
     }
 
-    fn invalidate(&mut self, target: &Target) {
+    fn invalidate(&mut self, target: &Target, at: Millis) {
         if target.reach != Reach::OtherBusters {
-            self.log.push((self.seq, target.clone()));
+            self.log.push(Logged { seq: self.seq, at, target: target.clone() });
         }
         if target.is_item() {
             return;
@@ -118,37 +129,42 @@ impl Ledger {
         })
     }
 
+    /// What the log has of the invalidations after the sequence number `lease`.
+    pub fn since(&self, lease: u64) -> impl Iterator<Item = &Target> {
+        self.log[self.log.partition_point(|logged| logged.seq <= lease)..].iter().map(|logged| &logged.target)
+    }
+
     /// Whether a copy is revoked that was known to be good at the sequence number `lease`.
     pub fn revokes<J: Json>(&self, lease: u64, owner: Owner) -> bool {
-        let since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
-        lease < self.floor || since.into_iter().any(|(_, target)| target.covers::<J>(owner))
+        lease < self.floor || self.since(lease).any(|target| target.covers::<J>(owner))
     }
 
     /// Whether rows may have left a collection's lists since the sequence number `lease`.
     pub fn has_removed_rows(&self, lease: u64, collection: &str) -> bool {
-        let mut since = self.log.iter().rev().take_while(|(seq, _)| *seq > lease);
         lease < self.floor
-            || since.any(|(_, target)| target.removes_rows() && target.collection == collection)
+            || self.since(lease).any(|target| target.removes_rows() && target.collection == collection)
     }
 
     /// Whether it remembers any invalidation of `owner`. A copy of the app's own may predate that.
     pub fn mentions<J: Json>(&self, owner: Owner) -> bool {
-        self.log
-            .iter()
-            .chain(&self.marks)
-            .any(|(_, target)| target.covers::<J>(owner) && !target.is_of_absences())
+        self.since(0)
+            .chain(self.marks.iter().map(|(_, target)| target))
+            .any(|target| target.covers::<J>(owner) && !target.is_of_absences())
     }
 
-    /// The highest version of an item that the log has announced since the last reset. It speaks
-    /// for an item that had no record to note it in.
-    pub fn announced<J: Json>(&self, owner: Owner) -> Option<Version> {
-        let targets =
-            self.log.iter().rev().map(|(_, target)| target).take_while(|target| target.reach != Reach::Reset);
-        let mut highest = None;
-        for target in targets.filter(|target| target.is_item() && target.covers::<J>(owner)) {
-            highest = Version::restore(&target.detail)
-                .filter(|version| Some(version) > highest.as_ref())
-                .or(highest);
+    /// The highest version of an item that the log has announced since the last reset and after the time
+    /// `after`, and when it did. It speaks for an item that had no record to note it in.
+    pub fn announced<J: Json>(&self, owner: Owner, after: Millis) -> (Option<Version>, Millis) {
+        let mut highest = (None, 0.0);
+        for Logged { at, target, .. } in
+            self.log.iter().rev().take_while(|logged| logged.target.reach != Reach::Reset)
+        {
+            if *at > after && target.is_item() && target.covers::<J>(owner) {
+                let version = Version::restore(&target.detail);
+                if version > highest.0 {
+                    highest = (version, *at);
+                }
+            }
         }
         highest
     }
@@ -186,11 +202,13 @@ impl Ledger {
     /// The stored form.
     pub fn write<J: Json>(&self, key: &str) -> Record<J> {
         let mut out = FieldWriter::default();
-        for (tag, entries) in [("l", &self.log), ("m", &self.marks)] {
-            for (seq, target) in entries {
-                target.write(out.text(tag).number(*seq));
-                out.end();
-            }
+        for Logged { seq, at, target } in &self.log {
+            target.write(out.text("l").number(*seq));
+            out.number(*at as u64).end();
+        }
+        for (seq, target) in &self.marks {
+            target.write(out.text("m").number(*seq));
+            out.end();
         }
         self.standing.iter().for_each(|notice| notice.write(out.text("n")));
         Record { key: key.into(), rank: 0, head: self.head(), body: J::from_text(&out.0) }
@@ -205,7 +223,11 @@ impl Ledger {
         let from = &mut FieldReader(&body);
         while from.next_line() {
             match from.text()?.as_bytes() {
-                b"l" => ledger.log.push((from.number()?, Target::read(from)?)),
+                b"l" => ledger.log.push(Logged {
+                    seq: from.number()?,
+                    target: Target::read(from)?,
+                    at: from.number().unwrap_or(0) as f64,
+                }),
                 b"m" => ledger.marks.push((from.number()?, Target::read(from)?)),
                 b"n" => ledger.standing.push(Notice::read(from)?),
                 _ => return None,

@@ -2,7 +2,7 @@
 
 use super::overlay::Layer;
 use super::{Fullness, ItemCopy, Items, Phase};
-use crate::base::{Millis, Stamp, Tick};
+use crate::base::{Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::Served;
 use crate::engine::handles::{Cached, CollectionId, ItemId};
@@ -90,10 +90,11 @@ impl<J: Json> Items<J> {
     /// For an item with no record, the ledger has what other tabs said of it.
     fn consult_ledger(&mut self, cx: &Context<J>, handle: ItemId, lease: Tick, has_app_copy: bool) {
         let (ledger, owner) = (cx.storage.ledger(), self.owner(cx, handle));
-        let announced = ledger.announced::<J>(owner).filter(|_| lease > cx.freshness.reset_at());
+        let patience = cx.catalog[self.items[handle].collection].patience;
+        let (announced, at) = ledger.announced::<J>(owner, cx.io.now() - patience);
         let is_doubted = has_app_copy && ledger.mentions::<J>(owner);
         let item = &mut self.items[handle];
-        item.announce(&announced, cx.io.now(), Millis::INFINITY);
+        item.announce(&announced.filter(|_| lease > cx.freshness.reset_at()), at, patience);
         if let Some(copy) = &mut item.copy
             && is_doubted
             && (item.announced.is_none() || copy.version < item.announced)

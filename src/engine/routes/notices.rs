@@ -163,7 +163,7 @@ impl<J: Json> Engine<J> {
 
     /// Answers another tab's [`Effect::Broadcast`].
     pub fn handle_message(&mut self, text: &str) {
-        let mut heard = self.cx.storage.hear(text);
+        let mut heard = self.cx.storage.hear(text, self.cx.io.now());
         for notices in [&mut heard.notices, &mut heard.unwritten] {
             notices.retain(
                 |notice| !matches!(notice, Notice::Hold(intent) if self.cx.intents.has_ended(intent.write)),

@@ -1,7 +1,7 @@
 //! Following the other tabs, through their messages and through the ledger.
 
 use super::{Schedule, Storage};
-use crate::base::Set;
+use crate::base::{Millis, Set};
 use crate::engine::effect::Missed;
 use crate::json::Json;
 use crate::store::{Intent, Ledger, Message, Notice, Reach, Target};
@@ -39,7 +39,7 @@ fn out_of_order(notice: &Notice) -> Option<Notice> {
 }
 
 impl<J: Json> Storage<J> {
-    pub(crate) fn hear(&mut self, text: &str) -> Heard {
+    pub(crate) fn hear(&mut self, text: &str, now: Millis) -> Heard {
         let Some(message) = Message::read(text) else {
             self.read_ledger();
             return Heard::default();
@@ -66,7 +66,7 @@ impl<J: Json> Storage<J> {
         }
 
         if is_next {
-            self.ledger.apply(&message.notices);
+            self.ledger.apply(&message.notices, now);
         } else if is_durable {
             self.read_ledger();
         } else if message.cleared && self.is_in_use() {
@@ -108,12 +108,15 @@ impl<J: Json> Storage<J> {
             self.first_seq = Some(ledger.seq);
         }
 
-        let is_new = |(at, _): &&(u64, Target)| !is_first && (has_vanished || *at > seq);
-        if !is_first && (has_vanished || seq < ledger.floor) {
-            let was_reset = ledger.marks.iter().filter(is_new).any(|(_, mark)| mark.reach == Reach::Reset);
-            news.revoked.push(Target::new(if was_reset { Reach::Reset } else { Reach::All }, "", "", ""));
+        if !is_first {
+            let known = if has_vanished { 0 } else { seq };
+            if has_vanished || seq < ledger.floor {
+                let was_reset =
+                    ledger.marks.iter().any(|(at, mark)| *at > known && mark.reach == Reach::Reset);
+                news.revoked.push(Target::new(if was_reset { Reach::Reset } else { Reach::All }, "", "", ""));
+            }
+            news.revoked.extend(ledger.since(known).cloned());
         }
-        news.revoked.extend(ledger.log.iter().filter(is_new).map(|(_, target)| target.clone()));
 
         let under_way: Set<u64> = ledger.intents().map(|intent| intent.write).collect();
         news.ended_writes = self

@@ -85,6 +85,18 @@ for (const isReloaded of [false, true]) {
   });
 }
 
+test('a version that was announced for an item with no record is as old after a reload as it was before', async () => {
+  let kit = versioned();
+  await kit.cache.apply({ op: 'invalidate', collection: 'posts', id: 30, version: 9 });
+  await kit.cache.flush();
+  kit = await kit.reopen();
+  same((await kit.posts.item(30).settled()).isStale, true);
+  await kit.cache.apply({ op: 'invalidate', collection: 'posts', id: 29, version: 9 });
+  kit = await kit.reopen();
+  skip(2 * MINUTE);
+  same([(await kit.posts.item(29).settled()).isStale, kit.backend.take().at(-1)], [false, '/items?ids=29']);
+});
+
 const PUSHES = {
   put: (item) => ({ op: 'put', item }),
   patch: ({ id, ...fields }) => ({ op: 'patch', id, fields }),
