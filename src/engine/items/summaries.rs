@@ -1,7 +1,7 @@
 //! A list's rows may be summaries, with fewer fields than its items have. One must not take those away.
 
 use super::{ItemCopy, Items};
-use crate::base::{Failure, Map, Stamp, Version};
+use crate::base::{Failure, Map, Stamp};
 use crate::engine::context::Context;
 use crate::engine::handles::ItemId;
 use crate::json::{Json, Kind, array_text, object_text};
@@ -58,7 +58,7 @@ impl<J: Json> Items<J> {
             && row.version == other.version
             && age < collection.trust_version_for;
         let is_stale = other.stamp.lease < item.revoked_at
-            || Version::below(&other.version, &row.version)
+            || (row.version.is_some() && row.version != other.version)
             || (age >= collection.policy.stale_time && !is_confirmed);
         if text.same_text(&full.text)
             || other.is_refused

@@ -97,6 +97,15 @@ test('a version that was announced for an item with no record is as old after a 
   same([(await kit.posts.item(29).settled()).isStale, kit.backend.take().at(-1)], [false, '/items?ids=29']);
 });
 
+test('a row whose version has fallen takes no field from the copy that it replaces', async () => {
+  const posts = { items: undefined, versionField: 'version' };
+  const { cache, list, backend } = setup({ posts, list: { pages: PAGES } });
+  const item = { ...backend.posts.get(30), version: 9, assignee: 'ann' };
+  await cache.apply({ op: 'put', collection: 'posts', item });
+  skip(2 * MINUTE);
+  same((await list.page(NEW, { size: 1 }).settled()).items, [backend.posts.get(30)]);
+});
+
 const PUSHES = {
   put: (item) => ({ op: 'put', item }),
   patch: ({ id, ...fields }) => ({ op: 'patch', id, fields }),
