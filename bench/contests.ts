@@ -1,6 +1,7 @@
 // The measurements against peers. Their runs take turns, and each figure is a median.
 
 import type { Page } from 'puppeteer-core';
+import { KEPT } from './peers/peer.js';
 import { median, type Reloads, type Result, rounded } from './report.js';
 import { browser, contestIn, hostPeer, inTab, type PeerName, PEERS, stored } from './stage.js';
 
@@ -37,6 +38,11 @@ function faster(work: string, times: Times, peer: PeerName, atLeast?: number): R
 
 function slower(work: string, times: Times, peer: PeerName, atMost?: number): Result {
   return { work, figures: both(times, peer), ratio: times.pagefill / times[peer], unit: '#× as long', atMost };
+}
+
+/** Two times that are to be level. */
+function against(work: string, own: number, other: number): Result {
+  return { work, figures: `${rounded(own)} ms; ${rounded(other)} ms`, ratio: own / other, unit: '#× as long', atMost: 1 };
 }
 
 async function reloadTimes(page: Page) {
@@ -135,6 +141,29 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
   'reload-small': () => reload(1000),
   'reload-medium': () => reload(10_000, 2),
   'reload-large': () => reload(100_000, 8),
+
+  async 'reload-kept'() {
+    const measure = (peer: PeerName, query: string) => {
+      return takeTurns(['pagefill-kept', peer], 3, async (own) =>
+        inTab(`${await stored(own, KEPT)}/?${query}`, async (page) =>
+          (await repeat(6, () => reloadTimes(page))).slice(2).map(({ time }) => time),
+        ),
+      );
+      };
+    const [open, filter] = [await measure('pagefill', ''), await measure('dexie', 'filter')];
+    return [
+      against('Reload to a page of a kept list of 10,000; of a plain list', open['pagefill-kept'], open.pagefill),
+      against('The same and then a new filter; Dexie’s `toArray`', filter['pagefill-kept'], filter.dexie),
+    ];
+  },
+
+  async 'visit-kept'() {
+    const visit = (query: string) =>
+      firstVisit('visit-pagefill', query, (page) => page.evaluate('waited') as Promise<number>);
+    const times = await repeat(5, async () => [await visit('within'), await visit('plain')]);
+    const [within, plain] = [0, 1].map((index) => median(times.map((pair) => pair[index]!)));
+    return [against('First visit, a list with `within` and `pages`; with `pages` alone', within!, plain!)];
+  },
 
   async memory() {
     const many = pages(0, 100).map((index) => index % 20);

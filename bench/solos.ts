@@ -102,20 +102,32 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     }),
 
   kept: () =>
-    alone(async ({ newFilter, moves, loadKept }) => {
+    alone(async ({ newFilter, moves, comeBack }) => {
       const filters = await newFilter('kept');
       const [own, peer] = [median(filters.map(([time]) => time)), median(filters.map(([, time]) => time))];
       const [few, many] = [median(await moves('kept', 10_000)), median(await moves('kept', 100_000))];
+      const back = await comeBack();
       return [
         compare('A new filter and sort of a kept list of 10,000; TanStack DB with indexes', [own, peer], ms, {
           atMost: 0.25,
         }),
+        compare('The first of those; TanStack DB’s first', filters[0]!, ms, {}),
         compare('An edit with 20 views of a kept list of 100,000; of 10,000', [many, few], ms, { atMost: 2 }),
-        compare('Loading a kept list of 100,000; of 10,000', [await loadKept(100_000), await loadKept(10_000)], ms, {
-          atMost: 12,
-        }),
+        requests('A return to a kept list of 10,000 after 20 changes', back.requests, 2),
+        compare('Its gzip bytes; the whole list', [back.bytes, back.whole], kb, { atMost: 0.02 }),
       ];
     }),
+
+  async 'kept-load'() {
+    const [many, few] = [await alone((page) => page.loadKept(100_000)), await alone((page) => page.loadKept(10_000))];
+    const task = (work: string, time: number) => ({ work, figures: ms(time), ratio: time, unit: '# ms', atMost: 100 });
+    return [
+      compare('Loading and storing a kept list of 100,000; of 10,000', [many.time, few.time], ms, { atMost: 12 }),
+      task('The longest task of the former', many.task),
+      task('The same, as it is read from the disk', many.diskTask),
+      { work: 'Its wasm memory', figures: 'Bytes an item', ratio: many.bytes, unit: '#', atMost: 1080 },
+    ];
+  },
 
   outbox: () =>
     alone(async ({ replay }) => {

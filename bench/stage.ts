@@ -15,6 +15,7 @@ import { idsOf, itemOf } from './peers/peer.js';
 export const PEERS = {
   pagefill: 'pagefill',
   'pagefill-pages': 'pagefill with `pages`',
+  'pagefill-kept': 'pagefill with `within`',
   'tanstack-page': 'TanStack, a query a page',
   indexeddb: 'Bare IndexedDB',
   dexie: 'Dexie',
@@ -50,7 +51,7 @@ const remote: RequestListener = (request, response) => {
   const { pathname, searchParams: query } = new URL(request.url!, 'http://host');
   const ids = query.get('ids')?.split(',').map(Number);
   const page = idsOf(Number(query.get('page')));
-  const found = { items: page.map(itemOf), total: 1e6, facets: { tag: { css: 7 } } };
+  const found = { items: page.map(itemOf), total: Number(query.get('total') ?? 1e6), facets: { tag: { css: 7 } } };
   const body = pathname === '/search' ? found : pathname === '/save' ? {} : (ids?.map(itemOf) ?? page);
   response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(JSON.stringify(body)));
 };

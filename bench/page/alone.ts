@@ -1,6 +1,7 @@
 // The page of the measurements that take no peer.
 
 import * as growth from './growth.js';
+import * as kept from './kept.js';
 import { replay } from './outbox.js';
 import * as rules from './rules.js';
 import * as scaling from './scaling.js';
@@ -19,7 +20,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...growth, ...rules, ...scaling, ...traffic, replay, session };
+const alone = { ...growth, ...kept,  ...rules, ...scaling, ...traffic, replay, session };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

@@ -1,6 +1,6 @@
 // One peer's page. It opens the first page as it loads, as an app would, and then takes orders.
 
-import { backend, type Item, nextTask, type Peer, SIZE, verify } from '../peers/peer.js';
+import { backend, filtered, type Item, itemOf, KEPT, nextTask, type Peer, SIZE, verify } from '../peers/peer.js';
 
 const FILL_STEP = 10;
 
@@ -15,10 +15,13 @@ export function enter(start: Peer) {
   const load = async () => {
     const store = await start();
     const items = await store.open(0);
+    const found = location.search === '?filter' && (await store.filter!('view'));
     const time = sinceStart();
     await store.started?.();
     const startTime = sinceStart();
     verify(items, 0);
+    const all = () => Array.from({ length: KEPT }, (_, id) => itemOf(id));
+    if (found && JSON.stringify(found) !== JSON.stringify(filtered(all(), 'view'))) throw new Error('wrong filter');
     return { store, time, startTime };
   };
   let loading = load();

@@ -69,7 +69,7 @@ async function held(backend: Backend) {
   return { cache, list, move };
 }
 
-/** The same with a kept list, and how long that took to load. */
+/** The same with a kept list. */
 async function kept(backend: Backend) {
   const cache = createCache({ name: crypto.randomUUID(), scope: 'public', persist: false });
   const tasks = cache.collection<Task>('tasks');
@@ -86,21 +86,14 @@ async function kept(backend: Backend) {
   });
   await cache.ready;
   const count = list.count({ sort: 'id' });
-  const load = await timed(
-    async () => (count.subscribe(() => {}), expect((await count.settled()).total === backend.tasks.length)),
-  );
+  count.subscribe(() => {});
+  expect((await count.settled()).total === backend.tasks.length);
   const move = (id: number, status: number) =>
     tasks.update(id, () => backend.move(id, status), { optimistic: (task) => ({ ...task, status }), useResult: true });
-  return { cache, list, move, load };
+  return { cache, list, move };
 }
 
 const WAYS = { held, kept };
-
-export async function loadKept(count: number) {
-  const { cache, load } = await kept(new Backend(count, 0));
-  await cache.close();
-  return load;
-}
 
 const idsOf = (tasks: readonly { id: number }[]) => tasks.map(({ id }) => id).join();
 

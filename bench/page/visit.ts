@@ -2,9 +2,12 @@
 
 import { type Item, verify } from '../peers/peer.js';
 
+/** With `POST` a list's source has a body, and with `facets` a meta. `within` has a base beside it. */
+type Source = 'POST' | 'facets' | 'within';
+
 export interface Visitor {
-  /** Resolves to a full page, from 0. With `POST` its source has a body, and with `facets` a meta. */
-  open(page: number, source?: 'POST' | 'facets'): Promise<readonly Item[]> | readonly Item[];
+  /** Resolves to a full page, from 0. */
+  open(page: number, source?: Source): Promise<readonly Item[]> | readonly Item[];
   /** Saves an item, with an optimistic edit. */
   save(write: () => Promise<unknown>): Promise<unknown>;
 }
@@ -12,7 +15,7 @@ export interface Visitor {
 const PAUSE = 300;
 
 export function enter(visitor: Visitor) {
-  const open = async (page: number, source?: 'POST' | 'facets') => {
+  const open = async (page: number, source?: Source) => {
     const items = await visitor.open(page, source);
     const end = performance.now();
     return (verify(items, page), end);
@@ -24,6 +27,8 @@ export function enter(visitor: Visitor) {
     return (await act()) - began;
   };
   const visits = {
+    plain: () => sinceStart(open(0)),
+    within: () => sinceStart(open(0, 'within')),
     link: () => sinceStart(open(6)),
     post: () => sinceStart(open(0, 'POST')),
     facets: () => sinceStart(open(0, 'facets')),

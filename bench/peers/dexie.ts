@@ -1,5 +1,5 @@
 import Dexie, { type Table } from 'dexie';
-import { backend, type Item, type Peer } from './peer.js';
+import { backend, filtered, type Item, type Peer } from './peer.js';
 
 export const start: Peer = () => {
   const database = new Dexie('dexie') as Dexie & { items: Table<Item>; pages: Table<{ page: number; ids: number[] }> };
@@ -16,6 +16,7 @@ export const start: Peer = () => {
       await Promise.all([items.bulkPut(fetched), pages.put({ page, ids: fetched.map(({ id }) => id) })]);
       return fetched;
     },
+    filter: async (tag) => filtered(await items.toArray(), tag),
     flush: () => pages.get(0),
   };
 };

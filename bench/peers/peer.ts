@@ -1,6 +1,8 @@
 // What every contestant is given, and must do.
 
 export const SIZE = 50;
+/** How many items a kept list has. */
+export const KEPT = 10_000;
 
 export interface Item {
   id: number;
@@ -61,6 +63,8 @@ export const backend = {
 export interface Store {
   /** Does what a component does: subscribes, takes the full page, and leaves. */
   open(page: number): Promise<readonly Item[]> | readonly Item[];
+  /** The first page of all the stored items that have this tag, by falling score and then by ID. */
+  filter?(tag: string): Promise<readonly Item[]> | readonly Item[];
   /** Resolves when all that was fetched is stored. */
   flush(): Promise<unknown>;
   /** Resolves when all of its code runs, if that may be after the first page. */
@@ -70,6 +74,13 @@ export interface Store {
 }
 
 export type Peer = () => Promise<Store> | Store;
+
+/** What {@link Store.filter} is to give. */
+export const filtered = (items: Item[], tag: string): Item[] =>
+  items
+    .filter(({ tags }) => tags.includes(tag))
+    .sort((a, b) => b.score - a.score)
+    .slice(0, SIZE);
 
 export function verify(items: readonly Item[], page: number): void {
   const isRight = (item: Item, index: number) =>

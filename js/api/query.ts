@@ -36,9 +36,7 @@ export function makeQuery(options: ListOptions<Params>, params: unknown = {}, is
   // A template drops a param that is null, so the backend never sees it.
   const { url } = Object(options.ids ?? options.pages) as { url?: unknown };
   const sent = Object.entries(query.params).filter(([, value]) => value !== null || typeof url !== 'string');
-  const given = !isPartial && options.rule?.(Object.fromEntries(sent));
-  // The engine checks it. The trip through JSON drops what is `undefined`.
-  if (given) query.rule = JSON.parse(JSON.stringify(copyJson(given, 'the rule')));
+  if (!isPartial) query.rule = options.rule?.(Object.fromEntries(sent));
   for (const key of isPartial ? [] : (['ids', 'pages', 'since'] as const)) {
     const source = options[key];
     if (typeof source === 'object' && typeof source.url === 'function') {

@@ -7,6 +7,7 @@ import type { Definition } from '../base/spec.js';
 import type { ClientChunk } from '../head-start/index.js';
 import type { Host } from '../host/index.js';
 import type { CacheOptions, FollowOptions } from '../types/index.js';
+import { copyJson } from './check.js';
 import { chunk, type EngineChunk, Loader } from './loader.js';
 import { Notifier } from './notifier.js';
 import { makeQuery } from './query.js';
@@ -47,6 +48,7 @@ export class Runtime implements Shared {
   readonly onScope = new Set<() => void>();
   readonly Error = PagefillError;
   readonly makeQuery = makeQuery;
+  readonly copyJson = copyJson;
   readonly database: Database | undefined;
   readonly terms: Terms | undefined;
   /** An inactive cache has none, and no session to need one. */

@@ -20,7 +20,7 @@ const MAX_QUEUE = 1000;
 /** What a session asks of the state behind a view. */
 export interface Watched extends Viewer {
   /** Shows an error of the engine's or, with none, that the head start's rows may be out of date. */
-  doubt(error?: PagefillError): void;
+  markStale(error?: PagefillError): void;
 }
 
 /** A cache's time in one scope. Until the engine runs, commands wait here in a queue. */
@@ -96,7 +96,7 @@ export class Session implements Scope {
     this.host = undefined;
     this.failure = failure;
     this.#waiting.forEach((reject) => reject(failure));
-    this.watched.forEach((watch) => watch.doubt(failure));
+    this.watched.forEach((watch) => watch.markStale(failure));
   }
 
   /** Runs `command` now or, in turn, once the engine is there. What it changes is shown at once. */
@@ -143,7 +143,7 @@ export class Session implements Scope {
     this.earlyWrites.add(write);
     this.tell((host) => void command(host).catch(() => {}));
     this.#noteWrite(write);
-    const show = () => this.shared.notifier.quietly(() => this.#doubtAll());
+    const show = () => this.shared.notifier.quietly(() => this.#markAllStale());
     show();
     if (!this.headStart?.client) this.headStart?.loading.then(show, show);
     if (write.outcome && this.database && (this.term || this.shared.options.persist !== false))
@@ -164,15 +164,16 @@ export class Session implements Scope {
     }
   }
 
-  #doubtAll(): void {
+  #markAllStale(): void {
     this.hasChanged = true;
     this.headStart?.forgetPages();
-    if (!this.host) this.watched.forEach((watch) => watch.doubt());
+    if (this.host) this.host.holdover.end();
+    else this.watched.forEach((watch) => watch.markStale());
   }
 
   /** The head start cannot follow a change, so the engine is needed now. */
   noteChange(): void {
-    this.#doubtAll();
+    this.#markAllStale();
     this.shared.loader.now();
   }
 
@@ -223,7 +224,7 @@ export class Session implements Scope {
   clearedElsewhere(): void {
     const error = new PagefillError('closed', 'another tab has cleared the cache');
     this.#cleared();
-    this.watched.forEach((watch) => watch.doubt(error));
+    this.watched.forEach((watch) => watch.markStale(error));
   }
 
   /** A write that has not begun must not go out as the next user's. */

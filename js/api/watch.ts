@@ -87,7 +87,7 @@ export class Watch implements Viewer {
     const { runtime } = this.#owner;
     const session = (this.#session = runtime.session);
     const failure = runtime.closing ? runtime.absence() : session?.failure;
-    if (failure || session?.earlyWrites.size) this.doubt(failure);
+    if (failure || session?.earlyWrites.size) this.markStale(failure);
     session?.watched.add(this);
     this.#depth = 0;
     void this.#askHeadStart();
@@ -132,10 +132,10 @@ export class Watch implements Viewer {
     );
   }
 
-  doubt(error?: PagefillError): void {
+  markStale(error?: PagefillError): void {
     const { preview, rows } = this.#display;
     if (preview) preview.update(error);
-    else if (error) rows.doubt(error);
+    else if (error) rows.markStale(error);
     this.#display.showEarlyWrites();
     this.touch();
   }

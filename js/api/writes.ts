@@ -116,10 +116,8 @@ export async function runWrite<R>(
       // eslint-disable-next-line @typescript-eslint/prefer-promise-reject-errors -- a signal's reason may be anything
       session.unsent.add((cancel = (error) => ((outcome = { error }), session.unsent.delete(cancel), reject(error))));
       if (waits) {
-        if (!host) {
-          earlyWrites.add(write);
-          runtime.notifier.quietly(() => session.noteChange());
-        }
+        if (!host) earlyWrites.add(write);
+        runtime.notifier.quietly(() => session.noteChange());
         return session.tell(({ writes }) =>
           writes.wait({ write, attempt: () => send(perform, write), resolve, cancel }),
         );

@@ -150,7 +150,7 @@ export class Rows {
   }
 
   /** Marks the items as stale. With an `error`, that shows in the place of all that has not come. */
-  doubt(error?: PagefillError, stale = true): void {
+  markStale(error?: PagefillError, stale = true): void {
     this.patch(this.slots.length, { ...this.status, fetching: !error && this.status.fetching }, error ?? this.error);
     this.#offer(this.slots);
     this.slots = this.slots.map((slot) => {

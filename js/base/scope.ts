@@ -36,6 +36,7 @@ export interface Shared {
   counts: Counts | undefined;
   readonly Error: typeof PagefillError;
   readonly makeQuery: (options: ListOptions<Params>, params: unknown, isPartial: boolean) => Query;
+  readonly copyJson: (value: unknown, where: string) => unknown;
 }
 
 /** A cache's time in one scope. */

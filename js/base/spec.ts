@@ -1,8 +1,8 @@
 // How the API describes collections, lists and views to the head start and to the engine.
 
 import type { ViewSpec } from '../../build/core.js';
-import type { CollectionOptions, Id, InsertOptions, ListOptions, Params } from '../types/index.js';
-import type { Edit } from './rows.js';
+import type { CollectionOptions, Id, InsertOptions, ListOptions, Params, Rule } from '../types/index.js';
+import type { Cell, Edit } from './rows.js';
 import type { Outcome } from './transport.js';
 
 /** A collection or a list. There is one for each name, whose options a redefinition replaces. */
@@ -25,7 +25,9 @@ export interface Query {
   /** The params as JSON with sorted keys. */
   key: string;
   params: Params;
-  rule?: unknown;
+  rule?: Rule | null | undefined;
+  /** For the engine: whether an item passes the rule's `where.test`. */
+  test?: (cell: Cell) => boolean;
   idsUrl?: string;
   pagesUrl?: string;
   sinceUrl?: string;

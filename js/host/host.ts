@@ -43,7 +43,8 @@ export function panicked(message: string): void {
 }
 
 export class Host implements Runner {
-  core!: Core;
+  private engine!: Core;
+  private isInEngine = false;
   changes = 0;
   readonly shared: Shared;
   readonly views = new Views(
@@ -69,6 +70,20 @@ export class Host implements Runner {
     hosts.add(this);
   }
 
+  get core(): Core {
+    if (this.isInEngine) throw new this.shared.Error('config', '`where.test` must not use the cache');
+    return this.engine;
+  }
+
+  fromEngine<T>(task: () => T): T {
+    this.isInEngine = true;
+    try {
+      return task();
+    } finally {
+      this.isInEngine = false;
+    }
+  }
+
   /** Makes the engine. It takes over the head start's requests, and runs the commands that have waited. */
   start(handover: Handover | undefined, commands: ((host: Host) => void)[]): void {
     if (panic) return this.crash();
@@ -81,7 +96,7 @@ export class Host implements Runner {
       missed: this.scope.note?.claim() ?? 'nothing',
       isDiskEmpty: handover?.isDiskEmpty ?? false,
     };
-    this.core = new Core(this.effects, this.views, forEngine(options), this.scope.scope ?? '', surroundings);
+    this.engine = new Core(this.effects, this.views, forEngine(options), this.scope.scope ?? '', surroundings);
     this.views.shown = handover?.cells;
     if (this.scope.isSuperseded) this.core.supersede();
     for (const definition of inOrder(catalog.definitions.values())) this.define(definition);
@@ -144,11 +159,11 @@ export class Host implements Runner {
   /** Calls into the engine, and then tells the app. */
   private enter(task: () => void): void {
     if (this.state === 'ended' || panic) return;
-    const { notifier } = this.shared;
+    const [{ core }, { notifier }] = [this, this.shared];
     try {
       task();
-      for (const { unpredicted } = this.effects; unpredicted.length; this.core.dispatch())
-        for (const item of unpredicted.splice(0)) predict(this.core, this.shared, item);
+      for (const { unpredicted } = this.effects; unpredicted.length; core.dispatch())
+        for (const item of unpredicted.splice(0)) predict(core, this.shared, item);
     } catch (error) {
       // After a panic, what the module throws says nothing more.
       if (!panic) notifier.report(error as PagefillError);
@@ -177,13 +192,11 @@ export class Host implements Runner {
 
   /** Applies the changes of `cache.apply`, where one that is malformed is only reported. */
   apply(changes: unknown[]): Promise<void> {
-    this.holdover.end();
     return this.job(this.core.apply(prepareChanges(changes, this.shared), false));
   }
 
   /** Applies changes that the API has made up. */
   change(changes: object[]): Promise<void> {
-    this.holdover.end();
     return this.job(this.core.apply(changes, true));
   }
 

@@ -5,6 +5,8 @@ import type { Shared } from '../base/scope.js';
 import type { Definition, Spec } from '../base/spec.js';
 import { show } from '../base/values.js';
 import type { CacheOptions, CollectionOptions, Freshness, ListOptions, Params } from '../types/index.js';
+import { withPlainRule, withTestApart } from './rules.js';
+import type { Runner } from './runner.js';
 
 const MAX_MERGED_LISTS = 10_000;
 
@@ -22,7 +24,7 @@ export function listForEngine({ engineOptions, merged }: Definition, shared: Sha
     if (!Array.isArray(sets))
       throw new shared.Error('config', `what merge.over returns must be an array; got ${show(sets)}`);
     if (sets.length > MAX_MERGED_LISTS) throw new shared.Error('limit', 'a merge has more than 10,000 lists');
-    return sets.map((set) => shared.makeQuery(merged.options, set, false));
+    return sets.map((set) => shared.makeQuery(merged.options, set, false)).map((query) => withPlainRule(query, shared));
   };
   return { ...forEngine(engineOptions), merge: { list: { collection: merged.collection, name: merged.list }, over } };
 }
@@ -31,12 +33,13 @@ export function listForEngine({ engineOptions, merged }: Definition, shared: Sha
 export const sinceOf = (list: string): string => `${list}\nsince`;
 
 /** A view as the engine takes it. A base that has no params has every item, so it needs no rule to say so. */
-export function specForEngine(spec: Spec, { catalog }: Shared): Spec {
-  const { query } = spec;
-  if (!query?.base) return spec;
+export function specForEngine(spec: Spec, runner: Runner): Spec {
+  const [{ collection, query }, { shared }] = [spec, runner];
+  if (!query?.base) return query?.rule ? { ...spec, query: withPlainRule(query, shared) } : spec;
   const { key, list, rule = key === '{}' ? {} : undefined, sinceUrl } = query.base;
-  const since = catalog.find(spec.collection, list)!.options.since && { list: sinceOf(list), key, pagesUrl: sinceUrl };
-  return { ...spec, query: { ...query, base: { ...query.base, rule, ...{ since } } } };
+  const since = shared.catalog.find(collection, list)!.options.since && { list: sinceOf(list), key, pagesUrl: sinceUrl };
+  const base = { ...withPlainRule({ ...query.base, rule }, shared), list, since };
+  return { ...spec, query: { ...withPlainRule(withTestApart(query, spec, runner), shared), base } };
 }
 
 /** The definitions as an engine must be told of them: a merge after its list, whichever was defined first. */

@@ -11,6 +11,8 @@ export interface Runner {
   readonly changes: number;
   /** Runs a command, and shows what it changes. Its requests start at the end of the tick. */
   run(command: () => void): void;
+  /** Runs a function of the app's that the engine has called, and that therefore cannot use the cache. */
+  fromEngine<T>(task: () => T): T;
   /** Hands over what a burst of commands has changed so far. */
   publish(): void;
   /** Resolves when the engine's job with this number ends. */

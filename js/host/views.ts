@@ -41,7 +41,7 @@ export class Views {
     this.onWatch();
     if (this.handles.has(viewer)) return core.rejoin(this.handles.get(viewer)!);
     this.orFail(viewer, () => {
-      const spec = { ...specForEngine(viewer.spec, this.runner.shared), initialData: viewer.takeSeed() };
+      const spec = { ...specForEngine(viewer.spec, this.runner), initialData: viewer.takeSeed() };
       const handle = core.watch(spec);
       this.handles.set(viewer, handle);
       this.viewers.set(handle, viewer);
@@ -139,9 +139,9 @@ export class Views {
     this.seen.set((this.target = rows), [changes, spec]);
     this.collection = spec.collection;
     this.orFail(viewer, () => {
-      core.peek(specForEngine(spec, this.runner.shared));
+      core.peek(specForEngine(spec, this.runner));
       // Memory does not keep failures, so the view keeps its own for as long as it lacks rows.
-      if (error && (!rows.status.listed || hasPending(rows))) rows.doubt(error, false);
+      if (error && (!rows.status.listed || hasPending(rows))) rows.markStale(error, false);
     });
   }
 
@@ -150,7 +150,7 @@ export class Views {
       task();
     } catch (error) {
       if (!(error instanceof this.runner.shared.Error)) throw error;
-      viewer.rowsToPatch().doubt(error, false);
+      viewer.rowsToPatch().markStale(error, false);
       viewer.touch();
     }
   }

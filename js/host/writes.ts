@@ -53,8 +53,7 @@ export class Writes {
   /** Has the engine show what a write is expected to do. Gives its number. */
   private show(spec: Write, waits = false): number {
     const { kind, name, collection, ids, matchBy, useResult, into, lists, edit, removes, draft } = spec;
-    const { core, holdover } = this.runner;
-    holdover.end();
+    const { core } = this.runner;
     const shown = { optimistic: edit ?? removes ?? draft?.copy, shown: draft?.item, key: draft?.key };
     const number = core.queueWrite({
       name,
@@ -134,8 +133,7 @@ export class Writes {
 
   /** Ends a write. One that another engine began only invalidates. */
   async end(spec: Write): Promise<void> {
-    const { core, holdover } = this.runner;
-    holdover.end();
+    const { core } = this.runner;
     const { collection, ids } = spec;
     const number = this.numbers.get(spec);
     const invalidations = () => [

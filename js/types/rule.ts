@@ -77,7 +77,8 @@ export type SortKey<T> = { [P in PathsOf<T> as false extends P['many'] ? P['path
 
 /** What the backend does with a list's params. */
 export interface Rule<T = unknown> {
-  where?: Where<T> | undefined;
+  /** In a list with `within` and no source of its own, `test` may be a function that an item must pass too. */
+  where?: Where<T> | (Omit<Where<T>, 'test'> & { test: ((item: T) => boolean) | undefined }) | undefined;
   /** The keys of the sort. End with a unique one, or rows that tie are not predicted. */
   orderBy?: readonly SortKey<T>[] | undefined;
   /** Whether the backend filters further, as in a text search. Rows then only leave. */

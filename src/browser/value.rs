@@ -157,8 +157,20 @@ impl Json for Js {
 
     fn item(&self) -> Option<Self> {
         let cell = self.0.unchecked_ref::<Array>();
-        let parsed = Some(cell.get(2)).filter(|value| value.is_object() && cell.get(3).is_undefined());
-        parsed.or_else(|| parse_value(&cell.get(1)).ok()).map(Self)
+        let (value, is_raw) = (cell.get(2), cell.get(3).is_undefined());
+        if is_raw && value.is_object() {
+            return Some(Self(value));
+        }
+        let value = parse_value(&cell.get(1)).ok()?;
+        if is_raw {
+            cell.set(2, value.clone());
+        }
+        Some(Self(value))
+    }
+
+    fn passes(&self, handle: &Self) -> bool {
+        let test = self.0.unchecked_ref::<js_sys::Function>();
+        test.call1(&JsValue::UNDEFINED, &handle.0).is_ok_and(|passes| passes.is_truthy())
     }
 
     fn excerpt(&self) -> String {

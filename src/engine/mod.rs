@@ -214,7 +214,7 @@ impl<J: Json> Engine<J> {
             Timer::View(view) => self.views.wake(view),
             Timer::Ahead(view) => self.views.read_ahead(cx, view),
             Timer::Poll(view) => self.views.poll(cx, view, self.views.is_visible()),
-            Timer::Intent(write) => self.announce_doubts(self.cx.intents.expiry_notices(write)),
+            Timer::Intent(write) => self.announce_unexplained(self.cx.intents.expiry_notices(write)),
             Timer::Quiet(write) => {
                 let targets = cx.intents.end_quiet(write);
                 self.touch_covered(&targets);

@@ -77,6 +77,8 @@ pub trait Json: Clone + 'static {
     fn handle(&self, id: &str, verify: bool) -> Option<Self>;
     /// The item behind a handle, as it came.
     fn item(&self) -> Option<Self>;
+    /// For the `test` of a rule: whether the item behind `handle` passes.
+    fn passes(&self, handle: &Self) -> bool;
     /// Reads options: the members that `T` names, and no others.
     fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
         T::deserialize(options::Options(self.clone()))

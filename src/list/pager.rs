@@ -93,6 +93,14 @@ impl Pager {
         self.longest >= limit || shape.max_limit.is_some()
     }
 
+    /// How much later than `ask` the next request of a span starts, if that can be told before its reply.
+    pub fn stride(&self, shape: Shape, ask: &Ask) -> Option<u64> {
+        let is_known =
+            ask.offset > 0 && ask.motive == Motive::Plain && self.serves(shape, ask.limit - ask.overlap);
+        Some(u64::from(ask.limit - ask.overlap))
+            .filter(|step| *step > 0 && is_known && shape.paging.has_positions())
+    }
+
     /// The position at which the list seems to end, until a request has found out.
     pub fn hinted(&self) -> Option<u64> {
         self.hinted
@@ -174,11 +182,11 @@ impl Pager {
         let is_past_total = total.is_some_and(|total| count == 0 && total <= offset);
         let is_other_size = numbered && shape.sized && count < limit;
         let ends_as_told = shape.max_limit.is_some() && total == Some(offset + u64::from(count));
-        let is_doubtful = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
+        let is_unclear = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
         self.head_limit = self.head_limit.max(if offset == 0 { limit } else { 0 });
         // A refusal is explained by any page that has come, and a short page by one of its size.
         let is_explained = self.longest.max(self.head_limit) >= if is_refusal { 1 } else { limit };
-        self.wants_head = is_doubtful && shape.paging.has_positions() && !is_explained;
+        self.wants_head = is_unclear && shape.paging.has_positions() && !is_explained;
         if self.wants_head || (is_other_size && offset > 0 && limit > self.cap(shape)) {
             return None;
         }

@@ -81,9 +81,9 @@ impl Reader {
         self.shown.is_empty() && self.source.is_none() && !self.has_left
     }
 
-    /// Has a new reader start with the rows that an earlier one had, from the list's start on.
+    /// Has a new reader start with the rows that an earlier one had.
     pub fn resume(&mut self, shown: Vec<Entry>) {
-        (self.shown, self.reaches) = (shown, [true, false]);
+        (self.shown, self.reaches) = (shown, [!self.options.goes_back(), false]);
     }
 
     /// Whether its rows start the list, but for those that wait for `showNew()`.

@@ -38,7 +38,8 @@ enum Stage {
     /// The seam is lost, and this is where to look.
     Probe { at: u64, misses: u32, total: Option<u64> },
     /// The reply had known rows out of their order. The same request shows whether those have moved,
-    /// or whether the backend has no fixed order. It interrupts the stage that it holds.
+    /// or whether the backend has no fixed order. It interrupts the stage that it holds, which may be another
+    /// such: two replies that are out of step may only have a burst of changes between them.
     Reread { at: u64, entries: Vec<Entry>, was: Box<Stage> },
     /// It has none, so the fetch with this cause takes the pages as they come.
     Unstable(Tick),
@@ -109,10 +110,17 @@ impl Search {
         let (&Arrival { ask, stretch: page, cause, .. }, edge) = (arrival, Seam::by_backend(0));
         let meeting = Meeting::new(span, Side::After, &page.entries);
         let (was, is_reread) = match std::mem::take(&mut self.stage) {
-            Stage::Reread { entries, .. } if !are_in_step(&entries, &page.entries) => {
+            Stage::Reread { entries, was, .. } if are_in_step(&entries, &page.entries) => match *was {
+                Stage::Reread { was, .. } => (*was, true),
+                was => (was, true),
+            },
+            Stage::Reread { was, .. } if matches!(*was, Stage::Reread { .. }) => {
                 (Stage::Unstable(cause), true)
             }
-            Stage::Reread { was, .. } => (*was, true),
+            was @ Stage::Reread { at, .. } => {
+                self.stage = Stage::Reread { at, entries: page.entries.clone(), was: Box::new(was) };
+                return Join::Elsewhere;
+            }
             was => (was, false),
         };
         if page.is_past_end {

@@ -342,7 +342,7 @@ impl Span {
         if side == Side::Before {
             pieces.reverse();
         }
-        let (count, mut is_doubted) = (self.count(), !is_adjacent);
+        let (count, mut is_outdated) = (self.count(), !is_adjacent);
         let oldest = self.segments.iter().map(|own| own.stamp.lease).min();
         for (range, segment) in pieces {
             let (entries, mut segment) = (&part.entries[range], segment.clone());
@@ -352,9 +352,9 @@ impl Span {
             }
             segment.chunk = segment.chunk.filter(|_| moved == 0);
             // A row that only an older segment has elsewhere may well belong here.
-            is_doubted |= moved > 0 && oldest < Some(segment.stamp.lease);
+            is_outdated |= moved > 0 && oldest < Some(segment.stamp.lease);
             if moved < entries.len() {
-                if std::mem::take(&mut is_doubted) {
+                if std::mem::take(&mut is_outdated) {
                     segment.stamp.lease = 0;
                 }
                 self.add(side, entries, segment);

@@ -92,6 +92,11 @@ impl<J: Json> Facts<J> {
         field
     }
 
+    /// Whether it passes the `test` of a rule.
+    pub(super) fn passes(&self, test: &J) -> bool {
+        test.passes(&self.handle)
+    }
+
     /// Whether `other` is another item in any way.
     pub fn differs_from(&self, other: &Self) -> bool {
         let [own, other] = [self, other].map(|facts| facts.handle.item().and_then(|item| item.encode()));

@@ -17,7 +17,7 @@ use field::Field;
 use filter::Condition;
 pub use moves::{Move, Moves};
 use scale::{Given, Scale};
-pub use selection::{Candidate, Selection};
+pub use selection::{Candidate, Selection, Selector};
 
 use crate::base::Error;
 use crate::json::{Json, Kind};
@@ -177,6 +177,12 @@ impl Rule {
     /// How two items compare, for a rule that leaves nothing open.
     fn order<J: Json>(&self, a: &Facts<J>, b: &Facts<J>, is_draft: bool) -> Ordering {
         self.differ(a, b, is_draft).and_then(|(_, order)| order).unwrap_or(Ordering::Equal)
+    }
+
+    /// A number by which an item sorts, if its first key gives one. That spares most comparisons of items.
+    fn measure<J: Json>(&self, item: &Facts<J>) -> Option<f64> {
+        let key = self.keys.first()?;
+        key.scale.measure(&item.get(&key.path)).map(|number| if key.descending { -number } else { number })
     }
 
     /// Whether it says how the list is sorted.

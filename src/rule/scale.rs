@@ -91,9 +91,19 @@ impl Scale {
         if self.is_exact && field == Field::Unknown { Field::Null } else { field }
     }
 
+    /// A number that sorts as `field` does among those that have one.
+    pub(super) fn measure(&self, field: &Field) -> Option<f64> {
+        match (&self.kind, field) {
+            (Type::Enum(values), _) => values.iter().position(|value| value == field).map(|at| at as f64),
+            (_, Field::Number(number)) => Some(*number),
+            _ => None,
+        }
+    }
+
     /// Whether the two are the same value.
     pub(super) fn equals(&self, a: &Field, b: &Field) -> Option<bool> {
         match (a, b) {
+            (Field::Number(a), Field::Number(b)) => Some(a == b),
             (Field::Unknown | Field::Many(_), _) | (_, Field::Unknown | Field::Many(_)) => None,
             (Field::Null, _) | (_, Field::Null) => Some(a == b),
             _ if a == b => Some(true),

@@ -40,11 +40,30 @@ fn compare<J: Json>(rule: &Rule, a: &Candidate<J>, b: &Candidate<J>) -> Ordering
     by_keys.then_with(|| (a.rank, &a.entry.id).cmp(&(b.rank, &b.entry.id)))
 }
 
-struct Sorted<'a, J>(&'a Rule, &'a Candidate<J>);
+/// The rule of a list with `within`, and its `test`.
+pub struct Selector<J> {
+    /// All of it that is data.
+    pub rule: Rule,
+    /// See [`Json::passes`].
+    pub test: Option<J>,
+}
+
+impl<J: Json> Selector<J> {
+    fn takes(&self, row: &Candidate<J>) -> bool {
+        self.rule.matches(&row.facts) == Some(true)
+            && self.test.as_ref().is_none_or(|test| row.facts.passes(test))
+    }
+}
+
+/// A row, and what [`Rule::measure`] gives for it.
+struct Sorted<'a, J>(&'a Rule, &'a Candidate<J>, Option<f64>);
 
 impl<J: Json> Ord for Sorted<'_, J> {
     fn cmp(&self, other: &Self) -> Ordering {
-        compare(self.0, self.1, other.1)
+        match (self.2, other.2) {
+            (Some(own), Some(other)) if own != other => own.total_cmp(&other),
+            _ => compare(self.0, self.1, other.1),
+        }
     }
 }
 
@@ -70,11 +89,12 @@ pub struct Selection<J> {
 
 impl<J: Json> Selection<J> {
     /// That of `rows`, with the first `count` at least.
-    pub fn new(rule: &Rule, rows: &mut dyn Iterator<Item = &Candidate<J>>, count: usize) -> Self {
+    pub fn new(selector: &Selector<J>, rows: &mut dyn Iterator<Item = &Candidate<J>>, count: usize) -> Self {
         let most = if count == 0 { 0 } else { count.saturating_mul(2).saturating_add(SPARE_ROWS) };
         let (mut heap, mut total) = (BinaryHeap::new(), 0);
-        for row in rows.filter(|row| rule.matches(&row.facts) == Some(true)).map(|row| Sorted(rule, row)) {
+        for row in rows.filter(|row| selector.takes(row)) {
             total += 1;
+            let row = Sorted(&selector.rule, row, selector.rule.measure(&row.facts));
             if heap.len() < most {
                 heap.push(row);
             } else if let Some(mut last) = heap.peek_mut().filter(|last| row < **last) {
@@ -101,7 +121,7 @@ impl<J: Json> Selection<J> {
 
     /// Takes in rows that have changed, each as it was and as it is. Gives false if they are so many that
     /// making it anew is quicker.
-    pub fn follow(&mut self, rule: &Rule, changes: &[[Option<Candidate<J>>; 2]]) -> bool {
+    pub fn follow(&mut self, selector: &Selector<J>, changes: &[[Option<Candidate<J>>; 2]]) -> bool {
         if changes.len() > SPARE_ROWS
             && !self.first.is_empty()
             && changes.len() * self.first.len() > 8 * self.total
@@ -109,15 +129,13 @@ impl<J: Json> Selection<J> {
             return false;
         }
         for change in changes {
-            let [old, new] = change
-                .each_ref()
-                .map(|row| row.as_ref().filter(|row| rule.matches(&row.facts) == Some(true)));
+            let [old, new] = change.each_ref().map(|row| row.as_ref().filter(|row| selector.takes(row)));
             if let Some(old) = old {
                 self.first.retain(|row| row.entry.id != old.entry.id);
                 self.total -= 1;
             }
             if let Some(new) = new {
-                let index = self.first.partition_point(|row| compare(rule, row, new).is_lt());
+                let index = self.first.partition_point(|row| compare(&selector.rule, row, new).is_lt());
                 if index < self.first.len() || self.first.len() == self.total {
                     self.first.insert(index, new.clone());
                 }

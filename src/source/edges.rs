@@ -181,8 +181,8 @@ impl<J: Json> Source<J> {
     fn misplaced_cursor(&self, side: Side, Arrival { body, asked, .. }: &Arrival<J>) -> Option<String> {
         let Some(Locator::Body(path)) = &self.cursors[side] else { return None };
         // A path that has led to this page is right.
-        let is_doubtful = side == Side::After && asked.values[0].json.is_empty() && !self.path.0.is_empty();
-        let advice = (is_doubtful && path.find(*body).is_none())
+        let is_unclear = side == Side::After && asked.values[0].json.is_empty() && !self.path.0.is_empty();
+        let advice = (is_unclear && path.find(*body).is_none())
             .then(|| advice::for_cursor("next", *body, &["next", "endcursor"]));
         advice.filter(|advice| !advice.is_empty())
     }

@@ -4,6 +4,8 @@
 //! two queues. New records enter the small queue, and move to the main one only if they have been
 //! hit by the time they reach its end, so that a long scroll flushes nothing but itself. Hits are
 //! noted in one Bloom filter, which rides along with transactions that happen anyway.
+//!
+//! The records of a kept base have a queue of their own. It goes only when those two are empty, and whole.
 
 use super::{Head, Record, Transaction};
 use crate::base::fields::{FieldReader, FieldWriter};
@@ -16,6 +18,9 @@ pub const USAGE: &str = "usage";
 const HITS: &str = "hits";
 /// Ranks from here up are the main queue.
 const MAIN: u64 = 1 << 50;
+/// From here up, each [`BASE_RANKS`] are the queue of one base.
+const KEPT: u64 = 2 * MAIN;
+const BASE_RANKS: u64 = 1 << 30;
 const FILTER_CHARS: usize = 16 * 1024;
 /// Each character of the filter is `@` plus six bits.
 const EMPTY_CHAR: u8 = b'@';
@@ -59,22 +64,49 @@ impl Hits {
     }
 }
 
+/// The first rank of the queue of the base whose order has this key.
+pub fn queue_of_base(key: &str) -> u64 {
+    KEPT + hash(key) % (MAIN / BASE_RANKS) * BASE_RANKS
+}
+
+/// Whether a record with this rank belongs to a base.
+pub fn is_kept(rank: u64) -> bool {
+    rank >= KEPT
+}
+
+/// The first rank of the queue that `rank` is in.
+fn queue_of(rank: u64) -> u64 {
+    rank - rank % if is_kept(rank) { BASE_RANKS } else { MAIN }
+}
+
+/// The bytes of one scope in one queue.
+struct Share {
+    scope: String,
+    queue: u64,
+    bytes: u64,
+}
+
 /// The bytes stored.
 #[derive(Default)]
 pub(super) struct Usage {
     /// The last rank given out.
     clock: u64,
-    /// For each scope's key, its bytes in the small and the main queue.
-    scopes: Vec<(String, [u64; 2])>,
+    /// The most recently written last.
+    shares: Vec<Share>,
 }
 
 impl Usage {
     pub(super) fn read<J: Json>(record: Option<&Record<J>>) -> Option<Self> {
         let body = record?.body.text()?;
         let from = &mut FieldReader(&body);
-        let mut usage = Self { clock: from.number().filter(|&clock| clock < MAIN)?, scopes: Vec::new() };
+        let mut usage = Self { clock: from.number().filter(|&clock| clock < MAIN)?, shares: Vec::new() };
         while from.next_line() {
-            usage.scopes.push((from.text()?, [from.number()? % MAIN, from.number()? % MAIN]));
+            let (scope, small, other) = (from.text()?, from.number()?, from.number()?);
+            for (queue, bytes) in [(0, small), (from.number().map_or(MAIN, queue_of), other)] {
+                if bytes > 0 {
+                    usage.shares.push(Share { scope: scope.clone(), queue, bytes: bytes % MAIN });
+                }
+            }
         }
         Some(usage)
     }
@@ -82,8 +114,13 @@ impl Usage {
     pub(super) fn write<J: Json>(&self) -> Record<J> {
         let mut out = FieldWriter::default();
         out.number(self.clock).end();
-        for (scope, [small, main]) in self.scopes.iter().filter(|(_, bytes)| *bytes != [0, 0]) {
-            out.text(scope).number(*small).number(*main).end();
+        for Share { scope, queue, bytes } in self.shares.iter().filter(|share| share.bytes > 0) {
+            let [small, other] = if *queue == 0 { [*bytes, 0] } else { [0, *bytes] };
+            out.text(scope).number(small).number(other);
+            if is_kept(*queue) {
+                out.number(*queue);
+            }
+            out.end();
         }
         let mut head = FieldWriter::default();
         head.number(self.bytes());
@@ -96,7 +133,7 @@ impl Usage {
         loop {
             let records = disk.ranked(from, 256).await?;
             for record in &records {
-                usage.clock = usage.clock.max(record.rank % MAIN);
+                usage.clock = usage.clock.max(record.rank - queue_of(record.rank));
                 usage.count(record, true);
             }
             let Some(last) = records.last() else { return Ok(usage) };
@@ -104,31 +141,32 @@ impl Usage {
         }
     }
 
-    fn queue_bytes(&self, main: bool) -> u64 {
-        self.scopes.iter().map(|(_, bytes)| bytes[usize::from(main)]).sum()
+    fn queue_bytes(&self, queue: u64) -> u64 {
+        self.shares.iter().filter(|share| share.queue == queue).map(|share| share.bytes).sum()
     }
 
     pub(super) fn bytes(&self) -> u64 {
-        self.queue_bytes(false) + self.queue_bytes(true)
+        self.shares.iter().map(|share| share.bytes).sum()
     }
 
     pub(super) fn forget(&mut self, scope: &str) {
-        self.scopes.retain(|(key, _)| key != scope);
+        self.shares.retain(|share| share.scope != scope);
     }
 
     /// Counts a record in, or out.
     pub(super) fn count<J: Json>(&mut self, record: &Record<J>, added: bool) {
-        let index = self.scopes.iter().position(|(scope, _)| record.key.starts_with(scope.as_str()));
-        let index = index.unwrap_or_else(|| {
-            self.scopes.push((scope_of(&record.key), [0, 0]));
-            self.scopes.len() - 1
-        });
-        let count = &mut self.scopes[index].1[usize::from(record.rank >= MAIN)];
+        let queue = queue_of(record.rank);
+        let is_own = |share: &Share| share.queue == queue && record.key.starts_with(&share.scope);
+        let mut share = match self.shares.iter().position(is_own) {
+            Some(index) => self.shares.remove(index),
+            None => Share { scope: scope_of(&record.key), queue, bytes: 0 },
+        };
         let bytes = Head::read(&record.head).map_or_else(|| record.body.byte_len(), |head| head.bytes).into();
-        *count = if added { *count + bytes } else { count.saturating_sub(bytes) };
+        share.bytes = if added { share.bytes + bytes } else { share.bytes.saturating_sub(bytes) };
+        self.shares.push(share);
     }
 
-    /// Writes `record` at the back of its queue, in place of `old`.
+    /// Writes `record` in place of `old`, at the back of the queue that its rank names, or else of that of `old`.
     pub(super) fn put<J: Json>(
         &mut self,
         disk: &impl Transaction<J>,
@@ -139,7 +177,8 @@ impl Usage {
             self.count(old, false);
         }
         self.clock += 1;
-        record.rank = self.clock + if old.is_some_and(|old| old.rank >= MAIN) { MAIN } else { record.rank };
+        let queue = old.filter(|_| record.rank == 0).map_or(record.rank, |old| queue_of(old.rank));
+        record.rank = queue + if is_kept(queue) { self.clock % BASE_RANKS } else { self.clock };
         self.count(&record, true);
         disk.put(&record);
     }
@@ -168,27 +207,51 @@ impl Usage {
             let body = J::from_text(&text);
             disk.put(&Record { key: HITS.into(), rank: 0, head: String::new(), body });
         }
-        let goal = budget / 10 * 9;
-        let from_main = |usage: &Self| usage.queue_bytes(true) > budget / 4 * 3;
-        while over && self.bytes() > goal {
-            let main = from_main(self);
-            let records = disk.ranked(if main { MAIN } else { 1 }, EVICTION_STEP).await?;
-            if records.first().is_none_or(|record| (record.rank >= MAIN) != main) {
-                // The queue is empty, so its count was wrong.
-                self.scopes.iter_mut().for_each(|(_, bytes)| bytes[usize::from(main)] = 0);
+        while let Some(queue) = self.next_queue(budget).filter(|_| over) {
+            evicted += self.evict_from(disk, queue, budget, &hits).await?;
+        }
+        Ok(evicted)
+    }
+
+    /// The queue to evict from, if any is to lose a record.
+    fn next_queue(&self, budget: u64) -> Option<u64> {
+        let [small, main] = [0, MAIN].map(|queue| self.queue_bytes(queue));
+        let room = budget.saturating_sub(self.bytes() - small - main);
+        match () {
+            _ if self.bytes() <= budget / 10 * 9 => None,
+            _ if main > room / 4 * 3 || (small == 0 && main > 0) => Some(MAIN),
+            _ if small > 0 => Some(0),
+            _ => self.shares.iter().find(|share| share.bytes > 0 && room == 0).map(|share| share.queue),
+        }
+    }
+
+    /// Evicts from the front of `queue`, for as long as that is its turn. Gives how many records have gone.
+    async fn evict_from<J: Json, T: Transaction<J>>(
+        &mut self,
+        disk: &T,
+        queue: u64,
+        budget: u64,
+        hits: &Hits,
+    ) -> Result<u32, T::Error> {
+        let mut evicted = 0;
+        loop {
+            let records = disk.ranked(queue.max(1), EVICTION_STEP).await?;
+            if records.first().is_none_or(|record| queue_of(record.rank) != queue) {
+                // The queue is empty, whatever its count says.
+                self.shares.retain(|share| share.queue != queue);
+                return Ok(evicted);
             }
-            for record in records {
-                if self.bytes() <= goal || from_main(self) != main || (record.rank >= MAIN) != main {
-                    break;
-                } else if !main && hits.has(&record.key) {
-                    self.put(disk, Record { rank: MAIN, ..record.clone() }, Some(&record));
+            for record in records.iter().filter(|record| queue_of(record.rank) == queue) {
+                if !is_kept(queue) && self.next_queue(budget) != Some(queue) {
+                    return Ok(evicted);
+                } else if queue == 0 && hits.has(&record.key) {
+                    self.put(disk, Record { rank: MAIN, ..record.clone() }, Some(record));
                 } else {
-                    self.delete(disk, &record);
+                    self.delete(disk, record);
                     evicted += 1;
                 }
             }
         }
-        Ok(evicted)
     }
 }
 
@@ -211,14 +274,16 @@ pub async fn make_room<J: Json, T: Transaction<J>>(
         disk.delete(&[super::commit::OUTBOX, scope].concat(), true);
         usage.forget(scope);
     }
-    while usage.bytes() > goal {
+    // A base that has lost one record loses them all.
+    let mut base = 0;
+    while usage.bytes() > goal || queue_of(from) == base && is_kept(base) {
         let records = disk.ranked(from, EVICTION_STEP).await?;
         let Some(last) = records.last() else { break };
         from = last.rank + 1;
         for record in records.iter().filter(|record| record.rank >= MAIN || !hits.has(&record.key)) {
-            if usage.bytes() > goal {
+            if usage.bytes() > goal || (is_kept(base) && queue_of(record.rank) == base) {
                 usage.delete(disk, record);
-                evicted += 1;
+                (base, evicted) = (queue_of(record.rank), evicted + 1);
             }
         }
     }

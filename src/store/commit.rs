@@ -44,6 +44,8 @@ pub struct Put<J> {
     pub body: J,
     /// For how long a stored version outranks a lower one.
     pub patience: Millis,
+    /// The queue of the base that it belongs to, or 0.
+    pub queue: u64,
 }
 
 impl<J> Put<J> {
@@ -58,6 +60,7 @@ impl<J> Put<J> {
             head,
             body,
             patience: 0.0,
+            queue: 0,
         }
     }
 }
@@ -206,8 +209,12 @@ impl<J: Json> Commit<J> {
         for (place, put) in puts.into_iter().filter(|_| !fenced) {
             let old = records[place].as_ref();
             if let Some(head) = self.admit(put, old, &before, &ledger) {
-                let record =
-                    Record { key: put.key.clone(), rank: 0, head: head.write(), body: put.body.clone() };
+                let record = Record {
+                    key: put.key.clone(),
+                    rank: put.queue,
+                    head: head.write(),
+                    body: put.body.clone(),
+                };
                 usage.put(disk, record, old);
             }
         }

@@ -9,7 +9,7 @@ mod recent;
 mod record;
 mod terms;
 
-pub use budget::{Hits, USAGE, make_room};
+pub use budget::{Hits, USAGE, is_kept, make_room, queue_of_base};
 pub use commit::{Commit, Committed, Put, Transaction};
 pub use ledger::Ledger;
 pub use notice::{Intent, Message, Notice, Origin, Owner, Reach, Target};

@@ -20,14 +20,15 @@ export function projectBackend(count) {
   };
   for (const id of count ? range(1, count) : []) backend.save(id, {}, Date.now() - 864e5 - (count - id) * 60_000);
   backend.all = () => [...backend.posts.values()].filter(({ project }) => project === 1).sort((a, b) => b.id - a.id);
-  backend.intercept = (url, { since, page, limit, label }) => {
+  backend.intercept = (url, { since, page, offset, limit, label }) => {
     if (backend.isOffline) return Promise.reject(new TypeError('offline'));
     if (url.startsWith('/items')) return undefined;
     const all = backend
       .all()
       .filter(({ updated, labels }) => (!since || updated > since) && (!label || labels[0].id === +label));
     const size = Math.min(limit, 50);
-    return { rows: all.slice((page - 1) * size, page * size), total: backend.total ?? all.length };
+    const start = +(offset ?? (page - 1) * size);
+    return { rows: all.slice(start, start + size), total: backend.total ?? all.length };
   };
   return backend;
 }
@@ -59,8 +60,9 @@ export function project({
   list,
   base,
   items,
+  cache: options,
 } = {}) {
-  const { cache, errors } = openCache({ name, fetch: backend.fetch, minRefreshInterval: 0 });
+  const { cache, errors } = openCache({ name, fetch: backend.fetch, minRefreshInterval: 0, ...options });
   const issues = cache.collection('issues', { versionField: 'updated', items });
   const everything = issues.list('everything', {
     pages: source(),

@@ -101,10 +101,11 @@ export async function startSite(entry, options) {
     counts.set(request.url, (counts.get(request.url) ?? 0) + 1);
     routes[pathname](response, counts.get(request.url), searchParams, request.headers);
   };
+  const script = await bundle(entry, options);
   const other = await serve({}, handle);
   const files = {
     '/': `<!doctype html><html data-other-origin="${other.url}"><script type="module" src="/page.js"></script>`,
-    '/page.js': await bundle(entry, options),
+    '/page.js': script,
     '/index.js': dist('index.js'),
     '/service-worker.js': SERVICE_WORKER,
     '/slim.js': dist('slim.js'),

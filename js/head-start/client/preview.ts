@@ -29,7 +29,7 @@ export class Preview {
     const rows = this.make.of([], 0, 'network', early.status);
     rows.slots = early.slots.map((slot) => ({ ...slot }));
     for (const write of scope.earlyWrites) showWrite(rows, this.spec, write, scope.shared);
-    if (error || scope.hasChanged) rows.doubt(error);
+    if (error || scope.hasChanged) rows.markStale(error);
     if (this.rows) rows.succeed(this.rows);
     this.rows = rows;
   }

@@ -84,7 +84,7 @@ impl<J: Json> Items<J> {
     /// The item may exist now, whatever a reply that was requested before `tick` says.
     fn revoke_absence(&mut self, cx: &mut Context<J>, handle: ItemId, tick: Tick) {
         let item = &mut self.items[handle];
-        if item.doubt_absence() || (item.copy.is_none() && item.phase == Phase::Fetching) {
+        if item.revoke_if_absent() || (item.copy.is_none() && item.phase == Phase::Fetching) {
             (item.revoked_at, item.urged_at) = (tick, tick);
             self.touch(cx, handle);
         }
@@ -97,7 +97,9 @@ impl<J: Json> Items<J> {
             self.groups[item.collection].holding.remove_copy();
         }
         item.read_at = Tick::MAX;
-        item.embedding.iter_mut().for_each(|embedding| embedding.layers.clear());
+        if let Some(embedding) = &mut item.embedding {
+            embedding.layers.clear();
+        }
     }
 
     fn revoke_one(&mut self, cx: &mut Context<J>, target: &Target, revocation: Revocation) {
@@ -171,7 +173,9 @@ impl<J: Json> Items<J> {
     /// The app's `parse` has refused the item's copy, so the next view that wants it has it fetched.
     pub(crate) fn refuse(&mut self, cx: &mut Context<J>, collection: CollectionId, id: &str) {
         if let Some(item) = self.find(collection, id).filter(|&item| !self.is_refused(item)) {
-            self.items[item].copy.iter_mut().for_each(|copy| copy.is_refused = true);
+            if let Some(copy) = &mut self.items[item].copy {
+                copy.is_refused = true;
+            }
             self.touch(cx, item);
         }
     }
@@ -265,11 +269,9 @@ impl<J: Json> Items<J> {
         };
         if !self.offer_found(cx, handle, found, stamp, Served::Memory) && unsure_since.is_none() {
             // A later write's result came first, and stands, unless it was never trusted.
-            self.items[handle]
-                .copy
-                .iter_mut()
-                .filter(|copy| copy.stamp.lease > 0)
-                .for_each(|copy| copy.stamp.lease = stamp.lease);
+            if let Some(copy) = self.items[handle].copy.as_mut().filter(|copy| copy.stamp.lease > 0) {
+                copy.stamp.lease = stamp.lease;
+            }
             self.save(cx, handle);
             self.touch(cx, handle);
         }

@@ -96,7 +96,7 @@ impl<J: Json> Items<J> {
             && !copy.stamp.is_newer_than(&named)
             && (lag == 0.0 || named.at - copy.stamp.at > lag)
         {
-            item.doubt_absence();
+            item.revoke_if_absent();
         }
         let is_holder = !cx.catalog[self.items[handle].collection].embeds.is_empty();
         if is_holder {
@@ -137,15 +137,15 @@ impl<J: Json> Items<J> {
         row: &RowFacts,
     ) -> (Step, bool, Option<Error>) {
         let (item, check) = (&self.items[handle], Check { at: 0.0, force: 0, ..row.check });
-        let is_doubted = item.is_behind() || (item.is_revoked() && since.answered() < item.revoked_at);
+        let is_outdated = item.is_behind() || (item.is_revoked() && since.answered() < item.revoked_at);
         let (began_revoked_at, takes) = (item.revoked_at, Fullness::Embedded);
         let is_unread = item.read_at < item.revoked_at && (item.copy.is_none() || item.is_revoked());
         let facts =
             RowFacts { check, began_revoked_at, takes, is_shown: true, version: &None, named: None, ..*row };
         let (situation, error) = self.situation(cx, handle, &facts);
-        let is_doubted = is_doubted && situation.supply == Supply::Items;
+        let is_outdated = is_outdated && situation.supply == Supply::Items;
         let step = match situation.disk {
-            _ if is_doubted => decide(&situation),
+            _ if is_outdated => decide(&situation),
             Disk::Unread if is_unread && row.mode != Mode::Peek => Step::ReadDisk,
             Disk::Reading => Step::AwaitDisk,
             _ => Step::Nothing,
@@ -153,7 +153,7 @@ impl<J: Json> Items<J> {
         if step == Step::ReadDisk {
             self.read(cx, handle);
         }
-        (step, is_doubted || situation.is_being_written, error.filter(|_| is_doubted))
+        (step, is_outdated || situation.is_being_written, error.filter(|_| is_outdated))
     }
 
     /// Takes in the version that is `listed`, and those of the item's partners. Gives whether one is news.

@@ -163,11 +163,11 @@ impl<J: Json> Items<J> {
                 self.compare_any_with_disk(cx, item);
             }
             // Once it has been written, only its own source can say what has come of that.
-            let is_doubted = has_source
+            let is_outdated = has_source
                 && found.entry.version.is_none()
                 && (self.revoked_at(item) > self.floor(cx, collection)
                     || (place >= EMBEDDED && self.items[item].is_revoked()));
-            let stamp = Stamp { lease: if is_doubted { 0 } else { stamp.lease }, ..stamp };
+            let stamp = Stamp { lease: if is_outdated { 0 } else { stamp.lease }, ..stamp };
             self.offer_found(cx, item, found, stamp, Served::Network);
         }
     }

@@ -124,6 +124,8 @@ struct Item<J> {
     failure: Option<Failure>,
     /// The tick at which its record was last asked for.
     read_at: Tick,
+    /// The disk's queue for the base that it has been kept in, or 0.
+    queue: u64,
 
     /// The views that hold it, and at which row.
     watchers: Vec<(ViewId, u32)>,
@@ -155,7 +157,7 @@ impl<J> Item<J> {
     }
 
     /// Makes it stale if it is absent or deleted. Gives whether it is.
-    fn doubt_absence(&mut self) -> bool {
+    fn revoke_if_absent(&mut self) -> bool {
         self.lift();
         self.copy.as_mut().filter(|copy| copy.body.is_none()).map(|copy| copy.stamp.lease = 0).is_some()
     }
@@ -167,7 +169,7 @@ struct Group {
     by_id: Map<Id, ItemId>,
     /// The tick at which the items that are not in memory count as revoked.
     revoked_at: Tick,
-    /// Absences that are read from the disk with an earlier lease have been doubted since.
+    /// Absences that are read from the disk with an earlier lease have been revoked since.
     lifted_at: Tick,
     /// Records that are read with an earlier lease are of another source.
     dropped_at: Tick,
@@ -244,6 +246,7 @@ impl<J: Json> Items<J> {
             revoked_at,
             urged_at: revoked_at,
             revoked_without_version_at: revoked_at,
+            queue: 0,
             announced: None,
             announced_at: 0.0,
             chase: partners::Chase::default(),
@@ -382,7 +385,9 @@ impl<J: Json> Items<J> {
         let group = &mut self.groups[item.collection];
         group.revoked_at = group.revoked_at.max(item.revoked_at);
         group.by_id.remove(&item.id);
-        item.copy.iter().for_each(|_| group.holding.remove_copy());
+        if item.copy.is_some() {
+            group.holding.remove_copy();
+        }
         self.items.remove(handle);
     }
 

@@ -223,7 +223,9 @@ impl<J: Json> Items<J> {
                 cx.io.effect(Effect::Rebased(cx.catalog[item.collection].name.clone(), item.id.to_string()));
             }
             (item.copy, item.failure) = (Some(new), None);
-            item.inherited.iter_mut().for_each(|inherited| inherited.item = None);
+            if let Some(inherited) = &mut item.inherited {
+                inherited.item = None;
+            }
             let has_grown = old.as_ref().and_then(|old| self.keep_fields(cx, handle, old)).is_some();
             self.note_copy(cx, handle, old.as_ref(), is_change);
             self.match_draft(cx, handle);

@@ -230,9 +230,9 @@ impl<J: Json> Items<J> {
                 && (record.read_at > 0 || !self.can_read(cx, handle))
             {
                 let ledger = cx.storage.ledger();
-                let is_doubted = copy.stamp.arrived == 0
+                let is_outdated = copy.stamp.arrived == 0
                     && (ledger.floor > 0 || ledger.mentions::<J>(self.owner(cx, handle)));
-                (lost_at, lacks_copy) = (lost_at.max(is_doubted.then_some(0)), true);
+                (lost_at, lacks_copy) = (lost_at.max(is_outdated.then_some(0)), true);
             }
         }
         if lacks_copy {

@@ -75,9 +75,9 @@ impl<J: Json> Items<J> {
         }
         for partner in partners {
             // Its rows take the version up.
-            self.find(partner, &self.items[handle].id)
-                .into_iter()
-                .for_each(|partner| self.touch(cx, partner));
+            if let Some(partner) = self.find(partner, &self.items[handle].id) {
+                self.touch(cx, partner);
+            }
         }
     }
 

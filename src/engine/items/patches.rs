@@ -54,7 +54,9 @@ impl<J: Json> Items<J> {
         self.offer_alone(cx, handle, Found { list, ..found }, stamp, Served::Memory);
         self.take_embedded(cx, handle, || Some(fields.clone()), now);
         // A higher version takes on the old copy's lease, but this one may lack a change.
-        self.items[handle].copy.iter_mut().for_each(|copy| copy.stamp.lease = stamp.lease);
+        if let Some(copy) = &mut self.items[handle].copy {
+            copy.stamp.lease = stamp.lease;
+        }
         Some(())
     }
 }

@@ -8,7 +8,7 @@ use crate::engine::effect::Served;
 use crate::engine::handles::{Cached, CollectionId, ItemId};
 use crate::engine::storage::Wanted;
 use crate::json::Json;
-use crate::store::{Head, Presence, Put, Record};
+use crate::store::{Head, Presence, Put, Record, is_kept};
 
 /// What came of an item's record.
 #[derive(Clone, Copy, PartialEq)]
@@ -75,6 +75,9 @@ impl<J: Json> Items<J> {
         let item = &mut self.items[handle];
         let was_comparing = std::mem::replace(&mut item.phase, Phase::Idle) == Phase::Comparing;
         let has_app_copy = was_comparing && item.origin.0 == Served::Memory;
+        if item.queue > 0 && record.is_some_and(|record| !is_kept(record.rank)) {
+            self.save(cx, handle);
+        }
         self.touch(cx, handle);
         match record.filter(|_| lease >= self.groups[self.items[handle].collection].dropped_at) {
             Some(record) => {
@@ -92,11 +95,11 @@ impl<J: Json> Items<J> {
         let (ledger, owner) = (cx.storage.ledger(), self.owner(cx, handle));
         let patience = cx.catalog[self.items[handle].collection].patience;
         let (announced, at) = ledger.announced::<J>(owner, cx.io.now() - patience);
-        let is_doubted = has_app_copy && ledger.mentions::<J>(owner);
+        let is_outdated = has_app_copy && ledger.mentions::<J>(owner);
         let item = &mut self.items[handle];
         item.announce(&announced.filter(|_| lease > cx.freshness.reset_at()), at, patience);
         if let Some(copy) = &mut item.copy
-            && is_doubted
+            && is_outdated
             && (item.announced.is_none() || copy.version < item.announced)
         {
             copy.stamp.lease = 0;
@@ -144,10 +147,10 @@ impl<J: Json> Items<J> {
             item.add_layer(Layer { stamp: Stamp { at: *at, lease, arrived: 0 }, fields: J::parse(fields)? });
         }
         // An embedded copy cannot say what has come of an invalidation, where the record's source can.
-        let is_doubted = head.stale && cx.catalog[item.collection].source.is_some();
+        let is_outdated = head.stale && cx.catalog[item.collection].source.is_some();
         let is_embedded =
             |own: &&mut ItemCopy<J>| own.fullness() == Fullness::Embedded && own.version.is_none();
-        if let Some(own) = item.copy.as_mut().filter(is_embedded).filter(|_| is_doubted) {
+        if let Some(own) = item.copy.as_mut().filter(is_embedded).filter(|_| is_outdated) {
             own.stamp.lease = 0;
         }
         if let Some(own) = item.copy.as_mut().filter(|_| has_app_copy) {
@@ -159,6 +162,14 @@ impl<J: Json> Items<J> {
         }
         self.offer(cx, handle, copy, Served::Disk);
         Some(if was_deleted && has_app_copy { Taken::Restored } else { Taken::Fine })
+    }
+
+    /// The item belongs to the base with this `queue` on the disk.
+    pub(crate) fn keep(&mut self, cx: &mut Context<J>, handle: ItemId, queue: u64) {
+        let item = &mut self.items[handle];
+        if std::mem::replace(&mut item.queue, queue) == 0 && item.copy.is_some() {
+            self.save(cx, handle);
+        }
     }
 
     pub(super) fn save(&self, cx: &mut Context<J>, item: ItemId) {
@@ -186,7 +197,11 @@ impl<J: Json> Items<J> {
             };
             let body = item.body().map_or_else(|| J::from_text(""), |body| body.text.clone());
             let patience = cx.catalog[item.collection].patience;
-            Put { patience, ..Put::new(self.key(cx, handle), self.owner(cx, handle), head, body) }
+            Put {
+                patience,
+                queue: item.queue,
+                ..Put::new(self.key(cx, handle), self.owner(cx, handle), head, body)
+            }
         });
         Some(put.into_iter().collect())
     }

@@ -101,7 +101,7 @@ impl<J: Json> Network<J> {
             (Purpose::Page(request), Answer::Page(page, found)) => {
                 items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);
 
-                orders.take_page(cx, &request, page, stamp, url);
+                orders.take_page(cx, request.order, &request.ask, page, stamp, url);
             }
             (Purpose::Page(page), Answer::Children(queries)) => {
                 orders.take_children(cx, &page, queries, stamp)

@@ -1,7 +1,7 @@
 //! The requests that views want for one order, from when they are asked for until they have ended.
 
 use super::{Part, Rows};
-use crate::base::{Ask, Failure, Map, Millis, Tick};
+use crate::base::{Ask, Failure, Map, Millis, Page, Stamp, Tick};
 use crate::engine::handles::ViewId;
 use crate::list::{Doubt, Fetch, Identity, Step};
 
@@ -26,6 +26,19 @@ impl Pending {
     pub(super) fn sent(&self) -> &Ask {
         self.doubt.as_ref().map_or(&self.ask, |doubt| &doubt.check)
     }
+
+    /// Whether it was sent beside the pages before it, and no span has got to it yet.
+    pub(super) fn is_early(&self) -> bool {
+        self.parts == [Part::Spans] && self.edges.is_empty() && self.ask.offset > 0
+    }
+}
+
+/// The reply to an early request. It waits until a span asks for just that, so it joins as any other would.
+pub(super) struct Early {
+    pub(super) ask: Ask,
+    pub(super) page: Page,
+    pub(super) stamp: Stamp,
+    pub(super) url: String,
 }
 
 pub(super) fn add_once<T: PartialEq>(list: &mut Vec<T>, value: T) {
@@ -37,6 +50,7 @@ pub(super) fn add_once<T: PartialEq>(list: &mut Vec<T>, value: T) {
 #[derive(Default)]
 pub(super) struct Asks {
     pending: Vec<Pending>,
+    pub(super) early: Vec<Early>,
     /// How many of those wait for another to end.
     blocked: usize,
     /// The fetch of each view that has asked.

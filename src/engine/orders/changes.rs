@@ -80,7 +80,7 @@ impl<J: Json> Orders<J> {
 
     pub(super) fn revoke_one(&mut self, cx: &mut Context<J>, handle: OrderId, tick: Tick) {
         let order = &mut self.orders[handle];
-        (order.revoked_at, order.doubted_at, order.urged_at) = (tick, tick, tick);
+        (order.revoked_at, order.unfollowed_at, order.urged_at) = (tick, tick, tick);
         self.touch(cx, handle);
     }
 
@@ -111,7 +111,7 @@ impl<J: Json> Orders<J> {
                     failure.stamp.lease = tick;
                 }
             }
-            (order.revoked_at, order.doubted_at) = (tick, tick);
+            (order.revoked_at, order.unfollowed_at) = (tick, tick);
             revocation.urge(&mut order.urged_at);
             self.touch(cx, handle);
         }

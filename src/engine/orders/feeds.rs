@@ -25,16 +25,7 @@ impl<J: Json> Orders<J> {
             // What is held of the head may be from long before the reader left it.
             order.spans.all_mut()[head].make_stale(0);
         }
-        if feed.steps.gives_up {
-            reader.want_nothing();
-        }
-        reader.want_rows(feed.steps.least);
-        // A plain feed that has no rows yet has no next page either.
-        let may_go_on = !reader.is_new() || feed.options.goes_back();
-        Side::BOTH
-            .into_iter()
-            .filter(|side| feed.steps.pages[*side] && may_go_on)
-            .for_each(|side| reader.want_more(side));
+        feed.steps.ask_of(&mut reader);
         reader
     }
 
@@ -57,7 +48,9 @@ impl<J: Json> Orders<J> {
         let mut reader = self.take_reader(reading, handle, feed);
         let loaded = if want.is_peek() { None } else { self.land(cx, reading, handle) };
         let spans = &self.orders[handle].spans;
-        loaded.iter().for_each(|loaded| reader.land(spans.all(), loaded));
+        if let Some(loaded) = &loaded {
+            reader.land(spans.all(), loaded);
+        }
         // A head that has come before the stored rows may yet turn out to meet them.
         let is_searching = |head: &Span| {
             let is_elsewhere =

@@ -184,9 +184,9 @@ struct Order<J> {
     /// The same, leaving out the invalidations that writes make as they begin and end.
     urged_at: Tick,
     /// The same, leaving out the changes that its rule has followed.
-    doubted_at: Tick,
+    unfollowed_at: Tick,
     /// An end that was seen with an earlier lease says nothing of the length.
-    end_doubted_at: Tick,
+    end_revoked_at: Tick,
     /// The leases of what was last fetched for a view that was about to open.
     warmed: std::ops::Range<Tick>,
     /// When the backend last refused it, so that its records may not be shown.
@@ -210,12 +210,12 @@ impl<J> Order<J> {
         // After a refresh of the head alone, the old tail says nothing of the length.
         let (first, last) = (span.segments().first(), span.segments().last());
         let since = first.map_or(0.0, |first| first.stamp.at.min(checked_at));
-        let is_doubted =
+        let is_outdated =
             |Segment { stamp, .. }: &Segment| stamp.lease < self.end_floor().max(floor) || stamp.at < since;
         let is_of_one_walk = first
             .zip(last)
-            .is_some_and(|(first, last)| is_doubted(first) && first.stamp.lease <= last.stamp.lease);
-        let knows_end = || is_of_one_walk || !span.segments().iter().any(is_doubted);
+            .is_some_and(|(first, last)| is_outdated(first) && first.stamp.lease <= last.stamp.lease);
+        let knows_end = || is_of_one_walk || !span.segments().iter().any(is_outdated);
         let count = span.count() as u64;
         if span.ends[Side::Before] && span.ends[Side::After] && knows_end() {
             Some(count)
@@ -240,11 +240,12 @@ impl<J> Order<J> {
 
     /// IDs with an earlier lease say nothing of where the list ends.
     fn end_floor(&self) -> Tick {
-        self.revoked_at.max(self.end_doubted_at)
+        self.revoked_at.max(self.end_revoked_at)
     }
 
     /// See [`Span::rest`].
     fn rest(&mut self) {
+        self.asks.early.clear();
         // With no total, each numbered page is checked after it has come.
         let is_numbered =
             self.sources.iter().flat_map(Sources::iter).all(|(_, shape)| shape.paging == Paging::Numbered);
@@ -360,8 +361,8 @@ impl<J: Json> Orders<J> {
             children: None,
             revoked_at: self.revoked_at[list],
             urged_at: self.revoked_at[list],
-            doubted_at: self.revoked_at[list],
-            end_doubted_at: 0,
+            unfollowed_at: self.revoked_at[list],
+            end_revoked_at: 0,
             warmed: 0..0,
             denied_at: self.dropped_at[list],
             pushes: changes::Pushes::default(),
@@ -447,6 +448,11 @@ impl<J: Json> Orders<J> {
     }
 
     /// The views that are to read their order again, once for each change.
+    /// The disk's queue for the one order that a view `watches`.
+    pub(crate) fn queue(&self, watches: &[Watch]) -> Option<u64> {
+        watches.first().map(|watch| self.orders[watch.order].stored.queue)
+    }
+
     pub(crate) fn take_touched(&mut self) -> Vec<ViewId> {
         std::mem::take(&mut self.touched)
     }

@@ -85,9 +85,9 @@ impl<J: Json> Orders<J> {
         state.is_complete = !has_gaps;
         state.has_next = grid.reaches(end) && (!has_gaps || grid.length().is_some());
         // The rows may have been refreshed, and the end not seen since.
-        let is_end_doubted =
+        let is_end_revoked =
             need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].end_floor();
-        state.total = if is_end_doubted { grid.extent.total } else { grid.length() };
+        state.total = if is_end_revoked { grid.extent.total } else { grid.length() };
         if !is_loaded {
             state.wait_for_disk();
             if has_gaps && !want.is_moving && self.may_ask_early(cx, reading, order) {

@@ -10,6 +10,7 @@ use crate::engine::handles::{Cached, Holding, ListId, Mode, OrderId, Priority, V
 use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::list::{FeedOptions, Reader};
+use crate::store::queue_of_base;
 
 /// The page size in which all of a list is read. With the overlap, it is a common largest one.
 pub(super) const READ_SIZE: u32 = 95;
@@ -29,6 +30,21 @@ pub(crate) struct Steps {
     pub(crate) shows_new: bool,
     /// That a page which has failed is to hold up no other.
     pub(crate) gives_up: bool,
+}
+
+impl Steps {
+    /// Has `reader` want the rows that they ask for.
+    pub(crate) fn ask_of(self, reader: &mut Reader) {
+        if self.gives_up {
+            reader.want_nothing();
+        }
+        reader.want_rows(self.least);
+        // A plain feed that has no rows yet has no next page either.
+        let may_go_on = !reader.is_new() || reader.options().goes_back();
+        for side in Side::BOTH.into_iter().filter(|side| self.pages[*side] && may_go_on) {
+            reader.want_more(side);
+        }
+    }
 }
 
 /// What a feed wants, beside what any view does.
@@ -125,7 +141,7 @@ impl Want {
 }
 
 impl OrderState {
-    pub(super) fn show_reader(&mut self, reader: &Reader, has_next: bool) {
+    pub(crate) fn show_reader(&mut self, reader: &Reader, has_next: bool) {
         (self.has_previous, self.has_next, self.new_count) =
             (!reader.reaches_start(), has_next, reader.new_count() as u32);
         (self.wants_previous, self.wants_more) =
@@ -328,8 +344,10 @@ impl<J: Json> Orders<J> {
         if !want.is_peek() && want.is_new && cx.eviction.hit(Cached::Order(handle)) {
             cx.storage.note_hit(&order.key);
         }
-        order.end_doubted_at = order.end_doubted_at.max(want.check.force);
-
+        order.end_revoked_at = order.end_revoked_at.max(want.check.force);
+        if want.kind == ViewKind::Base {
+            order.stored.queue = queue_of_base(&order.key);
+        }
         if want.warms {
             order.warmed = want.check.tick..cx.io.tick() + 1;
         }

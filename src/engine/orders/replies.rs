@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::asks::Pending;
+use super::asks::{Early, Pending};
 use super::feeds::SPARE_SPANS;
 use super::{Order, Orders, PageRequest, Part, Query};
 use crate::base::{Ask, Entry, Error, Page, Paging, Shape, Side, Stamp, Tick};
@@ -26,15 +26,15 @@ pub(super) struct Bounds {
     total: Option<u64>,
     end: Option<u64>,
     is_exact: bool,
-    is_doubted: bool,
+    is_outdated: bool,
     shifted: u64,
 }
 
 impl<J> Order<J> {
     pub(super) fn bounds(&self) -> Bounds {
         let (extent, shifted) = (self.grid.extent, self.grid.shifted);
-        let is_doubted = extent.end.is_some() && extent.stamp.lease < self.end_floor();
-        Bounds { total: extent.total, end: extent.end, is_exact: extent.exact, is_doubted, shifted }
+        let is_outdated = extent.end.is_some() && extent.stamp.lease < self.end_floor();
+        Bounds { total: extent.total, end: extent.end, is_exact: extent.exact, is_outdated, shifted }
     }
 
     /// What to make of `page`, which answers the request itself or the check of its reply.
@@ -80,13 +80,22 @@ impl<J: Json> Orders<J> {
     pub(crate) fn take_page(
         &mut self,
         cx: &mut Context<J>,
-        request: &PageRequest<J>,
+        handle: OrderId,
+        ask: &Ask,
         page: Page,
         stamp: Stamp,
         url: &str,
     ) {
-        let (handle, ask) = (request.order, &request.ask);
         let Some(mut pending) = self.end_request(handle, ask) else { return };
+        if pending.is_early() {
+            self.touched.extend(&pending.views);
+            return self.orders[handle].asks.early.push(Early {
+                ask: pending.ask,
+                page,
+                stamp,
+                url: url.into(),
+            });
+        }
         let bounds = self.orders[handle].bounds();
         let result = self.place_page(cx, handle, &mut pending, page, stamp);
 

@@ -100,6 +100,12 @@ impl<J: Json> Orders<J> {
                 order.asks.block();
                 continue;
             };
+            let early = order.asks.early.extract_if(.., |early| early.ask == ask).next();
+            // The pushes that it predates may be forgotten by now.
+            if let Some(early) = early.filter(|early| early.stamp.lease > order.pushes.last_at()) {
+                self.take_page(cx, handle, &ask, early.page, early.stamp, &early.url);
+                continue;
+            }
             match priority {
                 None => self.cancel(cx, handle, &ask),
                 Some(Priority::Background) if !takes_turns || priority > room => {
@@ -187,7 +193,7 @@ impl<J: Json> Orders<J> {
             .unwrap_or_default();
         match (ask.motive, &ask.token, &request.source) {
             (Motive::PageZero, ..) => {
-                self.take_page(cx, request, Page::default(), stamp, "");
+                self.take_page(cx, request.order, &request.ask, Page::default(), stamp, "");
                 return Ok(());
             }
             (Motive::Large, ..) if is_refusal || error.code == Code::BadResponse => {

@@ -60,7 +60,7 @@ impl<J: Json> Order<J> {
     /// The entries from the head on, whether they are all, and the stamp of them together.
     fn prefix(&self) -> Option<(Vec<&Entry>, bool, Stamp)> {
         // Parts from before and after a change that the rule has not followed may have a hole between them.
-        let is_after = |stamp: &Stamp| stamp.lease >= self.doubted_at;
+        let is_after = |stamp: &Stamp| stamp.lease >= self.unfollowed_at;
         let of_spans = self.spans.head().and_then(|head| {
             let good = || {
                 head.placed_segments().take_while(|(_, segment)| {
@@ -80,7 +80,7 @@ impl<J: Json> Order<J> {
         }
         // Pages from before and after a shift, or a move, may have a hole between them.
         let first = self.grid.get(0).map_or(0, |slot| slot.stamp.lease);
-        let (mut joined, is_good) = (first, |stamp: &Stamp| is_after(stamp) == (first >= self.doubted_at));
+        let (mut joined, is_good) = (first, |stamp: &Stamp| is_after(stamp) == (first >= self.unfollowed_at));
         let mut joins = |lease: Tick| {
             std::mem::replace(&mut joined, lease) == lease
                 || ((lease < self.grid.shifted) == (first < self.grid.shifted)
@@ -128,7 +128,7 @@ impl<J: Json> Orders<J> {
         self.orders[watch.order].rule.clone()
     }
 
-    /// The entry at a position of that order and its lease, unless an invalidation has made it doubtful.
+    /// The entry at a position of that order and its lease, unless an invalidation has revoked it that its rule has not followed.
     pub(crate) fn entry_at(&self, watches: &[Watch], position: u64) -> Option<(&Entry, Tick)> {
         let (order, index) = (&self.orders[watches.first()?.order], position as usize);
         let (entry, stamp) = if order.has_positions() {
@@ -138,7 +138,7 @@ impl<J: Json> Orders<J> {
             let head = order.spans.head()?;
             (head.entries().get(index)?, head.segments_at(index..index + 1).next()?.1.stamp)
         };
-        (stamp.lease >= order.doubted_at).then_some((entry, stamp.lease))
+        (stamp.lease >= order.unfollowed_at).then_some((entry, stamp.lease))
     }
 
     /// The lease of the reply that has given the total of that order, to a feed or to any other view.

@@ -36,10 +36,10 @@ impl<J: Json> Orders<J> {
 
         let handle = self.find_or_add(cx, list, query, None);
         let paging = self.shape(cx, handle, Rows::Ids)?.paging;
-        let is_doubted = self.orders[handle].revoked_at > FIRST_TICK
+        let is_outdated = self.orders[handle].revoked_at > FIRST_TICK
             || cx.storage.ledger().mentions::<J>(self.owner(cx, handle));
         let at = data.number_at("updatedAt").unwrap_or(cx.io.now());
-        let stamp = Stamp { at, lease: if is_doubted { 0 } else { cx.io.next_tick() }, arrived: 0 };
+        let stamp = Stamp { at, lease: if is_outdated { 0 } else { cx.io.next_tick() }, arrived: 0 };
 
         let order = &mut self.orders[handle];
         if let Some(meta) = meta {

@@ -25,6 +25,8 @@ enum Load {
 /// What an order knows of its records. Each block of the grid knows of its own.
 #[derive(Default)]
 pub(super) struct Stored {
+    /// The disk's queue for it, once it has been kept as a base.
+    pub(super) queue: u64,
     spans: Load,
     chunks: Chunks,
     have_spans_changed: bool,
@@ -244,9 +246,10 @@ impl<J: Json> Orders<J> {
     pub(crate) fn puts(&mut self, cx: &Context<J>, handle: OrderId) -> Option<Vec<Put<J>>> {
         let order = Some(&mut self.orders[handle]).filter(|order| !order.stored.is_reading())?;
         let bodies = if order.stored.predates_ledger { Vec::new() } else { order.write() };
+        let queue = order.stored.queue;
         let put = |(key, body): (String, String)| {
             let head = Head { bytes: body.len() as u32, at: cx.io.now(), ..Head::default() };
-            Put::new(key, self.owner(cx, handle), head, J::from_text(&body))
+            Put { queue, ..Put::new(key, self.owner(cx, handle), head, J::from_text(&body)) }
         };
         Some(bodies.into_iter().map(put).collect())
     }

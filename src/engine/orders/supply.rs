@@ -18,6 +18,9 @@ use crate::source::Source;
 /// The page size in which all of a numbered list is read: those have no overlap to leave room for.
 const NUMBERED_READ_SIZE: u32 = 100;
 
+/// How many pages of a base are asked for beside the next, where the list can be jumped into.
+const EARLY_PAGES: usize = 4;
+
 /// The most rows that the base of a list with `within` may have.
 const MAX_BASE: u64 = 100_000;
 
@@ -309,6 +312,7 @@ impl<J: Json> Orders<J> {
             let cause = self.cause(reading, handle);
             let order = &mut self.orders[handle];
             order.spans.begin_walk(view, walk);
+            order.asks.early.clear();
             order.asks.fetch(want.view).serve(cause);
             order.asks.fetch(want.view).start_over();
         }
@@ -326,13 +330,40 @@ impl<J: Json> Orders<J> {
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
         match next {
             Some((next, lacking)) => {
-                self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown).map(|_| ())
+                let pending = self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown)?;
+                let (ask, rows) = (pending.ask.clone(), pending.rows);
+                self.ask_beyond(cx, reading, handle, &ask, rows)
             }
             None => {
                 self.touch(cx, handle);
                 Ok(())
             }
         }
+    }
+
+    /// For a base, asks for the pages that are to follow `ask` if the list stands still.
+    fn ask_beyond(
+        &mut self,
+        cx: &Context<J>,
+        reading: &Reading,
+        handle: OrderId,
+        ask: &Ask,
+        rows: Rows,
+    ) -> Result<(), Error> {
+        let (shape, order) = (self.shape(cx, handle, rows)?, &mut self.orders[handle]);
+        let Some(step) = order.pager.stride(shape, ask).filter(|_| reading.want.kind == ViewKind::Base)
+        else {
+            return Ok(());
+        };
+        order.asks.early.retain(|early| early.ask.offset >= ask.offset);
+        let offsets = (ask.offset + step..order.spans.total.unwrap_or(0)).step_by(step as usize);
+        for offset in offsets.take(EARLY_PAGES) {
+            let ask = Ask { offset, ..ask.clone() };
+            if self.orders[handle].asks.early.iter().all(|early| early.ask != ask) {
+                self.ask(reading, handle, Part::Spans, ask, rows);
+            }
+        }
+        Ok(())
     }
 
     /// `is_unknown` says that no order is held for the rows.

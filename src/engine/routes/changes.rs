@@ -99,7 +99,7 @@ impl<J: Json> Engine<J> {
             }
             _ => return Err(Error::bad(&["its `op` is unknown: ", &change.excerpt()])),
         };
-        self.announce_doubts(notices);
+        self.announce_unexplained(notices);
         if change.flag_at("lazy") == Some(true) {
             self.cx.freshness.make_lazy();
         }
@@ -142,7 +142,7 @@ impl<J: Json> Engine<J> {
             self.cx.catalog[collection].fields.version_of(&fields),
         );
         let was_up_to_date = self.items.is_up_to_date(&self.cx, item);
-        let announce = if self.items.has_body(item) { Self::announce } else { Self::announce_doubts };
+        let announce = if self.items.has_body(item) { Self::announce } else { Self::announce_unexplained };
         announce(self, self.notices_of_change(collection, &id, &version));
         self.items.patch(&mut self.cx, item, &fields, was_up_to_date);
         self.follow_unseen_change(name, &id);

@@ -16,7 +16,7 @@ impl<J: Json> Engine<J> {
     }
 
     /// The same for invalidations that no new copy follows.
-    pub(in crate::engine) fn announce_doubts(&mut self, mut notices: Vec<Notice>) {
+    pub(in crate::engine) fn announce_unexplained(&mut self, mut notices: Vec<Notice>) {
         let mut carriers = Vec::new();
         for notice in &notices {
             let Notice::Stale(target) = notice else { continue };

@@ -25,7 +25,7 @@ impl<J: Json> Engine<J> {
     /// An attempt to send a write has failed, perhaps after it arrived. Its edit stays until it begins again.
     pub fn pause_write(&mut self, write: Job) {
         let notices = self.writes.pause(&mut self.cx, write);
-        self.announce_doubts(notices);
+        self.announce_unexplained(notices);
     }
 
     /// Ends a write. Gives the job that ends when the second invalidation is durable.
@@ -41,8 +41,8 @@ impl<J: Json> Engine<J> {
             self.place(placings);
             self.items.set_writing(true);
             for notices in rounds {
-                match ending.leaves_doubt() {
-                    true => self.announce_doubts(notices),
+                match ending.is_unexplained() {
+                    true => self.announce_unexplained(notices),
                     false => self.announce_from(notices, Origin::Here, ending.known_in()),
                 }
             }

@@ -19,7 +19,7 @@ pub(crate) struct Heard {
 #[derive(Default)]
 pub(crate) struct News {
     pub(crate) is_cleared: bool,
-    /// Whether it is the first to be seen, so that all that it mentions is in doubt.
+    /// Whether it is the first to be seen, so that all that it mentions is stale.
     pub(crate) is_first: bool,
     pub(crate) revoked: Vec<Target>,
     pub(crate) ended_writes: Vec<u64>,

@@ -1,17 +1,17 @@
-//! Lists with `within`. Their views share a hidden one, the **keeper**, which has the whole base with its
-//! items. Each is a [`Selection`] of the keeper's table, and asks for nothing.
+//! Keeping a base. The views within it share a hidden one, the **keeper**, which has the whole base with
+//! its items, and a table of them for `within.rs` to select from.
 
 use std::rc::Rc;
 
 use super::since::Renewal;
 use super::{Below, Subject, View, Views};
-use crate::base::{Entry, Error, Id, Map, Set, Side};
-use crate::engine::handles::{ListId, ViewId};
+use crate::base::{Entry, Id, Map, Set};
+use crate::engine::handles::ViewId;
 use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
-use crate::engine::orders::{OrderState, Query};
+use crate::engine::orders::OrderState;
 use crate::json::Json;
-use crate::rule::{Candidate, Facts, Move, Rule, Selection};
+use crate::rule::{Candidate, Facts, Move};
 
 /// What a keeper has beside what any view does.
 pub(super) struct Keeper<J> {
@@ -19,7 +19,7 @@ pub(super) struct Keeper<J> {
     /// The place of each ID in the base's order.
     ranks: Map<Id, u32>,
     /// The rows as they are now, with the user's own writes.
-    table: Map<Id, Candidate<J>>,
+    pub(super) table: Map<Id, Candidate<J>>,
     /// The IDs that moves and drafts have last spoken for.
     moved: Vec<Id>,
     /// The IDs that are to be looked at again.
@@ -27,59 +27,14 @@ pub(super) struct Keeper<J> {
     pub(super) renewal: Renewal,
 }
 
-/// What a view of a list with `within` has.
-pub(super) struct Within<J> {
-    base: (ListId, Query<J>),
-    rule: Rc<Rule>,
-    pub(super) keeper: Option<ViewId>,
-    selection: Option<Selection<J>>,
-    /// Whether its own source is to answer, since the base has yet to be whole.
-    asks_itself: bool,
-    /// How many rows a feed has been asked for.
-    depth: usize,
-    /// What the keeper has given it for its next reading.
-    pub(super) answer: Option<(Vec<Entry>, OrderState)>,
-    /// How many items the base has so far, and is to have.
-    pub(super) progress: Option<(u32, Option<u64>)>,
-}
-
-impl<J: Json> Within<J> {
-    /// That of a view of `list`, if its `query` names a base.
-    pub(super) fn read(
-        cx: &crate::engine::context::Context<J>,
-        list: ListId,
-        query: &J,
-    ) -> Result<Option<Box<Self>>, Error> {
-        let (own, Some(base)) = (&cx.catalog[list], query.member("base")) else { return Ok(None) };
-        let explain = |message: &str| Error::config(&["the rule of list \"", &own.name, "\": ", message]);
-        let given = query.member("rule").ok_or_else(|| explain("with `within`, it must not be null"))?;
-        let rule = Rule::read_exact(&given).map_err(|error| explain(&error.message))?;
-        let named = base
-            .text_at("list")
-            .and_then(|name| cx.catalog.list_named(&cx.catalog.collection_of(list).name, &name));
-        Ok(named.map(|named| {
-            Box::new(Self {
-                base: (named, Query::new(base)),
-                rule: Rc::new(rule),
-                keeper: None,
-                selection: None,
-                asks_itself: own.sources.member("ids").or(own.sources.member("pages")).is_some(),
-                depth: 0,
-                answer: None,
-                progress: None,
-            })
-        }))
-    }
-}
-
 impl<J: Json> View<J> {
     /// Whether a keeper has the whole base, with all its items.
-    fn is_whole(&self) -> bool {
+    pub(super) fn is_whole(&self) -> bool {
         self.order.is_complete && self.lacking_items == 0
     }
 
     /// How the order of a view stands that has its rows from this keeper.
-    fn state_for_users(&self, is_whole: bool) -> OrderState {
+    pub(super) fn state_for_users(&self, is_whole: bool) -> OrderState {
         let (order, status) = (&self.order, self.status());
         let is_busy = order.waits > 0 || self.has_waiting_rows() || self.is_dirty;
         OrderState {
@@ -198,8 +153,12 @@ impl<J: Json> Views<J> {
             }
             Some(keeper) => keeper,
         };
-        self.views[keeper].keeper.iter_mut().for_each(|own| own.users.push(handle));
-        self.views[handle].within.iter_mut().for_each(|within| within.keeper = Some(keeper));
+        if let Some(own) = &mut self.views[keeper].keeper {
+            own.users.push(handle);
+        }
+        if let Some(within) = &mut self.views[handle].within {
+            within.keeper = Some(keeper);
+        }
     }
 
     /// The last view of a base takes its keeper with it.
@@ -222,76 +181,10 @@ impl<J: Json> Views<J> {
         for user in self.views[handle].keeper.as_ref().map_or_else(Vec::new, |keeper| keeper.users.clone()) {
             let view = &mut self.views[user];
             if let Some(within) = &mut view.within {
-                let rule = &within.rule;
-                within.selection.take_if(|selection| !selection.follow(rule, &changes));
+                within.selection.take_if(|selection| !selection.follow(&within.selector, &changes));
             }
             view.must_read_order = true;
             self.mark_dirty(user);
         }
-    }
-
-    /// Works out the entries of a view with `within`, unless its own source is to answer.
-    pub(super) fn answer_within(&mut self, below: &mut Below<J>, handle: ViewId) {
-        if self.views[handle].within.is_none() || self.views[handle].is_cleared {
-            return;
-        }
-        self.join_keeper(below, handle);
-        let Some(mut within) = self.views[handle].within.take() else { return };
-        let is_answered =
-            !within.asks_itself || within.keeper.is_some_and(|keeper| self.views[keeper].is_whole());
-        let view = &mut self.views[handle];
-        let steps = view
-            .feed
-            .as_mut()
-            .filter(|_| is_answered)
-            .map(|feed| std::mem::take(&mut feed.steps))
-            .unwrap_or_default();
-        let awaited = usize::from(steps.pages[Side::After] || (within.asks_itself && view.order.wants_more));
-        let size = view.count as usize;
-        within.depth =
-            within.depth.max(size).max(steps.least).max(view.placed.entries().len() + size * awaited);
-        let (start, end) = match view.kind {
-            ViewKind::Feed => (0, within.depth),
-            ViewKind::AllIds => (0, usize::MAX),
-            ViewKind::Count => (0, 0),
-            kind => (
-                if kind == ViewKind::Sweep { 0 } else { view.start as usize },
-                (view.start + u64::from(view.count)).min(u32::MAX.into()) as usize,
-            ),
-        };
-        let mut state = OrderState::default();
-        let mut entries = Vec::new();
-        if let Some((base, keeper)) = within
-            .keeper
-            .map(|keeper| &self.views[keeper])
-            .and_then(|base| Some((base, base.keeper.as_ref()?)))
-        {
-            let is_whole = base.is_whole();
-            within.asks_itself &= !is_whole;
-            within.progress = (!is_whole).then_some((keeper.table.len() as u32, base.order.total));
-            // What has come of a base in the same order is the start of the view too.
-            let is_prefix = base.lacking_items == 0
-                && below.orders.rule(&base.watches).is_some_and(|rule| rule.has_keys_of(&within.rule));
-            if is_whole || is_prefix {
-                let selection = within.selection.take().filter(|selection| selection.has(end));
-                let selection =
-                    within
-                        .selection
-                        .insert(selection.unwrap_or_else(|| {
-                            Selection::new(&within.rule, &mut keeper.table.values(), end)
-                        }));
-                entries = selection.entries(start..end);
-                state.total = is_whole.then_some(selection.total() as u64);
-            }
-            state = OrderState {
-                total: state.total,
-                has_next: state.total.is_some_and(|total| total > end as u64),
-                ..base.state_for_users(is_whole)
-            };
-            let check = base.check;
-            self.views[handle].follow_check(check);
-        }
-        within.answer = (!within.asks_itself).then_some((entries, state));
-        self.views[handle].within = Some(within);
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! This file has what the app does with a view. `rows.rs` works out what it shows, with
 //! `drafts.rs` and `sweep.rs`, and for a list with a rule `predict.rs`, `prove.rs` and `audit.rs`.
-//! `kept.rs` and `since.rs` keep a whole list for those with `within`.
+//! `kept.rs` and `since.rs` keep a whole list, from which `within.rs` answers.
 //! `ahead.rs` reads ahead of it, and `recent.rs` keeps the record of that which the head start reads.
 
 mod ahead;
@@ -15,6 +15,7 @@ mod recent;
 mod rows;
 mod since;
 mod sweep;
+mod within;
 
 use super::context::Context;
 use super::effect::{Effect, Patch, Status, Timer};
@@ -70,7 +71,7 @@ struct View<J> {
     /// IDs with an earlier lease are to be fetched again, to repair something.
     refetch_before: Tick,
 
-    within: Option<Box<kept::Within<J>>>,
+    within: Option<Box<within::Within<J>>>,
     keeper: Option<Box<kept::Keeper<J>>>,
 
     // What it shows.
@@ -269,14 +270,9 @@ impl<J: Json> Views<J> {
         let list = spec.list.and_then(|list| cx.catalog.list_named(&spec.collection, &list));
         let within = list
             .zip(value.member("query"))
-            .map(|(list, query)| kept::Within::read(cx, list, &query))
+            .map(|(list, query)| within::Within::read(cx, list, &query))
             .transpose()?
             .flatten();
-        if within.is_some() && (spec.max_rows.is_some() || value.member("around").is_some()) {
-            return Err(Error::config(&[
-                "a feed with `within` takes no `around` or `maxRows`: use `window()`",
-            ]));
-        }
         let subject = match list.zip(value.member("query")) {
             Some((list, query)) if spec.kind == ViewKind::Sweep => {
                 Subject::List(list, Query::private(query, cx.io.next_serial()))
@@ -359,7 +355,9 @@ impl<J: Json> Views<J> {
         if view.goes_back() || view.within.is_some() {
             return Ok(());
         }
-        view.feed.iter_mut().for_each(|feed| feed.steps.least = entries.len());
+        if let Some(feed) = &mut view.feed {
+            feed.steps.least = entries.len();
+        }
         view.list().map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
     }
 
@@ -547,7 +545,9 @@ impl<J: Json> Views<J> {
             if view.keeper.is_some() {
                 self.mark_dirty(handle);
             } else if view.has_rule {
-                view.newcomers.iter_mut().for_each(|newcomers| newcomers.extend(&arrived));
+                if let Some(newcomers) = &mut view.newcomers {
+                    newcomers.extend(&arrived);
+                }
                 view.must_read_order = true;
                 self.mark_dirty(handle);
             } else if view.overlay.is_some() || view.drafts(below.items).next().is_some() {

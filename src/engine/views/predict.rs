@@ -346,9 +346,9 @@ impl<J: Json> View<J> {
             };
             self.shows_own_move |= one.is_own && index == Some(0);
             let entry = old.map_or_else(|| one.entry.clone(), |(_, entry)| entry);
-            index
-                .into_iter()
-                .for_each(|index| excerpt.rows.insert(index, (entry.clone(), Some(after.clone()))));
+            if let Some(index) = index {
+                excerpt.rows.insert(index, (entry, Some(after.clone())));
+            }
         }
 
         let is_feed = self.kind == ViewKind::Feed;

@@ -289,12 +289,16 @@ impl<J: Json> View<J> {
             false => (below.cx.io.now(), self.wanted_at.max(self.check.tick)),
         };
         let added = &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..];
+        let queue = below.orders.queue(&self.watches).filter(|_| self.keeper.is_some());
         self.rows.reserve(added.len());
         self.touched_rows.reserve(added.len());
         for (_, entry) in added {
             let index = self.rows.len() as u32;
             let item = (self.kind != ViewKind::AllIds).then(|| {
                 let item = below.items.find_or_add(below.cx, self.collection, &entry.id);
+                if let Some(queue) = queue {
+                    below.items.keep(below.cx, item, queue);
+                }
                 // The app may give as a string an ID that the backend spells as a number.
                 below.items.watch(
                     item,

@@ -65,7 +65,7 @@ impl<J: Json> Ending<J> {
     }
 
     /// Whether it may have changed its items, and has not said how.
-    pub(crate) fn leaves_doubt(&self) -> bool {
+    pub(crate) fn is_unexplained(&self) -> bool {
         let has_removed_all = self.write.removes && self.done().len() == self.write.ids.len();
         !self.outcome.is_refused
             && !has_removed_all

@@ -7,7 +7,9 @@ import {
   ids,
   isError,
   NEW,
+  onDisk,
   patch,
+  range,
   record,
   same,
   seeded,
@@ -141,6 +143,84 @@ test('over a whole base, nothing is left open', async () => {
     [{ where: { owner: { contains: 'éM' } } }, [1]],
   ])
     same(ids(triage.page(rule)), rows, JSON.stringify(rule));
+});
+
+for (const paging of ['page', 'offset']) {
+  test(`after its first page, a base by {${paging}} loads five at a time, and loses no row if it shifts meanwhile`, async () => {
+    for (const shift of [() => {}, (backend) => backend.posts.delete(990), (backend) => backend.save(1001, {})]) {
+      const url = `/issues?project={project}&${paging}={${paging}}&limit={limit}`;
+      const { triage, backend } = project({ count: 1000, base: { pages: { ...source(), url, firstPage: undefined } } });
+      const [answer, waiting, most] = [backend.intercept, [], []];
+      // The latest request is answered first, whenever no more come.
+      backend.intercept = async (...request) => {
+        await new Promise((resolve) => waiting.push(resolve) > 1 || setTimeout(release));
+        return answer(...request);
+      };
+      const release = () => {
+        if (most.push(waiting.length) === 2) shift(backend);
+        for (const resolve of waiting.splice(0).reverse()) resolve();
+      };
+      const view = await watch(triage.page({ sort: 'id' }, { size: 2000 }));
+      const old = (ids) => ids.filter((id) => id <= 1000 && id !== 990);
+      same([old(ids(view)), most[0], Math.max(...most)], [old(triaged(backend.all(), { sort: 'id' })), 1, 5]);
+      assert.isAtMost(backend.take().length, 32);
+    }
+  });
+}
+
+test('a feed within a base opens around a row, and keeps to maxRows', async () => {
+  const { triage, backend, change } = project();
+  const all = triaged(backend.all(), { sort: 'id' });
+  const feed = await watch(triage.feed({ sort: 'id' }, { size: 4, around: 60, maxRows: 8 }));
+  same([ids(feed), feed.getSnapshot().hasPreviousPage], [[62, 61, 60, 59], true]);
+  await change(100, { project: 2 });
+  same(ids(await feed.fetchPreviousPage()), all.slice(54, 62));
+  same(ids(await feed.fetchNextPage()), all.slice(58, 66));
+  feed.showNew();
+  same(ids(feed), all.slice(0, 4));
+  same(ids(await watch(triage.feed({ sort: 'id' }, { size: 2, around: 999 }))), [120, 119]);
+});
+
+test('`where.test` filters beside the other conditions, and follows writes', async () => {
+  const rule = ({ label }) => ({ where: { 'labels.id': { has: label }, test: ({ id, votes }) => votes > id } });
+  const { triage, change } = project({ list: { rule } });
+  const [view, count] = [await watch(triage.page({ label: 1 })), await watch(triage.count({ label: 1 }))];
+  same(shown(view), [[], 0]);
+  await change(5, { votes: 9 });
+  const changing = change(4, { votes: 9 });
+  same([shown(view), count.getSnapshot().total], [[[4], 1], 1]);
+  await changing;
+  await change(4, { votes: 1 });
+  same([shown(view), count.getSnapshot().total], [[[], 0], 0]);
+});
+
+test('a `where.test` that throws or uses the cache is reported, and one beside a source is refused', async () => {
+  const test = ({ id }) => (id === 2 ? issues.item(1).getSnapshot() : id === 3 ? null.votes : true);
+  const { triage, issues, errors } = project({ count: 4, list: { rule: () => ({ where: { test } }) } });
+  same(ids(await watch(triage.page({}))), [4, 1]);
+  same(errors.map(({ message }) => /must not use the cache|TypeError/.exec(message)[0]).sort(), [
+    'TypeError',
+    'must not use the cache',
+  ]);
+  const own = project({ list: { pages: source(), rule: () => ({ where: { test } }) } });
+  isError((await own.triage.page({}).settled()).error, 'config', /only for a list with `within`, and with no/);
+});
+
+test('the disk evicts a base after all else, and whole', async () => {
+  const { cache, triage, issues, name } = project({ cache: { maxDiskBytes: 40_000 } });
+  const stored = async (pattern) => (await cache.flush(), await onDisk(name)).filter(({ key }) => pattern.test(key));
+  await triage.page({}).settled();
+  const base = (await stored(/"issues"/)).length;
+  assert.isAbove(base, 120);
+  const others = cache.collection('others', { items: (ids) => ids.map((id) => ({ id, text: 'x'.repeat(500) })) });
+  await others.getMany(range(1, 200));
+  same((await stored(/"issues"/)).length, base);
+  assert.isBelow((await stored(/"others"/)).length, 60);
+
+  const posts = range(1001, 1080).map((id) => ({ id, text: 'x'.repeat(300) }));
+  const second = issues.list('second', { paging: 'all', pages: () => posts });
+  await watch(issues.list('in', { within: { list: second }, rule: () => ({}) }).page());
+  same([(await stored(/#\d{1,3}$|everything/)).length, (await stored(/#\d{4}$/)).length], [0, 80]);
 });
 
 test('a base that is too large, or no base, is an error that says so', async () => {

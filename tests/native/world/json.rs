@@ -102,6 +102,10 @@ impl Json for Native {
         Some(self.clone())
     }
 
+    fn passes(&self, _: &Self) -> bool {
+        unreachable!("only JavaScript has tests")
+    }
+
     fn excerpt(&self) -> String {
         self.0.to_string().chars().take(200).collect()
     }
