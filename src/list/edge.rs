@@ -69,9 +69,19 @@ impl Span {
         self.edges[side].seems_last && !self.ends[side]
     }
 
+    /// The latest cause for which it was asked what follows it.
+    pub(super) fn cause(&self) -> Tick {
+        self.edges[Side::After].cause
+    }
+
     /// Whether it can go on only once a span from the head has met it.
     pub fn is_cut_off(&self) -> bool {
         self.edges[Side::After].is_cut_off
+    }
+
+    /// How many of its rows the next request on this side leaves behind.
+    pub(super) fn reach(&self, side: Side) -> usize {
+        self.count().saturating_sub(self.edges[side].back)
     }
 
     /// The row that the last page by position has ended with.

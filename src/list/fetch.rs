@@ -2,7 +2,7 @@
 //!
 //! Every request for an order belongs to the [`Fetch`] of a view, and a view has one for each cause:
 //! a call of the app's, an invalidation, a push or a timer. Each answer either brings the fetch an ID
-//! that it has not had, or spends fuel. A list has only so many IDs, so every fetch ends.
+//! that it has not had, or spends fuel. To read the same rows into a span again costs fuel for good. A list has only so many IDs, so every fetch ends.
 
 use crate::base::{Entry, Failure, Id, Set, Tick};
 
@@ -16,6 +16,8 @@ const COST: u32 = 4;
 pub enum Step<'a> {
     /// These entries have found their place in the list.
     Placed(&'a [Entry]),
+    /// The same, and they have taken a span further.
+    Grown(&'a [Entry]),
     /// The request was refused, or its reply could not be placed.
     Wasted,
 }
@@ -40,12 +42,6 @@ impl Fetch {
         }
     }
 
-    /// It is going to read the same rows once more. That costs fuel which it never gets back.
-    pub fn start_over(&mut self) {
-        self.seen.clear();
-        self.lost += COST;
-    }
-
     /// The tick of its cause.
     pub fn cause(&self) -> Tick {
         self.cause
@@ -53,8 +49,12 @@ impl Fetch {
 
     /// Counts a step, and gives whether it may take another.
     pub fn take(&mut self, step: Step) -> bool {
+        if matches!(step, Step::Grown(entries) if entries.iter().all(|entry| self.seen.contains(&entry.id))) {
+            self.seen.clear();
+            self.lost += COST;
+        }
         let known = self.seen.len();
-        if let Step::Placed(entries) = step {
+        if let Step::Placed(entries) | Step::Grown(entries) = step {
             self.seen.extend(entries.iter().map(|entry| entry.id.clone()));
         }
         self.spent = match step {
@@ -90,10 +90,14 @@ mod tests {
     #[test]
     fn it_cannot_start_over_for_ever() {
         let (mut fetch, page) = (Fetch::default(), [Entry::new("a", false)]);
-        assert_eq!(
-            (0..1000).take_while(|_| (fetch.start_over(), fetch.take(Step::Placed(&page))).1).count(),
-            29
-        );
+        assert_eq!(steps(&mut fetch, Step::Grown(&page)), 30);
+    }
+
+    #[test]
+    fn it_may_read_a_long_list_a_second_time() {
+        let pages: Vec<_> = (0..100).map(|id| [Entry::new(&id.to_string(), true)]).collect();
+        let mut fetch = Fetch::default();
+        assert!(pages.iter().chain(&pages).all(|page| fetch.take(Step::Grown(page))));
     }
 
     #[test]

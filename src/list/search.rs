@@ -189,3 +189,39 @@ impl Search {
         Join::Elsewhere
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::{Ask, Stamp};
+    use crate::list::Stretch;
+
+    /// Whether a span of `abcdef` gives up on seams after these replies.
+    fn gives_up(replies: &[&str]) -> bool {
+        let entries =
+            |ids: &str| ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect::<Vec<_>>();
+        let (mut span, mut search) = (Span::default(), Search::default());
+        span.add(Side::After, &entries("abcdef"), Segment::default());
+        for reply in replies {
+            let arrival = Arrival {
+                paging: Paging::Offset,
+                ask: &Ask { offset: 3, limit: 5, overlap: 3, ..Ask::default() },
+                stretch: &Stretch { offset: 3, span: 5, entries: entries(reply), ..Stretch::default() },
+                stamp: Stamp::default(),
+                revoked_at: 0,
+                pushes: &[],
+                token_at: &|_, _| None,
+                by_score: false,
+                cause: 1,
+            };
+            search.find_seam(&span, 0, &arrival);
+        }
+        search.has_guessed
+    }
+
+    #[test]
+    fn two_replies_that_are_out_of_step_may_be_a_burst_and_three_are_not() {
+        assert!(!gives_up(&["dghij", "dklmn", "dklmn"]));
+        assert!(gives_up(&["dghij", "dklmn", "dopqr"]));
+    }
+}

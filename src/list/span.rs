@@ -413,6 +413,17 @@ mod tests {
     }
 
     #[test]
+    fn that_older_rows_follow_is_no_fresher_than_the_row_before_them_was() {
+        let mut old = span("abc");
+        old.make_stale(0);
+        let fresh = span("def");
+        old.add(Side::After, fresh.entries(), fresh.segments[0].clone());
+        let mut new = span("abc");
+        new.absorb(&old);
+        assert_eq!(new.segments.iter().map(|segment| segment.stamp.lease).collect::<Vec<_>>(), [1, 0]);
+    }
+
+    #[test]
     fn no_segment_outgrows_its_bound() {
         let mut span = span("ab");
         (0..1000).for_each(|id| span.insert(0, &Entry::new(&id.to_string(), true)));

@@ -49,6 +49,8 @@ pub struct Arrival<'a> {
 pub struct Taken {
     /// Whether it has found its place in a span.
     pub is_placed: bool,
+    /// Whether it has taken a span further.
+    pub has_grown: bool,
     /// Whether it has started a new span, for want of a seam.
     pub is_apart: bool,
     /// Whether it leads to the same request again.
@@ -172,9 +174,9 @@ impl Spans {
         self.all.retain(|old| new.ends != [true; 2] && old.count() > 0 && !new.absorb(old));
         self.all.retain(|_| new.ends != [true; 2]);
         for span in &mut self.all {
-            for side in Side::BOTH {
-                span.ends[side] &= !new.ends[side];
-            }
+            span.ends[Side::Before] &= !new.ends[Side::Before];
+            // Two spans may both have nothing after them, and must not take that from each other in turn.
+            span.ends[Side::After] &= !new.ends[Side::After] || span.cause() >= new.cause().max(1);
         }
         self.all.push(new);
     }
@@ -262,7 +264,9 @@ impl Spans {
         // Gives the span that the reply has started, if it has.
         let mut add_to = |span: &mut Span| {
             is_first |= span.segments().is_empty();
+            let reach = span.reach(side);
             let added = arrival.add_to(span);
+            taken.has_grown |= span.reach(side) > reach;
             taken.warning = taken.warning.or(span.edges[side].search.has_guessed.then_some(Search::UNSTABLE));
             let (growth, pushed) = added.inspect_err(|error| result = Err(error.clone())).ok()?;
             result = result.clone().and(Ok(pushed));
@@ -429,5 +433,28 @@ impl Spans {
             }
         }
         has_dropped
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::base::Shape;
+
+    #[test]
+    fn a_span_loses_its_end_only_to_one_that_was_asked_for_a_later_cause() {
+        let ending = |id, cause| {
+            let mut span = Span::default();
+            span.add(Side::After, &[Entry::new(id, false)], Segment::default());
+            span.next(Side::After, Route { shape: Shape::default(), token_at: &|_, _| None, cause });
+            span.ends[Side::After] = true;
+            span
+        };
+        for (cause, keeps) in [(4, true), (5, true), (6, false)] {
+            let mut spans = Spans::default();
+            spans.put(ending("a", 5));
+            spans.put(ending("b", cause));
+            assert_eq!(spans.all()[0].ends[Side::After], keeps, "cause {cause}");
+        }
     }
 }

@@ -162,6 +162,17 @@ fn a_request_that_fails_is_an_error_only_in_the_views_that_made_it() {
     );
 }
 
+#[test]
+fn a_feed_of_single_rows_gets_past_those_that_it_has_however_far_they_have_shifted() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare", "count": 1 }));
+    (1..50).for_each(|_| next_page(&mut world, feed));
+    burst(&mut world, 0, 40, None);
+    next_page(&mut world, feed);
+    let shown = world.shown(0, feed);
+    assert_eq!((shown.ids(), &shown.status.error), ((50..=100).rev().collect(), &None));
+}
+
 /// Bursts, deletions, invalidations and outages at any moment, with no last refresh to heal a loss.
 #[test]
 fn no_row_is_lost_in_any_bursts() {

@@ -18,6 +18,7 @@ struct Placement {
     covered: (u64, u64),
     /// Its entries, if they have found their place.
     entries: Option<Vec<Entry>>,
+    has_grown: bool,
 }
 
 /// What any view of a grid may depend on, wherever its rows are.
@@ -102,9 +103,12 @@ impl<J: Json> Orders<J> {
         self.orders[handle].forget_old_moves();
         self.touched.extend(&pending.views);
         let (start, end) = result.as_ref().map_or((0, 0), |placement| placement.covered);
-        let entries = result.as_ref().ok().and_then(|placement| placement.entries.as_deref());
-        let spent =
-            self.orders[handle].asks.take_step(&pending.views, entries.map_or(Step::Wasted, Step::Placed));
+        let step = match &result {
+            Ok(Placement { entries: Some(entries), has_grown: true, .. }) => Step::Grown(entries),
+            Ok(Placement { entries: Some(entries), .. }) => Step::Placed(entries),
+            _ => Step::Wasted,
+        };
+        let spent = self.orders[handle].asks.take_step(&pending.views, step);
         if !spent.is_empty() && result.is_ok() {
             let error = self.blame(cx, handle, &pending, None);
             self.stop(cx, handle, &spent, error.at(url, 0), stamp);
@@ -197,12 +201,14 @@ impl<J: Json> Orders<J> {
         }
         let covered = (stretch.offset, stretch.offset + stretch.span.max(ask.limit.into()));
         let (mut length, mut entries) = (covered.0 + stretch.span, Some(stretch.entries.clone()));
+        let mut has_grown = false;
         if pending.parts.contains(&Part::Spans) {
             self.save_spans(cx, handle);
             let taken = self.put_in_spans(cx, handle, pending, &ask, &stretch, stamp)?;
             if taken.is_stuck {
                 return Err(self.blame(cx, handle, pending, None));
             }
+            has_grown = taken.has_grown;
             let spans = &self.orders[handle].spans;
             let whole =
                 spans.with_edge(&pending.edges).or(spans.head()).filter(|span| span.ends == [true; 2]);
@@ -215,7 +221,7 @@ impl<J: Json> Orders<J> {
             self.put_in_grid(cx, handle, stretch, ask.limit, stamp, cause);
             self.save(cx, handle);
         }
-        Ok(Placement { covered, entries })
+        Ok(Placement { covered, entries, has_grown })
     }
 
     fn put_in_spans(
@@ -238,7 +244,6 @@ impl<J: Json> Orders<J> {
             cx.catalog.warnings().once(&format!("order {name}"), || format!("list \"{name}\": {warning}"));
         }
         if taken.is_apart {
-            pending.views.iter().for_each(|view| order.asks.fetch(*view).start_over());
             order.spans.drop_unread(&order.readers.locations(order.spans.all()), SPARE_SPANS);
         }
         Ok(taken)

@@ -309,12 +309,9 @@ impl<J: Json> Orders<J> {
         }
         if more.is_none() && !is_walking {
             let walk = begin(self, cx, reading);
-            let cause = self.cause(reading, handle);
             let order = &mut self.orders[handle];
             order.spans.begin_walk(view, walk);
             order.asks.early.clear();
-            order.asks.fetch(want.view).serve(cause);
-            order.asks.fetch(want.view).start_over();
         }
         let (source, shape) = self.sources(cx, handle)?.pick(Rows::Ids)?.clone();
         let route = Route {
