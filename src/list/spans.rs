@@ -176,7 +176,9 @@ impl Spans {
         for span in &mut self.all {
             span.ends[Side::Before] &= !new.ends[Side::Before];
             // Two spans may both have nothing after them, and must not take that from each other in turn.
-            span.ends[Side::After] &= !new.ends[Side::After] || span.cause() >= new.cause().max(1);
+            let last = |span: &Span| span.entries().last().map(|last| last.id.clone());
+            span.ends[Side::After] &=
+                !new.ends[Side::After] || span.cause() >= new.cause().max(1) || last(span) == last(&new);
         }
         self.all.push(new);
     }
@@ -215,11 +217,12 @@ impl Spans {
     }
 
     /// Puts a view's walk among the spans, if it is done. Gives the entries that it has loaded.
-    /// Rows with a lease below `floor` are stale.
-    pub fn land(&mut self, view: u32, floor: Tick) -> Option<Vec<Entry>> {
+    /// Rows with a lease below one of the `floors` may be stale: by an invalidation, or by their age.
+    pub fn land(&mut self, view: u32, floors: [Tick; 2]) -> Option<Vec<Entry>> {
         let index = self.walks.iter().position(|(own, walk)| *own == view && walk.lack().is_none())?;
         let walk = &mut self.walks[index].1;
-        walk.owed = self.all.iter().find_map(|old| walk.unread_seam(old, floor));
+        walk.owed =
+            self.all.iter().find_map(|old| floors.iter().find_map(|floor| walk.unread_seam(old, *floor)));
         if walk.owed.is_some() {
             return None;
         }
@@ -358,6 +361,13 @@ impl Spans {
     /// See [`Span::rest`].
     pub fn rest(&mut self, is_asked: impl Fn(&Identity) -> bool) {
         self.all.iter_mut().filter(|span| !is_asked(&span.edges[Side::After].id)).for_each(Span::rest);
+    }
+
+    /// The same for the walk of a view, which has to wait.
+    pub fn rest_walk(&mut self, view: u32) {
+        if let Some((_, walk)) = self.walks.iter_mut().find(|(own, _)| *own == view) {
+            walk.span.rest();
+        }
     }
 
     /// Applies a push, to the walks too.

@@ -88,6 +88,7 @@ impl<J: Json> Facts<J> {
             return field.clone();
         }
         let field = self.handle.item().map_or(Field::Unknown, |item| Field::at(&item, path));
+        fields.reserve_exact(1);
         fields.push((path.clone(), field.clone()));
         field
     }

@@ -85,6 +85,8 @@ impl<J: Json> Eq for Sorted<'_, J> {}
 pub struct Selection<J> {
     first: Vec<Candidate<J>>,
     total: usize,
+    /// How many it keeps sorted, at most.
+    most: usize,
 }
 
 impl<J: Json> Selection<J> {
@@ -101,7 +103,7 @@ impl<J: Json> Selection<J> {
                 *last = row;
             }
         }
-        Self { first: heap.into_sorted_vec().into_iter().map(|row| row.1.clone()).collect(), total }
+        Self { first: heap.into_sorted_vec().into_iter().map(|row| row.1.clone()).collect(), total, most }
     }
 
     /// How many rows pass.
@@ -122,10 +124,9 @@ impl<J: Json> Selection<J> {
     /// Takes in rows that have changed, each as it was and as it is. Gives false if they are so many that
     /// making it anew is quicker.
     pub fn follow(&mut self, selector: &Selector<J>, changes: &[[Option<Candidate<J>>; 2]]) -> bool {
-        if changes.len() > SPARE_ROWS
-            && !self.first.is_empty()
-            && changes.len() * self.first.len() > 8 * self.total
-        {
+        // Taking a row out looks through all the sorted ones.
+        let leaving = changes.iter().filter(|[old, _]| old.is_some()).count();
+        if leaving > SPARE_ROWS && leaving * self.first.len() > 8 * self.total {
             return false;
         }
         for change in changes {
@@ -135,9 +136,10 @@ impl<J: Json> Selection<J> {
                 self.total -= 1;
             }
             if let Some(new) = new {
-                let index = self.first.partition_point(|row| compare(&selector.rule, row, new).is_lt());
-                if index < self.first.len() || self.first.len() == self.total {
-                    self.first.insert(index, new.clone());
+                let precedes = |row: &Candidate<J>| compare(&selector.rule, row, new).is_lt();
+                if self.first.len() == self.total || self.first.last().is_some_and(|last| !precedes(last)) {
+                    self.first.insert(self.first.partition_point(precedes), new.clone());
+                    self.first.truncate(self.most);
                 }
                 self.total += 1;
             }

@@ -5,7 +5,7 @@ import { after, test } from 'node:test';
 import { bundle, scratch } from '../../scripts/packed.mjs';
 import { freePort, serve } from '../../scripts/serve.mjs';
 import { ENGINES, startBrowser } from '../support/browser.js';
-import { djangoOnPostgres, POSTS, SERVERS, startDjango } from './servers.js';
+import { djangoOnPostgres, gitea, POSTS, SERVERS, startDjango } from './servers.js';
 
 const site = await serve({
   '/': '',
@@ -140,6 +140,44 @@ test('JSON:API gives a page with its authors, and people by ID', async (t) => {
       7,
       ['person 1', 'person 2', 'person 1', 'person 2', null],
     ]);
+});
+
+/** Runs in the page: the newest issues with one of two labels, how many have, and the requests for that. */
+async function triage(base) {
+  const [{ createCache }, recipes] = [await import('/kit.js'), await import('/recipes.js')];
+  const asked = [];
+  const note = (request) => (asked.push(request.url.includes('since=') ? 'since' : 'page'), fetch(request));
+  // An issue is no older than the test, so the overlap is cut short.
+  const cache = createCache({ name: 'gitea', scope: 'public', retry: 0, fetch: note });
+  const list = recipes.gitea({ collection: (name, own) => cache.collection(name, { ...own, replicaLag: 1 }) }, base);
+  const view = list.page({ repo: 'app', labels: ['bug', 'docs'] }, { size: 3 });
+  const { items, total, error, isStale } = await view.settled();
+  await cache.close();
+  return { titles: items.map(({ title }) => title), total, error: error?.code, isStale, asked: asked.join() };
+}
+
+test('Gitea’s issues are kept, filtered as it cannot, and refreshed by `since`, also after a deletion', async (t) => {
+  const port = await freePort();
+  const base = `http://127.0.0.1:${port}`;
+  const { stop, call } = await gitea(base, port);
+  t.after(stop);
+  const tabs = await Promise.all(browsers.map((browser) => browser.open(site.url)));
+  const expect = async (numbers, total, asked, rest = { isStale: false }) => {
+    for (const tab of tabs) {
+      const { asked: got, ...shown } = await tab.run(triage, base);
+      assert.deepEqual(shown, { titles: numbers.map((number) => `issue ${number}`), total, ...rest });
+      assert.match(got, asked);
+    }
+  };
+  await expect([120, 118, 117], 80, /^(page,?){3,4}$/);
+  await call('PUT', '/issues/119/labels', { labels: [1] });
+  await call('POST', '/issues', { title: 'issue 121', labels: [2] });
+  await expect([121, 120, 119], 82, /^(since,)+page$/);
+  await call('DELETE', '/issues/120');
+  await call('POST', '/issues', { title: 'issue 122', labels: [3] });
+  await expect([121, 119, 118], 81, /^(since,)+(page,?){4,5}$/);
+  await stop();
+  await expect([121, 119, 118], 81, /^since$/, { isStale: true, error: 'network' });
 });
 
 for (const [recipe, start] of Object.entries(SERVERS)) {

@@ -304,3 +304,21 @@ export function mastodon(cache, base) {
   // #endregion
   return list;
 }
+
+export function gitea(cache, base) {
+  // #region
+  const url = `${base}/api/v1/repos/ann/{repo}/issues?state=all&page={page}&limit={limit}`;
+  const source = { total: { header: 'X-Total-Count' }, maxLimit: 50, firstPage: 1 };
+  const issues = cache.collection('issues', { versionField: 'updated_at' });
+  const everything = issues.list('everything', {
+    pages: { url, ...source },
+    since: { url: `${url}&since={since}`, ...source },
+    rule: ({ repo }) => ({ where: { 'repository.name': repo }, orderBy: [{ id: 'desc' }] }),
+  });
+  const list = issues.list('labelled', {
+    within: { list: everything, params: ({ repo }) => ({ repo }) },
+    rule: ({ labels }) => ({ where: { 'labels.name': { hasAny: labels } } }),
+  });
+  // #endregion
+  return list;
+}

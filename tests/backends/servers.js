@@ -98,6 +98,52 @@ export async function djangoOnPostgres(base, port) {
   }
 }
 
+/** Gitea with the repository `ann/app`, which has 120 issues. Gives what stops it, and what calls its API there. */
+export async function gitea(base, port) {
+  use('gitea');
+  const program = need(['gitea'], () => conda('gitea', ['gitea=1.25']), 'Install Gitea, or put micromamba on PATH.');
+  const [cwd, password] = [scratch(), crypto.randomUUID()];
+  const config = `I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = true
+WORK_PATH = ${cwd}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = ${port}
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+[security]
+INSTALL_LOCK = true
+[cron]
+ENABLED = false
+[cron.update_checker]
+ENABLED = false
+[cors]
+ENABLED = true
+ALLOW_DOMAIN = *
+HEADERS = *
+`;
+  writeFileSync(join(cwd, 'app.ini'), config);
+  const [flags, options] = [['--config', join(cwd, 'app.ini')], { cwd, env: { ...process.env, HOME: cwd } }];
+  const command = (...args) => execFileSync(program, [...args, ...flags], { ...options, encoding: 'utf8' });
+  command('migrate');
+  const user = ['--username=ann', `--password=${password}`, '--email=ann@example.com', '--must-change-password=false'];
+  command('admin', 'user', 'create', '--admin', ...user);
+  const [token] = /\b[\da-f]{40}\b/.exec(command('admin', 'user', 'generate-access-token', '--username=ann', '--scopes=all'));
+  const stop = await startServer(`${base}/api/v1/version`, program, ['web', ...flags], options);
+  const call = async (method, path, body) => {
+    const headers = { authorization: `token ${token}`, 'content-type': 'application/json' };
+    const response = await fetch(`${base}/api/v1${path}`, { method, headers, body: body && JSON.stringify(body) });
+    assert.ok(response.ok, `${method} ${path}: ${await response.text()}`);
+  };
+  await call('POST', '/user/repos', { name: 'app' });
+  const inRepo = (method, path, body) => call(method, `/repos/ann/app${path}`, body);
+  for (const name of ['bug', 'docs', 'idea']) await inRepo('POST', '/labels', { name, color: '#888888' });
+  for (let id = 1; id <= 120; id++) await inRepo('POST', '/issues', { title: `issue ${id}`, labels: [1 + (id % 3)] });
+  return { stop, call: inRepo };
+}
+
 /** An SQLite database with the tables `posts` and `tasks`. */
 function database() {
   const path = join(scratch(), 'blog.db');

@@ -173,6 +173,22 @@ fn a_feed_of_single_rows_gets_past_those_that_it_has_however_far_they_have_shift
     assert_eq!((shown.ids(), &shown.status.error), ((50..=100).rev().collect(), &None));
 }
 
+#[test]
+fn two_feeds_that_are_refreshed_side_by_side_do_not_make_each_other_stale() {
+    let mut world = world_of(15, Manners::default());
+    open(&mut world, json!({ "kind": "feed", "list": "around", "count": 10, "around": 5 }));
+    let views = [3, 1].map(|around| {
+        world.now += 1000;
+        open(&mut world, json!({ "kind": "feed", "list": "around", "count": 2, "around": around }))
+    });
+    world.now += 1000;
+    world.requests.clear();
+    world.act(0, |engine| views.map(|view| engine.check_view(view, false)));
+    world.settle();
+    assert_eq!(views.map(|view| world.shown(0, view).status.stale), [false; 2]);
+    assert!(list_requests(&world) < 8, "{:?}", world.requests);
+}
+
 /// Bursts, deletions, invalidations and outages at any moment, with no last refresh to heal a loss.
 #[test]
 fn no_row_is_lost_in_any_bursts() {

@@ -28,7 +28,7 @@ test('every TypeScript example compiles', () => {
 
 test('the recipes are the tested code', () => {
   const regions = [...read('tests/backends/recipes.js').matchAll(/\/\/ #region\n(.*?) *\/\/ #endregion/gs)];
-  assert.equal(regions.length, 16);
+  assert.equal(regions.length, 17);
   for (const [, code] of regions)
     assert.ok((read('docs/backends.md') + read('docs/related.md')).includes(code.replace(/^ {2}/gm, '')), code);
 });

@@ -143,6 +143,9 @@ impl<J: Json> Items<J> {
             presence => ItemCopy::tombstone(presence, head.version, stamp),
         };
         item.announce(&head.announced, head.announced_at, patience);
+        if item.announced == head.announced && head.announced == copy.version {
+            item.announced_at = item.announced_at.min(head.announced_at);
+        }
         for (at, fields) in &head.layers {
             item.add_layer(Layer { stamp: Stamp { at: *at, lease, arrived: 0 }, fields: J::parse(fields)? });
         }
@@ -190,7 +193,7 @@ impl<J: Json> Items<J> {
                 at: copy.stamp.at,
                 presence: copy.presence,
                 version: copy.version.clone(),
-                announced: item.announced.clone().filter(|_| item.is_behind()),
+                announced: item.announced.clone().filter(|_| item.is_behind() || item.queue > 0),
                 announced_at: item.announced_at,
                 list: copy.list,
                 layers: item.layers().iter().map(|layer| (layer.stamp.at, layer.fields.json())).collect(),

@@ -65,10 +65,12 @@ impl<J: Json> Items<J> {
         version.as_ref().is_some_and(Version::is_time) && highest <= *version
     }
 
-    /// The version of the copy that is held, and when that was requested.
+    /// The version of the copy that is held, and when it was first seen.
     pub(crate) fn version(&self, collection: CollectionId, id: &str) -> Option<(&Version, Millis)> {
-        let copy = self.items[self.find(collection, id)?].copy.as_ref().filter(|copy| copy.body.is_some())?;
-        Some((copy.version.as_ref()?, copy.stamp.at))
+        let item = &self.items[self.find(collection, id)?];
+        let copy = item.copy.as_ref().filter(|copy| copy.body.is_some())?;
+        let heard_at = if item.announced == copy.version { item.announced_at } else { Millis::INFINITY };
+        Some((copy.version.as_ref()?, copy.stamp.at.min(heard_at)))
     }
 
     /// The same version, as the backend has spelt it.

@@ -193,9 +193,8 @@ impl<J: Json> Orders<J> {
         handle: OrderId,
     ) -> Option<Vec<Entry>> {
         let order = &mut self.orders[handle];
-        let loaded = order
-            .spans
-            .land(reading.want.view.into(), order.revoked_at.max(reading.floor).max(FIRST_TICK))?;
+        let floor = order.revoked_at.max(reading.floor).max(FIRST_TICK);
+        let loaded = order.spans.land(reading.want.view.into(), [floor, reading.want.check.tick])?;
 
         self.save_spans(cx, handle);
         self.touch(cx, handle);
@@ -321,7 +320,10 @@ impl<J: Json> Orders<J> {
         };
         let spans = &mut self.orders[handle].spans;
         let next = match more {
-            Some((number, side)) => spans.next_of_span(number, side, route).map(|next| (next, 0)),
+            Some((number, side)) => {
+                spans.rest_walk(view);
+                spans.next_of_span(number, side, route).map(|next| (next, 0))
+            }
             None => spans.next_of_walk(view, route),
         };
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());

@@ -30,7 +30,7 @@ pub(super) struct Keeper<J> {
 impl<J: Json> View<J> {
     /// Whether a keeper has the whole base, with all its items.
     pub(super) fn is_whole(&self) -> bool {
-        self.order.is_complete && self.lacking_items == 0
+        self.order.is_complete && self.lacking_items == 0 && !self.lacks_rows()
     }
 
     /// How the order of a view stands that has its rows from this keeper.

@@ -15,6 +15,9 @@ use crate::json::Json;
 /// A view that waits for more orders than this looks again only when a quarter have answered.
 const MANY_ORDERS: u32 = 32;
 
+/// How many rows a keeper takes on while earlier ones wait for the disk, so that no task is long.
+const KEEPER_STEP: usize = 2000;
+
 /// What a row waits for.
 #[derive(Clone, Copy, PartialEq)]
 enum Wait {
@@ -101,6 +104,8 @@ impl<J: Json> Views<J> {
             let view = &mut self.views[handle];
             if std::mem::take(&mut view.must_read_order) {
                 view.read_order(below, handle);
+            } else if view.touched_rows.is_empty() && view.lacks_rows() && !view.is_reading_items() {
+                view.add_rows(below, handle, Map::default());
             } else if view.touched_rows.is_empty() {
                 break;
             }
@@ -282,13 +287,25 @@ impl<J: Json> View<J> {
             return;
         }
         let old = self.drop_rows(below, handle, self.shown().kept());
-        let mut moved: Map<ItemId, Row> = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
+        let moved = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
+        self.add_rows(below, handle, moved);
+    }
+
+    /// Whether it is a keeper that has yet to make a row for each entry.
+    pub(super) fn lacks_rows(&self) -> bool {
+        self.keeper.is_some() && self.rows.len() < self.placed.entries().len()
+    }
+
+    /// Makes rows for the entries that have none, out of the `moved` ones where it can.
+    fn add_rows(&mut self, below: &mut Below<J>, handle: ViewId, mut moved: Map<ItemId, Row>) {
         // The rows of a base are checked together, and not again for each view of them.
         let checked = match self.within.is_some() && self.watches.is_empty() {
             true => (self.check.at, self.check.tick),
             false => (below.cx.io.now(), self.wanted_at.max(self.check.tick)),
         };
         let added = &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..];
+        let most = if self.keeper.is_some() { KEEPER_STEP + moved.len() } else { usize::MAX };
+        let added = &added[..added.len().min(most)];
         let queue = below.orders.queue(&self.watches).filter(|_| self.keeper.is_some());
         self.rows.reserve(added.len());
         self.touched_rows.reserve(added.len());

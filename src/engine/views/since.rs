@@ -23,18 +23,19 @@ impl<J: Json> View<J> {
     ///
     /// The base has every change from before it was last read. A version that was seen before then is
     /// thus safe, but for a slow transaction, which commits with an earlier one. So it must also have
-    /// been seen a while before, or be a time that lies a while before one that was.
+    /// been seen a while before. A time also tells what the backend's clock said at least, when that read
+    /// began, and any time is safe that lies a while before that.
     fn mark(&self, below: &Below<J>) -> Option<Id> {
         let (read_at, lag) = (self.order.oldest?.0, below.cx.catalog[self.collection].replica_lag);
         let overlap = if lag > 0.0 { lag } else { DEFAULT_OVERLAP };
         let held = || {
-            let versions =
-                self.placed.entries().iter().filter_map(|(_, entry)| {
-                    Some((below.items.version(self.collection, &entry.id)?, &entry.id))
-                });
-            versions.filter(|((_, at), _)| *at <= read_at)
+            self.placed
+                .entries()
+                .iter()
+                .filter_map(|(_, entry)| Some((below.items.version(self.collection, &entry.id)?, &entry.id)))
         };
-        let latest = held().filter_map(|((version, _), _)| version.time()).reduce(Millis::max);
+        let clocks = held().filter_map(|((version, at), _)| Some(version.time()? - (at - read_at).max(0.0)));
+        let latest = clocks.reduce(Millis::max);
         let is_safe = |(version, at): &(&Version, Millis)| {
             *at <= read_at - overlap
                 || version.time().zip(latest).is_some_and(|(own, latest)| own <= latest - overlap)

@@ -128,11 +128,13 @@ impl<J: Json> Views<J> {
                     .orders
                     .rule(&base.watches)
                     .is_some_and(|rule| rule.has_keys_of(&within.selector.rule));
-            if is_whole || is_prefix {
-                let held = within.selection.take().filter(|selection| selection.has(range.end));
-                let selection = within.selection.insert(held.unwrap_or_else(|| {
+            // It follows the base as that loads, so that no one task has to look at every row.
+            let held = within.selection.take().filter(|selection| selection.has(range.end));
+            let selection =
+                within.selection.insert(held.unwrap_or_else(|| {
                     Selection::new(&within.selector, &mut keeper.table.values(), range.end)
                 }));
+            if is_whole || is_prefix {
                 state.total = is_whole.then_some(selection.total() as u64);
                 state.has_next = is_whole && selection.total() > range.end;
                 entries = selection.entries(range);

@@ -268,6 +268,28 @@ for (const [what, [requests, make]] of Object.entries(CHANGES)) {
   });
 }
 
+for (const [versions, returns] of [
+  ['times', 1],
+  ['counts', 2],
+]) {
+  test(`with ${versions} for versions, return number ${returns} asks only for the changes, though the newest came last`, async () => {
+    const backend = projectBackend(0);
+    for (const id of range(1, 120)) backend.save(id, {}, Date.now() - 864e5 - id * 90_000);
+    if (versions === 'counts') for (const issue of backend.posts.values()) issue.updated = 1000 - issue.id;
+    const answer = backend.intercept;
+    backend.intercept = (...request) => (skip(10), answer(...request));
+    const name = crypto.randomUUID();
+    for (let visit = 0; visit <= returns; visit++) {
+      const { triage, cache } = project({ name, backend });
+      backend.take();
+      same(shown(await watch(triage.page({}, { size: 3 }))), wanted(backend, {}, 3));
+      await cache.close();
+      skip(120_000);
+    }
+    same(backend.take().length, 2);
+  });
+}
+
 test('`refresh()` reads a base again, whatever `since` could say', async () => {
   const { triage, backend } = project();
   const view = await watch(triage.page({}));
