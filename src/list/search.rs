@@ -109,6 +109,7 @@ impl Search {
     fn look(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
         let (&Arrival { ask, stretch: page, cause, .. }, edge) = (arrival, Seam::by_backend(0));
         let meeting = Meeting::new(span, Side::After, &page.entries);
+        let is_repeat = matches!(&self.stage, Stage::Reread { entries, .. } if *entries == page.entries);
         let (was, is_reread) = match std::mem::take(&mut self.stage) {
             Stage::Reread { entries, was, .. } if are_in_step(&entries, &page.entries) => match *was {
                 Stage::Reread { was, .. } => (*was, true),
@@ -130,14 +131,15 @@ impl Search {
             return Join::At(edge);
         }
         let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
-        let follows = matches!(was, Stage::Follow { .. }) && ask.overlap == 0 && is_same_total;
+        let follows = matches!(was, Stage::Follow { .. }) && (ask.overlap == 0 || is_repeat) && is_same_total;
         let seam = meeting
             .at_neighbours()
             .or(meeting
                 .as_expected(left)
                 .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))
             .or(meeting.at_head().filter(|_| page.offset == 0));
-        if span.count() == 0 || (follows && seam.is_none() && meeting.is_within(left)) {
+        // Known rows that make no seam, in a page that stands still, have moved there.
+        if span.count() == 0 || (follows && seam.is_none() && (meeting.is_within(left) || is_repeat)) {
             let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
             if page.entries.is_empty() {
                 self.stage = Stage::Follow { empties };
@@ -150,6 +152,7 @@ impl Search {
         }
         if !is_reread && !meeting.is_apart() && (seam.is_none() || !meeting.is_in_order()) {
             let at = ask.offset + u64::from(ask.overlap.max(1));
+            let was = if follows || !matches!(was, Stage::Follow { .. }) { was } else { Stage::Overlap };
             self.stage = Stage::Reread { at, entries: page.entries.clone(), was: Box::new(was) };
             return Join::Elsewhere;
         }

@@ -88,10 +88,12 @@ impl Arrival<'_> {
     /// Joins the reply to `span`, and gives how many known rows are left beyond it. First it takes its rows
     /// out of where they are less sure to be: in a segment that was invalidated, or where only a push has
     /// put them. Kept there, a row that has moved would leave a hole in a page that passes for fresh. Where
-    /// pages overlap, it would hide the next seam, so there it always moves.
+    /// pages overlap or follow by position, it would hide the next seam, so there it always moves.
     pub(super) fn append_to(&self, span: &mut Span, seam: Seam, segment: Segment) -> usize {
         let (side, entries) = (self.ask.side(), &self.stretch.entries);
-        let (overlaps, is_current) = (seam != Seam::by_backend(0), self.stamp.lease >= self.revoked_at);
+        let follows = self.paging.has_positions() && !span.edges[side].search.has_guessed;
+        let (overlaps, is_current) =
+            (follows || seam != Seam::by_backend(0), self.stamp.lease >= self.revoked_at);
         for entry in seam.beyond(side, entries) {
             let Some(index) = span.last_position(&entry.id).filter(|index| seam.keeps(span, side, *index))
             else {
@@ -358,16 +360,12 @@ impl Spans {
             .try_for_each(|span| span.take_refusal(side, token, error, token_at))
     }
 
-    /// See [`Span::rest`].
-    pub fn rest(&mut self, is_asked: impl Fn(&Identity) -> bool) {
-        self.all.iter_mut().filter(|span| !is_asked(&span.edges[Side::After].id)).for_each(Span::rest);
-    }
-
-    /// The same for the walk of a view, which has to wait.
-    pub fn rest_walk(&mut self, view: u32) {
-        if let Some((_, walk)) = self.walks.iter_mut().find(|(own, _)| *own == view) {
-            walk.span.rest();
-        }
+    /// See [`Span::rest`]. With a `view`, it is for the walk of that alone.
+    pub fn rest(&mut self, view: Option<u32>, is_asked: impl Fn(&Identity) -> bool) {
+        let walks =
+            self.walks.iter_mut().filter(|(own, _)| Some(*own) == view).map(|(_, walk)| &mut walk.span);
+        let spans = self.all.iter_mut().filter(|_| view.is_none()).chain(walks);
+        spans.filter(|span| !is_asked(&span.edges[Side::After].id)).for_each(Span::rest);
     }
 
     /// Applies a push, to the walks too.

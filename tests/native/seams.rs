@@ -189,6 +189,21 @@ fn two_feeds_that_are_refreshed_side_by_side_do_not_make_each_other_stale() {
     assert!(list_requests(&world) < 8, "{:?}", world.requests);
 }
 
+#[test]
+fn a_feed_by_page_goes_on_where_a_row_of_its_own_has_moved_to_the_next() {
+    for (list, below) in
+        ["numbered", "bare-numbered"].iter().flat_map(|list| [70, 65, 61].map(|id| (list, id)))
+    {
+        let ids = assert_none_lost(list, 100, |world, page| {
+            if page == 3 {
+                let score = world.backend.post(below).score - 1;
+                world.backend.write(98, Some(score), 0);
+            }
+        });
+        assert_eq!(ids.len(), 100, "{list}: {ids:?}");
+    }
+}
+
 /// Bursts, deletions, invalidations and outages at any moment, with no last refresh to heal a loss.
 #[test]
 fn no_row_is_lost_in_any_bursts() {

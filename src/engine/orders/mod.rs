@@ -246,11 +246,16 @@ impl<J> Order<J> {
     /// See [`Span::rest`].
     fn rest(&mut self) {
         self.asks.early.clear();
+        self.rest_spans(None);
+    }
+
+    /// See [`Spans::rest`].
+    fn rest_spans(&mut self, view: Option<u32>) {
         // With no total, each numbered page is checked after it has come.
         let is_numbered =
             self.sources.iter().flat_map(Sources::iter).all(|(_, shape)| shape.paging == Paging::Numbered);
         if !is_numbered || self.spans.total.is_some() {
-            self.spans.rest(|edge| self.asks.find(|pending| pending.edges.contains(edge)).is_some());
+            self.spans.rest(view, |edge| self.asks.find(|pending| pending.edges.contains(edge)).is_some());
         }
     }
 

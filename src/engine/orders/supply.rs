@@ -306,6 +306,9 @@ impl<J: Json> Orders<J> {
         if more.is_none() || is_walking {
             reading.walked.insert(handle);
         }
+        if more.is_some() && is_walking {
+            self.orders[handle].rest_spans(Some(view));
+        }
         if more.is_none() && !is_walking {
             let walk = begin(self, cx, reading);
             let order = &mut self.orders[handle];
@@ -320,10 +323,7 @@ impl<J: Json> Orders<J> {
         };
         let spans = &mut self.orders[handle].spans;
         let next = match more {
-            Some((number, side)) => {
-                spans.rest_walk(view);
-                spans.next_of_span(number, side, route).map(|next| (next, 0))
-            }
+            Some((number, side)) => spans.next_of_span(number, side, route).map(|next| (next, 0)),
             None => spans.next_of_walk(view, route),
         };
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
