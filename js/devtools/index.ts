@@ -20,7 +20,7 @@ const STYLE = `
 details { max-width: calc(100vw - 36px); max-height: 70vh; overflow: auto; padding: 6px 10px; border: 1px solid GrayText;
   border-radius: 8px; background: Canvas; color: CanvasText; font: 12px/1.5 system-ui, sans-serif; }
 details[open] { width: 560px; }
-  @media (max-width: 600px) { details { max-height: 40vh; } }
+  @media (width < 1100px) { details { max-height: 40vh; } }
 summary { position: sticky; top: 0; background: Canvas; cursor: pointer; font-weight: 600; }
 h2 { margin: 10px 0 2px; font-size: 1em; }
 p { margin: 4px 0; }

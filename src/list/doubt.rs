@@ -9,6 +9,8 @@ enum Kind {
     /// It has the rows of the page before, or rows beyond the total. Some servers answer past the end
     /// with their last page again.
     LastAgain,
+    /// The page before has them too. With no total, the list may only have shifted by a page, and back.
+    LastOnceMore,
     /// It has the rows of the first page. The list may have shifted by just that much.
     FirstAgain,
     /// It has no rows and a total of 0, which Algolia answers past its limit of hits.
@@ -23,8 +25,9 @@ enum Kind {
     PageOne,
 }
 
-const KINDS: [Kind; 7] = [
+const KINDS: [Kind; 8] = [
     Kind::LastAgain,
+    Kind::LastOnceMore,
     Kind::FirstAgain,
     Kind::Emptied,
     Kind::EmptiedAgain,
@@ -126,7 +129,7 @@ impl Kind {
                 (is_open && lacks_rows && (!is_later || known.head.is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
-            Self::EmptiedAgain | Self::PageOne => None,
+            Self::LastOnceMore | Self::EmptiedAgain | Self::PageOne => None,
         }
     }
 }
@@ -182,7 +185,13 @@ impl Pager {
             {
                 return Ok(Resolution::Stuck);
             }
-            Kind::LastAgain | Kind::FirstAgain if is_same => {
+            Kind::LastAgain if is_same && stretch.unbounded => {
+                let check = Ask { offset: ask.offset + u64::from(ask.limit), ..check };
+                let kind = Kind::LastOnceMore;
+                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
+            }
+            Kind::LastOnceMore if !is_same => return Ok(Resolution::Drop),
+            Kind::LastAgain | Kind::LastOnceMore | Kind::FirstAgain if is_same => {
                 self.forget_refuted();
                 let total = stretch.claimed;
                 let stretch = Stretch {

@@ -217,6 +217,13 @@ impl Reader {
         {
             rest = &rest[1..];
         }
+        // One that has moved above rows that wait for `showNew()` waits with them.
+        let is_above = |two: &[usize]| two[0] < self.new_count && two[0] + 1 < two[1];
+        if spans[number].ends[Side::Before]
+            && let Some(last) = rest[..=rest.len() / 2].windows(2).rposition(is_above)
+        {
+            rest = &rest[last + 1..];
+        }
         // Of a list that has changed beyond recognition, it keeps as many rows as it had.
         let least = if count * 2 < self.shown.len() { self.shown.len() } else { 0 };
         Some((number, rest[0]..(rest[rest.len() - 1] + 1).max(rest[0] + least).min(spans[number].count())))

@@ -50,6 +50,15 @@ const nameOf = (page, id) => page.$eval(`[data-id="${id}"] b`, ({ textContent })
 const isStored = (page) =>
   page.waitForFunction(() => parseFloat(document.querySelector('dl div:last-child dd').textContent) > 50);
 
+/** Runs in the page: whether a reload would show the board's columns before the engine runs. */
+async function hasRecentViews() {
+  const settle = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+  const database = await settle(indexedDB.open('pagefill:demo'));
+  const record = await settle(database.transaction('records').objectStore('records').get('"public"@'));
+  database.close();
+  return record?.body.includes('idea');
+}
+
 test('once the project is kept, a new filter and sort show the backend’s rows with no answer from it', async (t) => {
   const page = await open(t, 'board?area=http&deprecated=true');
   await has(page, '.total', 'cards');
@@ -124,4 +133,35 @@ test('a double click moves one card, and after Clear the project loads again', a
   await page.click('[name=offline]');
   await page.select('[name=sort]', 'name');
   await isFull(page);
+});
+
+test('a card that is moved before the engine has loaded shows as being saved', async (t) => {
+  const first = await open(t, 'board');
+  await Promise.all([isFull(first), isStored(first)]);
+  const [id] = await column(first, 'idea');
+  await first.waitForFunction(hasRecentViews, { polling: 100 });
+  const page = await first.browserContext().newPage();
+  await page.setBypassServiceWorker(true);
+  const engine = {};
+  engine.promise = new Promise((resolve) => (engine.resolve = resolve));
+  await intercept(page, /\/engine/, (request) => engine.promise.then(() => request.continue()));
+  await page.goto(first.url(), { waitUntil: 'domcontentloaded' });
+  await page.locator(`[data-id="${id}"] [name=right]`).click();
+  await has(page, `[data-id="${id}"] small`, 'Saving…');
+  engine.resolve();
+  await isIn(page, id, 'planned');
+});
+
+test('on a phone, the board stays in place as a card is moved', async (t) => {
+  const page = await open(t, 'board');
+  await page.setViewport({ width: 360, height: 800 });
+  await isFull(page);
+  const ids = await column(page, 'idea');
+  const topOf = (id) => page.$eval(`[data-id="${id}"]`, (card) => Math.round(card.getBoundingClientRect().top));
+  await page.$eval(`[data-id="${ids[4]}"]`, (card) => card.scrollIntoView({ block: 'center' }));
+  const before = await topOf(ids[3]);
+  await page.click(`[data-id="${ids[4]}"] [name=right]`);
+  await isIn(page, ids[4], 'planned');
+  await hasMoves(page, 0);
+  same(await topOf(ids[3]), before);
 });

@@ -321,7 +321,7 @@ test('Compare has one figure for its cards and its sentence, and its tour goes o
     verdict.endsWith(percent ? `${Math.abs(percent)}% ${percent > 0 ? 'less' : 'more'}.` : 'as much.'),
     verdict,
   );
-  await has(page, '.strategy-2 span', 'requests');
+  await has(page, '.strategy-2 span', 'Requests');
 });
 
 test('the table keeps its place after Clear and Back, and the focus stays with its row', async (t) => {
@@ -365,4 +365,41 @@ test('Compare counts the replies to requests that were given up', async (t) => {
   await page.waitForNetworkIdle({ concurrency: 1 });
   const sent = (await Promise.all(lengths)).reduce((sum, length) => sum + length);
   await page.waitForFunction(`(${sum})() >= ${before + sent}`);
+});
+
+test('the feed’s rows stay when a vote for one of them is pushed while new rows wait', async (t) => {
+  const page = await open(t, 'feed');
+  await Promise.all([page.waitForSelector(FULL), has(page, '.stream', 'Live')]);
+  const before = await rows(page);
+  for (const id of [11, 12]) await api(`features/${id}/vote`, { method: 'POST' });
+  await has(page, '[name=new]', 'Show 2 new');
+  for (const [count, id] of [before[5], before[0], 11].entries()) {
+    await api(`features/${id}/vote`, { method: 'POST' });
+    await has(page, '[name=new]', `Show ${Math.min(count + 3, 4)} new`);
+  }
+  await api('features/13/vote', { method: 'POST' });
+  await has(page, '[name=new]', 'Show 5 new');
+  same((await rows(page)).slice(0, 10), before.slice(1).toSpliced(4, 1));
+});
+
+test('a pre-warm that Clear has stopped says so', async (t) => {
+  const page = await open(t, 'pages');
+  await page.locator('[name=devtools]').click();
+  await page.$eval('[name=warm]', (button) => button.click());
+  await has(page, '.notices p', 'so far');
+  await page.$eval('.pagefill-devtools', ({ shadowRoot }) =>
+    [...shadowRoot.querySelectorAll('button')].find((button) => button.textContent === 'Clear').click(),
+  );
+  await has(page, '.notices p', 'Pre-warming: failed. The cache was cleared.');
+});
+
+test('below 1,100 px the devtools cover nothing', async (t) => {
+  const page = await open(t, 'pages');
+  await page.locator('[name=devtools]').click();
+  for (const width of [900, 360]) {
+    await page.setViewport({ width, height: 700 });
+    const edge = (selector, side) => page.$eval(selector, (it, side) => it.getBoundingClientRect()[side], side);
+    await page.waitForSelector('.pagefill-devtools');
+    assert.ok((await edge('#app', 'bottom')) <= (await edge('.pagefill-devtools', 'top')), `${width}`);
+  }
 });

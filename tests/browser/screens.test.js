@@ -2,7 +2,7 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { api, FULL, has, intercept, keepChanging, open, paste, post, rows, same, says, showsRows } from './visit.js';
+import { api, frames, FULL, has, intercept, keepChanging, open, paste, post, rows, same, says, showsRows } from './visit.js';
 
 const lines = (page) => page.$$eval('.chat li', (all) => all.map(({ dataset }) => +dataset.id));
 const IDLE = '.chat[aria-busy=false] [data-id]';
@@ -30,8 +30,7 @@ test('search shows facets and highlights, and highlighted text stays text', asyn
 test('a permalink opens in the middle, and neither direction moves what the reader sees', async (t) => {
   const page = await open(t, 'chat?at=1500');
   await page.waitForSelector(IDLE);
-  const topOf = (id) => page.$eval(`[data-id="${id}"]`, (row) => row.offsetTop - row.parentElement.scrollTop);
-  assert.ok(Math.abs((await topOf(1500)) - 220) < 40);
+  assert.ok(Math.abs((await topOf(page, 1500)) - 220) < 40);
   for (const [edge, times] of [
     [0, 5],
     [-1, 6],
@@ -44,7 +43,7 @@ test('a permalink opens in the middle, and neither direction moves what the read
         edge,
       );
       await page.waitForSelector(`.chat[aria-busy=false] [data-id="${id + (edge ? 30 : -30)}"]`);
-      assert.ok(Math.abs((await topOf(id)) - before) <= 1, `row ${id} has jumped`);
+      assert.ok(Math.abs((await topOf(page, id)) - before) <= 1, `row ${id} has jumped`);
       const shown = await lines(page);
       assert.ok(shown.length <= 120 && shown.every((id, index) => id === shown[0] + index));
     }
@@ -289,4 +288,91 @@ test('the table keeps its place when the phone is turned', async (t) => {
   await page.setViewport({ width: 700, height: 360 });
   await page.waitForFunction(() => document.querySelector('.scroller').scrollTop === 1000 * 52);
   await page.waitForSelector(`[data-id="${id}"]`);
+});
+
+const topOf = (page, id) => page.$eval(`[data-id="${id}"]`, (row) => row.offsetTop - row.parentElement.scrollTop);
+const deleteMessages = (ids) => api('messages/delete', { method: 'POST', body: JSON.stringify({ ids }) });
+
+test('from an old message, touching the bottom brings the next ones, and skips none', async (t) => {
+  for (const at of [600, (await api('messages/ids')).ids[0] - 54]) {
+    const page = await open(t, `chat?at=${at}`);
+    await page.waitForSelector(IDLE);
+    for (let time = 0; time < 2; time++) {
+      const last = (await lines(page)).at(-1);
+      await page.$eval('.chat', (chat) => (chat.scrollTop = 1e9));
+      const before = await topOf(page, last);
+      await page.waitForSelector(`.chat[aria-busy=false] [data-id="${last}"] + [data-id]`);
+      await post('comes meanwhile');
+      await frames(page);
+      assert.ok(Math.abs((await topOf(page, last)) - before) <= 1, `${at}: row ${last} has jumped`);
+    }
+  }
+});
+
+test('the chat stays in place when the message at the top of the view is deleted', async (t) => {
+  const page = await open(t, 'chat?at=900');
+  await Promise.all([page.waitForSelector(IDLE), has(page, '.stream', 'Live')]);
+  await page.$eval('.chat', (chat) => (chat.scrollTop = chat.querySelector('[data-id="902"]').offsetTop));
+  await frames(page);
+  await page.waitForSelector(IDLE);
+  const before = await topOf(page, 905);
+  await deleteMessages([902]);
+  await page.waitForSelector('[data-id="902"]', { hidden: true });
+  await page.waitForSelector(IDLE);
+  same(await topOf(page, 905), before);
+});
+
+test('a delete whose reply is lost says what went, and offers Undo', async (t) => {
+  const page = await open(t, 'admin?page=20');
+  await page.waitForSelector(FULL);
+  const ids = await rows(page);
+  const [pinned, plain] = [7, 3].map((digit) => ids.find((id) => id % 10 === digit));
+  await intercept(page, /POST .*delete/, async (request) => {
+    await deleteMessages(JSON.parse(request.postData()).ids);
+    await request.abort();
+  });
+  for (const id of [pinned, plain]) await page.click(`[data-id="${id}"] [type=checkbox]`);
+  await page.click('[name=delete]');
+  await has(page, '.notices p', 'Deleted 1. Kept 1 pinned.');
+  await page.click('[name=Undo]');
+  await page.waitForSelector(`[data-id="${plain}"]`);
+});
+
+test('what is typed outlasts another screen, and an unsent message outlasts Clear', async (t) => {
+  const page = await open(t, 'admin?page=7');
+  const leaveAndReturn = async () => {
+    await page.evaluate(() => (location.hash = '#feed'));
+    await page.waitForSelector('[name=more]');
+    await page.goBack();
+  };
+  await page.waitForSelector(FULL);
+  await page.click('[name=offline]');
+  const field = `[data-id="${(await rows(page))[0]}"] [name=text]`;
+  await paste(page, field, 'half an edit');
+  await leaveAndReturn();
+  same(await (await page.waitForSelector(field)).evaluate(({ value }) => value), 'half an edit');
+
+  await page.click('[href="#chat"]');
+  await page.waitForSelector('form');
+  await page.type('form [name=text]', 'unsent\nhalf a message');
+  await has(page, '.chat .failed', 'Not sent');
+  await leaveAndReturn();
+  await has(page, '.chat li', 'unsent');
+  await page.click('[name=offline]');
+  await page.waitForSelector('.chat a');
+  await Promise.all([page.waitForRequest((request) => request.url().includes('messages/ids')), page.click('[name=clear]')]);
+  await page.waitForSelector(`${IDLE} a`);
+  await has(page, '.chat li:last-child', 'unsent');
+  same(await page.$eval('form [name=text]', ({ value }) => value), 'half a message');
+});
+
+test('on a phone, the rows of Compare and Admin can be read', async (t) => {
+  const page = await open(t, 'compare?sort=name');
+  await page.setViewport({ width: 360, height: 800 });
+  const isCut = (all) => all.some((it) => it.scrollWidth > it.clientWidth || it.scrollHeight > it.clientHeight + 1);
+  await page.waitForSelector('.strategy-2 li.network');
+  same(await page.$$eval('.columns li', isCut), false);
+  await page.evaluate(() => (location.hash = '#admin?page=11'));
+  await page.waitForSelector(FULL);
+  same([await page.$$eval('[name=text]', isCut), await page.evaluate(() => document.documentElement.scrollWidth)], [false, 360]);
 });

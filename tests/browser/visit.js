@@ -68,3 +68,7 @@ export async function intercept(page, pattern, answer) {
     pattern.test(`${request.method()} ${request.url()}`) ? answer(request) : request.continue(),
   );
 }
+
+/** Resolves once the page has handled its scroll events, and drawn what comes of them. */
+export const frames = (page) =>
+  page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve))));

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::json;
 
 use crate::bursts::burst;
-use crate::lists::{invalidate, slice};
+use crate::lists::{invalidate, push, slice};
 use crate::rude::{list_requests, next_page, open, read_all, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
@@ -204,7 +204,32 @@ fn a_feed_by_page_goes_on_where_a_row_of_its_own_has_moved_to_the_next() {
     }
 }
 
-/// Bursts, deletions, invalidations and outages at any moment, with no last refresh to heal a loss.
+#[test]
+fn a_list_that_shifts_by_a_page_and_back_has_not_ended() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 10 }));
+    next_page(&mut world, feed);
+    burst(&mut world, 0, 10, None);
+    world.requests.clear();
+    world.act(0, |engine| engine.next_page(feed, 0));
+    while list_requests(&world) < 2 && world.advance(u64::MAX) {}
+    delete(&mut world, 101..=110);
+    world.settle();
+    assert_eq!(world.shown(0, feed).ids(), (71..=100).rev().collect::<Vec<_>>());
+}
+
+#[test]
+fn a_row_that_moves_above_the_waiting_ones_waits_with_them() {
+    let mut world = world_of(30, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "pair", "count": 5 }));
+    burst(&mut world, 0, 2, Some("pair"));
+    push(&mut world, 0, "pair", "list-add", 28, Some(START));
+    world.settle();
+    let shown = world.shown(0, feed);
+    assert_eq!((&shown.ids()[..4], shown.status.new_count), (&[30, 29, 27, 26][..], 3));
+}
+
+/// Bursts, deletions, a move, invalidations and outages at any moment, with no last refresh to heal a loss.
 #[test]
 fn no_row_is_lost_in_any_bursts() {
     const LISTS: [&str; 12] = [
@@ -233,7 +258,7 @@ fn no_row_is_lost_in_any_bursts() {
         world.open_tab();
         let view =
             open(&mut world, json!({ "kind": kind, "list": list, "count": size, "read": kind == "sweep" }));
-        let (mut seen, mut has_failed) = (HashSet::new(), false);
+        let (mut seen, mut moved, mut has_failed) = (HashSet::new(), HashSet::new(), false);
         for page in 1.. {
             let shown = world.shown(0, view);
             let (ids, status) = (shown.ids(), shown.status.clone());
@@ -241,7 +266,9 @@ fn no_row_is_lost_in_any_bursts() {
             let old: Vec<u64> = ids
                 .iter()
                 .copied()
-                .filter(|id| *id <= first.len() as u64 && !world.backend.post(*id).deleted)
+                .filter(|id| {
+                    *id <= first.len() as u64 && !world.backend.post(*id).deleted && !moved.contains(id)
+                })
                 .collect();
             assert!(old.is_sorted_by(|a, b| a > b), "{list} is out of order: {shown}");
             seen.extend(ids.iter().copied());
@@ -260,6 +287,13 @@ fn no_row_is_lost_in_any_bursts() {
                         delete(&mut world, slice(&order, start, count));
                     }
                     4 => invalidate(&mut world, 0),
+                    // Two that move may stay neighbours, which no client can tell from a shift.
+                    5 if moved.is_empty() && !order.is_empty() => {
+                        let [id, other] = [0; 2].map(|_| world.random.pick(&order));
+                        let score = world.backend.post(other).score - 1;
+                        world.backend.write(id, Some(score), 0);
+                        moved.insert(id);
+                    }
                     _ => {}
                 }
                 match (step, kind) {
@@ -279,6 +313,7 @@ fn no_row_is_lost_in_any_bursts() {
                 has_failed = false;
             }
         }
+        seen.extend(moved);
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
         assert!(lost.is_empty(), "{kind} of {list} by {size} has lost {lost:?}: {}", world.shown(0, view));

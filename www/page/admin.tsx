@@ -2,40 +2,42 @@
 
 import type { ReadyRow } from 'pagefill';
 import { useItems, usePage, useWrite } from 'pagefill/react';
-import { useEffect, useState } from 'react';
+import { type KeyboardEvent, useEffect, useState } from 'react';
 import type { Message } from '../message.js';
 import { usePlace } from './address.js';
 import { Pager } from './controls.js';
 import { exportCsv } from './csv.js';
+import { setDraft, useDraft } from './drafts.js';
 import { edit, messages, remove, table } from './messages.js';
 import { reasonOf } from './network.js';
 import { runTask } from './notices.js';
 import { Rows, SIZE } from './rows.js';
 
 function TextCell({ row }: { row: ReadyRow<Message> }) {
-  const [draft, setDraft] = useState<string>();
+  const draft = useDraft(row.id);
   const { run, error, reset } = useWrite((text: string) => edit(row.id, text));
-  // A refused draft may be saved after all, by its notice's "Try again".
-  const isSaved = !!error && !row.saving && draft === row.item.text;
-  useEffect(() => void (isSaved && (setDraft(undefined), reset())), [isSaved, reset]);
+  // A refused draft may be sent again by its notice's "Try again".
+  useEffect(() => void (draft === undefined && error && reset()), [draft, error, reset]);
+  const save = () => draft !== undefined && void run(draft);
 
-  async function save(): Promise<void> {
-    if (draft === undefined) return;
-    setDraft(undefined);
-    // What the backend has refused goes back into the field, to be mended.
-    if ((await run(draft)).error) setDraft((newer) => newer ?? draft);
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.key === 'Escape') setDraft(row.id);
+    if (event.key !== 'Enter') return;
+    event.preventDefault();
+    save();
   }
 
   return (
     <>
-      <input
+      <textarea
         name="text"
+        rows={1}
         aria-label={`Text of message ${row.id}`}
         aria-invalid={!!error}
         value={draft ?? row.item.text}
-        onChange={({ target }) => (setDraft(target.value), reset())}
-        onBlur={() => error || void save()}
-        onKeyDown={({ key }) => (key === 'Enter' ? void save() : key === 'Escape' && (setDraft(undefined), reset()))}
+        onChange={({ target }) => (setDraft(row.id, target.value), reset())}
+        onBlur={() => error || save()}
+        onKeyDown={onKeyDown}
       />
       <small className={error ? 'failed' : ''}>
         {error ? reasonOf(error) : row.saving ? 'Saving…' : row.item.pinned && 'Pinned'}
@@ -60,7 +62,7 @@ export function Admin() {
     <>
       <div className="bar">
         <Pager place={place} hasNext={live.hasNextPage} go={(next) => (setHold(undefined), go(next))} />
-        <small className="total">{live.total?.toLocaleString('en')} messages</small>
+        <small className="total">{live.total !== undefined && `${live.total.toLocaleString('en')} messages`}</small>
         <button
           name="delete"
           aria-disabled={!ticked.length}
@@ -77,7 +79,7 @@ export function Admin() {
       </div>
       <div
         className="admin"
-        onFocus={({ target }) => target.matches('input') && tick(ticked)}
+        onFocus={({ target }) => target.matches('input, textarea') && tick(ticked)}
         onBlur={({ currentTarget, relatedTarget }) =>
           ticked.length || !document.hasFocus() || currentTarget.contains(relatedTarget) || setHold(undefined)
         }

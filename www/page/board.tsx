@@ -2,13 +2,13 @@
 
 import type { ReadyRow } from 'pagefill';
 import { useCount, useFeed } from 'pagefill/react';
-import { Fragment, useSyncExternalStore } from 'react';
+import { useSyncExternalStore } from 'react';
 import { type Feature, type Search, type Status, STATUSES } from '../feature.js';
 import { useBoard } from './address.js';
 import { Choice, SearchField, SORT_LABELS } from './controls.js';
-import { reasonOf } from './network.js';
+import { isOffline, reasonOf } from './network.js';
 import { cards, move, type Move, outbox } from './project.js';
-import { line, useReopened } from './rows.js';
+import { line, useReopened, wrapping } from './rows.js';
 
 const PROJECTS = { mathml: 'MathML', http: 'HTTP', webassembly: 'WebAssembly' };
 const SHOWN = { '': 'All', false: 'In use', true: 'Deprecated' };
@@ -31,16 +31,9 @@ function card({ item, saving, waiting }: ReadyRow<Feature>) {
   return (
     <>
       <div draggable onDragStart={({ dataTransfer }) => dataTransfer.setData(CARD, JSON.stringify({ id, name }))}>
-        <b>
-          {name.split(/(?<=[._])/).map((part, index) => (
-            <Fragment key={index}>
-              {part}
-              <wbr />
-            </Fragment>
-          ))}
-        </b>
+        <b>{wrapping(name)}</b>
         <small>
-          {votes} votes{waiting ? ' · Waiting' : saving && ' · Saving…'}
+          {votes} votes{saving && (waiting && isOffline() ? ' · Waiting' : ' · Saving…')}
         </small>
       </div>
       {button('left', '←', STATUSES[STATUSES.indexOf(status) - 1])}
@@ -77,7 +70,7 @@ function Summary({ search }: { search: Search }) {
   const trouble = !useReopened(count) && error && reasonOf(error);
   return (
     <p className="summary" role="status">
-      {progress && <progress aria-label="Loading the project" value={progress.items} max={progress.total} />}
+      {progress && !trouble && <progress aria-label="Loading the project" value={progress.items} max={progress.total} />}
       <b className="total">{total !== undefined && `${total} cards`}</b>
       {trouble ? (
         <>

@@ -6,7 +6,8 @@ import { type KeyboardEvent, useEffect, useState } from 'react';
 import type { Message } from '../message.js';
 import { useLink } from './address.js';
 import { Message as Note } from './controls.js';
-import { history, messages, send, setUnsent } from './messages.js';
+import { setDraft, useDraft } from './drafts.js';
+import { history, messages, send, setUnsent, showUnsent, unsentBeside } from './messages.js';
 import { failureOf } from './network.js';
 import { Notice } from './rows.js';
 import { useSteadyScroller } from './steady.js';
@@ -60,12 +61,14 @@ function Line({ row, isLinked, onEdit }: { row: Row<Message>; isLinked: boolean;
 }
 
 function Room({ at, toNewest }: { at: string | undefined; toNewest: () => void }) {
-  const [draft, setDraft] = useState(sessionStorage.getItem('draft') ?? '');
-  const write = (text: string) => (sessionStorage.setItem('draft', text), setDraft(text));
+  const draft = useDraft('chat') ?? '';
+  const write = (text: string) => setDraft('chat', text);
   const isGone = useItem(messages, at).state === 'missing';
   const [isAtBottom, setAtBottom] = useState(!at);
   const feed = useFeed(history, {}, { size: 30, around: at, maxRows: 120, newRows: isAtBottom ? 'show' : 'hold' });
   const { ref, remember } = useSteadyScroller(isAtBottom && !feed.hasPreviousPage);
+  const lost = feed.status === 'complete' && !feed.hasPreviousPage ? unsentBeside(feed.items).join() : '';
+  useEffect(() => void (lost && showUnsent(lost.split(','), 'The cache was cleared.')), [lost]);
   const showNewest = () => (at ? toNewest() : (feed.showNew(), setAtBottom(true)));
 
   function onScroll(): void {

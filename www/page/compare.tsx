@@ -135,7 +135,7 @@ export function Compare() {
             <h2>{name}</h2>
             <p>
               <b data-bytes={now[index]!.bytes}>{kilobytes(now[index]!.bytes)}</b>{' '}
-              <span>{now[index]!.requests} requests</span> <span>{millis(meanWait(index, Infinity))} to rows</span>
+              <span>Requests: {now[index]!.requests}</span> <span>{millis(meanWait(index, Infinity))} to rows</span>
             </p>
             <ol>
               {Array.from({ length: SHOWN_ROWS }, (_, place) => {

@@ -5,7 +5,7 @@ const TIMEOUT = 8000;
 
 let cut = new AbortController();
 
-const isOffline = () => cut.signal.aborted || !navigator.onLine;
+export const isOffline = () => cut.signal.aborted || !navigator.onLine;
 
 export const network = {
   latency: 100,
@@ -77,7 +77,8 @@ export function reasonOf(error: unknown): string {
   const { status, code, body } = error as { status?: number; code?: string; body?: { error: string } };
   if (status === 422 && body) return body.error;
   if (status && status >= 400) return `The backend answered with an error (${status}).`;
-  if (code === 'reload') return (error as Error).message;
+  if (code === 'emptied') return (error as Error).message;
+  if (code === 'closed') return 'The cache was cleared.';
   if (code === 'timeout') return 'The backend took too long.';
   if (code === 'bad-response') return 'The backend’s answer cannot be read.';
   return isOffline() ? 'You are offline.' : 'The backend cannot be reached.';

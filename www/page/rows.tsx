@@ -1,7 +1,7 @@
 // Rows. Each is as tall pending as ready, so nothing moves as a page fills in.
 
 import type { ReadyRow, Row, Snapshot } from 'pagefill';
-import { type ReactNode, useEffect } from 'react';
+import { Fragment, type ReactNode, useEffect } from 'react';
 import type { Feature } from '../feature.js';
 import { Message } from './controls.js';
 import { vote } from './data.js';
@@ -20,10 +20,19 @@ function summary({ support, released, description, note }: Feature): string {
   return [note, released ?? 'not shipped', ...shipped, description].filter(Boolean).join(' · ');
 }
 
+/** A name that wraps after its dots and underscores. */
+export const wrapping = (name: string) =>
+  name.split(/(?<=[._])/).map((part, index) => (
+    <Fragment key={index}>
+      {part}
+      <wbr />
+    </Fragment>
+  ));
+
 export const featureRow = ({ item, source }: ReadyRow<Feature>) => (
   <>
     <div>
-      <b>{item.name}</b>
+      <b title={item.name}>{wrapping(item.name)}</b>
       <small>{summary(item)}</small>
     </div>
     <span className={`source ${source}`}>{source}</span>
