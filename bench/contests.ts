@@ -42,7 +42,13 @@ function slower(work: string, times: Times, peer: PeerName, atMost?: number): Re
 
 /** Two times that are to be level. */
 function against(work: string, own: number, other: number): Result {
-  return { work, figures: `${rounded(own)} ms; ${rounded(other)} ms`, ratio: own / other, unit: '#× as long', atMost: 1 };
+  return {
+    work,
+    figures: `${rounded(own)} ms; ${rounded(other)} ms`,
+    ratio: own / other,
+    unit: '#× as long',
+    atMost: 1,
+  };
 }
 
 async function reloadTimes(page: Page) {
@@ -149,7 +155,7 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
           (await repeat(6, () => reloadTimes(page))).slice(2).map(({ time }) => time),
         ),
       );
-      };
+    };
     const [open, filter] = [await measure('pagefill', ''), await measure('dexie', 'filter')];
     return [
       against('Reload to a page of a kept list of 10,000; of a plain list', open['pagefill-kept'], open.pagefill),

@@ -20,7 +20,7 @@ const watching: typeof instantiate = async (...args) => {
 
 Object.assign(WebAssembly, { instantiate: watching });
 
-const alone = { ...growth, ...kept,  ...rules, ...scaling, ...traffic, replay, session };
+const alone = { ...growth, ...kept, ...rules, ...scaling, ...traffic, replay, session };
 Object.assign(window, { alone });
 
 export type Alone = typeof alone;

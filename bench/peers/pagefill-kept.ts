@@ -16,14 +16,15 @@ export const start: Peer = () => {
   const list = items.list<{ rule: Rule<Item> }>('within', { within: { list: base }, rule: ({ rule }) => rule });
   // As in an app, the screen before stays until the next is there.
   const open = (rule: Rule<Item>, page = 0) => {
-    const { subscribe, getSnapshot } = list.page({ rule },  { page: page + 1, size: SIZE });
+    const { subscribe, getSnapshot } = list.page({ rule }, { page: page + 1, size: SIZE });
     subscribe(() => {});
     return first(subscribe, () => (getSnapshot().status === 'complete' ? getSnapshot().items : undefined));
   };
   return {
     open: (page) => open({ orderBy: [{ id: 'asc' }] }, page),
     // A filter that has been open before would be shown from the record of recent views.
-    filter: (tag) => open({ where: { tags: { has: tag }, id: { gt: -1 - Math.random() } },  orderBy: [{ score: 'desc' }] }),
+    filter: (tag) =>
+      open({ where: { tags: { has: tag }, id: { gt: -1 - Math.random() } }, orderBy: [{ score: 'desc' }] }),
     flush: () => cache.flush(),
     started: () => cache.ready,
   };

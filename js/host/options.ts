@@ -37,7 +37,11 @@ export function specForEngine(spec: Spec, runner: Runner): Spec {
   const [{ collection, query }, { shared }] = [spec, runner];
   if (!query?.base) return query?.rule ? { ...spec, query: withPlainRule(query, shared) } : spec;
   const { key, list, rule = key === '{}' ? {} : undefined, sinceUrl } = query.base;
-  const since = shared.catalog.find(collection, list)!.options.since && { list: sinceOf(list), key, pagesUrl: sinceUrl };
+  const since = shared.catalog.find(collection, list)!.options.since && {
+    list: sinceOf(list),
+    key,
+    pagesUrl: sinceUrl,
+  };
   const base = { ...withPlainRule({ ...query.base, rule }, shared), list, since };
   return { ...spec, query: { ...withPlainRule(withTestApart(query, spec, runner), shared), base } };
 }

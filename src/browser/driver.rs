@@ -50,16 +50,16 @@ impl Driver {
         for patch in patches {
             self.host.publish(&self.views, Some(patch.view.into()).filter(|_| !is_peek), patch);
         }
+        let rebased = self.engine().poll_rebased();
+        for (collection, id) in rebased {
+            self.host.rebased(&collection, &id);
+        }
     }
 
     /// Hands over what has changed in the views, and starts nothing.
     pub fn publish_changes(self: &Rc<Self>) {
         let patches = self.engine().poll_patches();
         self.publish(&patches, false);
-        let rebased = self.engine().poll_rebased();
-        for effect in rebased {
-            self.carry_out(effect);
-        }
     }
 
     /// The host's timer with this number has fired.
@@ -119,7 +119,7 @@ impl Driver {
             Effect::Broadcast(message) => host.broadcast(&message),
             Effect::Missed(missed) => host.note_missed(to_js(&missed)),
             Effect::Cleared => host.cleared(),
-            Effect::Rebased(collection, id) => host.rebased(&collection, &id),
+
             Effect::Superseded => host.superseded(),
             Effect::Done(job, error) => host.done(job, host.error(error.as_ref())),
             Effect::Report(error, is_shown) => host.report(host.error(Some(&error)), is_shown),

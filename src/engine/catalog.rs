@@ -238,6 +238,16 @@ impl<J: Json> Catalog<J> {
         self.embedded.contains(&collection)
     }
 
+    /// Whether `path`, in an item of `holder`, leads to a field of an embedded `record` that may change.
+    pub(crate) fn leads_into(&self, holder: CollectionId, path: &str, record: CollectionId) -> bool {
+        self[holder].embeds.iter().any(|(own, inner)| {
+            path.strip_prefix(&own.0).and_then(|rest| rest.strip_prefix('.')).is_some_and(|rest| {
+                let is_id = matches!(&self[*inner].fields.id, Key::Single(id) if id.0 == rest);
+                (*inner == record && !is_id) || self.leads_into(*inner, rest, record)
+            })
+        })
+    }
+
     /// The items that must be fetched again if `target` is, because it is of records that have no
     /// source of their own, and come inside those.
     pub(crate) fn carriers(&self, target: &Target) -> Vec<Target> {

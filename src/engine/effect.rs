@@ -34,9 +34,6 @@ pub enum Effect<J> {
     Missed(Missed),
     /// Another tab has cleared the scope.
     Cleared,
-    /// The optimistic edits of the item with this collection and ID apply to another copy now, so
-    /// [`Engine::predict`](super::Engine::predict) must follow.
-    Rebased(String, String),
     /// The disk has found this tab's term over, and has stored none of its data.
     Superseded,
     /// A job has ended.

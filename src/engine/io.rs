@@ -109,10 +109,6 @@ impl<J> Io<J> {
         }
     }
 
-    pub(crate) fn take_rebased(&mut self) -> Vec<Effect<J>> {
-        self.effects.extract_if(.., |effect| matches!(effect, Effect::Rebased(..))).collect()
-    }
-
     pub(crate) fn take_effects(&mut self) -> Vec<Effect<J>> {
         std::mem::take(&mut self.effects)
     }

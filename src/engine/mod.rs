@@ -139,10 +139,10 @@ impl<J: Json> Engine<J> {
         }
     }
 
-    /// Takes each [`Effect::Rebased`]. The app must see no patch before those are answered, or a row
-    /// would show an edit that the rules have not placed.
-    pub fn poll_rebased(&mut self) -> Vec<Effect<J>> {
-        self.cx.io.take_rebased()
+    /// Takes the collection and the ID of each item whose optimistic edits apply to another copy now. The app
+    /// must see no patch before [`Engine::predict`] has followed, or a row would show an edit that no rule has placed.
+    pub fn poll_rebased(&mut self) -> Vec<(String, String)> {
+        self.items.take_rebased(&self.cx)
     }
 
     /// Takes what is to be done.

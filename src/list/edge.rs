@@ -256,7 +256,7 @@ impl Span {
             && is_stalled
             && left == 0
             && count > 0
-            && (stretch.has_more || (count == 1 && !stretch.is_short));
+            && (stretch.has_more || (count == 1 && !stretch.is_short) || count > asked_at.max(1));
         let is_last = is_stalled && !has_no_room && !(stretch.has_more && (by_id || by_score));
         if is_last {
             self.shorten(side, std::mem::take(&mut left));

@@ -59,6 +59,8 @@ pub struct Pager {
     wants_head: bool,
     /// The largest size in which the first page has been asked for.
     head_limit: u32,
+    /// The total that came with it.
+    head_total: Option<u64>,
     /// The position at which the list seems to end.
     hinted: Option<u64>,
     /// Whether the list has once ended just where its total said.
@@ -183,7 +185,12 @@ impl Pager {
         let is_other_size = numbered && shape.sized && count < limit;
         let ends_as_told = shape.max_limit.is_some() && total == Some(offset + u64::from(count));
         let is_unclear = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
-        self.head_limit = self.head_limit.max(if offset == 0 { limit } else { 0 });
+        if offset == 0 {
+            (self.head_limit, self.head_total) = (self.head_limit.max(limit), total);
+        } else if self.head_total.is_some_and(|then| then < offset && total > Some(offset)) {
+            // The list was too short then to show a cap.
+            self.head_limit = 0;
+        }
         // A refusal is explained by any page that has come, and a short page by one of its size.
         let is_explained = self.longest.max(self.head_limit) >= if is_refusal { 1 } else { limit };
         self.wants_head = is_unclear && shape.paging.has_positions() && !is_explained;

@@ -217,16 +217,20 @@ impl Reader {
         {
             rest = &rest[1..];
         }
+        let is_in_head = spans[number].ends[Side::Before] && self.reaches_start();
         // One that has moved above rows that wait for `showNew()` waits with them.
-        let is_above = |two: &[usize]| two[0] < self.new_count && two[0] + 1 < two[1];
-        if spans[number].ends[Side::Before]
-            && let Some(last) = rest[..=rest.len() / 2].windows(2).rposition(is_above)
+        if let ([first, after, ..], Some((_, waiting))) = (rest, &self.source)
+            && is_in_head
+            && first < waiting
+            && first + 1 < *after
         {
-            rest = &rest[last + 1..];
+            rest = &rest[1..];
         }
+        // The only row that is left may have moved, past rows that the reader has yet to see.
+        let start = if is_in_head && count == 1 && self.shown.len() > 1 { 0 } else { rest[0] };
         // Of a list that has changed beyond recognition, it keeps as many rows as it had.
         let least = if count * 2 < self.shown.len() { self.shown.len() } else { 0 };
-        Some((number, rest[0]..(rest[rest.len() - 1] + 1).max(rest[0] + least).min(spans[number].count())))
+        Some((number, start..(rest[rest.len() - 1] + 1).max(start + least).min(spans[number].count())))
     }
 
     fn open(&mut self, spans: &[Span]) -> Option<Location> {

@@ -104,7 +104,10 @@ impl Arrival<'_> {
             let is_guessed = |(tick, push): &(Tick, Push)| {
                 *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
             };
-            if overlaps || (is_current && (is_revoked || self.pushes.iter().any(is_guessed))) {
+            if follows && self.paging == Paging::Numbered {
+                // When it moved, another row may have slipped into a page that had been read.
+                span.lose(&entry.id);
+            } else if overlaps || (is_current && (is_revoked || self.pushes.iter().any(is_guessed))) {
                 span.remove(index);
             }
         }

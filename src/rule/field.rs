@@ -93,6 +93,11 @@ impl<J: Json> Facts<J> {
         field
     }
 
+    /// The item's [`Json::handle`].
+    pub fn handle(&self) -> &J {
+        &self.handle
+    }
+
     /// Whether it passes the `test` of a rule.
     pub(super) fn passes(&self, test: &J) -> bool {
         test.passes(&self.handle)

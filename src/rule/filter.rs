@@ -131,6 +131,13 @@ impl Condition {
         [&*self.path, "(", &self.name, ")"].concat()
     }
 
+    pub(super) fn reads(&self, passes: &dyn Fn(&str) -> bool) -> bool {
+        match &self.test {
+            Test::Or(parts) => parts.iter().flatten().any(|part| part.reads(passes)),
+            _ => passes(&self.path),
+        }
+    }
+
     /// Whether it holds of the item, if that can be told.
     pub(super) fn holds<J: Json>(&self, item: &Facts<J>) -> Option<bool> {
         match &self.test {

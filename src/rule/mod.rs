@@ -123,6 +123,12 @@ impl Rule {
         self.conditions.iter().map(Condition::shape).chain(keys).collect()
     }
 
+    /// Whether it filters or sorts by a path that passes.
+    pub fn reads(&self, passes: &dyn Fn(&str) -> bool) -> bool {
+        self.conditions.iter().any(|condition| condition.reads(passes))
+            || self.keys.iter().any(|key| passes(&key.path))
+    }
+
     /// The path of a condition that can never be judged on items like this one.
     pub fn misfit<J: Json>(&self, item: &Facts<J>) -> Option<&str> {
         self.conditions.iter().find(|condition| condition.is_misfit(item)).map(|condition| &*condition.path)

@@ -130,7 +130,9 @@ HEADERS = *
   command('migrate');
   const user = ['--username=ann', `--password=${password}`, '--email=ann@example.com', '--must-change-password=false'];
   command('admin', 'user', 'create', '--admin', ...user);
-  const [token] = /\b[\da-f]{40}\b/.exec(command('admin', 'user', 'generate-access-token', '--username=ann', '--scopes=all'));
+  const [token] = /\b[\da-f]{40}\b/.exec(
+    command('admin', 'user', 'generate-access-token', '--username=ann', '--scopes=all'),
+  );
   const stop = await startServer(`${base}/api/v1/version`, program, ['web', ...flags], options);
   const call = async (method, path, body) => {
     const headers = { authorization: `token ${token}`, 'content-type': 'application/json' };

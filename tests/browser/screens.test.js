@@ -2,7 +2,21 @@
 
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { api, frames, FULL, has, intercept, keepChanging, open, paste, post, rows, same, says, showsRows } from './visit.js';
+import {
+  api,
+  frames,
+  FULL,
+  has,
+  intercept,
+  keepChanging,
+  open,
+  paste,
+  post,
+  rows,
+  same,
+  says,
+  showsRows,
+} from './visit.js';
 
 const lines = (page) => page.$$eval('.chat li', (all) => all.map(({ dataset }) => +dataset.id));
 const IDLE = '.chat[aria-busy=false] [data-id]';
@@ -360,7 +374,10 @@ test('what is typed outlasts another screen, and an unsent message outlasts Clea
   await has(page, '.chat li', 'unsent');
   await page.click('[name=offline]');
   await page.waitForSelector('.chat a');
-  await Promise.all([page.waitForRequest((request) => request.url().includes('messages/ids')), page.click('[name=clear]')]);
+  await Promise.all([
+    page.waitForRequest((request) => request.url().includes('messages/ids')),
+    page.click('[name=clear]'),
+  ]);
   await page.waitForSelector(`${IDLE} a`);
   await has(page, '.chat li:last-child', 'unsent');
   same(await page.$eval('form [name=text]', ({ value }) => value), 'half a message');
@@ -374,5 +391,8 @@ test('on a phone, the rows of Compare and Admin can be read', async (t) => {
   same(await page.$$eval('.columns li', isCut), false);
   await page.evaluate(() => (location.hash = '#admin?page=11'));
   await page.waitForSelector(FULL);
-  same([await page.$$eval('[name=text]', isCut), await page.evaluate(() => document.documentElement.scrollWidth)], [false, 360]);
+  same(
+    [await page.$$eval('[name=text]', isCut), await page.evaluate(() => document.documentElement.scrollWidth)],
+    [false, 360],
+  );
 });

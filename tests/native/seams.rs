@@ -229,6 +229,32 @@ fn a_row_that_moves_above_the_waiting_ones_waits_with_them() {
     assert_eq!((&shown.ids()[..4], shown.status.new_count), (&[30, 29, 27, 26][..], 3));
 }
 
+#[test]
+fn a_first_page_says_nothing_of_the_cap_once_the_list_has_outgrown_it() {
+    let mut world = world_of(5, Manners::default());
+    world.backend.cap = Some(6);
+    let page = |start| json!({ "kind": "page", "list": "numbered", "start": start, "count": 10 });
+    let first = open(&mut world, page(0));
+    world.unwatch(0, first);
+    burst(&mut world, 0, 11, None);
+    invalidate(&mut world, 0);
+    let second = open(&mut world, page(10));
+    assert_eq!(world.shown(0, second).ids(), [6, 5, 4, 3, 2, 1]);
+}
+
+#[test]
+fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
+    assert_none_lost("cursor", 60, |world, page| {
+        if page == 1 {
+            delete(world, 51..60);
+            let score = world.backend.post(30).score - 1;
+            world.backend.write(60, Some(score), 0);
+            invalidate(world, 0);
+            world.settle();
+        }
+    });
+}
+
 /// Bursts, deletions, a move, invalidations and outages at any moment, with no last refresh to heal a loss.
 #[test]
 fn no_row_is_lost_in_any_bursts() {

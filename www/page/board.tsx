@@ -70,7 +70,9 @@ function Summary({ search }: { search: Search }) {
   const trouble = !useReopened(count) && error && reasonOf(error);
   return (
     <p className="summary" role="status">
-      {progress && !trouble && <progress aria-label="Loading the project" value={progress.items} max={progress.total} />}
+      {progress && !trouble && (
+        <progress aria-label="Loading the project" value={progress.items} max={progress.total} />
+      )}
       <b className="total">{total !== undefined && `${total} cards`}</b>
       {trouble ? (
         <>

@@ -9,6 +9,7 @@ use crate::engine::context::Context;
 use crate::engine::effect::RowState;
 use crate::engine::handles::{CollectionId, ItemId, Job};
 use crate::json::Json;
+use crate::rule::Facts;
 
 /// How many edits of writes that have succeeded an item keeps while nothing watches it.
 const MAX_UNSEEN: usize = 16;
@@ -57,6 +58,16 @@ impl<J: Json> Edits<J> {
         self.functions.0.len() < self.edits.len()
     }
 
+    /// The copy that they apply to, and their functions.
+    pub(super) fn with_base(&self) -> Option<(&Body<J>, &[J])> {
+        Some((self.base.as_ref()?, &self.functions.0))
+    }
+
+    /// Takes what rules have read of that copy.
+    pub(super) fn forget_facts(&mut self) -> Option<Rc<Facts<J>>> {
+        self.base.as_mut()?.facts.take()
+    }
+
     /// The item with the edits, and without.
     pub(super) fn edited(&self) -> Option<(J, J)> {
         self.result.clone().zip(self.base.as_ref()?.handle.item())
@@ -103,13 +114,12 @@ impl<J: Json> Edits<J> {
     }
 }
 
-impl<J> Item<J> {
+impl<J: Json> Item<J> {
     /// Drops the edits once a copy from after all their writes is here.
     pub(super) fn retire_edits(&mut self) {
         let lease = self.copy.as_ref().filter(|_| !self.is_behind()).map_or(0, |copy| copy.stamp.lease);
         let are_too_many = self.watchers.is_empty() && self.edits.edits.len() > MAX_UNSEEN;
-        let is_needless = |edit: &Edit| edit.until.is_some_and(|until| lease >= until || are_too_many);
-        if !self.edits.edits.is_empty() && self.edits.edits.iter().rev().all(is_needless) {
+        if !self.edits.is_empty() && self.edits.precede(if are_too_many { Tick::MAX } else { lease }) {
             self.edits = Edits::default();
         }
     }
@@ -153,12 +163,6 @@ impl<J: Json> Items<J> {
         {
             edits.since = 0;
         }
-    }
-
-    /// The handle of the copy that the item's edits apply to, and those edits.
-    pub(crate) fn edits(&self, item: ItemId) -> Option<(&J, &[J])> {
-        let edits = &self.items[item].edits;
-        Some((&edits.base.as_ref()?.handle, &edits.functions.0))
     }
 
     /// Takes the edit of a write that has failed off.

@@ -345,6 +345,7 @@ impl<J: Json> Items<J> {
     pub(crate) fn touch(&mut self, cx: &mut Context<J>, handle: ItemId) {
         let item = &mut self.items[handle];
         item.fetch.forget_wants();
+        self.news.of_records |= item.has_news() && cx.catalog.is_embedded(item.collection);
         item.retire_edits();
         self.touched.extend(&item.watchers);
         for holder in self.items[handle].holders() {

@@ -24,6 +24,10 @@ pub(super) struct News<J> {
     arrived: Vec<ItemId>,
     /// Whether a record has changed that other items may embed.
     pub(super) of_records: bool,
+    /// The items with a new copy of the same JSON, over which other news of their records may lie.
+    refetched: Vec<ItemId>,
+    /// The items whose optimistic edits apply to something else than they did.
+    pub(super) rebased: Vec<ItemId>,
     /// Where optimistic edits have put their items, for as long as they show.
     pub(super) pending: Map<ItemId, Move<J>>,
     /// Whether the copies that come are the results of a write of this tab's.
@@ -36,6 +40,8 @@ impl<J> Default for News<J> {
             moved: Vec::new(),
             arrived: Vec::new(),
             of_records: false,
+            refetched: Vec::new(),
+            rebased: Vec::new(),
             pending: Map::default(),
             is_writing: false,
         }
@@ -62,12 +68,47 @@ impl<J: Json> Items<J> {
         collection: CollectionId,
         copy: &ItemCopy<J>,
     ) -> Option<Rc<Facts<J>>> {
-        let Body { facts, handle, .. } = copy.body.as_ref()?;
+        Some(self.facts_of_body(cx, collection, copy.body.as_ref()?, copy.stamp))
+    }
+
+    fn facts_of_body(
+        &self,
+        cx: &Context<J>,
+        collection: CollectionId,
+        body: &Body<J>,
+        since: Stamp,
+    ) -> Rc<Facts<J>> {
         let shown = || {
-            let value = (!cx.catalog[collection].embeds.is_empty()).then(|| handle.item())??;
-            facts_of(&self.overlaid(cx, collection, value, copy.stamp, Mode::Watch))
+            let value = (!cx.catalog[collection].embeds.is_empty()).then(|| body.handle.item())??;
+            facts_of(&self.overlaid(cx, collection, value, since, Mode::Watch))
         };
-        Some(facts.get_or_init(|| shown().unwrap_or_else(|| Facts::new(handle.clone()))).clone())
+        body.facts.get_or_init(|| shown().unwrap_or_else(|| Facts::new(body.handle.clone()))).clone()
+    }
+
+    /// The handle of what the item's optimistic edits apply to, as a view shows that, and those edits.
+    pub(crate) fn edits(&self, cx: &Context<J>, item: ItemId) -> Option<(J, &[J])> {
+        let (item, (base, functions)) = (&self.items[item], self.items[item].edits.with_base()?);
+        let since = item.copy.as_ref().map_or_else(Stamp::default, |copy| copy.stamp);
+        Some((self.facts_of_body(cx, item.collection, base, since).handle().clone(), functions))
+    }
+
+    /// Whether news of its records makes the item show as something else than it came.
+    pub(crate) fn is_overlaid(&self, cx: &Context<J>, collection: CollectionId, id: &str) -> bool {
+        let item = self.find(collection, id).filter(|_| !cx.catalog[collection].embeds.is_empty());
+        let both = item.and_then(|item| self.facts(cx, item).zip(self.items[item].body()));
+        both.is_some_and(|(facts, body)| facts.differs_from(&Facts::new(body.handle.clone())))
+    }
+
+    /// Whether a write of one of its records is under way, whose optimistic edit shows in the item.
+    pub(crate) fn has_edited_record(&self, collection: CollectionId, id: &str) -> bool {
+        let records = self.find(collection, id).map_or(&[][..], |item| self.items[item].records());
+        records.iter().any(|record| self.items[*record].edits.is_under_way())
+    }
+
+    pub(crate) fn take_rebased(&mut self, cx: &Context<J>) -> Vec<(String, String)> {
+        let items =
+            std::mem::take(&mut self.news.rebased).into_iter().filter_map(|item| self.items.get(item));
+        items.map(|item| (cx.catalog[item.collection].name.clone(), item.id.to_string())).collect()
     }
 
     fn facts(&self, cx: &Context<J>, item: ItemId) -> Option<Rc<Facts<J>>> {
@@ -124,25 +165,27 @@ impl<J: Json> Items<J> {
     /// The moves since this was last asked.
     pub(crate) fn take_moved(&mut self, cx: &mut Context<J>) -> Vec<Moved<J>> {
         self.news.pending.retain(|item, _| !self.items[*item].edits.is_empty());
-        if std::mem::take(&mut self.news.of_records) {
-            let is_read = |collection: CollectionId| {
-                cx.catalog[collection].has_rules && !cx.catalog[collection].embeds.is_empty()
-            };
-            let holders =
-                if cx.catalog.collections().any(is_read) { self.items.handles() } else { Vec::new() };
-            for holder in holders
-                .into_iter()
-                .filter(|holder| is_read(self.items[*holder].collection))
-                .collect::<Vec<_>>()
-            {
-                self.follow_records(cx, holder);
-            }
+        let is_read = |collection: CollectionId| {
+            cx.catalog[collection].has_rules && !cx.catalog[collection].embeds.is_empty()
+        };
+        let mut holders = std::mem::take(&mut self.news.refetched);
+        if std::mem::take(&mut self.news.of_records) && cx.catalog.collections().any(is_read) {
+            holders = self.items.handles();
+        }
+        holders.retain(|holder| self.items.get(*holder).is_some_and(|item| is_read(item.collection)));
+        for holder in holders {
+            self.follow_records(cx, holder);
         }
         std::mem::take(&mut self.news.moved)
     }
 
     /// Reads an item's facts again, if a rule has read them, since a record in it may have changed.
     fn follow_records(&mut self, cx: &mut Context<J>, handle: ItemId) -> Option<()> {
+        if let Some(base) = self.items[handle].edits.forget_facts()
+            && self.edits(cx, handle).is_some_and(|(now, _)| base.differs_from(&Facts::new(now)))
+        {
+            self.news.rebased.push(handle);
+        }
         let before = self.items[handle].copy.as_mut()?.body.as_mut()?.facts.take()?;
         let after = self.facts(cx, handle).filter(|after| before.differs_from(after))?;
         let change = Move::new(self.entry(handle), Some(before), Some(after), cx.io.next_tick());
@@ -171,7 +214,9 @@ impl<J: Json> Items<J> {
         let (item, is_own) = (&self.items[handle], self.news.is_writing);
         let revision = |body: &Body<J>| body.revision;
         let has_changed = old.and_then(|old| old.body.as_ref()).map(revision) != item.body().map(revision);
-        self.news.of_records |= cx.catalog.is_embedded(item.collection) && item.has_news();
+        if cx.catalog[item.collection].has_rules && (!has_changed || !item.edits.is_empty()) {
+            self.news.refetched.push(handle);
+        }
         // An order that was fetched during a write may have missed it, whatever copy was read meanwhile.
         let pending = self.news.pending.get(&handle).filter(|_| is_own || !item.edits.is_under_way());
         if !cx.catalog[item.collection].has_rules || !(has_changed || pending.is_some()) {
@@ -230,6 +275,7 @@ impl<J: Json> Items<J> {
         let Some(handle) = self.find(collection, id) else { return };
         self.items[handle].edits.result = edited.cloned();
         self.news.of_records |= cx.catalog.is_embedded(collection);
+
         self.touch(cx, handle);
         if !cx.catalog[collection].has_rules {
             return;

@@ -5,7 +5,7 @@ use super::{Body, ItemCopy, Items};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
-use crate::engine::effect::{Effect, Served};
+use crate::engine::effect::Served;
 use crate::engine::handles::ItemId;
 use crate::json::Json;
 use crate::source::Found;
@@ -220,7 +220,7 @@ impl<J: Json> Items<J> {
                 new.is_refused = was_refused;
             }
             if item.edits.offer_base(&new.body, if served == Served::Disk { 0 } else { new.stamp.lease }) {
-                cx.io.effect(Effect::Rebased(cx.catalog[item.collection].name.clone(), item.id.to_string()));
+                self.news.rebased.push(handle);
             }
             (item.copy, item.failure) = (Some(new), None);
             if let Some(inherited) = &mut item.inherited {

@@ -48,7 +48,6 @@ impl<J: Json> Items<J> {
         let list = held.list.filter(|_| held.is_second_hand());
         let now = cx.io.fresh_stamp();
         if cx.catalog.is_embedded(item.collection) {
-            self.news.of_records = true;
             self.items[handle].add_layer(Layer { stamp: now, fields: J::parse(&fields.json())? });
         }
         self.offer_alone(cx, handle, Found { list, ..found }, stamp, Served::Memory);

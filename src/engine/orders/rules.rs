@@ -250,6 +250,20 @@ impl<J: Json> Orders<J> {
         }
     }
 
+    /// A record of this collection has changed. So have the items that embed it, whether those are held or not.
+    pub(crate) fn follow_record(&mut self, cx: &mut Context<J>, name: &str, tick: Tick) {
+        let Some(record) = cx.catalog.find_collection(name).filter(|own| cx.catalog.is_embedded(*own)) else {
+            return;
+        };
+        for handle in self.orders.handles() {
+            let (order, catalog) = (&self.orders[handle], &cx.catalog);
+            let reads = |path: &str| catalog.leads_into(catalog[order.list].collection, path, record);
+            if order.rule.as_ref().is_some_and(|rule| rule.reads(&reads)) {
+                self.revoke_one(cx, handle, tick);
+            }
+        }
+    }
+
     /// The list and the params of the order with this `rule`, if that is whole and lacks `id`.
     pub(crate) fn witness(&self, handle: OrderId, rule: &Rc<Rule>, id: &str) -> Option<(ListId, Query<J>)> {
         let order = self

@@ -137,6 +137,9 @@ impl<J: Json> Engine<J> {
         if target.reach == Reach::Item && revocation.origin == Origin::OtherTab && !is_of_write {
             self.follow_unseen_change(&target.collection, &target.name);
         }
+        if target.reach <= Reach::Items && revocation.origin != Origin::WriteBeginning {
+            self.orders.follow_record(&mut self.cx, &target.collection, tick);
+        }
         if target.removes_rows() {
             self.views.record_anew(&mut self.cx, &target.collection);
         }

@@ -61,8 +61,8 @@ impl<J: Json> Engine<J> {
             .catalog
             .find_collection(collection)
             .and_then(|collection| self.items.find(collection, id));
-        let edits = item.and_then(|item| self.items.edits(item));
-        edits.map_or_else(Vec::new, |(handle, edits)| [handle].into_iter().chain(edits).cloned().collect())
+        let edits = item.and_then(|item| self.items.edits(&self.cx, item));
+        edits.map_or_else(Vec::new, |(handle, edits)| [&[handle], edits].concat())
     }
 
     /// Takes what those edits make of the item, for rules and for its holders. The app's code

@@ -38,11 +38,15 @@ pub(super) struct Audit<J> {
     has_reread_proof: bool,
     /// The hidden view that fetches rows again.
     pub(super) hidden: Option<ViewId>,
+    /// How many requests it has made since the invalidation at the tick `cause`.
     pub(super) steps: u32,
+    cause: Tick,
     /// Whether that has failed since the view was last checked.
     pub(super) has_failed: bool,
     /// Whether the view hides a row whose item fails `where`.
     pub(super) has_strays: bool,
+    /// Whether replies have shown changes that its order lacks.
+    pub(super) has_moves: bool,
 }
 
 impl<J> Default for Audit<J> {
@@ -55,8 +59,10 @@ impl<J> Default for Audit<J> {
             has_reread_proof: false,
             hidden: None,
             steps: 0,
+            cause: 0,
             has_failed: false,
             has_strays: false,
+            has_moves: false,
         }
     }
 }
@@ -72,12 +78,12 @@ impl<J> Audit<J> {
 }
 
 impl<J: Json> View<J> {
-    /// Whether it is finding out about a row that it hides.
+    /// Whether it is finding out about a row that it hides or has moved.
     pub(super) fn awaits_audit(&self) -> bool {
         let (order, audit) = (&self.order, &self.audit);
         let can_audit =
             self.mode == Mode::Watch && order.is_complete && !order.is_stale && order.error.is_none();
-        audit.has_strays
+        (audit.has_strays || audit.has_moves)
             && can_audit
             && !audit.has_failed
             && (audit.hidden.is_some() || !audit.has_given_up())
@@ -91,8 +97,10 @@ impl<J: Json> View<J> {
         );
         let own: Set<&Id> = moves.iter().filter(|one| one.is_own).map(|one| &one.entry.id).collect();
         let held = |id: &Id| {
-            let seen = below.items.seen(below.cx, self.collection, id).filter(|_| !own.contains(id))?;
-            Some((id.clone(), seen.facts, if seen.is_revoked { 0 } else { seen.stamp.answered() }))
+            let is_edited = own.contains(id) || below.items.has_edited_record(self.collection, id);
+            let seen = below.items.seen(below.cx, self.collection, id).filter(|_| !is_edited)?;
+            let is_outdated = seen.is_revoked || below.items.is_overlaid(below.cx, self.collection, id);
+            Some((id.clone(), seen.facts, if is_outdated { 0 } else { seen.stamp.answered() }))
         };
         let rows: Vec<_> = self.placed.entries().iter().filter_map(|(_, entry)| held(&entry.id)).collect();
         if let Some((path, (list, _))) = rows.first().and_then(|row| rule.misfit(&row.1)).zip(self.list()) {
@@ -147,8 +155,9 @@ impl<J: Json> Views<J> {
         else {
             return;
         };
-        if view.order.is_revoked && view.audit.suspects.is_none() {
-            (view.audit.steps, view.audit.has_failed) = (0, false);
+        let cause = below.cx.freshness.last_notice();
+        if view.order.is_revoked && cause > view.audit.cause {
+            (view.audit.cause, view.audit.steps, view.audit.has_failed) = (cause, 0, false);
         }
         let (order, audit) = (&view.order, &view.audit);
         let is_at_rest = order.is_complete
@@ -167,11 +176,14 @@ impl<J: Json> Views<J> {
         }
         let Some(rule) = view.rule(below) else { return };
         let Some(Mismatch { cause, rows }) = view.find_mismatch(below, &rule) else {
-            if !self.audit_proof(below, handle) {
+            if audit.has_moves {
+                (view.audit.steps, view.refetch_before) = (audit.steps + 1, below.cx.io.next_tick());
+                self.touch(handle);
+            } else if !self.audit_proof(below, handle) {
                 let audit = &mut self.views[handle].audit;
                 let had_strays = audit.has_strays;
                 // One that is hidden for an edit of the user's is nothing to wait for.
-                *audit = Audit { agreed: state, steps: audit.steps, ..Audit::default() };
+                *audit = Audit { agreed: state, steps: audit.steps, cause: audit.cause, ..Audit::default() };
                 if had_strays {
                     self.mark_dirty(handle);
                 }

@@ -122,7 +122,7 @@ impl<J: Json> View<J> {
     pub(super) fn predict(&mut self, below: &mut Below<J>) -> Option<Vec<(u64, Entry)>> {
         let rule = self.rule(below);
         (self.has_rule, self.shows_own_move, self.is_ahead_of_order) = (rule.is_some(), false, false);
-        self.audit.has_strays = false;
+        (self.audit.has_strays, self.audit.has_moves) = (false, false);
         let rule = rule?;
         let entries = if self.order.is_complete {
             self.adopt_newcomers(below, &rule);
@@ -133,13 +133,8 @@ impl<J: Json> View<J> {
             let entries = self.with_moves(below, &rule, moves);
             let is_other =
                 |entries: &Vec<(u64, Entry)>| entries != self.placed.entries() || total != self.order.total;
-            // A reply has shown the change, so nothing else has made the order stale.
-            if is_settled && entries.as_ref().is_some_and(is_other) {
-                self.is_ahead_of_order = true;
-                if !self.order.is_stale && self.order.waits == 0 {
-                    self.refetch_order(below.cx, 0);
-                }
-            }
+            self.audit.has_moves = is_settled && entries.as_ref().is_some_and(is_other);
+            self.is_ahead_of_order = self.audit.has_moves;
             self.without_strays(below, &rule, entries, &moved)
         } else {
             let proven = self.prove(below, &rule);

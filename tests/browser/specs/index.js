@@ -37,6 +37,7 @@ import './kept.js';
 import './waiting.js';
 import './rules.js';
 import './rules-at-once.js';
+import './rules-model.js';
 import './sessions.js';
 import './small-faults.js';
 import './shapes.js';

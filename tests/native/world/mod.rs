@@ -316,6 +316,9 @@ impl World {
         for effect in self.tabs[tab].engine.poll_effects() {
             self.carry_out(tab, effect);
         }
+        for (_, id) in self.tabs[tab].engine.poll_rebased() {
+            self.act(tab, |engine| predict(engine, id.parse().unwrap()));
+        }
     }
 
     fn carry_out(&mut self, tab: usize, effect: Effect<Native>) {
@@ -370,7 +373,7 @@ impl World {
             }
             Effect::Superseded => self.supersede(tab),
             Effect::Cleared => self.trace(tab, || "is cleared".into()),
-            Effect::Rebased(_, id) => self.act(tab, |engine| predict(engine, id.parse().unwrap())),
+
             Effect::Authorize | Effect::Event(_) => {}
         }
     }
