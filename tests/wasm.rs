@@ -35,6 +35,7 @@ fn key(scope: &str, id: u32) -> String {
 /// A commit of the posts with these IDs, of 100 bytes each.
 fn commit(scope: &str, known: &Ledger, ids: impl IntoIterator<Item = u32>) -> Commit<Js> {
     let put = |id: u32| Put {
+        queue: 0,
         key: key(scope, id),
         collection: "posts".into(),
         name: id.to_string(),

@@ -9,9 +9,9 @@ type Dated = Item & { updated: string };
 
 const MINUTE = 60_000;
 
-/** Opens the cache called `name`, and loads a base of `all`. With a `line`, the replies go over that. */
-async function load(name: string, all: Dated[], line?: Line) {
-  const cache = createCache({ name, scope: 'public', maxDiskBytes: 2 ** 28 });
+/** Loads a base of `all` into the cache called `name`, or into memory alone. With a `line`, the replies go over that. */
+async function load(name: string | undefined, all: Dated[], line?: Line) {
+  const cache = createCache({ name: name ?? 'memory', scope: 'public', persist: !!name, maxDiskBytes: 2 ** 28 });
   const items = cache.collection<Dated>('items', { versionField: 'updated' });
   let requests = 0;
   const page = async (rows: Dated[], offset: number, limit: number) => {
@@ -57,6 +57,8 @@ async function longestTask(work: () => Promise<unknown>): Promise<number> {
   observer.disconnect();
   return Math.max(50, ...tasks.map(({ duration }) => duration));
 }
+
+export const loadIntoMemory = async (count: number) => (await load(undefined, datedItems(count))).time;
 
 /** Loads `count` items from the backend, and then from the disk. */
 export async function loadKept(count: number) {

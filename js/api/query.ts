@@ -33,10 +33,6 @@ export function makeQuery(options: ListOptions<Params>, params: unknown = {}, is
     if (!isPartial && to != null) query.to = readTime(to, 'params.to');
   }
   query.key = JSON.stringify(query.params);
-  // A template drops a param that is null, so the backend never sees it.
-  const { url } = Object(options.ids ?? options.pages) as { url?: unknown };
-  const sent = Object.entries(query.params).filter(([, value]) => value !== null || typeof url !== 'string');
-  if (!isPartial) query.rule = options.rule?.(Object.fromEntries(sent));
   for (const key of isPartial ? [] : (['ids', 'pages', 'since'] as const)) {
     const source = options[key];
     if (typeof source === 'object' && typeof source.url === 'function') {

@@ -1,7 +1,7 @@
 // How the API describes collections, lists and views to the head start and to the engine.
 
 import type { ViewSpec } from '../../build/core.js';
-import type { CollectionOptions, Id, InsertOptions, ListOptions, Params, Rule } from '../types/index.js';
+import type { CollectionOptions, Id, InsertOptions, ListOptions, Params } from '../types/index.js';
 import type { Cell, Edit } from './rows.js';
 import type { Outcome } from './transport.js';
 
@@ -25,8 +25,8 @@ export interface Query {
   /** The params as JSON with sorted keys. */
   key: string;
   params: Params;
-  rule?: Rule | null | undefined;
-  /** For the engine: whether an item passes the rule's `where.test`. */
+  /** For the engine: the list's rule under these params, and whether an item passes its `where.test`. */
+  rule?: unknown;
   test?: (cell: Cell) => boolean;
   idsUrl?: string;
   pagesUrl?: string;

@@ -5,7 +5,7 @@ import type { Shared } from '../base/scope.js';
 import type { Definition, Spec } from '../base/spec.js';
 import { show } from '../base/values.js';
 import type { CacheOptions, CollectionOptions, Freshness, ListOptions, Params } from '../types/index.js';
-import { withPlainRule, withTestApart } from './rules.js';
+import { withRule, withRuleAndTest } from './rules.js';
 import type { Runner } from './runner.js';
 
 const MAX_MERGED_LISTS = 10_000;
@@ -24,7 +24,7 @@ export function listForEngine({ engineOptions, merged }: Definition, shared: Sha
     if (!Array.isArray(sets))
       throw new shared.Error('config', `what merge.over returns must be an array; got ${show(sets)}`);
     if (sets.length > MAX_MERGED_LISTS) throw new shared.Error('limit', 'a merge has more than 10,000 lists');
-    return sets.map((set) => shared.makeQuery(merged.options, set, false)).map((query) => withPlainRule(query, shared));
+    return sets.map((set) => withRule(shared.makeQuery(merged.options, set, false), merged, shared));
   };
   return { ...forEngine(engineOptions), merge: { list: { collection: merged.collection, name: merged.list }, over } };
 }
@@ -35,15 +35,14 @@ export const sinceOf = (list: string): string => `${list}\nsince`;
 /** A view as the engine takes it. A base that has no params has every item, so it needs no rule to say so. */
 export function specForEngine(spec: Spec, runner: Runner): Spec {
   const [{ collection, query }, { shared }] = [spec, runner];
-  if (!query?.base) return query?.rule ? { ...spec, query: withPlainRule(query, shared) } : spec;
-  const { key, list, rule = key === '{}' ? {} : undefined, sinceUrl } = query.base;
-  const since = shared.catalog.find(collection, list)!.options.since && {
-    list: sinceOf(list),
-    key,
-    pagesUrl: sinceUrl,
-  };
-  const base = { ...withPlainRule({ ...query.base, rule }, shared), list, since };
-  return { ...spec, query: { ...withPlainRule(withTestApart(query, spec, runner), shared), base } };
+  const own = query && shared.catalog.find(collection, spec.list)!;
+  if (!query?.base) return own?.options.rule ? { ...spec, query: withRule(query!, own, shared) } : spec;
+  const { key, list, sinceUrl } = query.base;
+  const definition = shared.catalog.find(collection, list)!;
+  const { rule = key === '{}' ? {} : undefined } = withRule(query.base, definition, shared);
+  const since = definition.options.since && { list: sinceOf(list), key, pagesUrl: sinceUrl };
+  const base = { ...query.base, rule, since };
+  return { ...spec, query: { ...withRuleAndTest(query, own!, runner), base } };
 }
 
 /** The definitions as an engine must be told of them: a merge after its list, whichever was defined first. */

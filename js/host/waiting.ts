@@ -5,6 +5,8 @@ import type { Write } from '../base/spec.js';
 import { itemKey, show } from '../base/values.js';
 import type { Runner } from './runner.js';
 
+const SUPERSEDED = 'another tab has left the scope before the write was sent';
+
 const FIRST_BACKOFF = 1000;
 const MAX_BACKOFF = 30_000;
 
@@ -122,8 +124,7 @@ export class Waiting {
   private advance(): void {
     const [first, { scope, shared }] = [this.line[0], this.runner];
     if (!first || this.current || this.rest || !scope.unsent.has(first.cancel)) return;
-    if (scope.isSuperseded)
-      return first.cancel(new shared.Error('closed', 'another tab has left the scope before the write was sent'));
+    if (scope.isSuperseded) return first.cancel(new shared.Error('closed', SUPERSEDED));
     if (isOffline() || callOf(first.write)?.isHeld()) return;
     this.current = first;
     this.steps.remark(first.write.collection);
@@ -134,8 +135,7 @@ export class Waiting {
     const { scope, shared } = this.runner;
     const { write, cancel } = waiter;
     await this.steps.begin(write);
-    if (scope.isSuperseded)
-      throw new shared.Error('closed', 'another tab has left the scope before the write was sent');
+    if (scope.isSuperseded) throw new shared.Error('closed', SUPERSEDED);
     if (!scope.unsent.delete(cancel)) return;
     const { timeout = 30_000, onUnauthorized } = shared.options;
     let timer: ReturnType<typeof setTimeout> | undefined;

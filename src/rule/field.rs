@@ -41,15 +41,15 @@ impl Field {
     }
 
     fn at<J: Json>(root: &J, path: &str) -> Self {
-        match (Path::new(path).find(root), root.kind(), split(path, b'.')) {
-            (Some(value), ..) => Self::of(&value),
-            (_, Kind::Null, _) => Self::Null,
-            (_, Kind::Array, _) => {
+        if let Some(value) = Path::new(path).find(root) {
+            return Self::of(&value);
+        }
+        match (root.kind(), split(path, b'.')) {
+            (Kind::Null, _) => Self::Null,
+            (Kind::Array, _) => {
                 Self::Many(root.values().iter().map(|element| Self::at(element, path)).collect())
             }
-            (_, _, (key, Some(rest))) => {
-                root.get(key).map_or(Self::Unknown, |member| Self::at(&member, rest))
-            }
+            (_, (key, Some(rest))) => root.get(key).map_or(Self::Unknown, |member| Self::at(&member, rest)),
             _ => Self::Unknown,
         }
     }

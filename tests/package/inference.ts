@@ -106,3 +106,6 @@ tasks.list('b', { rule: () => ({ where: { 'assignee.name': 'Ann' } }) });
 tasks.list('c', { rule: () => ({ where: { id: { has: 1 } } }) });
 // @ts-expect-error: no such field.
 tasks.list('d', { rule: () => ({ orderBy: [{ votes: 'asc' }] }) });
+tasks.list('h', { rule: () => ({ where: { status: 'todo', test: (task) => (is<Task>()(task, true), !task.due) } }) });
+// @ts-expect-error: no such field.
+tasks.list('i', { rule: () => ({ where: { test: (task) => task.votes > 1 } }) });

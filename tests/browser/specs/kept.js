@@ -330,7 +330,8 @@ test('a count follows an optimistic move', async () => {
 });
 
 async function run(seed, clock) {
-  const [random, backend, name, log] = [seeded(seed), projectBackend(70), crypto.randomUUID(), []];
+  const count = seed % 3 ? 70 : 320;
+  const [random, backend, name, log] = [seeded(seed), projectBackend(count), crypto.randomUUID(), []];
   const options = {
     backend,
     name,
@@ -357,7 +358,7 @@ async function run(seed, clock) {
     return tab;
   };
   const tabs = [open(), open()];
-  for (let step = 0, next = 71; step < 14; step++) {
+  for (let step = 0, next = count + 1; step < 14; step++) {
     const [at, id, fields] = [
       random.below(2),
       random.pick(...backend.posts.keys()),

@@ -102,6 +102,11 @@ test('a rule reads an embedded record as the view shows it', async () => {
   );
 });
 
+test('a rule that throws is the error of its view', async () => {
+  const { list } = board({ rule: () => null.status });
+  isError((await list.page({}).settled()).error, 'config', /the rule of list "board" threw TypeError/);
+});
+
 test('a list that a write names is refreshed, whatever its rule says', async () => {
   const { list, tasks, backend } = board();
   const [todo] = await columns(list);
