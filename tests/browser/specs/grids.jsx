@@ -142,6 +142,20 @@ for (const [name, open] of Object.entries(GRIDS)) {
     same(grid.total(), 2);
   });
 
+  test(`${name}: over a kept list, it sorts and filters with no request`, async () => {
+    const kit = posts('offset', 300);
+    const rule = ({ sort, user }) => ({ where: { user }, orderBy: [{ id: sort ? 'asc' : 'desc' }] });
+    const list = kit.posts.list('kept', { within: { list: kit.list, params: () => ({ sort: null }) }, rule });
+    const grid = await open({ ...kit, list });
+    await startsWith(grid, 'post 300', 'post 299');
+    kit.backend.take();
+    grid.sort();
+    await startsWith(grid, 'post 1', 'post 2');
+    grid.filter(1);
+    await startsWith(grid, 'post 7');
+    same([grid.total(), kit.backend.take()], [1, []]);
+  });
+
   test(`${name}: far down, changes keep the place and the selection, and only what shows is refreshed`, async () => {
     const kit = posts();
     const grid = await open(kit);
