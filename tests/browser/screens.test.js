@@ -307,21 +307,20 @@ test('the table keeps its place when the phone is turned', async (t) => {
 const topOf = (page, id) => page.$eval(`[data-id="${id}"]`, (row) => row.offsetTop - row.parentElement.scrollTop);
 const deleteMessages = (ids) => api('messages/delete', { method: 'POST', body: JSON.stringify({ ids }) });
 
-test('from an old message, touching the bottom brings the next ones, and skips none', async (t) => {
-  for (const at of [600, (await api('messages/ids')).ids[0] - 54]) {
-    const page = await open(t, `chat?at=${at}`);
-    await page.waitForSelector(IDLE);
-    for (let time = 0; time < 2; time++) {
-      const last = (await lines(page)).at(-1);
-      await page.$eval('.chat', (chat) => (chat.scrollTop = 1e9));
-      const before = await topOf(page, last);
-      await page.waitForSelector(`.chat[aria-busy=false] [data-id="${last}"] + [data-id]`);
-      await post('comes meanwhile');
-      await frames(page);
-      assert.ok(Math.abs((await topOf(page, last)) - before) <= 1, `${at}: row ${last} has jumped`);
-    }
-  }
-});
+for (const count of [40, 130]) {
+  test(`from an old message, touching the bottom brings the next of ${count} new ones, and skips none`, async (t) => {
+    const [last] = (await api('messages/ids')).ids;
+    const page = await open(t, `chat?at=${last - 10}`);
+    await Promise.all([page.waitForSelector(`${IDLE}[data-id="${last}"]`), has(page, '.stream', 'Live')]);
+    for (let sent = 0; sent < count; sent++) await post('comes meanwhile');
+    await has(page, '[name=newest]', `${count} new`);
+    await page.$eval('.chat', (chat) => (chat.scrollTop = 1e9));
+    await page.waitForSelector(`${IDLE}[data-id="${last + 1}"]`);
+    await frames(page);
+    const top = await topOf(page, last);
+    assert.ok(top > 0 && top < 440, `${top}`);
+  });
+}
 
 test('the chat stays in place when the message at the top of the view is deleted', async (t) => {
   const page = await open(t, 'chat?at=900');

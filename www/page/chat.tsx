@@ -14,6 +14,7 @@ import { useSteadyScroller } from './steady.js';
 
 /** This near to an edge, in pixels, the next page is loaded. */
 const EDGE = 200;
+const [SIZE, MAX_ROWS] = [30, 120];
 
 /** The list is one Tab stop. The arrow keys go through its links and buttons. */
 function onKeyDown(event: KeyboardEvent<HTMLElement>): void {
@@ -60,22 +61,30 @@ function Line({ row, isLinked, onEdit }: { row: Row<Message>; isLinked: boolean;
   );
 }
 
-function Room({ at, toNewest }: { at: string | undefined; toNewest: () => void }) {
+function Room({ at, goTo }: { at: string | undefined; goTo: (at?: string) => void }) {
   const draft = useDraft('chat') ?? '';
   const write = (text: string) => setDraft('chat', text);
   const isGone = useItem(messages, at).state === 'missing';
   const [isAtBottom, setAtBottom] = useState(!at);
-  const feed = useFeed(history, {}, { size: 30, around: at, maxRows: 120, newRows: isAtBottom ? 'show' : 'hold' });
+  const feed = useFeed(
+    history,
+    {},
+    { size: SIZE, around: at, maxRows: MAX_ROWS, newRows: isAtBottom ? 'show' : 'hold' },
+  );
   const { ref, remember } = useSteadyScroller(isAtBottom && !feed.hasPreviousPage);
   const lost = feed.status === 'complete' && !feed.hasPreviousPage ? unsentBeside(feed.items).join() : '';
   useEffect(() => void (lost && showUnsent(lost.split(','), 'The cache was cleared.')), [lost]);
-  const showNewest = () => (at ? toNewest() : (feed.showNew(), setAtBottom(true)));
+  const showNewest = () => (at ? goTo() : (feed.showNew(), setAtBottom(true)));
 
   function onScroll(): void {
     const { scrollTop, scrollHeight, clientHeight } = ref.current!;
     const below = scrollHeight - scrollTop - clientHeight;
     remember();
-    setAtBottom(below < 2 && !feed.hasPreviousPage);
+    const touchesEnd = below < 2 && !feed.hasPreviousPage;
+    setAtBottom(touchesEnd && !feed.newCount);
+    // The messages that wait come in below the reader. So many that they would push those out come a page at a time.
+    if (touchesEnd && feed.newCount > MAX_ROWS - SIZE) goTo(feed.rows[0]?.id);
+    else if (touchesEnd && feed.newCount) feed.showNew();
     if (scrollTop < EDGE && feed.hasNextPage && !feed.isFetchingNextPage) void feed.fetchNextPage();
     if (below < EDGE && feed.hasPreviousPage && !feed.isFetchingPreviousPage) void feed.fetchPreviousPage();
   }
@@ -118,5 +127,5 @@ function Room({ at, toNewest }: { at: string | undefined; toNewest: () => void }
 
 export function Chat() {
   const [{ at }, go] = useLink();
-  return <Room key={at} at={at} toNewest={() => go({})} />;
+  return <Room key={at} at={at} goTo={(at) => go({ at })} />;
 }
