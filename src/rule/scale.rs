@@ -137,7 +137,14 @@ impl Scale {
                 let [a, b] = [a, b].map(|field| values.iter().position(|value| value == field));
                 return Some(a?.cmp(&b?));
             }
-            (Type::Unsaid, Field::Text(x), Field::Text(y)) => (x, y),
+            // Where nothing is left open, numbers that come as text go by their value, all in the place of "0".
+            (Type::Unsaid, Field::Text(x), Field::Text(y)) if matches!(&self.collation, Collation::Locale(name) if name.is_empty()) => {
+                match (a.number(), b.number()) {
+                    (Some(a), Some(b)) => return a.partial_cmp(&b),
+                    (a, b) => (a.map_or(&**x, |_| "0"), b.map_or(&**y, |_| "0")),
+                }
+            }
+            (Type::Unsaid, Field::Text(x), Field::Text(y)) => (&**x, &**y),
             _ => return self.by_value(a, b),
         };
         let fold =

@@ -145,6 +145,15 @@ test('over a whole base, nothing is left open', async () => {
     same(ids(triage.page(rule)), rows, JSON.stringify(rule));
 });
 
+test('over a whole base, numbers that come as text sort by their value', async () => {
+  const backend = projectBackend(5);
+  ['10.00', 'free', '9.50', '', '-2'].forEach((price, index) => backend.save(index + 1, { price }));
+  const { triage } = project({ backend, list: { rule: (rule) => rule } });
+  const orderBy = [{ price: 'asc' }];
+  same(ids(await watch(triage.page({ orderBy }))), [4, 5, 3, 1, 2]);
+  same(ids(triage.page({ orderBy, text: 'binary' })), [4, 5, 1, 3, 2]);
+});
+
 for (const paging of ['page', 'offset']) {
   test(`after its first page, a base by {${paging}} loads five at a time, and loses no row if it shifts meanwhile`, async () => {
     for (const shift of [() => {}, (backend) => backend.posts.delete(990), (backend) => backend.save(1001, {})]) {
