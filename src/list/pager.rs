@@ -185,8 +185,8 @@ impl Pager {
         let is_other_size = numbered && shape.sized && count < limit;
         let ends_as_told = shape.max_limit.is_some() && total == Some(offset + u64::from(count));
         let is_unclear = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
-        if offset == 0 {
-            (self.head_limit, self.head_total) = (self.head_limit.max(limit), total);
+        if offset == 0 && limit >= self.head_limit {
+            (self.head_limit, self.head_total) = (limit, total);
         } else if self.head_total.is_some_and(|then| then < offset && total > Some(offset)) {
             // The list was too short then to show a cap.
             self.head_limit = 0;
@@ -229,7 +229,7 @@ impl Pager {
         let seems_last = !ended && more.is_none() && (reaches_total || (is_short && total.is_none()));
         self.trusts_total |= ended && total == Some(reached);
         if ended && self.cap.is_some_and(|cap| reached <= cap.into()) {
-            self.cap = None;
+            (self.cap, self.head_total) = (None, total);
         }
         // By offset, a cap need not be guessed: a second short page shows it.
         let shows_cap = numbered || !seems_last || offset > 0;

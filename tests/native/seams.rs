@@ -231,15 +231,22 @@ fn a_row_that_moves_above_the_waiting_ones_waits_with_them() {
 
 #[test]
 fn a_first_page_says_nothing_of_the_cap_once_the_list_has_outgrown_it() {
-    let mut world = world_of(5, Manners::default());
-    world.backend.cap = Some(6);
-    let page = |start| json!({ "kind": "page", "list": "numbered", "start": start, "count": 10 });
-    let first = open(&mut world, page(0));
-    world.unwatch(0, first);
-    burst(&mut world, 0, 11, None);
-    invalidate(&mut world, 0);
-    let second = open(&mut world, page(10));
-    assert_eq!(world.shown(0, second).ids(), [6, 5, 4, 3, 2, 1]);
+    for count in [5, 7] {
+        let mut world = world_of(count, Manners::default());
+        world.backend.cap = Some(6);
+        let page =
+            |start, count| json!({ "kind": "page", "list": "numbered", "start": start, "count": count });
+        let first = open(&mut world, page(0, 10));
+        delete(&mut world, 6..=count);
+        invalidate(&mut world, 0);
+        world.settle();
+        world.unwatch(0, first);
+        burst(&mut world, 0, 11, None);
+        invalidate(&mut world, 0);
+        open(&mut world, page(0, 1));
+        let second = open(&mut world, page(10, 10));
+        assert_eq!(world.shown(0, second).ids(), world.backend.order()[10..], "{count}");
+    }
 }
 
 #[test]
