@@ -44,17 +44,22 @@ impl<K: Handle, T> Slab<K, T> {
     }
 }
 
+/// The trap's stack names the caller, so the module need not hold the file and line of each.
+fn freed() -> ! {
+    panic!("a handle was used after it was freed")
+}
+
 impl<K: Handle, T> Index<K> for Slab<K, T> {
     type Output = T;
 
     fn index(&self, handle: K) -> &T {
-        &self.0[handle.into() as usize]
+        self.get(handle).unwrap_or_else(|| freed())
     }
 }
 
 impl<K: Handle, T> IndexMut<K> for Slab<K, T> {
     fn index_mut(&mut self, handle: K) -> &mut T {
-        &mut self.0[handle.into() as usize]
+        self.get_mut(handle).unwrap_or_else(|| freed())
     }
 }
 
