@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Version;
 use super::fields::{FieldReader, FieldWriter};
+use super::{Map, Set, Version};
 
 /// An item's ID. The number 7 and the string "7" are the same one.
 pub type Id = Rc<str>;
@@ -26,6 +26,24 @@ pub struct Entry {
     pub meta: Option<Meta>,
 }
 
+/// The IDs of these entries.
+pub fn ids<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Set<Id> {
+    let mut ids = Set::default();
+    for entry in entries {
+        ids.insert(entry.id.clone());
+    }
+    ids
+}
+
+/// For the ID of each of these entries, its index.
+pub fn places<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Map<Id, usize> {
+    let mut places = Map::default();
+    for (index, entry) in entries.into_iter().enumerate() {
+        places.insert(entry.id.clone(), index);
+    }
+    places
+}
+
 impl Entry {
     /// An entry that is a bare ID.
     pub fn new(id: &str, numeric: bool) -> Self {
@@ -39,8 +57,14 @@ impl Entry {
         if a.score != b.score {
             return a.score < b.score;
         }
-        let value = |entry: &Self| entry.id.parse::<i128>().ok().filter(|_| entry.numeric);
-        value(a).zip(value(b)).map_or_else(|| a.id < b.id, |(a, b)| a < b)
+        // A number is an integer in its shortest spelling, so the longer is the further from 0.
+        let [own, other] = [a, b].map(|entry| (entry.id.len(), &entry.id));
+        match (a.id.starts_with('-'), b.id.starts_with('-')) {
+            _ if !a.numeric || !b.numeric => a.id < b.id,
+            (false, false) => own < other,
+            (true, true) => own > other,
+            (is_negative, _) => is_negative,
+        }
     }
 
     /// About its size in JSON.

@@ -11,7 +11,7 @@ pub mod time;
 pub mod version;
 mod warnings;
 
-pub use entry::{Entry, Id, Meta};
+pub use entry::{Entry, Id, Meta, ids, places};
 pub use error::{Code, Error};
 pub use hash::hash;
 pub use page::{Ask, Motive, Page, Paging, Shape, Side, Token};

@@ -190,11 +190,13 @@ impl<J: Json> Catalog<J> {
         let mut groups: Vec<Vec<CollectionId>> = Vec::new();
         for own in self.collections() {
             let Some(other) = self[own].changes_with else { continue };
-            let joined = groups.extract_if(.., |group| group.contains(&own) || group.contains(&other));
-            let mut group: Vec<CollectionId> =
-                joined.flatten().filter(|tied| ![own, other].contains(tied)).collect();
-            group.extend([own, other]);
-            groups.push(group);
+            let mut joined = Vec::new();
+            for group in groups.iter_mut().filter(|group| group.contains(&own) || group.contains(&other)) {
+                joined.append(group);
+            }
+            joined.retain(|tied| *tied != own && *tied != other);
+            joined.extend_from_slice(&[own, other]);
+            groups.push(joined);
         }
         self.collections.iter_mut().for_each(|collection| collection.partners.clear());
         for group in &groups {
@@ -260,9 +262,13 @@ impl<J: Json> Catalog<J> {
             return Vec::new();
         };
         let embeds = |carrier: &&Collection<J>| carrier.embeds.iter().any(|(_, other)| *other == own);
-        let all_of = |carrier: &Collection<J>| Target::new(Reach::Items, &carrier.name, "", "");
-        let direct = self.collections.iter().filter(embeds).map(all_of);
-        direct.flat_map(|target| self.carriers(&target).into_iter().chain([target])).collect()
+        let mut all = Vec::new();
+        for carrier in self.collections.iter().filter(embeds) {
+            let direct = Target::new(Reach::Items, &carrier.name, "", "");
+            all.append(&mut self.carriers(&direct));
+            all.push(direct);
+        }
+        all
     }
 
     /// The collection with this name, which is added if need be.

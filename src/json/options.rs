@@ -3,7 +3,7 @@
 
 use std::fmt;
 
-use serde::de::value::{MapDeserializer, SeqDeserializer};
+use serde::de::value::MapDeserializer;
 use serde::de::{self, Deserializer, IntoDeserializer, Visitor};
 
 use super::{Json, Kind};
@@ -45,8 +45,7 @@ impl<'de, J: Json> Deserializer<'de> for Options<J> {
             Kind::Number(number) if number as u64 as f64 == number => visitor.visit_u64(number as u64),
             Kind::Number(number) => visitor.visit_f64(number),
             Kind::Text => visitor.visit_string(self.0.text().unwrap_or_default()),
-            Kind::Array => visitor.visit_seq(SeqDeserializer::new(self.0.values().into_iter().map(Options))),
-            Kind::Null | Kind::Object | Kind::Function => Err(Mismatch),
+            Kind::Null | Kind::Array | Kind::Object | Kind::Function => Err(Mismatch),
         }
     }
 

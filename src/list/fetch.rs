@@ -1,15 +1,16 @@
 //! Why no list can loop.
 //!
 //! Every request for an order belongs to the [`Fetch`] of a view, and a view has one for each cause:
-//! a call of the app's, an invalidation, a push or a timer. Each answer either brings the fetch an ID
-//! that it has not had, or spends fuel. To read the same rows into a span again costs fuel for good. A list has only so many IDs, so every fetch ends.
+//! a call of the app's, an invalidation, a push or a timer. Each answer either gets the fetch further or
+//! spends fuel, and it costs the more, the more often the fetch has had those rows. A list has only so
+//! many IDs, so every fetch ends.
 
-use crate::base::{Entry, Failure, Id, Set, Tick};
+use crate::base::{Entry, Failure, Id, Map, Tick};
 
-/// What a fetch may spend between two new IDs. It is the only limit on requests.
-const FUEL: u32 = 120;
+/// What a fetch may spend without getting further. It is the only limit on requests.
+const FUEL: usize = 120;
 /// What an answer costs. A page with no rows costs 1, since a backend that filters after paging sends many.
-const COST: u32 = 4;
+const COST: usize = 4;
 
 /// What has come of one request.
 #[derive(Clone, Copy)]
@@ -26,10 +27,10 @@ pub enum Step<'a> {
 #[derive(Default)]
 pub struct Fetch {
     cause: Tick,
-    /// What it has spent since the last new ID, and what it has spent for good.
-    spent: u32,
-    lost: u32,
-    seen: Set<Id>,
+    /// What it has spent since it last got further.
+    spent: usize,
+    /// How often it has had each ID.
+    seen: Map<Id, usize>,
     /// The view's last request that has failed for good. It may outlast its cause.
     pub failure: Option<Failure>,
 }
@@ -49,20 +50,20 @@ impl Fetch {
 
     /// Counts a step, and gives whether it may take another.
     pub fn take(&mut self, step: Step) -> bool {
-        if matches!(step, Step::Grown(entries) if entries.iter().all(|entry| self.seen.contains(&entry.id))) {
-            self.seen.clear();
-            self.lost += COST;
-        }
-        let known = self.seen.len();
-        if let Step::Placed(entries) | Step::Grown(entries) = step {
-            self.seen.extend(entries.iter().map(|entry| entry.id.clone()));
-        }
-        self.spent = match step {
-            _ if self.seen.len() > known => 0,
-            Step::Placed([]) => self.spent + 1,
-            _ => self.spent + COST,
+        let entries = if let Step::Placed(entries) | Step::Grown(entries) = step { entries } else { &[] };
+        let count = |entry: &Entry| {
+            let times = self.seen.entry(entry.id.clone()).or_default();
+            std::mem::replace(times, *times + 1)
         };
-        self.spent + self.lost < FUEL
+        let (times, spent) = (entries.iter().map(count).min(), self.spent);
+        let (spent, rereads) = match (step, times) {
+            (Step::Wasted, _) => (spent + COST, 0),
+            (_, None) => (spent + 1, 0),
+            (Step::Placed(_), Some(1..)) => (spent + COST, 0),
+            (_, Some(times)) => (0, times),
+        };
+        self.spent = spent;
+        spent + rereads * COST < FUEL
     }
 }
 
@@ -94,10 +95,12 @@ mod tests {
     }
 
     #[test]
-    fn it_may_read_a_long_list_a_second_time() {
+    fn it_may_read_a_long_list_twice_in_turn_or_side_by_side() {
         let pages: Vec<_> = (0..100).map(|id| [Entry::new(&id.to_string(), true)]).collect();
         let mut fetch = Fetch::default();
         assert!(pages.iter().chain(&pages).all(|page| fetch.take(Step::Grown(page))));
+        fetch.serve(1);
+        assert!(pages.iter().flat_map(|page| [page, page]).all(|page| fetch.take(Step::Grown(page))));
     }
 
     #[test]

@@ -231,8 +231,8 @@ impl Pager {
         if ended && self.cap.is_some_and(|cap| reached <= cap.into()) {
             (self.cap, self.head_total) = (None, total);
         }
-        // By offset, a cap need not be guessed: a second short page shows it.
-        let shows_cap = numbered || !seems_last || offset > 0;
+        // By offset, a cap need not be guessed: it shows when the list goes on where it seemed to end.
+        let shows_cap = numbered || !seems_last || self.hinted.is_some_and(|at| at < reached);
         // Only a smaller size gets to the rest of a numbered page that no reply has filled.
         let may_be_capped = could_be_cap || (numbered && count > 0 && self.longest < limit);
         if !ended && may_be_capped && is_short && shows_cap && shape.sized && shape.paging.has_positions() {

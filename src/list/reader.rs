@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::walk::Goal;
 use super::{Identity, Pushed, Span};
-use crate::base::{Entry, Id, Set, Side};
+use crate::base::{Entry, Side, ids};
 
 /// How a feed is to behave.
 #[derive(Clone, Default)]
@@ -200,7 +200,7 @@ impl Reader {
             (hits(span), self.reaches_start() && span.ends[Side::Before], number)
         };
         let (count, _, number) = spans.iter().enumerate().map(rank).max().filter(|(count, ..)| *count > 0)?;
-        let ids: Set<&Id> = self.shown.iter().map(|entry| &entry.id).collect();
+        let ids = ids(&self.shown);
         let found = (0..).zip(spans[number].entries()).filter(|(_, entry)| ids.contains(&entry.id));
         let indexes: Vec<usize> = found.map(|(index, _)| index).take(count).collect();
         // A row that has moved far away alone does not take the reader with it, unless to the top.

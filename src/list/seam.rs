@@ -140,15 +140,8 @@ impl Span {
         self.shorten(side, unsure);
         self.add(side, entries, segment);
         let reached = self.count();
-        let mut pieces: Vec<_> = rest
-            .iter()
-            .flat_map(|rest| rest.placed_segments().map(|(own, segment)| (&rest.entries()[own], segment)))
-            .collect();
-        if side == Side::Before {
-            pieces.reverse();
-        }
-        for (entries, segment) in pieces {
-            self.add(side, entries, Segment { chunk: None, ..segment.clone() });
+        for (entries, segment) in rest.as_ref().map_or_else(Vec::new, |rest| rest.pieces(side)) {
+            self.add(side, entries, Segment { chunk: None, ..segment });
         }
         self.count() - reached
     }

@@ -150,7 +150,8 @@ impl Search {
                 Join::At(Seam::by_backend(left))
             };
         }
-        if !is_reread && !meeting.is_apart() && (seam.is_none() || !meeting.is_in_order()) {
+        let has_order = follows || page.entries.len() > 1;
+        if !is_reread && has_order && !meeting.is_apart() && (seam.is_none() || !meeting.is_in_order()) {
             let at = ask.offset + u64::from(ask.overlap.max(1));
             let was = if follows || !matches!(was, Stage::Follow { .. }) { was } else { Stage::Overlap };
             self.stage = Stage::Reread { at, entries: page.entries.clone(), was: Box::new(was) };

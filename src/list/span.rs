@@ -31,25 +31,42 @@ pub struct Segment {
     pub skew: i64,
     /// The reply's stamp.
     pub stamp: Stamp,
+    /// Where it was not read on from the segment before it: as of when nothing is known to lie between the two.
+    /// Only who reads across the joint is stale for that, so a reply never makes the rows beside it stale.
+    pub joint: Option<Stamp>,
     /// The stored chunk that has it just as it is.
     pub chunk: Option<u32>,
 }
 
 impl Segment {
+    /// The stamp of its entries together with its joint.
+    pub fn joined(&self) -> Stamp {
+        self.joint.map_or(self.stamp, |joint| joint.oldest(self.stamp))
+    }
+
+    fn weaken_joint(&mut self, stamp: Stamp) {
+        self.joint = Some(self.joined().oldest(stamp));
+    }
+
     /// The entries `part` of its own, as a segment.
     fn cut(&self, part: Range<usize>) -> Self {
         let is_whole = [part.start == 0, part.end == self.len];
         Self {
             len: part.len(),
             tokens: Side::BOTH.map(|side| self.tokens[side].clone().filter(|_| is_whole[side])),
+            joint: self.joint.filter(|_| is_whole[Side::Before]),
             chunk: self.chunk.filter(|_| is_whole == [true; 2]),
             ..*self
         }
     }
+}
 
-    fn in_pieces(&self, size: usize) -> Vec<Self> {
-        (0..self.len.max(1)).step_by(size).map(|start| self.cut(start..self.len.min(start + size))).collect()
+/// Puts `new` on this side of `all`.
+fn attach<T>(all: &mut Vec<T>, side: Side, mut new: Vec<T>) {
+    if side == Side::Before {
+        std::mem::swap(all, &mut new);
     }
+    all.append(&mut new);
 }
 
 /// Entries that follow each other with no gap, and with no ID twice.
@@ -129,10 +146,33 @@ impl Span {
             .take_while(move |(own, _)| own.start < range.end.max(start + 1))
     }
 
+    /// The stamps that the entries at `range` rest on: those of their segments, and of the joints among them.
+    pub fn stamps_at(&self, range: Range<usize>) -> impl Iterator<Item = (Range<usize>, Stamp)> {
+        self.segments_at(range.clone()).map(move |(own, segment)| {
+            let stamp = if own.start > range.start { segment.joined() } else { segment.stamp };
+            (own, stamp)
+        })
+    }
+
+    /// Makes two of the segment with this number, the first with `len` entries.
+    fn split(&mut self, number: usize, len: usize) {
+        let whole = &mut self.segments[number];
+        if len < whole.len {
+            let rest = whole.cut(len..whole.len);
+            *whole = whole.cut(0..len);
+            self.segments.insert(number + 1, rest);
+        }
+    }
+
     /// The index of the segment that has the entry at `index`, or else of the last.
     fn segment_of(&self, index: usize) -> usize {
         let passed = self.placed_segments().take_while(|(own, _)| own.end <= index).count();
         passed.min(self.segments.len().saturating_sub(1))
+    }
+
+    /// The stamp of the entry at `index`.
+    pub fn stamp_of(&self, index: usize) -> Stamp {
+        self.segments[self.segment_of(index)].stamp
     }
 
     /// Makes the segment of the entry at `index` stale.
@@ -171,6 +211,7 @@ impl Span {
         }
         if self.entries.is_empty() {
             segment.stamp = self.segments.pop().map_or(segment.stamp, |old| old.stamp.oldest(segment.stamp));
+            segment.joint = None;
         } else if new.is_empty() {
             let index = if side == Side::Before { 0 } else { self.segments.len() - 1 };
             let edge = &mut self.segments[index];
@@ -179,12 +220,14 @@ impl Span {
             }
             return;
         }
-        let (at, number) = if side == Side::Before { (0, 0) } else { (self.count(), self.segments.len()) };
-        if at < self.count() {
+        if side == Side::Before && self.count() > 0 {
             self.edition = Identity::default();
         }
-        self.entries.splice(at..at, new);
-        self.segments.splice(number..number, segment.in_pieces(MAX_SEGMENT));
+        let first = [0, self.segments.len()][side];
+        let cuts = first..first + segment.len / MAX_SEGMENT;
+        attach(&mut self.entries, side, new);
+        attach(&mut self.segments, side, vec![segment]);
+        cuts.for_each(|number| self.split(number, MAX_SEGMENT));
     }
 
     /// Puts an entry in at `index`, unless it has that ID.
@@ -202,8 +245,7 @@ impl Span {
         let segment = &mut self.segments[number];
         (segment.len, segment.chunk) = (segment.len + 1, None);
         if segment.len > MAX_SEGMENT {
-            let halves = segment.in_pieces(MAX_SEGMENT / 2 + 1);
-            self.segments.splice(number..=number, halves);
+            self.split(number, MAX_SEGMENT / 2 + 1);
         }
     }
 
@@ -217,19 +259,22 @@ impl Span {
         if segment.len > 0 || self.entries.is_empty() {
             return;
         }
-        // A neighbour takes over where it led. That the two meet is only as fresh as it was.
+        // What its neighbours now meet, each other or the span's edge, is only as fresh as it was.
         let mut gone = self.segments.remove(number);
+        if (1..self.segments.len()).contains(&number) {
+            return self.segments[number].weaken_joint(gone.joined());
+        }
         let (side, heir) = if number > 0 { (Side::After, number - 1) } else { (Side::Before, 0) };
         let heir = &mut self.segments[heir];
         (heir.tokens[side], heir.chunk) = (gone.tokens[side].take(), None);
-        heir.stamp = heir.stamp.oldest(gone.stamp);
+        heir.stamp = heir.stamp.oldest(gone.joined());
     }
 
     /// Takes out `count` entries at an edge, which leaves the others as fresh as they were.
     pub(super) fn shorten(&mut self, side: Side, count: usize) {
         let edge = |span: &Self| [0, span.segments.len().saturating_sub(1)][side];
         let heir = self.count().checked_sub(count + 1).filter(|_| count > 0).map(|last| [count, last][side]);
-        let stamp = heir.map(|index| self.segments[self.segment_of(index)].stamp);
+        let stamp = heir.map(|index| self.stamp_of(index));
         for _ in 0..count {
             self.remove([0, self.count() - 1][side]);
         }
@@ -242,9 +287,14 @@ impl Span {
     /// Takes out an entry that may only have moved, which makes its neighbours stale.
     pub(super) fn lose(&mut self, id: &str) {
         if let Some(index) = self.last_position(id) {
-            self.make_stale(index);
-            self.remove(index);
+            self.lose_at(index);
         }
+    }
+
+    /// The same, by its index.
+    pub(super) fn lose_at(&mut self, index: usize) {
+        self.make_stale(index);
+        self.remove(index);
     }
 
     /// Applies a push. Gives whether the entry is in it now.
@@ -283,8 +333,10 @@ impl Span {
     ///
     /// One shared ID may have moved there alone, so meeting takes two that are neighbours in both.
     pub(super) fn absorb(&mut self, old: &Self) -> bool {
-        let shared = old.entries.iter().zip(0..).filter(|(entry, _)| self.has(&entry.id));
-        let places: Map<&Id, usize> = shared.map(|(entry, place)| (&entry.id, place)).collect();
+        let mut places = Map::default();
+        for (place, entry) in old.entries.iter().enumerate().filter(|(_, entry)| self.has(&entry.id)) {
+            places.insert(entry.id.clone(), place);
+        }
         let place_of = |index: usize| places.get(&self.entries.get(index)?.id).copied();
         let are_heads = self.ends[Side::Before] && old.ends[Side::Before];
         let mut meetings = (0..self.count()).filter_map(|index| {
@@ -306,12 +358,16 @@ impl Span {
         for (side, range) in [(Side::Before, 0..top), (Side::After, bottom + 1..old.count())] {
             // Where it has more new rows beyond the meeting than `old` has, those are likely gone.
             match old.slice(range.clone()).filter(|part| !self.ends[side] && part.count() > unmet[side]) {
-                Some(mut part) => {
-                    // That the part follows the row where they meet is only as fresh as `old` had that row.
-                    let met = old.segments[old.segment_of([top, bottom][side])].stamp;
-                    let nearest = [part.segments.len() - 1, 0][side];
-                    part.segments[nearest].stamp = part.segments[nearest].stamp.oldest(met);
-                    self.join(side, &part, unmet[side] == 0);
+                Some(part) => {
+                    let outer = [top, bottom + 1][side];
+                    let across = old.stamps_at(outer - 1..outer + 1).map(|(_, stamp)| stamp);
+                    let joint = across.reduce(Stamp::oldest).unwrap_or_default();
+                    // New rows beyond the meeting leave it open what follows them.
+                    self.join(
+                        side,
+                        &part,
+                        Stamp { lease: if unmet[side] == 0 { joint.lease } else { 0 }, ..joint },
+                    );
                 }
                 None if range.is_empty() && unmet[side] == 0 && !self.ends[side] && old.ends[side] => {
                     self.take_end(side, old)
@@ -328,37 +384,44 @@ impl Span {
             return self.edges[side].seems_last = true;
         }
         // That this row is the first is only as fresh as `old` was.
-        let own = self.segments.remove(0);
-        let first = Segment { stamp: own.stamp.oldest(old.segments[0].stamp), ..own.cut(0..1) };
-        self.segments
-            .splice(0..0, [first, own.cut(1..own.len)].into_iter().filter(|segment| segment.len > 0));
+        self.split(0, 1);
+        self.segments[0].stamp = self.segments[0].stamp.oldest(old.segments[0].stamp);
         self.ends[side] = true;
     }
 
-    /// Adds `part` on this side. Unless it `is_adjacent` for sure, its nearest segment is stale.
-    fn join(&mut self, side: Side, part: &Self, is_adjacent: bool) {
-        let mut pieces: Vec<_> = part.placed_segments().collect();
-        let shift = self.segments.last().map_or(0, |last| last.skew) - pieces[0].1.skew;
+    /// Its segments with their entries, in the order in which they are added on this side of another span.
+    pub(super) fn pieces(&self, side: Side) -> Vec<(&[Entry], Segment)> {
+        let mut pieces: Vec<_> =
+            self.placed_segments().map(|(own, segment)| (&self.entries[own], segment.clone())).collect();
         if side == Side::Before {
             pieces.reverse();
         }
-        let (count, mut is_outdated) = (self.count(), !is_adjacent);
+        pieces
+    }
+
+    /// Adds `part` on this side, at a joint with this stamp.
+    fn join(&mut self, side: Side, part: &Self, joint: Stamp) {
+        let shift = self.segments.last().map_or(0, |last| last.skew) - part.segments[0].skew;
+        let (count, mut joint) = (self.count(), Some(joint));
         let oldest = self.segments.iter().map(|own| own.stamp.lease).min();
-        for (range, segment) in pieces {
-            let (entries, mut segment) = (&part.entries[range], segment.clone());
+        for (entries, mut segment) in part.pieces(side) {
             let moved = entries.iter().filter(|entry| self.has(&entry.id)).count();
             if side == Side::After && shift != 0 {
                 (segment.skew, segment.chunk) = (segment.skew + shift, None);
             }
             segment.chunk = segment.chunk.filter(|_| moved == 0);
             // A row that only an older segment has elsewhere may well belong here.
-            is_outdated |= moved > 0 && oldest < Some(segment.stamp.lease);
-            if moved < entries.len() {
-                if std::mem::take(&mut is_outdated) {
-                    segment.stamp.lease = 0;
-                }
-                self.add(side, entries, segment);
+            if moved > 0 && oldest < Some(segment.stamp.lease) {
+                segment.stamp.lease = 0;
             }
+            if moved == entries.len() {
+                joint = Some(segment.joined().oldest(joint.unwrap_or(segment.stamp)));
+                continue;
+            } else if let Some(joint) = joint.take() {
+                let later = if side == Side::Before { &mut self.segments[0] } else { &mut segment };
+                later.weaken_joint(joint);
+            }
+            self.add(side, entries, segment);
         }
         if side == Side::Before {
             self.shift_skews(count);
@@ -406,21 +469,22 @@ mod tests {
             new.absorb(&span("abcdefg"));
             let show = |(range, segment): (Range<usize>, &Segment)| {
                 let ids: String = new.entries[range].iter().map(|entry| &*entry.id).collect();
-                format!("{ids}{}", segment.stamp.lease)
+                format!("{ids}{}", segment.joined().lease)
             };
             assert_eq!(new.placed_segments().map(show).collect::<Vec<_>>().join(" "), joined, "{case}");
         }
     }
 
     #[test]
-    fn that_older_rows_follow_is_no_fresher_than_the_row_before_them_was() {
+    fn a_stale_joint_concerns_only_those_who_read_across_it() {
         let mut old = span("abc");
         old.make_stale(0);
         let fresh = span("def");
         old.add(Side::After, fresh.entries(), fresh.segments[0].clone());
         let mut new = span("abc");
         new.absorb(&old);
-        assert_eq!(new.segments.iter().map(|segment| segment.stamp.lease).collect::<Vec<_>>(), [1, 0]);
+        let oldest = |range| new.stamps_at(range).map(|(_, stamp)| stamp.lease).min().unwrap();
+        assert_eq!([0..3, 3..6, 2..4].map(oldest), [1, 1, 0]);
     }
 
     #[test]

@@ -1,6 +1,5 @@
 //! All that is held of one order, and the walks that are to replace some of it.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::edge::Growth;
@@ -99,8 +98,7 @@ impl Arrival<'_> {
             else {
                 continue;
             };
-            let is_revoked =
-                span.segments_at(index..index + 1).any(|(_, own)| own.stamp.lease < self.revoked_at);
+            let is_revoked = span.stamp_of(index).lease < self.revoked_at;
             let is_guessed = |(tick, push): &(Tick, Push)| {
                 *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
             };
@@ -131,7 +129,7 @@ pub struct Spans {
     /// What pushes have done.
     pub pushed: Pushed,
     /// The latest rows that were pushed on top.
-    arrivals: VecDeque<Id>,
+    arrivals: Vec<Id>,
 }
 
 impl Spans {
@@ -217,27 +215,23 @@ impl Spans {
     }
 
     /// Gives up the walks of the views that pass.
-    pub fn drop_walks(&mut self, goes: impl Fn(u32) -> bool) {
+    pub fn drop_walks(&mut self, goes: &dyn Fn(u32) -> bool) {
         self.walks.retain(|(view, _)| !goes(*view));
     }
 
     /// Puts a view's walk among the spans, if it is done. Gives the entries that it has loaded.
-    /// Rows with a lease below one of the `floors` may be stale: by an invalidation, or by their age.
-    pub fn land(&mut self, view: u32, floors: [Tick; 2]) -> Option<Vec<Entry>> {
+    pub fn land(&mut self, view: u32) -> Option<Vec<Entry>> {
         let index = self.walks.iter().position(|(own, walk)| *own == view && walk.lack().is_none())?;
-        let walk = &mut self.walks[index].1;
-        walk.owed =
-            self.all.iter().find_map(|old| floors.iter().find_map(|floor| walk.unread_seam(old, *floor)));
-        if walk.owed.is_some() {
-            return None;
-        }
         let walk = self.walks.remove(index).1;
         let (gone, entries) = (walk.gone(), walk.span.entries().to_vec());
         self.put(walk.span);
         for span in &mut self.all {
             // From the end, where taking out costs least.
-            let lost = span.entries().iter().rev().map(|entry| &entry.id).filter(|id| gone.contains(*id));
-            lost.cloned().collect::<Vec<Id>>().iter().for_each(|id| span.lose(id));
+            for index in (0..span.count()).rev() {
+                if gone.contains(&span.entries()[index].id) {
+                    span.lose_at(index);
+                }
+            }
         }
         self.all.retain(|span| span.count() > 0 || span.ends[Side::Before]);
         Some(entries)
@@ -289,7 +283,7 @@ impl Spans {
                 Some(head) => walk.start_from(head),
                 None => walk.leave_dead_end(),
             }
-            (is_taken, walk.owed) = (true, None);
+            (is_taken, walk.owes_page) = (true, false);
         }
         // A reply from before an invalidation says nothing of what follows rows from after it.
         let is_overtaken = |span: &Span| {
@@ -399,7 +393,7 @@ impl Spans {
         }
         if is_on_top {
             self.arrivals.truncate(SPARE_ENTRIES);
-            self.arrivals.push_front(id.clone());
+            self.arrivals.insert(0, id.clone());
             self.pushed.on_top += 1;
         }
         self.pushed.reveals += u32::from(push.reveal);

@@ -1,10 +1,8 @@
 //! A walk loads a span aside: a view's first rows, or its rows once more. Views see it only once it
 //! is whole, so their rows change in one step. An invalidation does not stop it.
 
-use std::collections::VecDeque;
-
 use super::Span;
-use crate::base::{Entry, Id, Set, Side, Tick, Token};
+use crate::base::{Entry, Id, Set, Side, Token, ids};
 
 /// How many pages a refresh reads, at least, in search of a row that the reader has.
 const SEARCH_PAGES: usize = 5;
@@ -33,7 +31,7 @@ impl Goal {
     pub(super) fn new(rows: &[Entry], size: usize) -> Self {
         let id = |entry: &Entry| entry.id.clone();
         let outermost = [rows.first().map(id), rows.last().map(id)];
-        Self { ids: rows.iter().map(id).collect(), outermost, count: rows.len(), size }
+        Self { ids: ids(rows), outermost, count: rows.len(), size }
     }
 
     fn top(&self, span: &Span) -> Option<usize> {
@@ -77,7 +75,7 @@ pub struct Walk {
     /// The one in use, or none for the head.
     start: Option<Start>,
     /// Those to try if that one leads nowhere. The head is the last resort.
-    others: VecDeque<Start>,
+    others: Vec<Start>,
     /// Whether it was given any start, so that the head is not where its rows are expected.
     has_starts: bool,
     /// How many entries the head had above the wanted rows. A search that stopped among those would
@@ -85,8 +83,8 @@ pub struct Walk {
     depth: usize,
     /// How many entries are above the fresh rows that it was given.
     skipped: usize,
-    /// The side on which it must read a page more, whatever it has.
-    pub(super) owed: Option<Side>,
+    /// Whether it has only those, and so must read a page, whatever it has.
+    pub(super) owes_page: bool,
 }
 
 impl Walk {
@@ -95,7 +93,7 @@ impl Walk {
         let mut walk = Self {
             goal: Goal::new(rows, size),
             has_starts: !starts.is_empty(),
-            others: starts.into(),
+            others: starts,
             ..Self::default()
         };
         walk.start_anew();
@@ -118,10 +116,10 @@ impl Walk {
         let (mut span, mut others) = (fresh, self.others);
         (span.edges, span.ends[Side::After]) = (Default::default(), false);
         if let Some(start) = self.start {
-            others.push_front(start);
+            others.insert(0, start);
         }
         // To end with only those would be to begin again, for ever.
-        Self { span, start: None, others, depth: skipped, skipped, owed: Some(Side::After), ..self }
+        Self { span, start: None, others, depth: skipped, skipped, owes_page: true, ..self }
     }
 
     /// The entries so far.
@@ -131,8 +129,8 @@ impl Walk {
 
     /// Goes to the next start.
     pub(super) fn start_anew(&mut self) {
-        (self.start, self.span) = (self.others.pop_front(), Span::default());
-        (self.owed, self.skipped) = (None, 0);
+        (self.start, self.span) = ((!self.others.is_empty()).then(|| self.others.remove(0)), Span::default());
+        (self.owes_page, self.skipped) = (false, 0);
         if let Some(Start { token, side }) = &self.start {
             self.span.edges[side.unwrap_or(Side::After)].resume = Some(token.clone());
         }
@@ -164,29 +162,11 @@ impl Walk {
         lacks[Side::After] += usize::from(self.goal.count > 0 && span.seems_to_end(Side::After));
         // It takes two rows to join them to the rest.
         lacks = lacks.map(|lack| lack.max(usize::from(self.start.is_some() && span.count() < 2)));
-        if let Some(side) = self.owed {
-            lacks[side] = lacks[side].max(1);
-        }
+        lacks[Side::After] = lacks[Side::After].max(self.owes_page.into());
         Side::BOTH
             .into_iter()
             .map(|side| (side, lacks[side]))
             .find(|(side, lack)| *lack > 0 && !span.ends[*side])
-    }
-
-    /// The side on which it stops just short of rows of `old` that were refreshed apart from its own,
-    /// after the tick `floor`. Both would pass for fresh, though nothing has looked between them.
-    pub(super) fn unread_seam(&self, old: &Span, floor: Tick) -> Option<Side> {
-        let is_fresh = |span: &Span, index: usize| {
-            span.segments_at(index..index + 1).all(|(_, segment)| segment.stamp.lease >= floor)
-        };
-        let stops_short = |side: Side| {
-            let own = [0, self.span.count().checked_sub(1)?][side];
-            let index = old.position(&self.span.entries()[own].id)?;
-            let next = [index.checked_sub(1), Some(index + 1)][side].filter(|next| *next < old.count())?;
-            Some(is_fresh(&self.span, own) && !is_fresh(old, index) && is_fresh(old, next))
-        };
-        let may_go = |side: Side| !self.span.ends[side] && (side == Side::After || self.has_starts);
-        Side::BOTH.into_iter().find(|side| may_go(*side) && stops_short(*side) == Some(true))
     }
 
     /// The wanted rows that it shows to be gone from their place. If more has come on top than a

@@ -65,7 +65,7 @@ impl Scale {
             Some((Kind::Text, name)) if name == "number" => Type::Number,
             Some((Kind::Text, name)) if name == "date" => Type::Date,
             Some((Kind::Array, _)) => {
-                Type::Enum(given.iter().flat_map(J::values).map(|value| Field::of(&value)).collect())
+                Type::Enum(given.as_ref().map_or_else(Vec::new, J::values).iter().map(Field::of).collect())
             }
             Some((_, other)) => {
                 return Err(Error::config(&[

@@ -1,7 +1,5 @@
 //! What an option most likely should have been, for the errors of a first attempt.
 
-use std::collections::VecDeque;
-
 use super::Source;
 use crate::base::{Code, Error};
 use crate::json::{Json, Kind};
@@ -10,16 +8,17 @@ use crate::json::{Json, Kind};
 const MAX_MEMBERS: usize = 500;
 
 /// The path of the shallowest value that passes, with its key in lower case. It enters no array.
-fn search<J: Json>(root: &J, passes: impl Fn(&str, &J) -> bool) -> Option<String> {
-    let mut queue = VecDeque::from([(String::new(), root.clone())]);
-    for _ in 0..MAX_MEMBERS {
-        let (path, value) = queue.pop_front()?;
+fn search<J: Json>(root: &J, passes: &dyn Fn(&str, &J) -> bool) -> Option<String> {
+    let mut members = vec![(String::new(), root.clone())];
+    for index in 0..MAX_MEMBERS {
+        let (path, value) = members.get(index)?.clone();
         if passes(&path.to_ascii_lowercase(), &value) {
             return Some(path);
-        } else if value.kind() == Kind::Object {
+        } else if value.kind() == Kind::Object && members.len() < MAX_MEMBERS {
             let dot = if path.is_empty() { "" } else { "." };
-            let members = value.keys().into_iter().zip(value.values()).take(MAX_MEMBERS);
-            queue.extend(members.map(|(key, member)| ([&path, dot, &key].concat(), member)));
+            for key in value.keys().iter().take(MAX_MEMBERS) {
+                members.extend(value.get(key).map(|member| ([&path, dot, key].concat(), member)));
+            }
         }
     }
     None
@@ -35,20 +34,20 @@ fn is_scalar<J: Json>(value: &J) -> bool {
 
 pub(super) fn for_id<J: Json>(row: &J) -> String {
     let named = |ends: &[&str]| {
-        search(row, |path, value| is_scalar(value) && ends.iter().any(|end| path.ends_with(end)))
+        search(row, &|path, value| is_scalar(value) && ends.iter().any(|end| path.ends_with(end)))
     };
     let is_plain =
         |path: &str, value: &J| is_scalar(value) && matches!(path, "_id" | "id" | "pk" | "uuid" | "objectid");
     suggest(
         "idField",
-        search(row, is_plain).or_else(|| named(&[".id"])).or_else(|| named(&["id", "key", "slug"])),
+        search(row, &is_plain).or_else(|| named(&[".id"])).or_else(|| named(&["id", "key", "slug"])),
     )
 }
 
 pub(super) fn for_total<J: Json>(body: &J) -> String {
     let is_count = |value: &J| matches!(value.kind(), Kind::Number(_));
     let named = |word: &str| {
-        search(body, |path, value| is_count(value) && path.contains(word) && !path.ends_with("pages"))
+        search(body, &|path, value| is_count(value) && path.contains(word) && !path.ends_with("pages"))
     };
     suggest("total", ["total", "count", "nbhits", "found"].into_iter().find_map(named))
 }
@@ -57,7 +56,7 @@ pub(super) fn for_total<J: Json>(body: &J) -> String {
 pub(super) fn for_cursor<J: Json>(option: &str, body: &J, words: &[&str]) -> String {
     suggest(
         option,
-        search(body, |path, value| {
+        search(body, &|path, value| {
             is_scalar(value)
                 && value.kind() != Kind::Number(0.0)
                 && words.iter().any(|word| path.contains(word))
@@ -79,7 +78,7 @@ impl<J: Json> Source<J> {
         };
         let rows = body.filter(lacks_rows).filter(|_| has_rows).and_then(|body| {
             let array = |least| {
-                search(body, |path, value| {
+                search(body, &|path, value| {
                     value.kind() == Kind::Array && value.values().len() >= least && path != "errors"
                 })
             };

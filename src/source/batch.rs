@@ -4,7 +4,7 @@ use super::request::param;
 use super::template::{Place, Value};
 use super::{Fields, Found, Reply, Request, Source, lists_status};
 use crate::base::fields::split;
-use crate::base::{Entry, Error, Id, Map, Set};
+use crate::base::{Entry, Error, Map, Set, places};
 use crate::json::{Json, Kind};
 
 /// What a reply says of one ID that was asked for.
@@ -170,7 +170,7 @@ impl<J: Json> Source<J> {
             Self::rows(&rows, reply)?
         };
 
-        let places: Map<_, _> = asked.iter().enumerate().map(|(index, entry)| (&entry.id, index)).collect();
+        let places = places(asked);
         let mut answers = asked.iter().map(|_| Batch::Again).collect::<Vec<_>>();
         let (mut brought, mut strangers, mut trouble) = (false, Vec::new(), reply.complaint());
         for (key, row) in &rows {
@@ -196,15 +196,23 @@ impl<J: Json> Source<J> {
             };
         }
         // A backend may answer `ABC` as `abc`, and `007` as `7`.
-        let plain = |id: &str| id.trim().trim_start_matches('0').replace('-', "").to_ascii_lowercase();
-        let respelt: Map<String, &Id> = strangers.iter().map(|id| (plain(id), id)).collect();
-        let own: Set<String> =
-            asked.iter().filter(|_| !strangers.is_empty()).map(|entry| plain(&entry.id)).collect();
+        let plain = |id: &str| {
+            let mut plain = id.trim().trim_start_matches('0').to_ascii_lowercase();
+            plain.retain(|char| char != '-');
+            plain
+        };
+        let (mut respelt, mut own) = (Map::default(), Set::default());
+        for (index, id) in strangers.iter().enumerate() {
+            respelt.insert(plain(id), index);
+        }
+        for entry in asked.iter().filter(|_| !strangers.is_empty()) {
+            own.insert(plain(&entry.id));
+        }
         let stranger = strangers.iter().rfind(|id| !own.contains(&plain(id)));
         for (answer, Entry { id, .. }) in
             answers.iter_mut().zip(asked).filter(|(answer, _)| matches!(answer, Batch::Again))
         {
-            if let Some(other) = respelt.get(&plain(id)) {
+            if let Some(other) = respelt.get(&plain(id)).map(|index| &strangers[*index]) {
                 let advice = ": ask for an ID as the backend spells it";
                 *answer =
                     Batch::Failed(Error::bad(&["the backend answers the ID ", id, " as ", other, advice]));

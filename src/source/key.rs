@@ -3,7 +3,7 @@
 use super::path::Path;
 use super::read_id;
 use crate::base::{Entry, Error};
-use crate::json::{Json, Kind};
+use crate::json::{Json, Kind, array_text};
 
 /// `idField`.
 #[derive(Clone)]
@@ -54,7 +54,6 @@ impl Key {
 }
 
 fn join<J: Json>(parts: &[J]) -> Result<Entry, Error> {
-    let texts: Result<Vec<String>, Error> =
-        parts.iter().map(|part| read_id(part).map(|_| part.json())).collect();
-    read_id(&J::from_text(&format!("[{}]", texts?.join(","))))
+    parts.iter().try_for_each(|part| read_id(part).map(drop))?;
+    read_id(&J::from_text(&array_text(parts.iter().map(J::json))))
 }

@@ -228,10 +228,9 @@ impl<J: Json> Source<J> {
 }
 
 fn body_templates<J: Json>(body: &J) -> Vec<Template> {
-    match body.text() {
-        Some(text) => vec![Template::new(&text)],
-        None => body.values().iter().flat_map(body_templates).collect(),
-    }
+    let mut templates = Vec::from_iter(body.text().map(|text| Template::new(&text)));
+    body.values().iter().for_each(|member| templates.append(&mut body_templates(member)));
+    templates
 }
 
 fn lists_status<J: Json>(statuses: &[J], status: u16) -> bool {

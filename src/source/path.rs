@@ -36,7 +36,9 @@ impl Path {
     /// The values at this path, through any arrays on the way and at its end.
     pub fn values<J: Json>(&self, root: &J) -> Vec<J> {
         let each = |array: J, rest: &str| {
-            array.values().iter().flat_map(|element| Self::new(rest).values(element)).collect()
+            let mut all = Vec::new();
+            array.values().iter().for_each(|element| all.append(&mut Self::new(rest).values(element)));
+            all
         };
         match (self.value(root), split(&self.0, b'.')) {
             (Some(value), _) if value.kind() == Kind::Array => value.values(),

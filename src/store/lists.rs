@@ -204,6 +204,7 @@ fn read_chunk(
             skew,
             tokens: [from.optional()?, from.optional()?],
             stamp: stamps.next()?,
+            joint: None,
             chunk: Some(chunk),
         };
         let entries: Option<Vec<Entry>> =
@@ -249,12 +250,12 @@ impl Outline {
             }
             out.end();
             let mut segments = span.segments();
-            while let Some(first) = segments.first().map(|segment| segment.stamp) {
-                let is_alike = |Segment { stamp, .. }: &&Segment| {
+            while let Some(first) = segments.first().map(Segment::joined) {
+                let is_alike = |stamp: &Stamp| {
                     (stamp.lease < floor) == (first.lease < floor)
                         && (0.0..SAME_TIME).contains(&(stamp.at - first.at))
                 };
-                let count = segments.iter().take_while(is_alike).count().max(1);
+                let count = segments.iter().map(Segment::joined).take_while(is_alike).count().max(1);
                 write_stamp(out.number(count as u64), &first, floor);
                 segments = &segments[count..];
             }

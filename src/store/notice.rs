@@ -189,6 +189,13 @@ pub enum Notice {
 }
 
 impl Notice {
+    /// An invalidation of each target, and then the release of the write that has `ended`.
+    pub fn all_stale(targets: Vec<Target>, ended: Option<u64>) -> Vec<Self> {
+        let mut notices: Vec<Self> = targets.into_iter().map(Self::Stale).collect();
+        notices.extend(ended.map(Self::Release));
+        notices
+    }
+
     /// What this makes stale on disk.
     pub fn target(&self) -> Option<&Target> {
         match self {

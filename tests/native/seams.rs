@@ -1,6 +1,7 @@
 //! A reader who scrolls to the end has seen every row that was there throughout, however the list has shifted.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use serde_json::json;
 
@@ -190,6 +191,31 @@ fn two_feeds_that_are_refreshed_side_by_side_do_not_make_each_other_stale() {
 }
 
 #[test]
+fn two_feeds_that_only_touch_do_not_make_each_other_stale_after_a_reload() {
+    let mut world = world_of(4, Manners::default());
+    open(&mut world, json!({ "kind": "feed", "list": "cursors", "count": 4 }));
+    world.kill(0);
+    let tab = world.open_tab();
+    world.requests.clear();
+    let views = [json!({ "around": 1 }), json!({ "maxRows": 4 })].map(|mut spec| {
+        (spec["kind"], spec["list"], spec["count"]) = ("feed".into(), "cursors".into(), 2.into());
+        world.watch(tab, spec)
+    });
+    world.settle();
+    let shown = views.map(|view| world.shown(tab, view)).map(|shown| (shown.ids(), shown.status.stale));
+    assert_eq!((shown, list_requests(&world)), ([(vec![2, 1], false), (vec![4, 3], false)], 2));
+}
+
+#[test]
+fn a_short_last_page_does_not_pass_for_the_servers_cap() {
+    let mut world = world_of(27, Manners::default());
+    open(&mut world, json!({ "kind": "page", "list": "bare", "start": 26, "count": 2 }));
+    world.requests.clear();
+    let first = open(&mut world, json!({ "kind": "page", "list": "bare", "count": 20 }));
+    assert_eq!((world.shown(0, first).rows.len(), list_requests(&world)), (20, 1), "{:?}", world.requests);
+}
+
+#[test]
 fn a_feed_by_page_goes_on_where_a_row_of_its_own_has_moved_to_the_next() {
     for (list, below) in
         ["numbered", "bare-numbered"].iter().flat_map(|list| [70, 65, 61].map(|id| (list, id)))
@@ -260,6 +286,29 @@ fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
             world.settle();
         }
     });
+}
+
+/// The rows that have slipped from one numbered page into the page before, between the requests for the two,
+/// and left no sign in any reply. With a total, that has stayed the same. With none, the earlier page
+/// was asked for last, and has ended with the same row as it once did.
+fn slipped_unseen(world: &World, has_total: bool) -> Vec<u64> {
+    let (pages, mut slipped) = (world.backend.numbered_pages.borrow(), Vec::new());
+    for (index, later) in pages.iter().enumerate().skip(1) {
+        for earlier in &pages[index.saturating_sub(2)..index] {
+            let ((upper, above), (lower, below)) =
+                if has_total { (earlier, later) } else { (later, earlier) };
+            let ends_alike = |(order, range): &(Vec<u64>, Range<usize>)| {
+                order.get(range.end - 1) == upper.get(above.end - 1)
+            };
+            let is_unseen =
+                if has_total { upper.len() == lower.len() } else { pages[..index].iter().any(ends_alike) };
+            if above.end == below.start && is_unseen {
+                let is_in_neither = |id: &&u64| upper.iter().skip(above.end).any(|own| own == *id);
+                slipped.extend(lower.iter().take(below.start).filter(is_in_neither));
+            }
+        }
+    }
+    slipped
 }
 
 /// Bursts, deletions, a move, invalidations and outages at any moment, with no last refresh to heal a loss.
@@ -347,6 +396,7 @@ fn no_row_is_lost_in_any_bursts() {
             }
         }
         seen.extend(moved);
+        seen.extend(slipped_unseen(&world, list == "numbered"));
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
         assert!(lost.is_empty(), "{kind} of {list} by {size} has lost {lost:?}: {}", world.shown(0, view));

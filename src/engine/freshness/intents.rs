@@ -41,11 +41,15 @@ struct Write {
 #[derive(Default)]
 pub(crate) struct Intents {
     writes: Map<u64, Write>,
-    /// For the targets that name an item, by collection and ID.
-    items: Map<String, Map<String, Tally>>,
+    /// For the targets that name an item, by [`item_key`].
+    items: Map<String, Tally>,
     wide: Vec<(Target, Tally)>,
     /// The latest writes that have ended. Tabs whose disks fail pass notices on, so a start may come after its end.
     ended: VecDeque<u64>,
+}
+
+fn item_key(collection: &str, id: &str) -> String {
+    [&collection.len().to_string(), ":", collection, id].concat()
 }
 
 impl Intents {
@@ -68,9 +72,9 @@ impl Intents {
         if self.writes.is_empty() {
             return sum;
         }
-        let items = self.items.get(owner.collection).filter(|_| owner.params.is_none());
+        let item = self.items.get(&item_key(owner.collection, owner.name)).filter(|_| owner.params.is_none());
         let wide = self.wide.iter().filter(|(target, _)| target.covers::<J>(owner)).map(|(_, tally)| tally);
-        for tally in wide.chain(items.and_then(|items| items.get(owner.name))) {
+        for tally in wide.chain(item) {
             (sum.writes, sum.quiet) = (sum.writes + tally.writes, sum.quiet + tally.quiet);
             sum.since = sum.since.min(if tally.quiet > 0 { tally.since } else { Tick::MAX });
         }
@@ -95,12 +99,7 @@ impl Intents {
 
     fn tally(&mut self, target: &Target) -> &mut Tally {
         if target.is_item() {
-            return self
-                .items
-                .entry(target.collection.clone())
-                .or_default()
-                .entry(target.name.clone())
-                .or_default();
+            return self.items.entry(item_key(&target.collection, &target.name)).or_default();
         }
         let index = self.wide.iter().position(|(known, _)| known == target).unwrap_or_else(|| {
             self.wide.push((target.clone(), Tally::default()));
@@ -159,7 +158,7 @@ impl Intents {
             (tally.writes, tally.quiet) = (tally.writes - 1, tally.quiet - usize::from(is_quiet));
             let Tally { writes, quiet, .. } = *tally;
             if writes == 0 && target.is_item() {
-                self.items.get_mut(&target.collection).map(|items| items.remove(&target.name));
+                self.items.remove(&item_key(&target.collection, &target.name));
             }
             writes == 0 || (is_quiet && quiet == 0)
         });
@@ -169,7 +168,6 @@ impl Intents {
 
     /// What to announce when a writer is taken for dead, and its write for perhaps done.
     pub(crate) fn expiry_notices(&self, write: u64) -> Vec<Notice> {
-        let release = self.is_under_way(write).then_some(Notice::Release(write));
-        self.targets(write).iter().cloned().map(Notice::Stale).chain(release).collect()
+        Notice::all_stale(self.targets(write).to_vec(), self.is_under_way(write).then_some(write))
     }
 }

@@ -3,7 +3,7 @@
 
 use super::moves::facts_of;
 use super::{Body, Items, Showing};
-use crate::base::{Entry, Id, Tick};
+use crate::base::{Entry, Id, Map, Table, Tick};
 use crate::engine::context::Context;
 use crate::engine::effect::RowState;
 use crate::engine::handles::{CollectionId, ItemId, Job, ListId};
@@ -139,7 +139,7 @@ impl<J: Json> Items<J> {
     pub(crate) fn remove_drafts(
         &mut self,
         cx: &mut Context<J>,
-        goes: impl Fn(&Draft<J>) -> bool,
+        goes: &dyn Fn(&Draft<J>) -> bool,
     ) -> Vec<Draft<J>> {
         let gone: Vec<Draft<J>> = self.drafts.extract_if(.., |draft| goes(draft)).collect();
         gone.iter().for_each(|draft| self.draft_changed(cx, draft.collection, draft.id()));
@@ -164,7 +164,7 @@ impl<J: Json> Items<J> {
             stage.filter(|stage| draft.real.is_none() || (waits && matches!(stage, Stage::Saved(_))))
         else {
             return self
-                .remove_drafts(cx, |draft| draft.write == write)
+                .remove_drafts(cx, &|draft| draft.write == write)
                 .pop()
                 .filter(|draft| draft.real.is_some());
         };
@@ -202,10 +202,14 @@ impl<J: Json> Items<J> {
 
     fn draft_of(&self, collection: CollectionId, id: &Id) -> Option<&Draft<J>> {
         self.drafts.first()?;
-        let keyed = |(index, draft): (usize, &Draft<J>)| ((draft.collection, draft.id().clone()), index);
-        let index =
-            self.draft_index.get_or_init(|| self.drafts.iter().enumerate().rev().map(keyed).collect());
-        Some(&self.drafts[*index.get(&(collection, id.clone()))?])
+        let indexes = self.draft_index.get_or_init(|| {
+            let mut indexes = Table::<CollectionId, Map<Id, usize>>::default();
+            for (index, draft) in self.drafts.iter().enumerate().rev() {
+                indexes[draft.collection].insert(draft.id().clone(), index);
+            }
+            indexes
+        });
+        Some(&self.drafts[*indexes[collection].get(id)?])
     }
 
     /// What the edits of a row apply to that has only been inserted so far.

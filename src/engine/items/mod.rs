@@ -193,7 +193,7 @@ pub(crate) struct Items<J> {
     newer_versions: Vec<Target>,
     drafts: Vec<Draft<J>>,
     /// Where each row's draft is among them. It is made anew after they have changed.
-    draft_index: OnceCell<Map<(CollectionId, Id), usize>>,
+    draft_index: OnceCell<Table<CollectionId, Map<Id, usize>>>,
     news: moves::News<J>,
     /// Whether the drafts or the moves have changed.
     have_predictions_changed: bool,

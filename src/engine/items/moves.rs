@@ -60,17 +60,13 @@ pub(super) fn facts_of<J: Json>(item: &J) -> Option<Rc<Facts<J>>> {
     item.encode()?.handle("", false).map(Facts::new)
 }
 
+/// Whether a rule may read the records that the collection's items embed.
+fn has_rules_over_records<J>(cx: &Context<J>, collection: CollectionId) -> bool {
+    cx.catalog[collection].has_rules && !cx.catalog[collection].embeds.is_empty()
+}
+
 impl<J: Json> Items<J> {
     /// A rule reads what a view shows, which has the news of the records that the item embeds.
-    fn facts_in(
-        &self,
-        cx: &Context<J>,
-        collection: CollectionId,
-        copy: &ItemCopy<J>,
-    ) -> Option<Rc<Facts<J>>> {
-        Some(self.facts_of_body(cx, collection, copy.body.as_ref()?, copy.stamp))
-    }
-
     fn facts_of_body(
         &self,
         cx: &Context<J>,
@@ -106,13 +102,16 @@ impl<J: Json> Items<J> {
     }
 
     pub(crate) fn take_rebased(&mut self, cx: &Context<J>) -> Vec<(String, String)> {
-        let items =
-            std::mem::take(&mut self.news.rebased).into_iter().filter_map(|item| self.items.get(item));
-        items.map(|item| (cx.catalog[item.collection].name.clone(), item.id.to_string())).collect()
+        let mut rebased = Vec::new();
+        for item in std::mem::take(&mut self.news.rebased).iter().filter_map(|item| self.items.get(*item)) {
+            rebased.push((cx.catalog[item.collection].name.clone(), String::from(&*item.id)));
+        }
+        rebased
     }
 
     fn facts(&self, cx: &Context<J>, item: ItemId) -> Option<Rc<Facts<J>>> {
-        self.facts_in(cx, self.items[item].collection, self.items[item].copy.as_ref()?)
+        let copy = self.items[item].copy.as_ref()?;
+        Some(self.facts_of_body(cx, self.items[item].collection, copy.body.as_ref()?, copy.stamp))
     }
 
     /// The copy that is held, however stale, unless it is past `maxAge`.
@@ -165,9 +164,7 @@ impl<J: Json> Items<J> {
     /// The moves since this was last asked.
     pub(crate) fn take_moved(&mut self, cx: &mut Context<J>) -> Vec<Moved<J>> {
         self.news.pending.retain(|item, _| !self.items[*item].edits.is_empty());
-        let is_read = |collection: CollectionId| {
-            cx.catalog[collection].has_rules && !cx.catalog[collection].embeds.is_empty()
-        };
+        let is_read = |collection| has_rules_over_records(cx, collection);
         let mut holders = std::mem::take(&mut self.news.refetched);
         if std::mem::take(&mut self.news.of_records) && cx.catalog.collections().any(is_read) {
             holders = self.items.handles();
@@ -214,7 +211,7 @@ impl<J: Json> Items<J> {
         let (item, is_own) = (&self.items[handle], self.news.is_writing);
         let revision = |body: &Body<J>| body.revision;
         let has_changed = old.and_then(|old| old.body.as_ref()).map(revision) != item.body().map(revision);
-        if cx.catalog[item.collection].has_rules && (!has_changed || !item.edits.is_empty()) {
+        if has_rules_over_records(cx, item.collection) && (!has_changed || !item.edits.is_empty()) {
             self.news.refetched.push(handle);
         }
         // An order that was fetched during a write may have missed it, whatever copy was read meanwhile.
@@ -222,7 +219,8 @@ impl<J: Json> Items<J> {
         if !cx.catalog[item.collection].has_rules || !(has_changed || pending.is_some()) {
             return;
         }
-        let before = old.and_then(|old| self.facts_in(cx, item.collection, old));
+        let before =
+            old.and_then(|old| Some(self.facts_of_body(cx, item.collection, old.body.as_ref()?, old.stamp)));
         if before.is_none() && !has_announced && !is_own {
             self.have_predictions_changed = true;
             return self.news.arrived.push(handle);

@@ -25,8 +25,10 @@ pub(super) fn complete<J: Json>(row: &J, full: &J, lacks: &mut bool) -> String {
             }))
         }
         (Kind::Array, Kind::Array) => {
-            let known: Map<String, J> =
-                full.values().into_iter().filter_map(|old| Some((id(&old)?, old))).collect();
+            let mut known = Map::<String, J>::default();
+            for old in full.values() {
+                id(&old).and_then(|id| known.insert(id, old));
+            }
             array_text(row.values().iter().map(|new| {
                 id(new)
                     .and_then(|id| known.get(&id))

@@ -18,7 +18,7 @@ use super::handles::{CollectionId, ItemId, Priority};
 use super::items::{Carrier, Items};
 use super::options::Surroundings;
 use super::orders::Orders;
-use crate::base::{Entry, Error, Map, Millis, Table, Tick};
+use crate::base::{Entry, Error, Millis, Table, Tick};
 use crate::json::Json;
 use crate::source::Request;
 
@@ -61,7 +61,7 @@ pub(crate) struct Network<J> {
     /// Those whose lock may be free to go.
     releasable: Vec<CollectionId>,
     /// The collection of each lock that is waited for.
-    awaited: Map<u32, CollectionId>,
+    awaited: Vec<(u32, CollectionId)>,
     flights: flights::Flights<J>,
     /// The halves of batches that have been refused, while their other halves are under way.
     refused: Vec<Failed<J>>,
@@ -166,7 +166,7 @@ impl<J: Json> Network<J> {
         if shares && waiting.lock == Lock::Free && waiting.has_visible() {
             let lock = cx.io.next_serial();
             waiting.lock = Lock::Awaited;
-            self.awaited.insert(lock, collection);
+            self.awaited.push((lock, collection));
             cx.io.effect(Effect::Lock(lock, cx.catalog[collection].prefix.clone()));
             cx.io.arm(Timer::Lock(lock), LOCK_WAIT);
         }
@@ -291,7 +291,8 @@ impl<J: Json> Network<J> {
 
     /// A lock is this tab's. It has `waited` if another tab had it.
     pub(crate) fn handle_lock(&mut self, cx: &mut Context<J>, items: &mut Items<J>, lock: u32, waited: bool) {
-        let Some(collection) = self.awaited.remove(&lock) else { return };
+        let Some(index) = self.awaited.iter().position(|(own, _)| *own == lock) else { return };
+        let (_, collection) = self.awaited.swap_remove(index);
         self.waiting[collection].lock = Lock::Held(lock);
         self.due.push(collection);
         cx.io.disarm(Timer::Lock(lock));

@@ -46,7 +46,7 @@ impl<J: Json> Orders<J> {
             return self.read_beyond(cx, reading, (handle, feed), placed);
         }
         let mut reader = self.take_reader(reading, handle, feed);
-        let loaded = if want.is_peek() { None } else { self.land(cx, reading, handle) };
+        let loaded = if want.is_peek() { None } else { self.land(cx, want.view, handle) };
         let spans = &self.orders[handle].spans;
         if let Some(loaded) = &loaded {
             reader.land(spans.all(), loaded);
@@ -68,9 +68,7 @@ impl<J: Json> Orders<J> {
         if let Some((number, range)) = location.clone()
             && reader.reaches_start()
             && Some(number) != spans.head_number()
-            && spans.all()[number]
-                .segments_at(range)
-                .any(|(_, own)| self.is_hidden(cx, reading, handle, own.stamp))
+            && self.first_hidden(cx, reading, handle, &(number, range)).is_some()
         {
             reader.jump();
             location = reader.update(spans.all(), spans.pushed, is_live);
@@ -199,8 +197,8 @@ impl<J: Json> Orders<J> {
             let span = &spans[*number];
             // Fresh rows after the stale ones are asked for only as far as it takes to meet them.
             let stale = span
-                .segments_at(range.clone())
-                .filter(|(_, own)| orders.need(cx, reading, handle, own.stamp) > Need::Nothing);
+                .stamps_at(range.clone())
+                .filter(|(_, stamp)| orders.need(cx, reading, handle, *stamp) > Need::Nothing);
             let end = stale.last().map_or(range.end, |(own, _)| own.end + size.max(2));
             let range =
                 &(range.start..if reader.options().goes_back() { range.end.min(end) } else { range.end });
@@ -274,23 +272,19 @@ fn starts_near<J: Json>(
     size: usize,
 ) -> Vec<Start> {
     let rows = [range.start + (size / 2).min(range.len() / 2), range.start, range.end.saturating_sub(1)];
-    let mut starts: Vec<Start> = rows
-        .iter()
-        .filter_map(|index| span.entries().get(*index))
-        .flat_map(|row| starts_at(source, row))
-        .collect();
+    let mut starts = Vec::new();
+    for row in rows.iter().filter_map(|index| span.entries().get(*index)) {
+        starts.append(&mut starts_at(source, row));
+    }
     if starts.is_empty() && span.ends[Side::Before] && span.segments()[0].len > range.start {
         return starts;
     }
     for (own, segment) in span.segments_at(range.start.saturating_sub(1)..range.end) {
         for side in [Side::After, Side::Before] {
             let is_end = span.ends[side] && [own.start == 0, own.end == span.count()][side];
-            starts.extend(
-                segment.tokens[side]
-                    .clone()
-                    .filter(|_| !is_end)
-                    .map(|token| Start { token, side: Some(side) }),
-            );
+            if let Some(token) = segment.tokens[side].clone().filter(|_| !is_end) {
+                starts.push(Start { token, side: Some(side) });
+            }
         }
     }
     starts.truncate(8);

@@ -210,11 +210,12 @@ impl<J> Order<J> {
         // After a refresh of the head alone, the old tail says nothing of the length.
         let (first, last) = (span.segments().first(), span.segments().last());
         let since = first.map_or(0.0, |first| first.stamp.at.min(checked_at));
-        let is_outdated =
-            |Segment { stamp, .. }: &Segment| stamp.lease < self.end_floor().max(floor) || stamp.at < since;
+        let is_outdated = |segment: &Segment| {
+            segment.joined().lease < self.end_floor().max(floor) || segment.joined().at < since
+        };
         let is_of_one_walk = first
             .zip(last)
-            .is_some_and(|(first, last)| is_outdated(first) && first.stamp.lease <= last.stamp.lease);
+            .is_some_and(|(first, last)| is_outdated(first) && first.stamp.lease <= last.joined().lease);
         let knows_end = || is_of_one_walk || !span.segments().iter().any(is_outdated);
         let count = span.count() as u64;
         if span.ends[Side::Before] && span.ends[Side::After] && knows_end() {
@@ -448,7 +449,7 @@ impl<J: Json> Orders<J> {
 
     /// Has every view of the order read it again.
     fn touch(&mut self, cx: &mut Context<J>, order: OrderId) {
-        self.touched.extend(self.orders[order].watchers.all().map(|watcher| watcher.view));
+        self.orders[order].watchers.all().for_each(|watcher| self.touched.push(watcher.view));
         cx.eviction.review(Cached::Order(order));
     }
 
@@ -472,7 +473,9 @@ impl<J: Json> Orders<J> {
         let (order, is_unsaved) =
             (self.orders.get_mut(handle)?, cx.storage.is_unsaved(Cached::Order(handle)));
         order.drop_spare_blocks(is_unsaved);
-        order.spans.drop_walks(|view| order.watchers.others().all(|watcher| u32::from(watcher.view) != view));
+        order
+            .spans
+            .drop_walks(&|view| order.watchers.others().all(|watcher| u32::from(watcher.view) != view));
         let is_in_use =
             !order.watchers.is_empty() || !order.asks.is_empty() || order.stored.is_reading() || is_unsaved;
         let has_content = order.query.private.is_none() && (order.holds_ids() || order.children.is_some());

@@ -1,7 +1,7 @@
 //! The entries that a view shows, each with its position in the list.
 
 use super::composite::Progress;
-use crate::base::Entry;
+use crate::base::{Entry, Id, Set, ids};
 use crate::list::{Identity, Span};
 
 #[derive(Default)]
@@ -18,6 +18,10 @@ pub(crate) struct Placed {
 impl Placed {
     pub(crate) fn entries(&self) -> &[(u64, Entry)] {
         &self.entries
+    }
+
+    pub(crate) fn ids(&self) -> Set<Id> {
+        ids(self.entries.iter().map(|(_, entry)| entry))
     }
 
     pub(crate) fn kept(&self) -> usize {

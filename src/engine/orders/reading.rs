@@ -266,7 +266,7 @@ impl<J: Json> Orders<J> {
         for watch in
             out.watches.iter().filter(|watch| !want.is_peek() && !reading.walked.contains(&watch.order))
         {
-            self.orders[watch.order].spans.drop_walks(|own| own == u32::from(want.view));
+            self.orders[watch.order].spans.drop_walks(&|own| own == u32::from(want.view));
         }
         if let Err(error) = result {
             (out.state.error, out.state.is_complete) = (Some(error), false);
@@ -392,7 +392,7 @@ impl<J: Json> Orders<J> {
             order.asks.leave(view);
             if watch.watcher.part == Part::Spans {
                 order.readers.leave(view);
-                order.spans.drop_walks(|own| own == u32::from(view));
+                order.spans.drop_walks(&|own| own == u32::from(view));
                 order.rest();
             }
             self.has_abandoned = true;

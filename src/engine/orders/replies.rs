@@ -310,7 +310,7 @@ impl<J: Json> Orders<J> {
         }
         let past_end = order.watchers.in_range(order.grid.extent.end.unwrap_or(u64::MAX), u64::MAX);
         let watchers = order.watchers.in_range(start, end).chain(past_end).chain(order.watchers.others());
-        self.touched.extend(watchers.map(|watcher| watcher.view));
+        watchers.for_each(|watcher| self.touched.push(watcher.view));
         cx.eviction.review(Cached::Order(handle));
     }
 }

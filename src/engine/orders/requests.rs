@@ -164,7 +164,7 @@ impl<J: Json> Orders<J> {
     /// Takes a request off its order, so that those that it has blocked may start.
     pub(super) fn end_request(&mut self, order: OrderId, ask: &Ask) -> Option<Pending> {
         let asks = &mut self.orders[order].asks;
-        self.asking[0].extend(std::iter::repeat_n(order, asks.take_blocked()));
+        (0..asks.take_blocked()).for_each(|_| self.asking[0].push_back(order));
         asks.take(ask)
     }
 

@@ -20,6 +20,9 @@ pub(crate) struct Prefix<'a, J> {
     pub(crate) is_stale: bool,
 }
 
+/// The entries from the head on, whether they are all, and the stamp of them together.
+type Start<'a> = (Vec<&'a Entry>, bool, Stamp);
+
 impl<J: Json> Order<J> {
     fn add_move(&mut self, one: Move<J>) {
         let asked = if self.asks.is_empty() {
@@ -33,15 +36,14 @@ impl<J: Json> Order<J> {
     /// A reply has come, after which no row may lack some of the moves.
     pub(super) fn forget_old_moves(&mut self) {
         if self.moves.count() > 0 && self.asks.is_empty() && !self.spans.is_walking() {
-            let of_spans =
-                self.spans.all().iter().flat_map(|span| span.segments()).map(|segment| segment.stamp.lease);
-            let of_grid = self
-                .grid
-                .blocks
-                .iter()
-                .flat_map(|block| block.slots.iter().flatten())
-                .map(|slot| slot.stamp.lease);
-            self.moves.forget_before(of_spans.chain(of_grid).min().unwrap_or(0));
+            let mut oldest = Tick::MAX;
+            for span in self.spans.all() {
+                span.segments().iter().for_each(|segment| oldest = oldest.min(segment.joined().lease));
+            }
+            for block in &self.grid.blocks {
+                block.slots.iter().flatten().for_each(|slot| oldest = oldest.min(slot.stamp.lease));
+            }
+            self.moves.forget_before(if oldest == Tick::MAX { 0 } else { oldest });
         }
     }
 
@@ -57,46 +59,63 @@ impl<J: Json> Order<J> {
             || (self.grid.extent.exact && self.prefix().is_some_and(|(_, is_whole, _)| is_whole))
     }
 
-    /// The entries from the head on, whether they are all, and the stamp of them together.
-    fn prefix(&self) -> Option<(Vec<&Entry>, bool, Stamp)> {
-        // Parts from before and after a change that the rule has not followed may have a hole between them.
-        let is_after = |stamp: &Stamp| stamp.lease >= self.unfollowed_at;
-        let of_spans = self.spans.head().and_then(|head| {
-            let good = || {
-                head.placed_segments().take_while(|(_, segment)| {
-                    is_after(&segment.stamp) == is_after(&head.segments()[0].stamp)
-                })
-            };
-            let (count, stamp) =
-                (good().last()?.0.end, good().map(|(_, own)| own.stamp).reduce(Stamp::oldest)?);
-            Some((
-                head.entries()[..count].iter().collect::<Vec<_>>(),
-                count == head.count() && head.ends[Side::After],
-                stamp,
-            ))
-        });
+    fn prefix(&self) -> Option<Start<'_>> {
+        let of_spans = self.prefix_of_spans();
         if of_spans.as_ref().is_some_and(|(_, is_whole, _)| *is_whole) {
             return of_spans;
         }
-        // Pages from before and after a shift, or a move, may have a hole between them.
-        let first = self.grid.get(0).map_or(0, |slot| slot.stamp.lease);
-        let (mut joined, is_good) = (first, |stamp: &Stamp| is_after(stamp) == (first >= self.unfollowed_at));
-        let mut joins = |lease: Tick| {
-            std::mem::replace(&mut joined, lease) == lease
-                || ((lease < self.grid.shifted) == (first < self.grid.shifted)
-                    && (first.min(lease) >= self.revoked_at || !self.moves.has_between(first, lease)))
-        };
-        let slots =
-            (0..).map_while(|position| self.grid.get(position).filter(|_| self.grid.reaches(position)));
-        let slots: Vec<_> =
-            slots.take_while(|slot| is_good(&slot.stamp) && joins(slot.stamp.lease)).collect();
-        let extent = self.grid.extent;
-        let is_whole = extent.exact && extent.end == Some(slots.len() as u64) && is_good(&extent.stamp);
-        let stamp = slots.iter().map(|slot| slot.stamp).reduce(Stamp::oldest);
-        let of_grid = stamp.map(|stamp| {
-            (slots.iter().filter_map(|slot| slot.entry.as_ref()).collect::<Vec<_>>(), is_whole, stamp)
-        });
-        of_spans.into_iter().chain(of_grid).max_by_key(|(entries, is_whole, _)| (*is_whole, entries.len()))
+        let rank =
+            |start: &Option<Start>| start.as_ref().map(|(entries, is_whole, _)| (*is_whole, entries.len()));
+        let of_grid = self.prefix_of_grid();
+        if rank(&of_spans) > rank(&of_grid) { of_spans } else { of_grid }
+    }
+
+    /// Parts from before and after a change that the rule has not followed may have a hole between them.
+    fn may_join(&self, a: Stamp, b: Stamp) -> bool {
+        (a.lease >= self.unfollowed_at) == (b.lease >= self.unfollowed_at)
+    }
+
+    fn prefix_of_spans(&self) -> Option<Start<'_>> {
+        let head = self.spans.head()?;
+        let (mut count, mut stamp) = (0, head.segments().first()?.stamp);
+        for (own, next) in head.stamps_at(0..head.count()) {
+            if !self.may_join(stamp, next) {
+                break;
+            }
+            (count, stamp) = (own.end, stamp.oldest(next));
+        }
+        Some((
+            head.entries()[..count].iter().collect(),
+            count == head.count() && head.ends[Side::After],
+            stamp,
+        ))
+    }
+
+    fn prefix_of_grid(&self) -> Option<Start<'_>> {
+        let grid = &self.grid;
+        let slot_at = |position| grid.get(position).filter(|_| grid.reaches(position));
+        let first = slot_at(0)?.stamp;
+        let (mut entries, mut count, mut stamp, mut last) = (Vec::new(), 0, first, first.lease);
+        while let Some(slot) = slot_at(count).filter(|slot| self.may_join(first, slot.stamp)) {
+            // So may pages from before and after a shift, or a move.
+            let lease = slot.stamp.lease;
+            let is_still = || {
+                (lease < grid.shifted) == (first.lease < grid.shifted)
+                    && (first.lease.min(lease) >= self.revoked_at
+                        || !self.moves.has_between(first.lease, lease))
+            };
+            if lease != last && !is_still() {
+                break;
+            }
+            entries.extend(&slot.entry);
+            (count, stamp, last) = (count + 1, stamp.oldest(slot.stamp), lease);
+        }
+        let extent = grid.extent;
+        Some((
+            entries,
+            extent.exact && extent.end == Some(count) && self.may_join(first, extent.stamp),
+            stamp,
+        ))
     }
 }
 
@@ -136,7 +155,7 @@ impl<J: Json> Orders<J> {
             (slot.entry.as_ref()?, slot.stamp)
         } else {
             let head = order.spans.head()?;
-            (head.entries().get(index)?, head.segments_at(index..index + 1).next()?.1.stamp)
+            (head.entries().get(index)?, head.stamp_of(index))
         };
         (stamp.lease >= order.unfollowed_at).then_some((entry, stamp.lease))
     }

@@ -6,10 +6,9 @@ use std::ops::Range;
 use super::asks::{Pending, add_once};
 use super::reading::{Need, Reading};
 use super::{Orders, Part, Placed, Rows, Watch};
-use crate::base::stamp::FIRST_TICK;
 use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
-use crate::engine::handles::{OrderId, Priority};
+use crate::engine::handles::{OrderId, Priority, ViewId};
 use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::list::{Identity, Location, Next, Route, Segment, Span, Walk};
@@ -96,7 +95,7 @@ impl<J: Json> Orders<J> {
         let (want, end) = (reading.want, range.end.min(u32::MAX.into()) as usize);
         let is_loaded = want.is_peek() || self.load_spans(cx, handle);
         if !want.is_peek() {
-            self.land(cx, reading, handle);
+            self.land(cx, want.view, handle);
             let spans = &mut self.orders[handle].spans;
             spans.depth = spans.depth.max(end);
         }
@@ -186,16 +185,8 @@ impl<J: Json> Orders<J> {
     }
 
     /// Puts the view's walk among the spans if it is done, and gives its entries.
-    pub(super) fn land(
-        &mut self,
-        cx: &mut Context<J>,
-        reading: &Reading,
-        handle: OrderId,
-    ) -> Option<Vec<Entry>> {
-        let order = &mut self.orders[handle];
-        let floor = order.revoked_at.max(reading.floor).max(FIRST_TICK);
-        let loaded = order.spans.land(reading.want.view.into(), [floor, reading.want.check.tick])?;
-
+    pub(super) fn land(&mut self, cx: &mut Context<J>, view: ViewId, handle: OrderId) -> Option<Vec<Entry>> {
+        let loaded = self.orders[handle].spans.land(view.into())?;
         self.save_spans(cx, handle);
         self.touch(cx, handle);
         Some(loaded)
@@ -208,19 +199,18 @@ impl<J: Json> Orders<J> {
         cx: &Context<J>,
         reading: &mut Reading,
         handle: OrderId,
-        (number, range): &Location,
+        location @ (number, range): &Location,
         start: usize,
     ) -> Survey {
         let (span, now) = (&self.orders[handle].spans.all()[*number], cx.io.now());
         // They may be thousands, so three stamps stand for them: for those whose age does not count,
         // for those from the future, and for the rest.
         let mut stamps: [Option<Stamp>; 3] = [None; 3];
-        for (own, segment) in span.segments_at(range.clone()) {
-            let is_passed = own.end <= start
-                && segment.stamp.arrived > 0
-                && !(span.ends[Side::After] && own.end == span.count());
-            let stamp = &mut stamps[if is_passed { 0 } else { 1 + usize::from(segment.stamp.at <= now) }];
-            *stamp = Some(stamp.map_or(segment.stamp, |stamp| stamp.oldest(segment.stamp)));
+        for (own, stamp) in span.stamps_at(range.clone()) {
+            let is_passed =
+                own.end <= start && stamp.arrived > 0 && !(span.ends[Side::After] && own.end == span.count());
+            let oldest = &mut stamps[if is_passed { 0 } else { 1 + usize::from(stamp.at <= now) }];
+            *oldest = Some(oldest.map_or(stamp, |oldest| oldest.oldest(stamp)));
         }
         let mut survey = Survey { need: Need::Nothing, stamp: None, hidden_from: None };
         for (index, stamp) in
@@ -232,9 +222,7 @@ impl<J: Json> Orders<J> {
                 survey.stamp = Some(survey.stamp.map_or(stamp, |other| other.oldest(stamp)));
             }
             if self.is_hidden(cx, reading, handle, stamp) {
-                let mut segments = span.segments_at(range.clone());
-                let hidden = segments.find(|(_, segment)| self.is_hidden(cx, reading, handle, segment.stamp));
-                survey.hidden_from = hidden.map(|(own, _)| own.start.max(range.start));
+                survey.hidden_from = self.first_hidden(cx, reading, handle, location);
             }
         }
         if survey.hidden_from.is_some() {
@@ -242,6 +230,19 @@ impl<J: Json> Orders<J> {
         } else {
             survey
         }
+    }
+
+    /// The index of the first entry at a location that is past `maxAge`.
+    pub(super) fn first_hidden(
+        &self,
+        cx: &Context<J>,
+        reading: &Reading,
+        handle: OrderId,
+        (number, range): &Location,
+    ) -> Option<usize> {
+        let mut stamps = self.orders[handle].spans.all()[*number].stamps_at(range.clone());
+        let (own, _) = stamps.find(|(_, stamp)| self.is_hidden(cx, reading, handle, *stamp))?;
+        Some(own.start.max(range.start))
     }
 
     /// The last few of the fresh rows that `location` starts with, and their index. A refresh goes on from those.
@@ -254,12 +255,18 @@ impl<J: Json> Orders<J> {
     ) -> Option<(usize, Span)> {
         let order = &self.orders[handle];
         let (span, has_positions) = (&order.spans.all()[*number], order.has_positions());
-        let fresh = span.segments_at(range.clone()).take_while(|(_, Segment { stamp, .. })| {
-            !self.is_hidden(cx, reading, handle, *stamp)
-                && self.need(cx, reading, handle, *stamp) == Need::Nothing
-        });
-        let (own, _) =
-            fresh.filter(|(_, segment)| has_positions || segment.tokens[Side::After].is_some()).last()?;
+        let mut last = None;
+        for ((own, segment), (_, stamp)) in span.segments_at(range.clone()).zip(span.stamps_at(range.clone()))
+        {
+            if self.is_hidden(cx, reading, handle, stamp)
+                || self.need(cx, reading, handle, stamp) > Need::Nothing
+            {
+                break;
+            } else if has_positions || segment.tokens[Side::After].is_some() {
+                last = Some(own);
+            }
+        }
+        let own = last?;
         // It takes two rows to join them to the rest, and a page to find the seam by position.
         let start = own
             .start
@@ -330,14 +337,14 @@ impl<J: Json> Orders<J> {
         match next {
             Some((next, lacking)) => {
                 let pending = self.ask_for_next(cx, reading, handle, &next, lacking, is_unknown)?;
-                let (ask, rows) = (pending.ask.clone(), pending.rows);
-                self.ask_beyond(cx, reading, handle, &ask, rows)
+                if want.kind == ViewKind::Base {
+                    let (ask, rows) = (pending.ask.clone(), pending.rows);
+                    self.ask_beyond(cx, reading, handle, &ask, rows)?;
+                }
             }
-            None => {
-                self.touch(cx, handle);
-                Ok(())
-            }
+            None => self.touch(cx, handle),
         }
+        Ok(())
     }
 
     /// For a base, asks for the pages that are to follow `ask` if the list stands still.
@@ -350,10 +357,7 @@ impl<J: Json> Orders<J> {
         rows: Rows,
     ) -> Result<(), Error> {
         let (shape, order) = (self.shape(cx, handle, rows)?, &mut self.orders[handle]);
-        let Some(step) = order.pager.stride(shape, ask).filter(|_| reading.want.kind == ViewKind::Base)
-        else {
-            return Ok(());
-        };
+        let Some(step) = order.pager.stride(shape, ask) else { return Ok(()) };
         order.asks.early.retain(|early| early.ask.offset >= ask.offset);
         let offsets = (ask.offset + step..order.spans.total.unwrap_or(0)).step_by(step as usize);
         for offset in offsets.take(EARLY_PAGES) {

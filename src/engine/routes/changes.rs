@@ -26,7 +26,11 @@ impl<J: Json> Engine<J> {
     pub fn set(&mut self, collection: &str, items: &J) -> Result<(), Error> {
         let (collection, now) = (self.cx.catalog.collection_named(collection), self.cx.io.now());
         let fields = &self.cx.catalog[collection].fields;
-        for found in items.values().iter().map(|item| fields.item(item)).collect::<Result<Vec<_>, _>>()? {
+        let mut all = Vec::new();
+        for item in &items.values() {
+            all.push(fields.item(item)?);
+        }
+        for found in all {
             let item = self.items.find_or_add(&mut self.cx, collection, &found.entry.id);
             if self.items.undelete(item) {
                 self.announce_restored(item);
@@ -127,8 +131,9 @@ impl<J: Json> Engine<J> {
     ) -> Vec<Notice> {
         let stale =
             |detail| Notice::Stale(Target::new(Reach::Item, &self.cx.catalog[collection].name, id, detail));
-        let change = self.items.may_share_time(collection, id, version).then(|| stale(""));
-        [stale(Version::stored(version))].into_iter().chain(change).collect()
+        let mut notices = vec![stale(Version::stored(version))];
+        notices.extend(self.items.may_share_time(collection, id, version).then(|| stale("")));
+        notices
     }
 
     fn patch(&mut self, name: &str, change: &J) -> Result<(), Error> {

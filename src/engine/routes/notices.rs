@@ -56,18 +56,26 @@ impl<J: Json> Engine<J> {
     /// Adds, after each notice, what it means for the collections that change with its own. Another
     /// tab's have that already, unless it has not defined them.
     fn with_mirrors(&self, notices: Vec<Notice>) -> Vec<Notice> {
-        let mirrored = |notice: Notice| {
-            let mirrors = notice.retargeted(|target| self.cx.catalog.mirror(target));
-            std::iter::once(notice).chain(mirrors)
-        };
-        notices.into_iter().flat_map(mirrored).collect()
+        let mut all = Vec::new();
+        for notice in notices {
+            let mut mirrors = notice.retargeted(|target| self.cx.catalog.mirror(target));
+            all.push(notice);
+            all.append(&mut mirrors);
+        }
+        all
+    }
+
+    /// What these targets mean for the collections that change with their own.
+    fn mirrors(&self, targets: &[Target]) -> Vec<Target> {
+        let mut mirrors = Vec::new();
+        targets.iter().for_each(|target| mirrors.append(&mut self.cx.catalog.mirror(target)));
+        mirrors
     }
 
     /// Tells the partners of the items that have turned out to have a newer version.
     pub(in crate::engine) fn announce_newer_versions(&mut self) {
         let newer = self.items.take_newer_versions();
-        let notices: Vec<_> =
-            newer.iter().flat_map(|target| self.cx.catalog.mirror(target)).map(Notice::Stale).collect();
+        let notices = Notice::all_stale(self.mirrors(&newer), None);
         if !notices.is_empty() {
             let tick = self.take_notices(&notices, Origin::Here, None);
             self.queue_notices(notices, tick);
@@ -200,8 +208,7 @@ impl<J: Json> Engine<J> {
         if news.is_first {
             self.orders.revoke_mentioned(&mut self.cx, tick);
         }
-        let mirrors: Vec<Target> =
-            news.revoked.iter().flat_map(|target| self.cx.catalog.mirror(target)).collect();
+        let mirrors = self.mirrors(&news.revoked);
         let mut of_writes = Vec::new();
         let mut writes = news.writes;
         writes.retain(|intent| !self.cx.intents.is_under_way(intent.write));

@@ -90,7 +90,7 @@ impl<J: Json> Engine<J> {
 
     /// Takes out the row of an insert that has failed.
     pub fn discard(&mut self, key: &str) {
-        self.items.remove_drafts(&mut self.cx, |draft| {
+        self.items.remove_drafts(&mut self.cx, &|draft| {
             *draft.key == *key && matches!(draft.stage, Stage::Failed(_))
         });
     }
@@ -118,7 +118,7 @@ impl<J: Json> Engine<J> {
     /// A draft whose write has ended has no more use once `matchBy` has found its item.
     pub(in crate::engine) fn match_drafts(&mut self) {
         let found = self.found_drafts();
-        for draft in self.items.remove_drafts(&mut self.cx, |draft| found.contains(&draft.write)) {
+        for draft in self.items.remove_drafts(&mut self.cx, &|draft| found.contains(&draft.write)) {
             self.place(draft.placings());
         }
     }
@@ -128,6 +128,6 @@ impl<J: Json> Engine<J> {
         let is_overtaken = |draft: &Draft<J>| matches!(draft.stage, Stage::Saved(tick) if draft.real.is_none() && !self.views.awaits(draft, tick));
 
         let is_any_found = !self.found_drafts().is_empty();
-        is_any_found || !self.items.remove_drafts(&mut self.cx, is_overtaken).is_empty()
+        is_any_found || !self.items.remove_drafts(&mut self.cx, &is_overtaken).is_empty()
     }
 }

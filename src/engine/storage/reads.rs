@@ -121,10 +121,12 @@ impl<J: Json> Storage<J> {
 
     /// Ends all reads as if nothing were stored.
     pub(crate) fn abandon_reads(&mut self) -> Vec<Wanted> {
-        let current =
-            self.reads.current.take().into_iter().flat_map(|read| read.wanted).map(|(wanted, _)| wanted);
-        let queued = self.reads.queue.drain(..).map(|(wanted, _)| wanted);
-        current.chain(queued).collect()
+        let current = self.reads.current.take().map_or_else(Vec::new, |read| read.wanted);
+        let mut all: Vec<Wanted> = current.iter().map(|(wanted, _)| *wanted).collect();
+        while let Some((wanted, _)) = self.reads.queue.pop_front() {
+            all.push(wanted);
+        }
+        all
     }
 
     /// The head of a record, brought up to date with the ledger. A damaged one gives `None`.

@@ -125,8 +125,7 @@ impl<J: Json> Views<J> {
         let (mut hidden, feed) = (Vec::new(), view.feed.clone());
         for start in view.next_starts(view.pages_ahead(cx)) {
             let view = View::new(cx, kind, Mode::Ahead, collection, Subject::List(list, query.clone()));
-            let view =
-                self.views.insert(View { start, count, parent: Some(handle), feed: feed.clone(), ..view });
+            let view = self.add_hidden(handle, View { start, count, feed: feed.clone(), ..view });
             self.mark_dirty(view);
             hidden.push(view);
         }

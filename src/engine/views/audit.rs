@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 use super::predict::Spot;
 use super::{Below, Subject, View, Views};
-use crate::base::{Entry, Error, Id, Set, Tick};
+use crate::base::{Entry, Error, Id, Set, Tick, ids};
 use crate::engine::handles::{ListId, OrderId, ViewId};
 use crate::engine::items::{Mode, is_temporary};
 use crate::engine::options::ViewKind;
@@ -95,7 +95,7 @@ impl<J: Json> View<J> {
             below.orders.moves(&self.watches),
             self.order.oldest.map_or(0, |(_, lease)| lease),
         );
-        let own: Set<&Id> = moves.iter().filter(|one| one.is_own).map(|one| &one.entry.id).collect();
+        let own = ids(moves.iter().filter(|one| one.is_own).map(|one| &one.entry));
         let held = |id: &Id| {
             let is_edited = own.contains(id) || below.items.has_edited_record(self.collection, id);
             let seen = below.items.seen(below.cx, self.collection, id).filter(|_| !is_edited)?;
@@ -136,12 +136,15 @@ impl<J: Json> View<J> {
                 })?;
             // It may be a neighbour that has changed.
             let neighbours = self.placed.entries().iter().take(index + 1).skip(index.saturating_sub(1));
+            let mut rows = Vec::new();
+            neighbours.for_each(|(_, entry)| rows.extend(held(&entry.id)));
+            rows.push(row.clone());
             Some(Mismatch {
                 cause: format!(
                     "the backend does not list {}, which passes `where`: is the rule `partial`?",
                     row.0
                 ),
-                rows: neighbours.filter_map(|(_, entry)| held(&entry.id)).chain([row.clone()]).collect(),
+                rows,
             })
         };
         stray.or_else(swapped).or_else(lacking)
@@ -216,7 +219,7 @@ impl<J: Json> Views<J> {
     }
 
     fn fetch_again(&mut self, below: &mut Below<J>, handle: ViewId, hidden: View<J>) {
-        let hidden = self.views.insert(View { parent: Some(handle), ..hidden });
+        let hidden = self.add_hidden(handle, hidden);
         self.views[handle].audit.hidden = Some(hidden);
         self.check(below.cx, hidden, true);
     }
@@ -238,13 +241,13 @@ impl<J: Json> Views<J> {
     fn audit_proof(&mut self, below: &mut Below<J>, handle: ViewId) -> bool {
         let view = &mut self.views[handle];
         let Some((order, rule)) = view.audit.proof.clone() else { return false };
-        let is_proven: Set<&Id> = view.audit.predicted.iter().collect();
+        let is_proven: Set<Id> = view.audit.predicted.iter().cloned().collect();
         let rows = view
             .placed
             .entries()
             .iter()
             .map(|(_, entry)| &entry.id)
-            .filter(|id| !is_proven.contains(id))
+            .filter(|id| !is_proven.contains(*id))
             .take(MAX_PREDICTED);
         let passes = |id: &&Id| {
             below

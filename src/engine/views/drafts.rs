@@ -1,7 +1,7 @@
 //! The drafts of optimistic inserts, among the rows of a view.
 
 use super::{Below, View, Views};
-use crate::base::{Entry, Id, Set, Tick};
+use crate::base::{Entry, Tick, ids};
 use crate::engine::items::{Destination, Draft, Items, Mode, Stage};
 use crate::json::Json;
 use crate::list::Push;
@@ -69,7 +69,7 @@ impl<J: Json> View<J> {
         }
         let (mut entries, order, mut added) =
             (predicted.unwrap_or_else(|| self.placed.entries().to_vec()), &self.order, 0);
-        let shown: Set<Id> = entries.iter().map(|(_, entry)| entry.id.clone()).collect();
+        let shown = ids(entries.iter().map(|(_, entry)| entry));
         let edges = [self.start == 0 && !order.has_previous, !order.has_next];
         for (draft, into) in items.drafts().iter().filter_map(|draft| Some((draft, self.destination(draft)?)))
         {

@@ -5,19 +5,19 @@ use std::rc::Rc;
 
 use super::since::Renewal;
 use super::{Below, Subject, View, Views};
-use crate::base::{Entry, Id, Map, Set};
+use crate::base::{Entry, Id, Map, ids, places};
 use crate::engine::handles::ViewId;
 use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
 use crate::engine::orders::OrderState;
 use crate::json::Json;
-use crate::rule::{Candidate, Facts, Move};
+use crate::rule::{Candidate, Facts};
 
 /// What a keeper has beside what any view does.
 pub(super) struct Keeper<J> {
     users: Vec<ViewId>,
     /// The place of each ID in the base's order.
-    ranks: Map<Id, u32>,
+    ranks: Map<Id, usize>,
     /// The rows as they are now, with the user's own writes.
     pub(super) table: Map<Id, Candidate<J>>,
     /// The IDs that moves and drafts have last spoken for.
@@ -61,15 +61,16 @@ impl<J: Json> View<J> {
         let rule = below.orders.rule(&self.watches);
         let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
         let moves = self.moves(below, below.orders.moves(&self.watches), lease);
-        let moves: Map<&Id, &Move<J>> = moves.iter().map(|one| (&one.entry.id, one)).collect();
-        let edited: Set<&Id> = below.items.pending_moves(self.collection).map(|one| &one.entry.id).collect();
+        let places = places(moves.iter().map(|one| &one.entry));
+        let edited = ids(below.items.pending_moves(self.collection).map(|one| &one.entry));
         let (entries, Some(keeper)) = (self.placed.entries(), &mut self.keeper) else { return Vec::new() };
-        let mut ids = std::mem::take(&mut keeper.touched);
-        ids.extend(std::mem::replace(&mut keeper.moved, moves.keys().map(|id| (*id).clone()).collect()));
-        ids.extend(keeper.moved.iter().cloned());
+        let mut changed = std::mem::take(&mut keeper.touched);
+        changed.append(&mut keeper.moved);
+        moves.iter().for_each(|one| keeper.moved.push(one.entry.id.clone()));
+        changed.extend_from_slice(&keeper.moved);
         let mut changes = Vec::new();
-        for id in ids {
-            let (rank, one) = (keeper.ranks.get(&id).copied(), moves.get(&id));
+        for id in changed {
+            let (rank, one) = (keeper.ranks.get(&id).copied(), places.get(&id).map(|place| &moves[*place]));
             let held = || below.items.seen(below.cx, self.collection, &id).map(|seen| seen.facts);
             let facts = match one {
                 Some(one) if one.after.is_none() || edited.contains(&id) => one.after.clone(),
@@ -83,11 +84,11 @@ impl<J: Json> View<J> {
                     (Some(true), Some(_)) => true,
                     (_, one) => rank.is_some() || one.is_some_and(|one| one.is_new),
                 };
-            let entry = rank.map(|rank| &entries[rank as usize].1).or(one.map(|one| &one.entry));
+            let entry = rank.map(|rank| &entries[rank].1).or(one.map(|one| &one.entry));
             let new = facts.filter(belongs).zip(entry).map(|(facts, entry)| Candidate {
                 entry: Entry { score: None, meta: None, ..entry.clone() },
                 facts,
-                rank: rank.map_or(0, |rank| rank + 1),
+                rank: rank.map_or(0, |rank| rank as u32 + 1),
             });
             let is_same_entry =
                 keeper.table.get(&id).map(|row| &row.entry) == new.as_ref().map(|row| &row.entry);
@@ -109,16 +110,17 @@ impl<J: Json> View<J> {
             keeper.ranks.remove(&id);
             keeper.touched.push(id);
         }
-        keeper.ranks.extend(
-            (0..).zip(self.placed.entries()).skip(kept).map(|(rank, (_, entry))| (entry.id.clone(), rank)),
-        );
+        for (rank, (_, entry)) in (kept..).zip(&self.placed.entries()[kept..]) {
+            keeper.ranks.insert(entry.id.clone(), rank);
+        }
     }
 
     /// The IDs that a keeper has ranked from the index `from` on.
     pub(super) fn ranked_from(&self, from: usize) -> Vec<Id> {
-        let ranks =
-            self.keeper.iter().filter(|keeper| keeper.ranks.len() > from).flat_map(|keeper| &keeper.ranks);
-        ranks.filter(|(_, rank)| **rank as usize >= from).map(|(id, _)| id.clone()).collect()
+        let Some(keeper) = self.keeper.as_ref().filter(|keeper| keeper.ranks.len() > from) else {
+            return Vec::new();
+        };
+        keeper.ranks.iter().filter(|(_, rank)| **rank >= from).map(|(id, _)| id.clone()).collect()
     }
 }
 
@@ -138,7 +140,7 @@ impl<J: Json> Views<J> {
             None if view.mode == Mode::Peek => return,
             None => {
                 let (users, ranks, table, moved, touched, renewal) = Default::default();
-                let keeper = Some(Box::new(Keeper { users, ranks, table, moved, touched, renewal }));
+                let own = Some(Box::new(Keeper { users, ranks, table, moved, touched, renewal }));
                 let hidden = View::new(
                     below.cx,
                     ViewKind::Base,
@@ -146,7 +148,8 @@ impl<J: Json> Views<J> {
                     view.collection,
                     Subject::List(list, query),
                 );
-                let keeper = self.views.insert(View { keeper, ..hidden });
+                let keeper = self.views.insert(hidden);
+                self.views[keeper].keeper = own;
                 self.keepers.push(keeper);
                 self.poll(below.cx, keeper, true);
                 keeper

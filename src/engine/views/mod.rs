@@ -300,19 +300,20 @@ impl<J: Json> Views<J> {
             steps: Steps::default(),
             live_from: 0,
         });
-        let view = View::new(cx, spec.kind, mode, collection, subject);
-        let refetch_before = if spec.fresh == Some(true) { cx.io.next_tick() } else { 0 };
-        Ok(self.views.insert(View {
-            start,
-            count,
-            is_live: spec.live == Some(true),
-            feed,
-            within,
-            refetch_before,
-            warms: spec.warms == Some(true),
-            takes: if spec.included == Some(true) { Fullness::SideLoaded } else { Fullness::Whole },
-            ..view
-        }))
+        let handle = self.views.insert(View::new(cx, spec.kind, mode, collection, subject));
+        let view = &mut self.views[handle];
+        (view.start, view.count, view.feed, view.within) = (start, count, feed, within);
+        (view.is_live, view.warms) = (spec.live == Some(true), spec.warms == Some(true));
+        view.refetch_before = if spec.fresh == Some(true) { cx.io.next_tick() } else { 0 };
+        view.takes = if spec.included == Some(true) { Fullness::SideLoaded } else { Fullness::Whole };
+        Ok(handle)
+    }
+
+    /// Adds a view that reads ahead of `parent`, or fetches for it.
+    fn add_hidden(&mut self, parent: ViewId, view: View<J>) -> ViewId {
+        let handle = self.views.insert(view);
+        self.views[handle].parent = Some(parent);
+        handle
     }
 
     /// Starts to watch what `spec` describes.

@@ -7,7 +7,7 @@
 use std::rc::Rc;
 
 use super::{Below, View};
-use crate::base::{Entry, Id, Map, Set, Side, Stamp, Tick};
+use crate::base::{Entry, Id, Set, Side, Stamp, Tick, ids, places};
 use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
 use crate::json::Json;
@@ -98,10 +98,12 @@ impl<J: Json> View<J> {
         } else {
             self.order.total == Some(end + beyond.len() as u64)
         };
-        let entries = above.into_iter().rev().chain(own.iter().map(|(_, entry)| entry)).chain(beyond);
-        let mut seen = Set::default();
-        let row = |entry: &Entry| (entry.clone(), self.facts(below, &entry.id));
-        let rows = entries.filter(|entry| seen.insert(&entry.id)).map(row).collect();
+        let (mut seen, mut rows) = (Set::default(), Vec::new());
+        for entry in above.iter().rev().copied().chain(own.iter().map(|(_, entry)| entry)).chain(beyond) {
+            if seen.insert(entry.id.clone()) {
+                rows.push((entry.clone(), self.facts(below, &entry.id)));
+            }
+        }
         Some(Excerpt {
             first,
             rows,
@@ -129,7 +131,7 @@ impl<J: Json> View<J> {
             let (total, moves) =
                 (self.order.total, self.moves(below, below.orders.moves(&self.watches), self.lease()));
             let is_settled = moves.iter().all(|one| !one.is_own);
-            let moved: Set<Id> = moves.iter().map(|one| one.entry.id.clone()).collect();
+            let moved = ids(moves.iter().map(|one| &one.entry));
             let entries = self.with_moves(below, &rule, moves);
             let is_other =
                 |entries: &Vec<(u64, Entry)>| entries != self.placed.entries() || total != self.order.total;
@@ -142,11 +144,11 @@ impl<J: Json> View<J> {
                 below,
                 &rule,
                 proven,
-                &self.moves(below, None, 0).into_iter().map(|one| one.entry.id).collect(),
+                &ids(self.moves(below, None, 0).iter().map(|one| &one.entry)),
             )
         }?;
-        let own: Set<&Id> = self.placed.entries().iter().map(|(_, entry)| &entry.id).collect();
-        let is_predicted = |id: &&Id| !own.contains(id) && !below.orders.has(&self.watches, id);
+        let own = self.placed.ids();
+        let is_predicted = |id: &&Id| !own.contains(*id) && !below.orders.has(&self.watches, id);
         self.audit.note_predicted(entries.iter().map(|(_, entry)| &entry.id).filter(is_predicted));
         Some(entries)
     }
@@ -196,8 +198,7 @@ impl<J: Json> View<J> {
         });
         let (is_first, newcomers) = (self.newcomers.is_none(), self.newcomers.replace(Vec::new()));
         let mut newer = below.items.newer_than(self.collection, newcomers, stamp);
-        let own: Set<&Id> =
-            self.placed.entries().iter().filter(|_| !newer.is_empty()).map(|(_, entry)| &entry.id).collect();
+        let own = if newer.is_empty() { Set::default() } else { self.placed.ids() };
         let is_new = |id: &Id| {
             !own.contains(id) && below.orders.moves(&self.watches).is_some_and(|moves| !moves.has(id))
         };
@@ -232,8 +233,7 @@ impl<J: Json> View<J> {
                 moves.push(draft.as_move());
             }
         }
-        let places: Map<Id, usize> =
-            moves.iter().zip(0..).map(|(one, place)| (one.entry.id.clone(), place)).collect();
+        let places = places(moves.iter().map(|one| &one.entry));
         for next in below.items.pending_moves(self.collection) {
             match places.get(&next.entry.id) {
                 Some(&place) => moves[place] = moves[place].then(next),
@@ -362,7 +362,12 @@ impl<J: Json> View<J> {
         };
         let end = self.start.saturating_add(count);
         self.order.has_next = !excerpt.ends[Side::After] || first + excerpt.rows.len() as u64 > end;
-        let placed = (first..).zip(excerpt.rows.into_iter().map(|(entry, _)| entry));
-        Some(placed.filter(|(position, _)| (self.start..end).contains(position)).collect())
+        let mut placed = Vec::new();
+        for (position, (entry, _)) in (first..end).zip(&excerpt.rows) {
+            if position >= self.start {
+                placed.push((position, entry.clone()));
+            }
+        }
+        Some(placed)
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::{Below, View};
-use crate::base::{Entry, Id, Set};
+use crate::base::{Entry, ids};
 use crate::engine::handles::OrderId;
 use crate::engine::orders::Prefix;
 use crate::json::Json;
@@ -30,8 +30,10 @@ impl<J: Json> View<J> {
 
         for prefix in below.orders.prefixes(below.cx, collection, rule) {
             let rank = |proof: &Proof| (proof.entries.len(), proof.total.is_some(), !proof.is_stale);
-            best =
-                best.into_iter().chain(self.prove_from(below, rule, &prefix, end as usize)).max_by_key(rank);
+            let proof = self.prove_from(below, rule, &prefix, end as usize);
+            if proof.as_ref().map(rank) >= best.as_ref().map(rank) {
+                best = proof;
+            }
             if best.as_ref().is_some_and(|proof| {
                 proof.total.is_some_and(|total| proof.entries.len() as u64 >= total.min(end))
             }) {
@@ -60,7 +62,7 @@ impl<J: Json> View<J> {
 
     fn prove_from(&self, below: &Below<J>, rule: &Rule, prefix: &Prefix<J>, count: usize) -> Option<Proof> {
         let (moves, mut is_stale) = (self.moves(below, Some(prefix.moves), prefix.lease), prefix.is_stale);
-        let moved: Set<&Id> = moves.iter().map(|one| &one.entry.id).collect();
+        let moved = ids(moves.iter().map(|one| &one.entry));
         let (mut rows, mut last, mut is_whole) = (Vec::new(), None, prefix.is_whole);
         for &entry in prefix.entries.iter().filter(|entry| moved.is_empty() || !moved.contains(&entry.id)) {
             // An item that is not held, or has changed its place unseen, ends the proof.

@@ -286,8 +286,10 @@ impl<J: Json> View<J> {
         if self.kind == ViewKind::Count {
             return;
         }
-        let old = self.drop_rows(below, handle, self.shown().kept());
-        let moved = old.into_iter().filter_map(|row| Some((row.item?, row))).collect();
+        let mut moved = Map::default();
+        for row in self.drop_rows(below, handle, self.shown().kept()) {
+            row.item.and_then(|item| moved.insert(item, row));
+        }
         self.add_rows(below, handle, moved);
     }
 

@@ -2,7 +2,7 @@
 //! reads the total. If the two add up, the base is as good as read again.
 
 use super::{Below, Subject, View, Views};
-use crate::base::{Entry, Id, Map, Millis, Stamp, Version};
+use crate::base::{Entry, Id, Millis, Stamp, Version, places};
 use crate::engine::handles::ViewId;
 use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
@@ -51,20 +51,22 @@ impl<J: Json> View<J> {
         let rule = below.orders.rule(&self.watches).filter(|rule| rule.has_keys());
         let facts =
             |entry: &Entry| below.items.seen(below.cx, self.collection, &entry.id).map(|seen| seen.facts);
-        let mut left: Map<&Id, &Entry> = changed.iter().map(|(_, entry)| (&entry.id, entry)).collect();
-        let kept = self.placed.entries().iter().filter_map(|(_, entry)| match &rule {
-            Some(_) => (!left.contains_key(&entry.id)).then(|| entry.clone()),
-            None => Some(left.remove(&entry.id).unwrap_or(entry).clone()),
-        });
-        let mut entries: Vec<Entry> = kept.collect();
+        let (mut left, mut entries) = (places(changed.iter().map(|(_, entry)| entry)), Vec::new());
+        for (_, entry) in self.placed.entries() {
+            if rule.is_none() {
+                entries.push(left.remove(&entry.id).map_or(entry, |index| &changed[index].1).clone());
+            } else if !left.contains_key(&entry.id) {
+                entries.push(entry.clone());
+            }
+        }
         // What the user has deleted is known to be gone.
         entries.retain(|entry| !below.items.is_absent(self.collection, &entry.id));
-        for entry in changed.iter().filter_map(|(_, entry)| left.get(&entry.id)) {
+        for (_, entry) in changed.iter().filter(|(_, entry)| left.contains_key(&entry.id)) {
             let (rule, own) = (rule.as_ref()?, facts(entry)?);
             let follows = |other: &Entry| rule.precedes(&*facts(other)?, &own, false);
             let index = entries.partition_point(|other| follows(other) == Some(true));
             entries.get(index).map_or(Some(false), follows)?;
-            entries.insert(index, (*entry).clone());
+            entries.insert(index, entry.clone());
         }
         Some(entries)
     }
@@ -122,11 +124,8 @@ impl<J: Json> Views<J> {
             }
         };
         let hidden = View::new(below.cx, kind, Mode::Read, view.collection, subject);
-        let hidden = self.views.insert(View {
-            parent: Some(handle),
-            count: u32::from(kind == ViewKind::Count),
-            ..hidden
-        });
+        let hidden = self.add_hidden(handle, hidden);
+        self.views[hidden].count = u32::from(kind == ViewKind::Count);
         let renewal = &mut self.views[handle].keeper.as_mut()?.renewal;
         if renewal.views.is_empty() {
             renewal.began = below.cx.io.fresh_stamp();

@@ -150,11 +150,12 @@ impl<J: Json> Ending<J> {
     pub(super) fn invalidations(&self, cx: &Context<J>) -> Vec<Notice> {
         let (write, entries) = (&self.write, self.results.iter().map(|returned| &returned.found.entry));
         // A result that is stored with its version needs no invalidation without one.
-        let stored: Set<&str> = entries
-            .clone()
-            .filter(|entry| self.outcome.usage == Usage::Store && entry.version.is_some())
-            .map(|entry| &*entry.id)
-            .collect();
+        let mut stored = Set::<Id>::default();
+        for entry in
+            entries.clone().filter(|entry| self.outcome.usage == Usage::Store && entry.version.is_some())
+        {
+            stored.insert(entry.id.clone());
+        }
         let mut targets = write.targets(cx);
         targets.retain(|target| !target.is_item() || !stored.contains(target.name.as_str()));
         targets.extend(entries.map(|entry| write.target(cx, Reach::Item, &entry.id, &entry.version)));
@@ -168,7 +169,7 @@ impl<J: Json> Ending<J> {
                     .map(|id| write.target(cx, Reach::Gone, id, &None)),
             );
         }
-        targets.into_iter().map(Notice::Stale).chain([Notice::Release(write.name)]).collect()
+        Notice::all_stale(targets, Some(write.name))
     }
 
     /// What was heard of an item during its removal may have come after the deletion.

@@ -65,7 +65,7 @@ impl<J: Json> Write<J> {
             return Vec::new();
         };
         let use_result = outcome.usage != Usage::Ignore;
-        let (written, mut found): (Set<&Id>, _) = (self.ids.iter().collect(), Vec::new());
+        let (written, mut found): (Set<Id>, _) = (self.ids.iter().cloned().collect(), Vec::new());
         for value in if result.kind() == Kind::Array { result.values() } else { vec![result] } {
             let fields = &cx.catalog[self.collection].fields;
             // Some fields of the one item that was written need not name it.
@@ -117,10 +117,21 @@ impl<J: Json> Writes<J> {
     ) -> Result<Job, Error> {
         let text = |value: &J, key| value.text_at(key).unwrap_or_default();
         let params = |list: &J| list.member("query").map(|query| text(&query, "key")).unwrap_or_default();
-        let list = |list: J| {
-            Target::new(Reach::Lists, &text(&list, "collection"), &text(&list, "name"), &params(&list))
-        };
         let collection = cx.catalog.collection_named(&text(spec, "collection"));
+        let mut lists = Vec::new();
+        for list in &spec.values_at("lists") {
+            lists.push(Target::new(
+                Reach::Lists,
+                &text(list, "collection"),
+                &text(list, "name"),
+                &params(list),
+            ));
+        }
+        if spec.member("lists").is_none() {
+            for &owner in cx.catalog[collection].partners.iter().chain([&collection]) {
+                lists.push(Target::new(Reach::Lists, &cx.catalog[owner].name, "", ""));
+            }
+        }
         let ids: Vec<Id> = read_ids(spec)?.into_iter().map(|entry| entry.id).collect();
         let into = inserts::destinations(cx, &text(spec, "collection"), spec)?;
         let draft = inserts::draft(cx, collection, &into, spec)?;
@@ -131,16 +142,7 @@ impl<J: Json> Writes<J> {
             number: cx.io.next_serial(),
             name: spec.number_at("name").map_or_else(|| cx.io.next_random(), |name| name as u64),
             collection,
-            lists: match spec.member("lists") {
-                Some(lists) => lists.values().into_iter().map(list).collect(),
-                None => cx.catalog[collection]
-                    .partners
-                    .iter()
-                    .copied()
-                    .chain([collection])
-                    .map(|owner| Target::new(Reach::Lists, &cx.catalog[owner].name, "", ""))
-                    .collect(),
-            },
+            lists,
             removes: spec.flag_at("remove") == Some(true),
             began: 0,
             is_cleared: false,
@@ -169,9 +171,14 @@ impl<J: Json> Writes<J> {
     /// It is the write's turn. Gives the notices to announce before the app may send it.
     pub(crate) fn begin(&mut self, cx: &Context<J>, items: &mut Items<J>, number: Job) -> Vec<Notice> {
         let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
-        let held = write.ids.iter().filter_map(|id| items.find(write.collection, id));
-        write.up_to_date = held.filter(|&item| items.is_up_to_date(cx, item)).collect();
-        write.ids.iter().for_each(|id| items.fix_base(write.collection, id));
+        write.up_to_date.clear();
+        for id in &write.ids {
+            if let Some(item) = items.find(write.collection, id).filter(|&item| items.is_up_to_date(cx, item))
+            {
+                write.up_to_date.insert(item);
+            }
+            items.fix_base(write.collection, id);
+        }
         let (mut notices, expires) = (Vec::new(), cx.io.now() + INTENT_LIFE);
         for target in write.targets(cx) {
             notices.push(Notice::Hold(Intent { write: write.name, expires, target: target.clone() }));
@@ -183,8 +190,8 @@ impl<J: Json> Writes<J> {
     /// Gives the notices that end an attempt. The next has another name, since every tab knows this one to be over.
     pub(crate) fn pause(&mut self, cx: &mut Context<J>, number: Job) -> Vec<Notice> {
         let Some(write) = self.writes.get_mut(&number) else { return Vec::new() };
-        let release = Notice::Release(std::mem::replace(&mut write.name, cx.io.next_random()));
-        write.targets(cx).into_iter().map(Notice::Stale).chain([release]).collect()
+        let ended = std::mem::replace(&mut write.name, cx.io.next_random());
+        Notice::all_stale(write.targets(cx), Some(ended))
     }
 
     pub(crate) fn collection(&self, number: Job) -> Option<CollectionId> {
@@ -193,7 +200,9 @@ impl<J: Json> Writes<J> {
 
     /// Its first notices have been announced, at `tick`.
     pub(crate) fn began(&mut self, number: Job, tick: Tick) {
-        self.writes.entry(number).and_modify(|write| write.began = tick);
+        if let Some(write) = self.writes.get_mut(&number) {
+            write.began = tick;
+        }
     }
 
     /// Ends a write. Gives the notices to announce, in rounds, and what to [`Writes::finish`] after them.
@@ -256,7 +265,7 @@ impl<J: Json> Writes<J> {
 
     /// What to announce once a write's `replicaLag` is over. [`Writes::replica_caught_up`] follows.
     pub(crate) fn late_invalidations(&self, cx: &Context<J>, number: Job) -> Vec<Notice> {
-        self.writes.get(&number).into_iter().flat_map(|write| write.targets(cx)).map(Notice::Stale).collect()
+        self.writes.get(&number).map_or_else(Vec::new, |write| Notice::all_stale(write.targets(cx), None))
     }
 
     pub(crate) fn replica_caught_up(&mut self, cx: &mut Context<J>, items: &mut Items<J>, number: Job) {

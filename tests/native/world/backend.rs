@@ -1,6 +1,8 @@
 //! The plain model: a table of posts, served in every way of paging, with a replica for items.
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use pagefill::base::time;
 use serde_json::{Value, json};
@@ -26,6 +28,8 @@ pub(crate) struct Backend {
     /// The largest page served, whatever is asked for.
     pub(crate) cap: Option<usize>,
     pub(crate) manners: Manners,
+    /// Each numbered page that it has served: the whole order then, and the page's positions in it.
+    pub(crate) numbered_pages: RefCell<Vec<(Vec<u64>, Range<usize>)>>,
 }
 
 /// What real backends do that a polite one would not.
@@ -187,6 +191,9 @@ impl Backend {
         let page_number =
             number("page").map(|page| page.saturating_sub((!self.manners.counts_from_zero).into()));
         let offset = page_number.map_or(number("offset").unwrap_or(0) as usize, |page| page as usize * limit);
+        if page_number.is_some() {
+            self.numbered_pages.borrow_mut().push((ids.clone(), offset..offset + limit));
+        }
         let hit_limit = self.manners.hit_limit.unwrap_or(usize::MAX);
         if offset >= hit_limit {
             return json!({ "rows": [], "total": 0 });
