@@ -51,15 +51,16 @@ impl Fetch {
     /// Counts a step, and gives whether it may take another.
     pub fn take(&mut self, step: Step) -> bool {
         let entries = if let Step::Placed(entries) | Step::Grown(entries) = step { entries } else { &[] };
-        let count = |entry: &Entry| {
-            let times = self.seen.entry(entry.id.clone()).or_default();
-            std::mem::replace(times, *times + 1)
-        };
-        let (times, spent) = (entries.iter().map(count).min(), self.spent);
+        // A page is as new as its newest row, so that an overlap costs nothing.
+        let times = entries.iter().map(|entry| self.seen.get(&entry.id).copied().unwrap_or(0)).min();
+        for entry in entries {
+            let own = self.seen.entry(entry.id.clone()).or_default();
+            *own = (*own).max(times.unwrap_or(0) + 1);
+        }
         let (spent, rereads) = match (step, times) {
-            (Step::Wasted, _) => (spent + COST, 0),
-            (_, None) => (spent + 1, 0),
-            (Step::Placed(_), Some(1..)) => (spent + COST, 0),
+            (Step::Wasted, _) => (self.spent + COST, 0),
+            (_, None) => (self.spent + 1, 0),
+            (Step::Placed(_), Some(1..)) => (self.spent + COST, 0),
             (_, Some(times)) => (0, times),
         };
         self.spent = spent;
