@@ -91,7 +91,7 @@ struct Share {
 pub(super) struct Usage {
     /// The last rank given out.
     clock: u64,
-    /// The most recently written last.
+    /// The most recently changed last.
     shares: Vec<Share>,
 }
 

@@ -124,6 +124,18 @@ fn a_row_is_not_skipped_between_two_parts_that_are_refreshed_apart() {
     }
 }
 
+#[test]
+fn a_merge_that_is_read_far_does_not_begin_its_refresh_anew_at_each_page() {
+    let mut world = world_of(400, Manners::default());
+    let view = world.watch(0, json!({ "kind": "window", "list": "merge", "start": 300, "count": 1 }));
+    while list_requests(&world) < 40 && world.advance(u64::MAX) {}
+    invalidate(&mut world, 0);
+    world.settle();
+    let shown = world.shown(0, view);
+    assert_eq!((shown.ids(), &shown.status.error, shown.status.stale), (vec![100], &None, false));
+    assert!(list_requests(&world) < 400, "{}", list_requests(&world));
+}
+
 fn open_any(world: &mut World, tab: usize, list: &str, place: u64) -> ViewId {
     let (count, start) = (world.random.pick(&[1, 2, 2, 5, 10, 20]), world.random.below(30));
     let goes_back = matches!(list, "pair" | "around" | "cursors");

@@ -175,7 +175,7 @@ impl<J: Json> Orders<J> {
                 continue;
             };
             survey.leases = (survey.leases.0.min(stamp.lease), survey.leases.1.max(stamp.lease));
-            if !seen.insert(&*entry.id) {
+            if !seen.insert(entry.id.clone()) {
                 survey.has_repeats = true;
             } else if want.kind == ViewKind::Window || !survey.has_gaps {
                 survey.entries.push((position, entry.clone()));

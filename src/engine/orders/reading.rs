@@ -187,8 +187,8 @@ pub(super) struct Reading<'a> {
     pub(super) horizon: Tick,
     /// Whether the list is made of others, most of whose rows are not going to show.
     pub(super) is_composite: bool,
-    /// The orders in which the view's walk goes on. One order may be read several times, for more and more rows.
-    pub(super) walked: Set<OrderId>,
+    /// The orders that the view still asks for rows. In any other, its walk is over.
+    pub(super) supplied: Set<OrderId>,
     pub(super) out: Findings,
 }
 
@@ -242,7 +242,7 @@ impl<J: Json> Orders<J> {
             floor: want.refetch_before,
             horizon,
             is_composite,
-            walked: Set::default(),
+            supplied: Set::default(),
             out: Findings::default(),
         };
         let result = if is_composite && want.feed.as_ref().is_some_and(|feed| feed.options.goes_back()) {
@@ -264,7 +264,7 @@ impl<J: Json> Orders<J> {
         };
         let mut out = reading.out;
         for watch in
-            out.watches.iter().filter(|watch| !want.is_peek() && !reading.walked.contains(&watch.order))
+            out.watches.iter().filter(|watch| !want.is_peek() && !reading.supplied.contains(&watch.order))
         {
             self.orders[watch.order].spans.drop_walks(&|own| own == u32::from(want.view));
         }

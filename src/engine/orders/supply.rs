@@ -310,10 +310,8 @@ impl<J: Json> Orders<J> {
         if want.is_moving && want.kind == ViewKind::Count {
             return Ok(());
         }
-        if more.is_none() || is_walking {
-            reading.walked.insert(handle);
-        }
-        if more.is_some() && is_walking {
+        reading.supplied.insert(handle);
+        if more.is_some() {
             self.orders[handle].rest_spans(Some(view));
         }
         if more.is_none() && !is_walking {

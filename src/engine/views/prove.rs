@@ -43,7 +43,8 @@ impl<J: Json> View<J> {
         let Proof { entries, total, is_stale, by } = best?;
         self.audit.proof = Some(by);
         let is_complete = entries.len() as u64 >= total.unwrap_or(end).min(end);
-        let entries: Vec<(u64, Entry)> = (0..).zip(entries).skip(self.start as usize).collect();
+        let own = entries.get(self.start as usize..).unwrap_or(&[]);
+        let entries: Vec<(u64, Entry)> = (self.start..).zip(own.iter().cloned()).collect();
         if !is_complete && entries.len() <= self.placed.entries().len() {
             return None;
         }

@@ -39,7 +39,11 @@ pub(super) fn destinations<J: Json>(
         };
         Ok(Destination { list, params: query.text_at("key").unwrap_or_default(), query, push })
     };
-    spec.values_at("into").into_iter().map(read).collect()
+    let mut all = Vec::new();
+    for into in spec.values_at("into") {
+        all.push(read(into)?);
+    }
+    Ok(all)
 }
 
 /// The draft of an insert that has `optimistic`. That is a plain copy of `shown`, the app's own object.
