@@ -1,6 +1,9 @@
 // Runs the checks that the arguments name or, with none, the quick ones. `rest` stands for the others.
 
-import { readdirSync, writeFileSync } from 'node:fs';
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { constants, setPriority } from 'node:os';
 import { CHROMIUM_FLAGS, chromedriver, chromium, firefox, geckodriver } from './browsers.mjs';
 import { fail, needBindgen, needPackages, needRust, needWasmPack, root, run } from './tools.mjs';
 
@@ -32,12 +35,15 @@ const CHECKS = {
     }
     npx('prettier', '--check', '.');
     npx('eslint', '--max-warnings=0', '.');
-    npx('tsc', '-p', 'js');
+    // The build has checked `js/`.
     npx('tsc', '-p', '.');
     npx('madge', '--circular', '--extensions', 'ts', 'js');
   },
   native: () => nativeTests({ SHORT: '1' }),
-  models: () => nativeTests({}),
+  models() {
+    nativeTests({});
+    nodeTests('tests/browser', { ENGINES: 'chromium', MODELS: 'further' }, /^specs\./);
+  },
   wasm() {
     const options = {
       'goog:chromeOptions': { binary: chromium(), args: CHROMIUM_FLAGS },
@@ -55,13 +61,15 @@ const CHECKS = {
     });
   },
   package: () => nodeTests('tests/package'),
-  browser: () => nodeTests('tests/browser', { ENGINES: 'chromium' }),
+  browser: () => nodeTests('tests/browser', { ENGINES: 'chromium', MODELS: 'first' }),
   engines: () => nodeTests('tests/browser', { ENGINES: 'firefox,webkit' }, PORTABLE),
   backends: () => nodeTests('tests/backends'),
   consumers: () => nodeTests('tests/consumers'),
 };
 
-const QUICK = ['lint', 'native', 'wasm', 'package', 'browser'];
+const QUICK = ['lint', 'native', 'browser', 'package', 'wasm'];
+/** These need no browser and wait for nothing, so they use the time in which the browser tests wait. */
+const BESIDE = ['lint', 'native'];
 const GROUPS = new Map([
   ['quick', QUICK],
   ['rest', Object.keys(CHECKS).filter((name) => !QUICK.includes(name))],
@@ -70,15 +78,33 @@ const names = (process.argv.length > 2 ? process.argv.slice(2) : QUICK).flatMap(
 for (const name of names)
   if (!Object.hasOwn(CHECKS, name)) fail(`There is no check "${name}". There are: ${Object.keys(CHECKS).join(', ')}.`);
 
+/** Starts checks in a process that yields to all others. Gives what waits for them. @param {string[]} names */
+function startBeside(names) {
+  const log = openSync('build/beside.log', 'w');
+  const env = { ...process.env, IS_BUILT: '1' };
+  const child = spawn('node', ['scripts/test.mjs', ...names], { env, stdio: ['ignore', log, log] });
+  setPriority(child.pid ?? 0, constants.priority.PRIORITY_LOW);
+  process.on('exit', () => child.kill());
+  const ended = once(child, 'exit');
+  return async () => {
+    await ended;
+    process.stderr.write(readFileSync('build/beside.log'));
+    if (child.exitCode !== 0) fail(`Failed: ${names.join(' or ')}`);
+  };
+}
+
 process.chdir(root);
 needPackages();
 needRust();
 needBindgen();
-run('node', ['scripts/build.mjs']);
-for (const name of names) {
+if (!process.env.IS_BUILT) run('node', ['scripts/build.mjs']);
+const beside = names.filter((name) => names.includes('browser') && BESIDE.includes(name));
+const finishBeside = beside.length ? startBeside(beside) : undefined;
+for (const name of names.filter((name) => !beside.includes(name))) {
   console.error(`\n== ${name}`);
   const start = Date.now();
   CHECKS[name]?.();
   console.error(`== ${name} took ${Math.round((Date.now() - start) / 1000)} s`);
 }
+await finishBeside?.();
 console.error(`\nPassed: ${names.join(', ')}`);

@@ -178,4 +178,5 @@ fn only_own_members_are_read_and_sizes_are_utf8() {
     let value = Js::parse("{\"a\":null,\"__proto__\":1}").unwrap();
     assert!(value.get("a").unwrap().kind() == Kind::Null && value.get("toString").is_none());
     assert_eq!((value.number_at("__proto__"), Js::from_text("é😀").byte_len()), (Some(1.0), 6));
+    assert_eq!(Js::from_text(&"aé😀".repeat(10_000)).byte_len(), 70_000);
 }

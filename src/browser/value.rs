@@ -28,12 +28,19 @@ extern "C" {
     type Encoder;
     #[wasm_bindgen(constructor, js_class = TextEncoder)]
     fn new() -> Encoder;
-    #[wasm_bindgen(method, js_class = TextEncoder)]
-    fn encode(this: &Encoder, text: &JsValue) -> Uint8Array;
+    #[wasm_bindgen(method, js_class = TextEncoder, js_name = encodeInto)]
+    fn encode_into(this: &Encoder, text: &JsValue, buffer: &Uint8Array) -> Encoded;
+
+    type Encoded;
+    #[wasm_bindgen(method, getter)]
+    fn read(this: &Encoded) -> u32;
+    #[wasm_bindgen(method, getter)]
+    fn written(this: &Encoded) -> u32;
 }
 
 thread_local! {
-    static ENCODER: Encoder = Encoder::new();
+    /// One buffer serves to measure every text. A new one for each would keep the garbage collector busy.
+    static ENCODER: (Encoder, Uint8Array) = (Encoder::new(), Uint8Array::new_with_length(1 << 14));
     static KEYS: RefCell<Map<String, JsValue>> = RefCell::default();
 }
 
@@ -125,7 +132,14 @@ impl Json for Js {
     }
 
     fn byte_len(&self) -> u32 {
-        ENCODER.with(|encoder| encoder.encode(&self.0).length())
+        let (text, mut read, mut bytes) = (self.0.unchecked_ref::<js_sys::JsString>(), 0, 0);
+        let length = text.length();
+        while read < length {
+            let part =
+                ENCODER.with(|(encoder, buffer)| encoder.encode_into(&text.slice(read, length), buffer));
+            (read, bytes) = (read + part.read(), bytes + part.written());
+        }
+        bytes
     }
 
     fn may_nest(&self, depth: u32) -> bool {

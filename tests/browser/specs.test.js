@@ -18,7 +18,11 @@ const peers = [
   ['React 18, development', 'chromium', 'only-react', { alias }],
   ['React 18, production', 'chromium', 'only-react', { alias, define }],
 ];
-const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(ENGINES.includes('chromium') ? peers : [])];
+// `ONLY=feed` narrows a run. `MODELS` takes only the first seeds of each model, or only the further ones.
+const { ONLY, MODELS } = process.env;
+const pattern = ONLY ?? { first: '^(?!.*from seed [1-9])', further: 'from seed [1-9]' }[MODELS] ?? '';
+const hasPeers = ENGINES.includes('chromium') && MODELS !== 'further';
+const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(hasPeers ? peers : [])];
 
 for (const [name, engine, page, options] of runs) {
   test(name, async (t) => {
@@ -27,12 +31,11 @@ for (const [name, engine, page, options] of runs) {
     const browser = await startBrowser(engine);
     t.after(browser.close);
     const tab = await browser.open(site.url);
-    // `ONLY=feed` narrows a run.
-    await tab.run((pattern) => window.startSpecs(pattern), process.env.ONLY ?? '');
+    await tab.run((pattern) => window.startSpecs(pattern), pattern);
     let count = 0;
     for (let result; (result = await tab.run(() => window.nextResult())); count++) {
       await t.test(result.title, () => assert.ifError(result.error));
     }
-    assert.ok(count > 0 || process.env.ONLY, 'no test has run');
+    assert.ok(count > 0 || ONLY, 'no test has run');
   });
 }
