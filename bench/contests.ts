@@ -175,7 +175,8 @@ export const CONTESTS: Record<string, () => Promise<Result[]>> = {
     const many = pages(0, 100).map((index) => index % 20);
     const times = await contest(['pagefill', 'tanstack-item', 'tanstack-page'], 5, async (tab) => {
       await tab.warm(many);
-      return (await repeat(15, () => tab.open(many))).slice(5);
+      // The browser is still optimising the code for a dozen rounds, at a pace that depends on the machine's load.
+      return (await repeat(40, () => tab.open(many))).slice(5);
     });
     return [
       faster('A page from memory', times, 'tanstack-item', 5),

@@ -102,10 +102,11 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
     }),
 
   kept: () =>
-    alone(async ({ newFilter, moves, comeBack, loadIntoMemory }) => {
+    alone(async ({ newFilter, moves, comeBack, loadToCount, loadIntoMemory }) => {
       const filters = await newFilter('kept');
       const [own, peer] = [median(filters.map(([time]) => time)), median(filters.map(([, time]) => time))];
       const [few, many] = [median(await moves('kept', 10_000)), median(await moves('kept', 100_000))];
+      const counts = await medians(3, async () => [await loadToCount(100_000), await loadToCount(10_000)]);
       const loads = await medians(3, async () => [await loadIntoMemory(100_000), await loadIntoMemory(10_000)]);
       const back = await comeBack();
       return [
@@ -114,7 +115,8 @@ export const SOLOS: Record<string, () => Promise<Result[]>> = {
         }),
         compare('The first of those; TanStack DB’s first', filters[0]!, ms, {}),
         compare('An edit with 20 views of a kept list of 100,000; of 10,000', [many, few], ms, { atMost: 2 }),
-        compare('Loading a kept list of 100,000; of 10,000', loads, ms, { atMost: 12 }),
+        compare('Loading a kept list of 100,000; of 10,000', counts, ms, { atMost: 12 }),
+        compare('The same with versions, for a sorted page', loads, ms, { atMost: 12 }),
         requests('A return to a kept list of 10,000 after 20 changes', back.requests, 2),
         compare('Its gzip bytes; the whole list', [back.bytes, back.whole], kb, { atMost: 0.02 }),
       ];

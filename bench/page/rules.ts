@@ -69,7 +69,7 @@ async function held(backend: Backend) {
   return { cache, list, move };
 }
 
-/** The same with a kept list. */
+/** The same with a kept list, and how long that took to load. */
 async function kept(backend: Backend) {
   const cache = createCache({ name: crypto.randomUUID(), scope: 'public', persist: false });
   const tasks = cache.collection<Task>('tasks');
@@ -86,14 +86,21 @@ async function kept(backend: Backend) {
   });
   await cache.ready;
   const count = list.count({ sort: 'id' });
-  count.subscribe(() => {});
-  expect((await count.settled()).total === backend.tasks.length);
+  const load = await timed(
+    async () => (count.subscribe(() => {}), expect((await count.settled()).total === backend.tasks.length)),
+  );
   const move = (id: number, status: number) =>
     tasks.update(id, () => backend.move(id, status), { optimistic: (task) => ({ ...task, status }), useResult: true });
-  return { cache, list, move };
+  return { cache, list, move, load };
 }
 
 const WAYS = { held, kept };
+
+export async function loadToCount(count: number) {
+  const { cache, load } = await kept(new Backend(count, 0));
+  await cache.close();
+  return load;
+}
 
 const idsOf = (tasks: readonly { id: number }[]) => tasks.map(({ id }) => id).join();
 

@@ -10,8 +10,16 @@ export type Edit = (item: unknown, id: string) => unknown;
 /**
  * One revision of an item, which the engine holds as its handle. `value` is what `parse` made of
  * the text or, with none, the text parsed as JSON. Both are filled in when first needed.
+ * `frozen` is the value that has last been frozen, which is quicker to compare than to ask.
  */
-export type Cell = [id: string, text: string, value?: unknown, parse?: Parse, failure?: PagefillError];
+export type Cell = [
+  id: string,
+  text: string,
+  value?: unknown,
+  parse?: Parse,
+  failure?: PagefillError,
+  frozen?: unknown,
+];
 
 /** What is known of one row. */
 export interface Slot {
@@ -68,6 +76,10 @@ function itemOf(cell: Cell, parse: Parse | undefined): unknown {
   return cell[2];
 }
 
+function frozenItemOf(cell: Cell, parse: Parse | undefined): unknown {
+  return itemOf(cell, parse) === cell[5] ? cell[5] : (cell[5] = freeze(cell[2]));
+}
+
 /** `row` with the marks and the meta of `slot`, in the place of any that it has. Few rows have either. */
 function marked(row: Row<unknown>, { id, marks, meta: text }: Slot, old: Slot | undefined): Row<unknown> {
   const { key, meta, saving, waiting, saveError, ...plain } = row;
@@ -90,6 +102,8 @@ export class Rows {
   meta: unknown;
   /** How many patches and patched rows there have been since `make`. */
   changes = 0;
+  /** Where nothing watches them: the count of the host's changes, and the spec, for which they are current. */
+  currentFor: [changes: number, spec: object] | undefined;
   /** The `parse` that its rows were made with. */
   #parse: Parse | undefined;
   /** The slots that were replaced since then, whose rows may serve again. */
@@ -175,7 +189,7 @@ export class Rows {
       const isSame =
         was?.state === 'ready' &&
         (draft ? was.item === draft : cell && old!.cell?.[1] === cell[1] && sameArray(old!.edits, edits));
-      let item = isSame ? was.item : cell ? freeze(itemOf(cell, parse)) : draft;
+      let item = isSame ? was.item : cell ? frozenItemOf(cell, parse) : draft;
       // An edit may change what it is given, so it gets a copy of its own.
       if (!isSame && edits && cell && !cell[4]) item = itemOf([id, cell[1]], parse);
       if (cell?.[4]) refused.push(id);

@@ -22,8 +22,6 @@ export class Views {
   /** The rows that the engine is patching. */
   private target: Rows | undefined;
   private collection = '';
-  /** For rows that nothing watches: what they were last known to be current for. */
-  private readonly seen = new WeakMap<Rows, [changes: number, spec: Spec]>();
   /** The views in which `parse` has refused an item. */
   private readonly refusing = new WeakSet<Viewer>();
   private readonly coalescing = new Map<Viewer, ReturnType<typeof setTimeout>>();
@@ -53,7 +51,7 @@ export class Views {
     this.handles.delete(viewer);
     this.stopCoalescing(viewer);
     // The rows are current, once the engine has heard of this.
-    this.seen.set(viewer.rowsToPatch(), [this.runner.changes, viewer.spec]);
+    viewer.rowsToPatch().currentFor = [this.runner.changes, viewer.spec];
   }
 
   /** Runs what the app has asked of a view. */
@@ -134,10 +132,10 @@ export class Views {
   /** Brings the rows of a view that nothing watches up to date with memory. */
   private peek(viewer: Viewer, error: PagefillError | undefined): void {
     const [rows, { spec }, { changes, core }] = [viewer.rowsToPatch(), viewer, this.runner];
-    const [seenChanges, seenSpec] = this.seen.get(rows) ?? [];
+    const [seenChanges, seenSpec] = rows.currentFor ?? [];
     if (seenChanges === changes && seenSpec === spec) return;
-    this.seen.set((this.target = rows), [changes, spec]);
-    this.collection = spec.collection;
+    rows.currentFor = [changes, spec];
+    [this.target, this.collection] = [rows, spec.collection];
     this.orFail(viewer, () => {
       core.peek(specForEngine(spec, this.runner));
       // Memory does not keep failures, so the view keeps its own for as long as it lacks rows.

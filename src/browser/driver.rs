@@ -50,7 +50,7 @@ impl Driver {
         for patch in patches {
             self.host.publish(&self.views, Some(patch.view.into()).filter(|_| !is_peek), patch);
         }
-        let rebased = self.engine().poll_rebased();
+        let rebased = self.engine.borrow_mut().poll_rebased();
         for (collection, id) in rebased {
             self.host.rebased(&collection, &id);
         }

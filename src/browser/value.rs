@@ -85,6 +85,14 @@ impl Json for Js {
         (self.0.is_object() && has_own(&self.0, &key)).then(|| Reflect::get(&self.0, &key).ok().map(Self))?
     }
 
+    fn member(&self, key: &str) -> Option<Self> {
+        self.get(key).filter(|value| !value.0.is_null_or_undefined())
+    }
+
+    fn number_at(&self, key: &str) -> Option<f64> {
+        self.get(key)?.0.as_f64()
+    }
+
     fn keys(&self) -> Vec<String> {
         let keys =
             if self.0.is_object() { Object::keys(self.0.unchecked_ref::<Object>()) } else { Array::new() };

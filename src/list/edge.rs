@@ -246,7 +246,8 @@ impl Span {
         }
         // With no word from the backend, a page that has only what it had to have is the last.
         let is_last = match () {
-            _ if by_id => left + 1 == asked_at || count < 2,
+            // That is the neighbour of the row that was named, and from some backends that row too.
+            _ if by_id => count < 2 || (count == 2 && left + 1 == asked_at),
             _ if by_score => is_tied,
             _ if count == 0 => token.is_none() || *token == ask.token,
             _ => stretch.unbounded && stops && back == 0,

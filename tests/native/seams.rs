@@ -90,6 +90,19 @@ fn a_feed_by_id_goes_on_when_the_row_at_its_edge_has_moved_or_finds_nothing() {
 }
 
 #[test]
+fn a_page_from_a_row_that_has_moved_up_does_not_end_the_list() {
+    let mut world = world_of(40, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "pair", "count": 20 }));
+    // The last row is gone, so the feed names 23. The page after that ends with its old neighbour.
+    world.backend.cap = Some(6);
+    delete(&mut world, [21]);
+    let score = world.backend.post(29).score - 1;
+    world.backend.write(23, Some(score), 0);
+    next_page(&mut world, feed);
+    assert_eq!(world.shown(0, feed).ids().last(), Some(&1));
+}
+
+#[test]
 fn a_feed_by_score_alone_shows_the_rows_that_are_tied_across_an_edge() {
     for (tied, cap) in [(1, None), (7, None), (25, None), (3, Some(6)), (8, Some(6))] {
         let mut world = world_of(0, Manners::default());
