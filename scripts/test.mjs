@@ -40,10 +40,7 @@ const CHECKS = {
     npx('madge', '--circular', '--extensions', 'ts', 'js');
   },
   native: () => nativeTests({ SHORT: '1' }),
-  models() {
-    nativeTests({});
-    nodeTests('tests/browser', { ENGINES: 'chromium', MODELS: 'further' }, /^specs\./);
-  },
+  models: () => nativeTests({}),
   wasm() {
     const options = {
       'goog:chromeOptions': { binary: chromium(), args: CHROMIUM_FLAGS },
@@ -61,15 +58,16 @@ const CHECKS = {
     });
   },
   package: () => nodeTests('tests/package'),
-  browser: () => nodeTests('tests/browser', { ENGINES: 'chromium', MODELS: 'first' }),
+  browser: () => nodeTests('tests/browser', { ENGINES: 'chromium', PART: 'quick' }),
+  chromium: () => nodeTests('tests/browser', { ENGINES: 'chromium', PART: 'rest' }, /^specs\./),
   engines: () => nodeTests('tests/browser', { ENGINES: 'firefox,webkit' }, PORTABLE),
   backends: () => nodeTests('tests/backends'),
   consumers: () => nodeTests('tests/consumers'),
 };
 
-const QUICK = ['lint', 'native', 'browser', 'package', 'wasm'];
+const QUICK = ['lint', 'native', 'package', 'browser', 'wasm'];
 /** These need no browser and wait for nothing, so they use the time in which the browser tests wait. */
-const BESIDE = ['lint', 'native'];
+const BESIDE = ['lint', 'native', 'package'];
 const GROUPS = new Map([
   ['quick', QUICK],
   ['rest', Object.keys(CHECKS).filter((name) => !QUICK.includes(name))],

@@ -18,10 +18,10 @@ const peers = [
   ['React 18, development', 'chromium', 'only-react', { alias }],
   ['React 18, production', 'chromium', 'only-react', { alias, define }],
 ];
-// `ONLY=feed` narrows a run. `MODELS` takes only the first seeds of each model, or only the further ones.
-const { ONLY, MODELS } = process.env;
-const pattern = ONLY ?? { first: '^(?!.*from seed [1-9])', further: 'from seed [1-9]' }[MODELS] ?? '';
-const hasPeers = ENGINES.includes('chromium') && MODELS !== 'further';
+// `PART=quick` leaves out the models' further seeds and the other versions of the peers. `PART=rest` has only those.
+const { ONLY, PART } = process.env;
+const tests = { quick: '^(?!.*from seed [1-9])', rest: 'from seed [1-9]' }[PART] ?? '';
+const hasPeers = ENGINES.includes('chromium') && PART !== 'quick';
 const runs = [...ENGINES.map((engine) => [engine, engine, 'index']), ...(hasPeers ? peers : [])];
 
 for (const [name, engine, page, options] of runs) {
@@ -31,7 +31,8 @@ for (const [name, engine, page, options] of runs) {
     const browser = await startBrowser(engine);
     t.after(browser.close);
     const tab = await browser.open(site.url);
-    await tab.run((pattern) => window.startSpecs(pattern), pattern);
+    // `ONLY=feed` narrows a run.
+    await tab.run((pattern) => window.startSpecs(pattern), ONLY ?? (page === 'index' ? tests : ''));
     let count = 0;
     for (let result; (result = await tab.run(() => window.nextResult())); count++) {
       await t.test(result.title, () => assert.ifError(result.error));
