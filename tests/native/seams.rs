@@ -354,6 +354,7 @@ fn no_row_is_lost_in_any_bursts() {
         let view =
             open(&mut world, json!({ "kind": kind, "list": list, "count": size, "read": kind == "sweep" }));
         let (mut seen, mut moved, mut has_failed) = (HashSet::new(), HashSet::new(), false);
+        let mut glimpsed = HashSet::new();
         for page in 1.. {
             let shown = world.shown(0, view);
             let (ids, status) = (shown.ids(), shown.status.clone());
@@ -398,6 +399,7 @@ fn no_row_is_lost_in_any_bursts() {
                 }
                 let until = world.now + world.random.below(30);
                 while world.advance(until) {}
+                glimpsed.extend(world.shown(0, view).ids());
             }
             world.settle();
             world.faults.failed_replies = 0;
@@ -409,6 +411,9 @@ fn no_row_is_lost_in_any_bursts() {
             }
         }
         seen.extend(moved);
+        // Where a row that has shown changes places with one that waits for `showNew()`, either may have moved.
+        let top = world.shown(0, view).ids().first().copied();
+        seen.extend(glimpsed.into_iter().filter(|id| Some(*id) > top));
         seen.extend(slipped_unseen(&world, list == "numbered"));
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
