@@ -23,9 +23,11 @@ enum Kind {
     PageZero,
     /// Page 0 has rows that are not held. They may only be new, where page 0 is another name for page 1.
     PageOne,
+    /// Page 1 lacks them. They may only have gone since.
+    PageZeroAgain,
 }
 
-const KINDS: [Kind; 8] = [
+const KINDS: [Kind; 9] = [
     Kind::LastAgain,
     Kind::LastOnceMore,
     Kind::FirstAgain,
@@ -34,6 +36,7 @@ const KINDS: [Kind; 8] = [
     Kind::Seam,
     Kind::PageZero,
     Kind::PageOne,
+    Kind::PageZeroAgain,
 ];
 
 /// What is held of the list, as far as doubts depend on it.
@@ -129,7 +132,7 @@ impl Kind {
                 (is_open && lacks_rows && (!is_later || known.head.is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
-            Self::LastOnceMore | Self::EmptiedAgain | Self::PageOne => None,
+            Self::LastOnceMore | Self::EmptiedAgain | Self::PageOne | Self::PageZeroAgain => None,
         }
     }
 }
@@ -177,6 +180,9 @@ impl Pager {
         let is_same = page.entries.first().map(|entry| &entry.id) == first_id(&stretch);
         let (sent, offset) = (stretch.entries.len() as u64, stretch.offset);
         let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
+        let is_page_zero = page.entries.iter().any(|entry| page_zero.iter().any(|own| own.id == entry.id));
+        let is_held =
+            |entry: &Entry| (known.has)(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
         match kind {
             Kind::FirstAgain
                 if is_same
@@ -224,30 +230,24 @@ impl Pager {
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))
                 );
             }
-            Kind::PageZero => {
-                let is_known =
-                    |id: &Id| (known.has)(id) || stretch.entries.iter().any(|entry| entry.id == *id);
-                if !page.entries.is_empty() && !page.entries.iter().any(|entry| is_known(&entry.id)) {
-                    let (check, kind) = (Ask { motive: Motive::Plain, ..check }, Kind::PageOne);
-                    let doubt = Doubt { check, stamp, kind, stretch, page_zero: page.entries };
-                    return Ok(Resolution::Check(Box::new(doubt)));
-                }
-                self.has_tried_page_zero = true;
+            Kind::PageZero if !page.entries.is_empty() && !page.entries.iter().any(is_held) => {
+                let (check, kind) = (Ask { motive: Motive::Plain, ..check }, Kind::PageOne);
+                let doubt = Doubt { check, stamp, kind, stretch, page_zero: page.entries };
+                return Ok(Resolution::Check(Box::new(doubt)));
             }
-            Kind::PageOne => {
-                // If page 1 has changed too, the list is only moving fast.
-                let is_held = |entry: &Entry| {
-                    (known.has)(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id)
-                };
-                let is_other =
-                    !page.entries.iter().any(|entry| page_zero.iter().any(|other| other.id == entry.id));
-                if is_other && (page.entries.is_empty() || page.entries.iter().any(is_held)) {
-                    return Err(Error::config(&[
-                        "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
-                    ]));
-                }
-                self.has_tried_page_zero = true;
+            // If page 1 has changed too, the list is only moving fast.
+            Kind::PageOne
+                if !is_page_zero && (page.entries.is_empty() || page.entries.iter().any(is_held)) =>
+            {
+                let (check, kind) = (Ask { motive: Motive::PageZero, ..check }, Kind::PageZeroAgain);
+                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
             }
+            Kind::PageZeroAgain if is_page_zero => {
+                return Err(Error::config(&[
+                    "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
+                ]));
+            }
+            Kind::PageZero | Kind::PageOne | Kind::PageZeroAgain => self.has_tried_page_zero = true,
             _ => {}
         }
         Ok(self.raise(&KINDS[kind as usize + 1..], shape, ask, (stretch, stamp), known))

@@ -105,6 +105,21 @@ fn new_rows_on_page_zero_do_not_pass_for_pages_that_count_from_zero() {
 }
 
 #[test]
+fn rows_that_go_between_page_zero_and_page_one_do_not_pass_for_that_either() {
+    let mut world = world_of(7, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 5 }));
+    world.act(0, |engine| engine.next_page(feed, 0));
+    while !world.requests.iter().any(|url| url.contains("page=0")) && world.advance(u64::MAX) {}
+    burst(&mut world, 0, 5, None);
+    let asked = list_requests(&world);
+    while list_requests(&world) == asked && world.advance(u64::MAX) {}
+    (8..=12).for_each(|id| world.backend.write(id, None, 0));
+    world.settle();
+    let shown = world.shown(0, feed);
+    assert_eq!((shown.ids(), &shown.status.error), (world.backend.order(), &None));
+}
+
+#[test]
 fn a_row_is_not_skipped_between_two_parts_that_are_refreshed_apart() {
     for (anchor, is_lower_first) in (90..97).flat_map(|anchor| [(anchor, true), (anchor, false)]) {
         let mut world = world_of(100, Manners::default());
