@@ -289,6 +289,27 @@ fn a_first_page_says_nothing_of_the_cap_once_the_list_has_outgrown_it() {
 }
 
 #[test]
+fn a_feed_whose_last_page_has_gone_during_a_refresh_skips_none_that_the_refresh_has_read() {
+    for_seeds(50, |seed| {
+        let mut world = World::new(seed, 100);
+        world.options[0] = json!({ "minRefreshInterval": 0 });
+        world.open_tab();
+        let feed = open(&mut world, json!({ "kind": "feed", "list": "cursor", "count": 10 }));
+        next_page(&mut world, feed);
+        burst(&mut world, 0, 30, None);
+        invalidate(&mut world, 0);
+        world.settle();
+        invalidate(&mut world, 0);
+        world.act(0, |engine| engine.next_page(feed, 0));
+        while world.shown(0, feed).rows.len() < 30 && world.advance(u64::MAX) {}
+        delete(&mut world, (71..100).chain([105]));
+        world.settle();
+        next_page(&mut world, feed);
+        assert!(world.shown(0, feed).ids().contains(&70), "{}", world.shown(0, feed));
+    });
+}
+
+#[test]
 fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
     assert_none_lost("cursor", 60, |world, page| {
         if page == 1 {
