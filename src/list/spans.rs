@@ -85,7 +85,7 @@ impl Arrival<'_> {
     }
 
     /// Joins the reply to `span`, and gives how many known rows are left beyond it. First it takes its rows
-    /// out of where they are less sure to be: in or behind a segment or a joint that is stale, or where only
+    /// out of where they are less sure to be: in a segment that was invalidated, or where only
     /// a push has put them. Kept there, a row that has moved would leave a hole in a page that passes for
     /// fresh. Where pages overlap or follow by position, it would hide the next seam, so there it always moves.
     pub(super) fn append_to(&self, span: &mut Span, seam: Seam, segment: Segment) -> usize {
@@ -99,15 +99,20 @@ impl Arrival<'_> {
                 continue;
             };
             let to_edge = [0..index + 1, index..span.count()][side].clone();
-            let is_revoked = || span.stamps_at(to_edge).any(|(_, stamp)| stamp.lease < self.revoked_at);
+            let is_revoked = |stamp: Stamp| stamp.lease < self.revoked_at;
             let is_guessed = |(tick, push): &(Tick, Push)| {
                 *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
             };
             if follows && self.paging == Paging::Numbered {
                 // When it moved, another row may have slipped into a page that had been read.
                 span.lose(&entry.id);
-            } else if overlaps || (is_current && (is_revoked() || self.pushes.iter().any(is_guessed))) {
+            } else if overlaps
+                || (is_current && (is_revoked(span.stamp_of(index)) || self.pushes.iter().any(is_guessed)))
+            {
                 span.remove(index);
+            } else if is_current && span.stamps_at(to_edge).any(|(_, stamp)| is_revoked(stamp)) {
+                // The rows in between are unsure, so either place may be the right one.
+                span.lose_at(index);
             }
         }
         span.append(side, seam, entries, segment, self.stretch.ended)
