@@ -164,7 +164,7 @@ impl Search {
         }
         // Where rows are hidden, or the pages are small, an overlap may take up all of a page.
         let is_stuck = page.offset + page.span <= ask.offset + u64::from(ask.overlap)
-            || is_again
+            || (is_again && stops)
             || page.span > page.entries.len() as u64;
         if is_stuck && !meeting.has_news(seam) {
             self.stage = Stage::Follow { empties: 0 };

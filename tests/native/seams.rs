@@ -62,6 +62,23 @@ fn a_feed_follows_the_total_through_one_burst_after_another() {
 }
 
 #[test]
+fn a_feed_by_offset_keeps_its_overlap_through_one_shift_after_another() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare", "count": 10 }));
+    (0..3).for_each(|_| next_page(&mut world, feed));
+    // One reply stops at the last row, and the next above it. Then the list shifts the other way.
+    burst(&mut world, 0, 10, None);
+    world.act(0, |engine| engine.next_page(feed, 0));
+    for step in 0..2 {
+        let asked = list_requests(&world);
+        while list_requests(&world) == asked && world.advance(u64::MAX) {}
+        if step == 0 { burst(&mut world, 0, 15, None) } else { delete(&mut world, 101..=125) }
+    }
+    world.settle();
+    assert_eq!(world.shown(0, feed).ids(), (51..=100).rev().collect::<Vec<_>>());
+}
+
+#[test]
 fn a_sweep_gives_every_row_though_each_page_is_removed_as_it_comes() {
     for (list, count) in ["offset", "bare", "numbered", "bare-numbered", "pair", "cursor"]
         .iter()
