@@ -243,6 +243,19 @@ impl Spans {
         Some(entries)
     }
 
+    /// Makes two of a span, at the first joint after these rows that is only a guess.
+    pub fn part_after(&mut self, (number, range): Location) {
+        let span = &self.all[number];
+        let is_guess = |segment: &Segment| segment.joint.is_some_and(|joint| joint.lease == 0);
+        let guess = span.placed_segments().find(|(own, segment)| own.start >= range.end && is_guess(segment));
+        if let Some((upper, lower)) =
+            guess.and_then(|(own, _)| span.slice(0..own.start).zip(span.slice(own.start..span.count())))
+        {
+            self.all[number] = upper;
+            self.all.insert(number, lower);
+        }
+    }
+
     /// Where the span with this number goes on. If nothing leads there, it is dropped.
     pub fn next_of_span(&mut self, number: usize, side: Side, route: Route) -> Option<Next> {
         let next = self.all[number].next(side, route);

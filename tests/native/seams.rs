@@ -327,6 +327,28 @@ fn a_feed_whose_last_page_has_gone_during_a_refresh_skips_none_that_the_refresh_
 }
 
 #[test]
+fn a_feed_below_a_gap_does_not_go_on_over_an_unsure_joint() {
+    for list in ["pair", "cursor"] {
+        let mut world = world_of(100, Manners::default());
+        let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 5 }));
+        next_page(&mut world, feed);
+        let other = open(&mut world, json!({ "kind": "feed", "list": list, "count": 60 }));
+        world.unwatch(0, other);
+        // A refresh stops among the rows that have come after the second. Then a gap opens above.
+        let score = world.backend.post(99).score;
+        (1..=30).for_each(|index| world.backend.write(100 + index, Some(score - index), 0));
+        for new in [0, 300] {
+            burst(&mut world, 0, new, None);
+            invalidate(&mut world, 0);
+            world.settle();
+        }
+        (0..10).for_each(|_| next_page(&mut world, feed));
+        let ids = world.shown(0, feed).ids();
+        assert_eq!(ids, slice(&world.backend.order(), 300, ids.len() as u64), "{list}");
+    }
+}
+
+#[test]
 fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
     assert_none_lost("cursor", 60, |world, page| {
         if page == 1 {

@@ -47,10 +47,19 @@ impl<J: Json> Orders<J> {
         }
         let mut reader = self.take_reader(reading, handle, feed);
         let loaded = if want.is_peek() { None } else { self.land(cx, want.view, handle) };
-        let spans = &self.orders[handle].spans;
+        let spans = &mut self.orders[handle].spans;
         if let Some(loaded) = &loaded {
             reader.land(spans.all(), loaded);
         }
+        // Below a gap no refresh would mend a guess, so the reader asks what follows.
+        if reader.reaches_start()
+            && reader.more()[Side::After] > 0
+            && let Some(location) = reader.locate(spans.all())
+            && spans.head_number().is_some_and(|head| head != location.0)
+        {
+            spans.part_after(location);
+        }
+        let spans = &self.orders[handle].spans;
         // A head that has come before the stored rows may yet turn out to meet them.
         let is_searching = |head: &Span| {
             let is_elsewhere =
