@@ -82,6 +82,11 @@ impl<'a> Meeting<'a> {
         self.known.first().copied().filter(|first| *first == Seam { behind: depth + 1, from: 0 })
     }
 
+    /// Whether the page starts with new rows, and then goes on with the outermost `count` of the span.
+    pub(super) fn leads_to(&self, count: usize) -> bool {
+        self.known.first().is_some_and(|first| first.from > 0 && first.behind == count)
+    }
+
     /// The page starts the list with a known row, so that nothing unknown comes before that.
     pub(super) fn at_head(&self) -> Option<Seam> {
         self.known.first().copied().filter(|first| first.from == 0)

@@ -261,6 +261,20 @@ fn a_feed_by_page_goes_on_where_a_row_of_its_own_has_moved_to_the_next() {
 }
 
 #[test]
+fn a_feed_by_page_keeps_the_rows_that_another_has_passed_to_end_a_page() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
+    (0..2).for_each(|_| next_page(&mut world, feed));
+    // The third page now ends with 73, and the fourth starts with the rows that this has passed.
+    burst(&mut world, 0, 6, None);
+    let score = world.backend.post(78).score - 1;
+    world.backend.write(73, Some(score), 0);
+    next_page(&mut world, feed);
+    let ids = world.shown(0, feed).ids();
+    assert_eq!(ids, slice(&world.backend.order(), 6, ids.len() as u64));
+}
+
+#[test]
 fn a_list_that_shifts_by_a_page_and_back_has_not_ended() {
     let mut world = world_of(100, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 10 }));
