@@ -82,11 +82,6 @@ impl<'a> Meeting<'a> {
         self.known.first().copied().filter(|first| *first == Seam { behind: depth + 1, from: 0 })
     }
 
-    /// Whether the page starts with new rows, and then goes on with the outermost `count` of the span.
-    pub(super) fn leads_to(&self, count: usize) -> bool {
-        self.known.first().is_some_and(|first| first.from > 0 && first.behind == count)
-    }
-
     /// The page starts the list with a known row, so that nothing unknown comes before that.
     pub(super) fn at_head(&self) -> Option<Seam> {
         self.known.first().copied().filter(|first| first.from == 0)
@@ -139,7 +134,11 @@ impl Span {
         let left = match page.last() {
             _ if ends => 0,
             _ if seam.behind - unsure == page.len() && unsure > 0 => return unsure,
-            last => last.and_then(depth_of).unwrap_or(0),
+            // The last row may have moved up alone, so those that it seems to have passed stay too.
+            last => last.and_then(depth_of).map_or(0, |depth| {
+                let before = page.iter().rev().skip(1).find_map(depth_of).unwrap_or(unsure);
+                if before > depth + 1 { before } else { depth }
+            }),
         };
         let rest = self.slice([0..left, self.count() - left..self.count()][side].clone());
         self.shorten(side, unsure);
@@ -168,6 +167,7 @@ mod tests {
             ("the last row is gone", "cdfg", Some(("abcdfg", 0))),
             ("the last row has moved down", "cdfge", Some(("abcdfge", 0))),
             ("it stops among known rows", "abxc", Some(("abxcde", 2))),
+            ("its last row may have moved up", "abe", Some(("abecd", 2))),
             ("it has nothing new", "bc", Some(("abcde", 2))),
             ("one known row", "efg", None),
             ("two that are not neighbours", "cefg", None),

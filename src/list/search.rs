@@ -139,10 +139,7 @@ impl Search {
                 .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))
             .or(meeting.at_head().filter(|_| page.offset == 0));
         // Known rows that make no seam, in a page that stands still, have moved there.
-        let has_no_seam = seam.is_none() && (meeting.is_within(left) || is_repeat);
-        if span.count() == 0
-            || (follows && (has_no_seam || meeting.leads_to(left) && meeting.is_within(left)))
-        {
+        if span.count() == 0 || (follows && seam.is_none() && (meeting.is_within(left) || is_repeat)) {
             let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
             if page.entries.is_empty() {
                 self.stage = Stage::Follow { empties };
