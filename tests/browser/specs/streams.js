@@ -102,7 +102,7 @@ test('with no Web Locks, a tab follows only while it is visible, and goes on fro
   defer(() => delete document.visibilityState);
   show('visible');
   const kit = overRealStream();
-  await send(kit.name, 0, `id: 1\ndata: ${put(kit.backend.edit(1, { title: 'one' }).title)}\n\n`);
+  await send(kit.name, 0, `id: 1\ndata: ${put('one')}\n\n`);
   await shows(kit, 'one');
   await kit.cache.apply([]);
   show('hidden');
