@@ -38,6 +38,21 @@ impl<K: Handle, T> Slab<K, T> {
         self.0.get_mut(handle.into() as usize).map(Box::as_mut)
     }
 
+    /// The handle that the next value gets.
+    pub fn next_handle(&self) -> K {
+        K::from(self.0.vacant_key() as u32)
+    }
+
+    /// Every value.
+    pub fn values(&self) -> impl Iterator<Item = &T> {
+        self.0.iter().map(|(_, value)| &**value)
+    }
+
+    /// The same, to be changed.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.0.iter_mut().map(|(_, value)| &mut **value)
+    }
+
     /// Every handle in use.
     pub fn handles(&self) -> Vec<K> {
         self.0.iter().map(|(handle, _)| K::from(handle as u32)).collect()

@@ -45,6 +45,11 @@ impl Stamp {
         if self.arrived > 0 { self.lease } else { 0 }
     }
 
+    /// When this engine asked for it, if it did.
+    pub fn fetched_at(self) -> Option<Millis> {
+        (self.arrived > 0).then_some(self.at)
+    }
+
     /// Whether a reply with this stamp takes the place of `old`. What the disk gave while the
     /// request was under way has the later lease, but is the better only after an invalidation.
     pub fn replaces(&self, old: &Self, revoked_at: Tick) -> bool {

@@ -180,7 +180,7 @@ impl<J: Json> Engine<J> {
         let first = records.first().and_then(Option::as_ref);
         let is_readable = match wanted {
             Wanted::Order(order, piece) => {
-                self.orders.take_records(&mut self.cx, order, piece, records, lease)
+                self.orders[order].take_records(&mut self.cx, piece, records, lease)
             }
             Wanted::Item(item) => {
                 let taken = self.items.take_record(&mut self.cx, item, first, lease);

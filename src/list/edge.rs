@@ -171,7 +171,7 @@ impl Span {
 
     /// Takes the reply to [`Span::next`]. After an error, it keeps the rows that came.
     pub(super) fn grow(&mut self, arrival: &Arrival) -> Result<Growth, Error> {
-        let &Arrival { paging, ask, stretch, stamp, .. } = arrival;
+        let (&Arrival { ask, stretch, stamp, .. }, paging) = (arrival, arrival.route.shape.paging);
         if self.count() + stretch.entries.iter().filter(|entry| !self.has(&entry.id)).count() > MAX_IDS {
             return Err(Error::limit(&["the list has more than 2,000,000 IDs"]));
         }
@@ -207,7 +207,8 @@ impl Span {
     }
 
     fn join_by_token(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
-        let (&Arrival { ask, stretch, token_at, by_score, .. }, side) = (arrival, arrival.ask.side());
+        let &Arrival { ask, stretch, route: Route { shape, token_at, .. }, .. } = arrival;
+        let (side, by_score) = (ask.side(), shape.by_score);
         let (meeting, back) =
             (Meeting::new(self, side, &stretch.entries), self.edges[side].back.min(self.count()));
         let by_id = self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some());

@@ -99,7 +99,8 @@ impl Search {
         let join = self.look(span, left.min(span.count()), arrival);
         if matches!(join, Join::At(_)) {
             self.total = arrival.stretch.total;
-            if arrival.paging == Paging::Numbered && matches!(self.stage, Stage::Overlap | Stage::AtEdge) {
+            let is_numbered = arrival.route.shape.paging == Paging::Numbered;
+            if is_numbered && matches!(self.stage, Stage::Overlap | Stage::AtEdge) {
                 self.stage = Stage::Follow { empties: 0 };
             }
         }
@@ -107,7 +108,7 @@ impl Search {
     }
 
     fn look(&mut self, span: &Span, left: usize, arrival: &Arrival) -> Join {
-        let (&Arrival { ask, stretch: page, cause, .. }, edge) = (arrival, Seam::by_backend(0));
+        let (&Arrival { ask, stretch: page, .. }, cause) = (arrival, arrival.route.cause);
         let meeting = Meeting::new(span, Side::After, &page.entries);
         let is_repeat = matches!(&self.stage, Stage::Reread { entries, .. } if *entries == page.entries);
         let (was, is_reread) = match std::mem::take(&mut self.stage) {
@@ -128,7 +129,7 @@ impl Search {
             return Join::End;
         } else if matches!(was, Stage::Unstable(own) if own == cause) {
             (self.stage, self.has_guessed) = (was, true);
-            return Join::At(edge);
+            return Join::At(Seam::by_backend(0));
         }
         let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
         let follows = matches!(was, Stage::Follow { .. }) && (ask.overlap == 0 || is_repeat) && is_same_total;
@@ -197,8 +198,8 @@ impl Search {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::base::{Ask, Stamp};
-    use crate::list::Stretch;
+    use crate::base::{Ask, Shape, Stamp};
+    use crate::list::{Route, Stretch};
 
     /// Whether a span of `abcdef` gives up on seams after these replies.
     fn gives_up(replies: &[&str]) -> bool {
@@ -208,15 +209,12 @@ mod tests {
         span.add(Side::After, &entries("abcdef"), Segment::default());
         for reply in replies {
             let arrival = Arrival {
-                paging: Paging::Offset,
+                route: Route { shape: Shape::default(), token_at: &|_, _| None, cause: 1 },
                 ask: &Ask { offset: 3, limit: 5, overlap: 3, ..Ask::default() },
                 stretch: &Stretch { offset: 3, span: 5, entries: entries(reply), ..Stretch::default() },
                 stamp: Stamp::default(),
                 revoked_at: 0,
                 pushes: &[],
-                token_at: &|_, _| None,
-                by_score: false,
-                cause: 1,
             };
             search.find_seam(&span, 0, &arrival);
         }

@@ -11,6 +11,8 @@ use crate::base::{Ask, Entry, Error, Id, Paging, Side, Stamp, Tick, Token};
 
 /// How many entries are kept on either side of a reader's, where memory is to be bounded.
 const SPARE_ENTRIES: usize = 500;
+/// How many spans that no feed is in are kept for one that may open there.
+const SPARE_SPANS: usize = 8;
 
 /// What pushes have done, for the readers to catch up with.
 #[derive(Clone, Copy, Default)]
@@ -23,8 +25,8 @@ pub struct Pushed {
 
 /// A reply, with all that decides how it is taken.
 pub struct Arrival<'a> {
-    /// How the list is paged.
-    pub paging: Paging,
+    /// How it was asked for. Its cause is the latest among the fetches that wait for it.
+    pub route: Route<'a>,
     /// The request.
     pub ask: &'a Ask,
     /// The reply.
@@ -35,12 +37,6 @@ pub struct Arrival<'a> {
     pub revoked_at: Tick,
     /// The pushes since the oldest request or walk under way began, each with its tick.
     pub pushes: &'a [(Tick, Push)],
-    /// See [`TokenAt`].
-    pub token_at: TokenAt<'a>,
-    /// Whether its token is a score alone.
-    pub by_score: bool,
-    /// The latest cause among the fetches that have asked for it.
-    pub cause: Tick,
 }
 
 /// What has come of a reply.
@@ -90,7 +86,7 @@ impl Arrival<'_> {
     /// fresh. Where pages overlap or follow by position, it would hide the next seam, so there it always moves.
     pub(super) fn append_to(&self, span: &mut Span, seam: Seam, segment: Segment) -> usize {
         let (side, entries) = (self.ask.side(), &self.stretch.entries);
-        let follows = self.paging.has_positions() && !span.edges[side].search.has_guessed;
+        let follows = self.route.shape.paging.has_positions() && !span.edges[side].search.has_guessed;
         let (overlaps, is_current) =
             (follows || seam != Seam::by_backend(0), self.stamp.lease >= self.revoked_at);
         for entry in seam.beyond(side, entries) {
@@ -103,7 +99,7 @@ impl Arrival<'_> {
             let is_guessed = |(tick, push): &(Tick, Push)| {
                 *tick < self.stamp.lease && push.is_unscored() && push.entry.id == entry.id
             };
-            if follows && self.paging == Paging::Numbered {
+            if follows && self.route.shape.paging == Paging::Numbered {
                 // When it moved, another row may have slipped into a page that had been read.
                 span.lose(&entry.id);
             } else if overlaps
@@ -335,7 +331,7 @@ impl Spans {
     /// Pushes that the reply predates have changed it by `pushed` rows.
     fn take_total(
         &mut self,
-        Arrival { paging, stretch, stamp, pushes, .. }: &Arrival,
+        Arrival { route, stretch, stamp, pushes, .. }: &Arrival,
         is_first: bool,
         pushed: i64,
     ) {
@@ -345,7 +341,9 @@ impl Spans {
         self.total_lease = stamp.lease;
         self.total = match stretch.total {
             total if is_first => total.map(|total| total.saturating_add_signed(pushed)),
-            Some(total) if !predates_push && (paging.has_positions() || !counts_rest(total)) => Some(total),
+            Some(total) if !predates_push && (route.shape.paging.has_positions() || !counts_rest(total)) => {
+                Some(total)
+            }
             None if stretch.claimed.is_some() => None,
             _ => self.total,
         };
@@ -418,13 +416,13 @@ impl Spans {
         self.pushed.reveals += u32::from(push.reveal);
     }
 
-    /// Drops the oldest spans that nothing is `shown` of, until `spare` are left. The head stays.
+    /// Drops the oldest spans that nothing is `shown` of, until a few are left. The head stays.
     /// Gives whether it has dropped any.
-    pub fn drop_unread(&mut self, shown: &[Location], spare: usize) -> bool {
+    pub fn drop_unread(&mut self, shown: &[Location]) -> bool {
         let is_unread = |number: &usize| {
             !self.all[*number].ends[Side::Before] && shown.iter().all(|(own, _)| own != number)
         };
-        let unread: Vec<usize> = (0..self.all.len()).rev().filter(is_unread).skip(spare).collect();
+        let unread: Vec<usize> = (0..self.all.len()).rev().filter(is_unread).skip(SPARE_SPANS).collect();
         unread.iter().for_each(|number| _ = self.all.remove(*number));
         !unread.is_empty()
     }

@@ -17,20 +17,27 @@ pub(crate) const INTENT_LIFE: Millis = 30_000.0;
 const QUIET_TIME: Millis = 2000.0;
 const MAX_ENDED: usize = 1000;
 
-/// Whether a stale copy waits for the end of a write that has been quiet since that tick: no other
-/// invalidation has `urged` it, and no `check` since the write began is unanswered.
-pub(crate) fn awaits_write(quiet_since: Option<Tick>, stamp: Stamp, urged_at: Tick, check: &Check) -> bool {
-    quiet_since
-        .is_some_and(|since| stamp.lease >= urged_at && (check.tick < since || stamp.answered() > check.tick))
-}
-
 /// How many writes have a target.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+pub(crate) struct Tally {
     writes: usize,
     /// How many of those are in their quiet time, and when the first of such a run began.
     quiet: usize,
     since: Tick,
+}
+
+impl Tally {
+    pub(crate) fn are_under_way(self) -> bool {
+        self.writes > 0
+    }
+
+    /// Whether a stale copy waits for the end of those that are quiet: no other invalidation has `urged`
+    /// it, and no `check` since they began is unanswered.
+    pub(crate) fn hold_back(self, stamp: Stamp, urged_at: Tick, check: &Check) -> bool {
+        self.quiet > 0
+            && stamp.lease >= urged_at
+            && (check.tick < self.since || stamp.answered() > check.tick)
+    }
 }
 
 struct Write {
@@ -41,15 +48,11 @@ struct Write {
 #[derive(Default)]
 pub(crate) struct Intents {
     writes: Map<u64, Write>,
-    /// For the targets that name an item, by [`item_key`].
-    items: Map<String, Tally>,
+    /// For the targets that name an item, by its collection and its ID.
+    items: Map<String, Map<String, Tally>>,
     wide: Vec<(Target, Tally)>,
     /// The latest writes that have ended. Tabs whose disks fail pass notices on, so a start may come after its end.
     ended: VecDeque<u64>,
-}
-
-fn item_key(collection: &str, id: &str) -> String {
-    [&collection.len().to_string(), ":", collection, id].concat()
 }
 
 impl Intents {
@@ -67,12 +70,16 @@ impl Intents {
     }
 
     /// The sum of the tallies that cover the copy of `owner`.
-    fn covering<J: Json>(&self, owner: Owner) -> Tally {
+    pub(crate) fn covering<J: Json>(&self, owner: Owner) -> Tally {
         let mut sum = Tally { since: Tick::MAX, ..Tally::default() };
         if self.writes.is_empty() {
             return sum;
         }
-        let item = self.items.get(&item_key(owner.collection, owner.name)).filter(|_| owner.params.is_none());
+        let item = self
+            .items
+            .get(owner.collection)
+            .filter(|_| owner.params.is_none())
+            .and_then(|ids| ids.get(owner.name));
         let wide = self.wide.iter().filter(|(target, _)| target.covers::<J>(owner)).map(|(_, tally)| tally);
         for tally in wide.chain(item) {
             (sum.writes, sum.quiet) = (sum.writes + tally.writes, sum.quiet + tally.quiet);
@@ -83,7 +90,7 @@ impl Intents {
 
     /// Whether a write under way may be changing the copy of `owner`.
     pub(crate) fn is_being_written<J: Json>(&self, owner: Owner) -> bool {
-        self.covering::<J>(owner).writes > 0
+        self.covering::<J>(owner).are_under_way()
     }
 
     /// The same, leaving out `write`.
@@ -92,14 +99,14 @@ impl Intents {
             > self.targets(write).iter().filter(|own| own.covers::<J>(owner)).count()
     }
 
-    /// If such a write is in its quiet time, when that began.
-    pub(crate) fn quiet_since<J: Json>(&self, owner: Owner) -> Option<Tick> {
-        Some(self.covering::<J>(owner)).filter(|sum| sum.quiet > 0).map(|sum| sum.since)
-    }
-
     fn tally(&mut self, target: &Target) -> &mut Tally {
         if target.is_item() {
-            return self.items.entry(item_key(&target.collection, &target.name)).or_default();
+            return self
+                .items
+                .entry(target.collection.clone())
+                .or_default()
+                .entry(target.name.clone())
+                .or_default();
         }
         let index = self.wide.iter().position(|(known, _)| known == target).unwrap_or_else(|| {
             self.wide.push((target.clone(), Tally::default()));
@@ -157,8 +164,10 @@ impl Intents {
             let tally = self.tally(target);
             (tally.writes, tally.quiet) = (tally.writes - 1, tally.quiet - usize::from(is_quiet));
             let Tally { writes, quiet, .. } = *tally;
-            if writes == 0 && target.is_item() {
-                self.items.remove(&item_key(&target.collection, &target.name));
+            if let Some(ids) =
+                self.items.get_mut(&target.collection).filter(|_| writes == 0 && target.is_item())
+            {
+                ids.remove(&target.name);
             }
             writes == 0 || (is_quiet && quiet == 0)
         });

@@ -7,7 +7,7 @@
 mod intents;
 mod judge;
 
-pub(crate) use intents::{INTENT_LIFE, Intents, awaits_write};
+pub(crate) use intents::{INTENT_LIFE, Intents};
 pub(crate) use judge::{Evidence, Verdict, judge};
 
 use crate::base::stamp::FIRST_TICK;

@@ -8,7 +8,7 @@ use crate::base::stamp::remaining;
 use crate::base::{Check, Error, Failure, Millis, Stamp, Tick, Version};
 use crate::engine::context::Context;
 use crate::engine::effect::{RowState, Served, Writing};
-use crate::engine::freshness::{Evidence, Verdict, awaits_write, judge};
+use crate::engine::freshness::{Evidence, Verdict, judge};
 use crate::engine::handles::{ItemId, Job};
 use crate::json::Json;
 use crate::store::Presence;
@@ -175,8 +175,8 @@ impl<J: Json> Items<J> {
 
     /// The situation, and the error of the request that has failed, if one has.
     fn situation(&mut self, cx: &Context<J>, handle: ItemId, row: &RowFacts) -> (Situation, Option<Error>) {
-        let is_being_written = cx.intents.is_being_written::<J>(self.owner(cx, handle));
-        let quiet_since = cx.intents.quiet_since::<J>(self.owner(cx, handle));
+        let writes = cx.intents.covering::<J>(self.owner(cx, handle));
+        let is_being_written = writes.are_under_way();
         let can_read = self.can_read(cx, handle);
         let item = &mut self.items[handle];
         let (collection, check) = (&cx.catalog[item.collection], row.check);
@@ -221,7 +221,7 @@ impl<J: Json> Items<J> {
             awaits_write: item
                 .copy
                 .as_ref()
-                .is_some_and(|copy| awaits_write(quiet_since, copy.stamp, item.urged_at, &check))
+                .is_some_and(|copy| writes.hold_back(copy.stamp, item.urged_at, &check))
                 && !item.is_behind(),
             is_excused: row.mode == Mode::Watch && (is_chasing || cx.freshness.excuses(revoked_at, &check)),
             has_failed: failure.is_some(),

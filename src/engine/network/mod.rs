@@ -258,7 +258,7 @@ impl<J: Json> Network<J> {
             Purpose::Items { batch, is_early, .. } => {
                 !is_early && !batch.iter().any(|&item| items.is_watched(item))
             }
-            Purpose::Page(page) => orders.priority(page.order, &page.ask).is_none(),
+            Purpose::Page(page) => orders[page.order].priority(&page.ask).is_none(),
         };
         let aborted = self.flights.abort(cx, is_unwanted);
         cancel(cx, items, orders, aborted);
@@ -354,7 +354,7 @@ fn cancel<J: Json>(
     for purpose in aborted {
         match purpose {
             Purpose::Items { batch, .. } => batch.into_iter().for_each(|item| items.cancel_fetch(cx, item)),
-            Purpose::Page(page) => orders.cancel(cx, page.order, &page.ask),
+            Purpose::Page(page) => orders[page.order].cancel(cx, &page.ask),
         }
     }
 }

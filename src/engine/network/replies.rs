@@ -101,10 +101,10 @@ impl<J: Json> Network<J> {
             (Purpose::Page(request), Answer::Page(page, found)) => {
                 items.take_page(cx, cx.catalog[request.list].collection, found, page.total, stamp);
 
-                orders.take_page(cx, request.order, &request.ask, page, stamp, url);
+                orders[request.order].take_page(cx, &request.ask, page, stamp, url);
             }
             (Purpose::Page(page), Answer::Children(queries)) => {
-                orders.take_children(cx, &page, queries, stamp)
+                orders[page.order].take_children(cx, queries, stamp)
             }
             _ => {}
         }

@@ -13,17 +13,16 @@ pub(super) struct Pending {
     pub(super) parts: Vec<Part>,
     pub(super) views: Vec<ViewId>,
     pub(super) edges: Vec<Identity>,
-    pub(super) is_started: bool,
+    is_started: bool,
     /// Whether more waits for it than reading ahead.
     pub(super) is_awaited: bool,
-
     /// Its reply, while another request checks that.
     pub(super) doubt: Option<Box<Doubt>>,
 }
 
 impl Pending {
     /// What is sent for it next.
-    pub(super) fn sent(&self) -> &Ask {
+    fn sent(&self) -> &Ask {
         self.doubt.as_ref().map_or(&self.ask, |doubt| &doubt.check)
     }
 
@@ -50,15 +49,13 @@ pub(super) fn add_once<T: PartialEq>(list: &mut Vec<T>, value: T) {
 #[derive(Default)]
 pub(super) struct Asks {
     pending: Vec<Pending>,
-    pub(super) early: Vec<Early>,
     /// How many of those wait for another to end.
     blocked: usize,
+    early: Vec<Early>,
     /// The fetch of each view that has asked.
     fetches: Map<ViewId, Fetch>,
-    /// The tick at which the last one started.
-    pub(super) started_at: Tick,
-    /// When the last request was sent that was awaited, and has failed.
-    pub(super) failed_at: Option<Millis>,
+    started_at: Tick,
+    failed_at: Option<Millis>,
 }
 
 impl Asks {
@@ -83,6 +80,19 @@ impl Asks {
             self.pending.len() - 1
         });
         (&mut self.pending[index], known.is_none())
+    }
+
+    /// Notes that the request for `ask` starts at `tick`, and gives what is to be sent.
+    pub(super) fn start(&mut self, ask: &Ask, rows: Rows, tick: Tick) -> Ask {
+        self.started_at = tick;
+        let (pending, _) = self.join(ask.clone(), rows);
+        pending.is_started = true;
+        pending.sent().clone()
+    }
+
+    /// The tick at which the last request started, unless none is left.
+    pub(super) fn started_at(&self) -> Option<Tick> {
+        (!self.is_empty()).then_some(self.started_at)
     }
 
     /// Takes a request off.
@@ -113,8 +123,37 @@ impl Asks {
         std::mem::take(&mut self.blocked)
     }
 
-    pub(super) fn fetch(&mut self, view: ViewId) -> &mut Fetch {
-        self.fetches.entry(view).or_default()
+    pub(super) fn keep_early(&mut self, early: Early) {
+        self.early.push(early);
+    }
+
+    pub(super) fn has_early(&self, ask: &Ask) -> bool {
+        self.early.iter().any(|early| early.ask == *ask)
+    }
+
+    pub(super) fn take_early(&mut self, ask: &Ask) -> Option<Early> {
+        self.early.extract_if(.., |early| early.ask == *ask).next()
+    }
+
+    /// Drops the early replies that start before this position.
+    pub(super) fn drop_early(&mut self, before: u64) {
+        self.early.retain(|early| early.ask.offset >= before);
+    }
+
+    /// See [`Fetch::serve`].
+    pub(super) fn serve(&mut self, view: ViewId, cause: Tick) {
+        self.fetches.entry(view).or_default().serve(cause);
+    }
+
+    /// Ends the fetches of these views.
+    pub(super) fn stop(&mut self, views: &[ViewId], failure: &Failure, is_awaited: bool) {
+        views.iter().for_each(|view| self.fetches.entry(*view).or_default().failure = Some(failure.clone()));
+        self.failed_at = is_awaited.then_some(failure.stamp.at).or(self.failed_at);
+    }
+
+    /// When the last request was sent that was awaited, and has failed.
+    pub(super) fn failed_at(&self) -> Option<Millis> {
+        self.failed_at
     }
 
     /// The latest cause among the fetches of these views.

@@ -2,10 +2,9 @@
 
 use super::composite::{Child, Progress};
 use super::reading::{READ_SIZE, Reading};
-use super::{Orders, Query, Rows};
+use super::{Listing, Orders, Rows};
 use crate::base::{Entry, Error, Millis, Paging, Side};
-use crate::engine::context::Context;
-use crate::engine::handles::{ListId, OrderId};
+use crate::engine::handles::OrderId;
 use crate::json::Json;
 use crate::list::bucket::Unit;
 use crate::list::{MAX_IDS, Span};
@@ -32,12 +31,11 @@ impl Interval {
     }
 }
 
-impl<J: Json> Orders<J> {
+impl<J: Json> Reading<'_, J> {
     pub(super) fn read_buckets(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        (list, query): (ListId, &Query<J>),
+        orders: &mut Orders<J>,
+        (list, query): Listing<J>,
         unit: Unit,
         need: usize,
         progress: &mut Progress,
@@ -46,14 +44,15 @@ impl<J: Json> Orders<J> {
             .value
             .number_at("from")
             .ok_or_else(|| Error::config(&["a bucketed list needs the param `from`"]))?;
-        let (to, now, descending) = (query.value.number_at("to"), cx.io.now(), cx.catalog[list].descending);
+        let (to, now, descending) =
+            (query.value.number_at("to"), self.cx.io.now(), self.cx.catalog[list].descending);
         let (first, count) = unit.range(from, to.unwrap_or(now + 1.0))?;
         let number_at =
             |index: usize| if descending { first + count - 1 - index as i64 } else { first + index as i64 };
         let (count, to) = (count as usize, to.unwrap_or(now + CLOCK_SKEW));
         progress.rebase(count as i64);
         let newest = progress.children.get(if descending { 0 } else { count.saturating_sub(1) });
-        let held = newest.map_or(&[][..], |child| self.known(&child.progress).entries);
+        let held = newest.map_or(&[][..], |child| child.progress.known(orders).entries);
         if query.value.member("to").is_none()
             && [held.first(), held.last()].into_iter().flatten().any(|entry| entry.score > Some(now))
         {
@@ -69,32 +68,26 @@ impl<J: Json> Orders<J> {
             }
             let child = &mut progress.children[index];
             // A bucket's edition is its own, so it shows that the handle still stands for it.
-            let is_same = child.is_spent && self.known(&child.progress).edition == child.edition.as_ref();
-            let order = child
-                .progress
-                .leaf
-                .filter(|_| is_same)
-                .map_or_else(|| self.leaf(cx, list, query, Some(number)), Ok)?;
-            self.read_child(cx, reading, order, child.used.max(1), &mut child.progress)?;
-            if self.has_changed(child) && (child.used > 0 || child.is_spent) {
+            let is_same = child.is_spent && child.progress.known(orders).edition == child.edition.as_ref();
+            let order = match child.progress.leaf.filter(|_| is_same) {
+                Some(handle) => &mut orders[handle],
+                None => orders.leaf(self.cx, (list, query), Some(number))?,
+            };
+            let handle = order.handle;
+            self.read_child(order, child.used.max(1), &mut child.progress)?;
+            if child.has_changed(orders) && (child.used > 0 || child.is_spent) {
                 progress.start_anew();
                 (index, empties) = (0, 0);
                 continue;
             }
             if !child.is_spent {
                 let interval = Interval { low: from, high: to, descending };
-                self.take_from_bucket(cx, reading, (order, interval), child, &mut progress.span, need)?;
+                self.take_from_bucket(orders, (handle, interval), child, &mut progress.span, need)?;
             }
-            (index, empties) = (
-                index + 1,
-                if child.used == 0 && child.is_spent {
-                    empties + 1
-                } else if child.is_spent {
-                    0
-                } else {
-                    empties
-                },
-            );
+            index += 1;
+            if child.is_spent {
+                empties = if child.used == 0 { empties + 1 } else { 0 };
+            }
             let is_last_begun = !child.is_spent
                 || progress.children.get(index).is_none_or(|next| next.used == 0 && !next.is_spent);
             let (is_spent, has_enough) =
@@ -110,8 +103,8 @@ impl<J: Json> Orders<J> {
                     empties / 4
                 };
                 for later in (index..count).take(at_once) {
-                    let order = self.find_or_add(cx, list, query, Some(number_at(later)));
-                    self.read_child(cx, reading, order, 1, &mut Progress::default())?;
+                    let order = orders.find_or_add(self.cx, (list, query), Some(number_at(later)));
+                    self.read_child(order, 1, &mut Progress::default())?;
                 }
                 progress.span.ends[Side::After] = is_spent && index == count;
                 return Ok(());
@@ -124,14 +117,13 @@ impl<J: Json> Orders<J> {
     /// Adds a bucket's next entries to `span`, until that has `need`, and asks for more if they run out.
     fn take_from_bucket(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        (order, interval): (OrderId, Interval),
+        orders: &mut Orders<J>,
+        (handle, interval): (OrderId, Interval),
         child: &mut Child,
         span: &mut Span,
         need: usize,
     ) -> Result<(), Error> {
-        let known = self.known(&child.progress);
+        let known = child.progress.known(orders);
         let is_after = |entry: &Entry| !interval.has(entry) && !interval.follows(entry);
         let has_passed = known.entries.last().is_some_and(is_after);
         let mut rest = known.entries[child.used..].iter().peekable();
@@ -149,13 +141,13 @@ impl<J: Json> Orders<J> {
             if child.is_spent { usize::from(has_passed) } else { need.saturating_sub(span.count()) };
 
         // The entries before the range are passed over in ever larger pages.
-        let (size, shape) = (reading.size, self.shape(cx, order, Rows::Ids)?);
+        let order = &mut orders[handle];
+        let (size, shape) = (self.size, order.source(self.cx, Rows::Ids)?.1);
         if is_early && shape.paging != Paging::Numbered {
-            reading.size = size.max(shape.max_limit.unwrap_or(READ_SIZE).min(4 * child.used as u32));
+            self.size = size.max(shape.max_limit.unwrap_or(READ_SIZE).min(4 * child.used as u32));
         }
-        let result =
-            self.read_child(cx, reading, order, child.used.saturating_add(lacking), &mut child.progress);
-        reading.size = size;
+        let result = self.read_child(order, child.used.saturating_add(lacking), &mut child.progress);
+        self.size = size;
         result
     }
 }

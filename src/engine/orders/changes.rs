@@ -1,51 +1,28 @@
-//! What changes orders with no request: invalidations, and pushes (`list.add` and `list.delete`).
+//! Which orders a change concerns: an invalidation, a push, or the move of an item.
 
-use super::{Order, Orders, Part, Query};
+use super::{Listing, Order, Orders};
 use crate::base::{Error, Tick};
 use crate::engine::context::Context;
 use crate::engine::freshness::Revocation;
-use crate::engine::handles::{ListId, OrderId};
+use crate::engine::handles::{CollectionId, ListId, OrderId};
 use crate::json::Json;
 use crate::list::Push;
+use crate::rule::{Move, Rule};
 use crate::store::{Notice, Origin, Reach, Target};
 
 /// No time in seconds is this large, and no time in milliseconds since 1974 is this small.
 const LEAST_MILLIS: f64 = 1e11;
-const PUSHED_PARTS: [Part; 2] = [Part::Grid, Part::Spans];
-
-#[derive(Default)]
-pub(super) struct Pushes {
-    /// For each of [`PUSHED_PARTS`], this tab's pushes that wait for it to be read.
-    own: [Vec<Push>; PUSHED_PARTS.len()],
-    /// Other tabs' pushes. Those have stored them, so only what is in memory takes them.
-    foreign: Vec<Push>,
-    /// Those that replies still to come may predate.
-    since_requests: Vec<(Tick, Push)>,
-    last_at: Tick,
-}
-
-impl Pushes {
-    pub(super) fn since_requests(&self) -> &[(Tick, Push)] {
-        &self.since_requests
-    }
-
-    /// Blocks read from the disk with an earlier lease lack a push.
-    pub(super) fn last_at(&self) -> Tick {
-        self.last_at
-    }
-}
-
-impl<J> Order<J> {
-    fn apply_pushes(&mut self, part: Part, pushes: &[Push]) {
-        if part == Part::Grid {
-            self.grid.push(pushes)
-        } else {
-            pushes.iter().for_each(|push| self.spans.push(push))
-        }
-    }
-}
 
 impl<J: Json> Orders<J> {
+    /// The orders in memory that pass.
+    pub(super) fn select(&self, passes: &dyn Fn(&Order<J>) -> bool) -> Vec<OrderId> {
+        self.orders.values().filter(|order| passes(order)).map(|order| order.handle).collect()
+    }
+
+    fn in_memory(&self, cx: &Context<J>, target: &Target) -> Vec<OrderId> {
+        self.select(&|order| order.query.private.is_none() && target.covers::<J>(order.owner(cx)))
+    }
+
     /// The orders in memory that `target` covers. The others count as revoked at `tick`.
     fn covered(&mut self, cx: &Context<J>, target: &Target, tick: Tick) -> Vec<OrderId> {
         for list in cx.catalog.lists() {
@@ -61,27 +38,21 @@ impl<J: Json> Orders<J> {
         self.in_memory(cx, target)
     }
 
+    pub(super) fn with_rules(&self, cx: &Context<J>, collection: CollectionId) -> Vec<OrderId> {
+        let has_rule =
+            |order: &Order<J>| order.rule().is_some() && cx.catalog[order.list].collection == collection;
+        if cx.catalog[collection].has_rules { self.select(&has_rule) } else { Vec::new() }
+    }
+
+    fn revoke_each(&mut self, cx: &mut Context<J>, orders: Vec<OrderId>, tick: Tick) {
+        orders.into_iter().for_each(|order| self[order].revoke(cx, tick));
+    }
+
     /// Has the views of the orders that `target` covers read them again.
     pub(crate) fn touch_covered(&mut self, cx: &mut Context<J>, target: &Target) {
         if !target.is_item() {
-            for order in self.in_memory(cx, target) {
-                self.touch(cx, order);
-            }
+            self.in_memory(cx, target).into_iter().for_each(|order| self[order].touch(cx));
         }
-    }
-
-    fn in_memory(&self, cx: &Context<J>, target: &Target) -> Vec<OrderId> {
-        let mut orders = self.orders.handles();
-        orders.retain(|&order| {
-            self.orders[order].query.private.is_none() && target.covers::<J>(self.owner(cx, order))
-        });
-        orders
-    }
-
-    pub(super) fn revoke_one(&mut self, cx: &mut Context<J>, handle: OrderId, tick: Tick) {
-        let order = &mut self.orders[handle];
-        (order.revoked_at, order.unfollowed_at, order.urged_at) = (tick, tick, tick);
-        self.touch(cx, handle);
     }
 
     /// Makes the orders that `target` covers stale. Requests under way go on, and bring stale IDs.
@@ -92,36 +63,32 @@ impl<J: Json> Orders<J> {
         }
         let mut has_dropped_ids = false;
         for handle in self.covered(cx, target, tick) {
-            let order = &mut self.orders[handle];
+            let order = &mut self[handle];
             // What the app names is refreshed, whatever a rule says.
-            if order.rule.is_some()
+            let is_followed = order.rule().is_some()
                 && target.name.is_empty()
-                && followed_in == Some(cx.catalog[order.list].collection)
-            {
-                self.touch(cx, handle);
-                continue;
-            } else if target.reach == Reach::Dropped {
+                && followed_in == Some(cx.catalog[order.list].collection);
+            if !is_followed && target.reach == Reach::Dropped {
                 has_dropped_ids |= order.holds_ids();
                 order.stored.ignore_spans();
                 order.grid.empty();
-                (order.spans, order.readers, order.meta) = Default::default();
-                (order.children, order.denied_at) = (None, tick);
+                (order.spans, order.readers, order.meta, order.children) = Default::default();
+                order.validity.deny(tick);
                 // Tabs that are both refused must not make each other ask for ever.
                 for failure in order.asks.failures_mut().flatten().filter(|_| origin == Origin::OtherTab) {
                     failure.stamp.lease = tick;
                 }
             }
-            (order.revoked_at, order.unfollowed_at) = (tick, tick);
-            revocation.urge(&mut order.urged_at);
-            self.touch(cx, handle);
+            if !is_followed {
+                order.validity.take(revocation);
+            }
+            order.touch(cx);
         }
-        for handle in self.orders.handles().into_iter().filter(|_| has_dropped_ids) {
+        for order in self.orders.values_mut().filter(|_| has_dropped_ids) {
             // A merge's feed has its own copy of the entries.
-            if cx.catalog[self.orders[handle].list].merge.is_some()
-                && self.owner(cx, handle).collection == target.collection
-            {
-                self.orders[handle].readers = Default::default();
-                self.touch(cx, handle);
+            if cx.catalog[order.list].merge.is_some() && order.owner(cx).collection == target.collection {
+                order.readers = Default::default();
+                order.touch(cx);
             }
         }
     }
@@ -129,47 +96,38 @@ impl<J: Json> Orders<J> {
     /// The first ledger has been read. What memory has by now is `initialData`, or was fetched
     /// without it, and is stale if the ledger knows of any invalidation.
     pub(crate) fn revoke_mentioned(&mut self, cx: &mut Context<J>, tick: Tick) {
-        for order in self.orders.handles() {
-            if self.orders[order].holds_ids() && cx.storage.ledger().mentions::<J>(self.owner(cx, order)) {
-                self.revoke_one(cx, order, tick);
-            }
-        }
+        let orders =
+            self.select(&|order| order.holds_ids() && cx.storage.ledger().mentions::<J>(order.owner(cx)));
+        self.revoke_each(cx, orders, tick);
     }
 
     /// Takes a push of this tab's, and gives its notice. [`Orders::apply_pushes`] must follow.
     pub(crate) fn push(
         &mut self,
         cx: &mut Context<J>,
-        list: ListId,
-        query: &Query<J>,
+        (list, query): Listing<J>,
         mut push: Push,
         tick: Tick,
     ) -> Result<Notice, Error> {
-        let options = &cx.catalog[list];
+        let (options, name) = (&cx.catalog[list], &cx.catalog[list].name);
         if options.merge.is_some() {
-            return Err(Error::config(&[
-                "push into the lists that ",
-                &options.name,
-                " merges, not into the merge",
-            ]));
+            return Err(Error::config(&["push into the lists that ", name, " merges, not into the merge"]));
         }
-        let target =
-            Target::new(Reach::Order, &cx.catalog.collection_of(list).name, &options.name, &query.key);
+        let target = Target::new(Reach::Order, &cx.catalog.collection_of(list).name, name, &query.key);
         let has_buckets = options.bucket.is_some();
         let bucket = options.bucket.zip(push.entry.score.as_mut()).map(|(unit, score)| {
             *score *= if score.abs() < LEAST_MILLIS { 1000.0 } else { 1.0 };
             unit.number(*score)
         });
         if has_buckets == bucket.is_some() {
-            self.find_or_add(cx, list, query, bucket);
+            self.find_or_add(cx, (list, query), bucket);
         }
         for handle in self.covered(cx, &target, tick) {
-            if !has_buckets || self.orders[handle].bucket.is_some() {
-                let push = self.note_push(cx, handle, &push, bucket);
-                self.orders[handle].pushes.own.iter_mut().for_each(|waiting| waiting.push(push.clone()));
+            if !has_buckets || self[handle].bucket.is_some() {
+                self.pushing(handle).note_push(cx.io.next_tick(), &push, bucket, true);
             } else if push.reveal {
-                self.orders[handle].spans.pushed.reveals += 1;
-                self.touch(cx, handle);
+                self[handle].spans.pushed.reveals += 1;
+                self[handle].touch(cx);
             }
         }
         Ok(Notice::Push(target, push))
@@ -178,72 +136,66 @@ impl<J: Json> Orders<J> {
     /// Takes another tab's push. What is being read goes stale instead.
     pub(crate) fn follow_push(&mut self, cx: &mut Context<J>, target: &Target, push: &Push, tick: Tick) {
         for handle in self.covered(cx, target, tick) {
-            let order = &self.orders[handle];
+            let order = &mut self[handle];
             let bucket =
                 cx.catalog[order.list].bucket.zip(push.entry.score).map(|(unit, score)| unit.number(score));
             if order.stored.is_reading() {
-                self.revoke_one(cx, handle, tick);
+                order.revoke(cx, tick);
             } else if push.delete || bucket.is_none() || order.bucket.is_some() {
-                let push = self.note_push(cx, handle, push, bucket);
-                self.orders[handle].pushes.foreign.push(push);
+                self.pushing(handle).note_push(cx.io.next_tick(), push, bucket, false);
             }
         }
     }
 
-    /// Gives the push as this order takes it: an entry that moves to another `bucket` leaves its old one.
-    fn note_push(&mut self, cx: &mut Context<J>, handle: OrderId, push: &Push, bucket: Option<i64>) -> Push {
-        let order = &mut self.orders[handle];
-        let push = Push { delete: push.delete || order.bucket != bucket, ..push.clone() };
-        order.pushes.last_at = cx.io.next_tick();
-
-        if order.asks.is_empty() && !order.spans.is_walking() {
-            order.pushes.since_requests.clear();
-        } else {
-            order.pushes.since_requests.push((order.pushes.last_at, push.clone()));
-        }
-        if !self.pushed.contains(&handle) {
-            self.pushed.push(handle);
-        }
-        push
+    fn pushing(&mut self, handle: OrderId) -> &mut Order<J> {
+        super::asks::add_once(&mut self.pushed, handle);
+        &mut self[handle]
     }
 
-    /// Applies the pushes that have been taken, all of an order's in one pass.
+    /// Applies the pushes that have been taken.
     pub(crate) fn apply_pushes(&mut self, cx: &mut Context<J>) {
-        for handle in std::mem::take(&mut self.pushed) {
-            let order = &mut self.orders[handle];
-            let foreign = std::mem::take(&mut order.pushes.foreign);
-            for part in PUSHED_PARTS {
-                order.apply_pushes(part, &foreign);
-            }
-            self.apply_own_pushes(cx, handle);
-            self.touch(cx, handle);
+        std::mem::take(&mut self.pushed).into_iter().for_each(|order| self[order].apply_pushes(cx));
+    }
+
+    /// Tells the orders that an item has left, entered or moved in. If the change `is_announced`, they go stale.
+    pub(crate) fn follow_move(
+        &mut self,
+        cx: &mut Context<J>,
+        of: CollectionId,
+        one: &Move<J>,
+        is_announced: bool,
+    ) {
+        for order in self.with_rules(cx, of) {
+            self[order].follow_move(cx, one, is_announced);
         }
     }
 
-    /// Has each part read, and applies this tab's pushes to those that have been.
-    pub(super) fn apply_own_pushes(&mut self, cx: &mut Context<J>, handle: OrderId) {
-        if self.orders[handle].pushes.own.iter().all(Vec::is_empty) {
+    /// An item has changed, and no copy says how. So no rule can tell which orders that concerns.
+    pub(crate) fn follow_unknown_move(&mut self, cx: &mut Context<J>, collection: CollectionId, tick: Tick) {
+        self.revoke_each(cx, self.with_rules(cx, collection), tick);
+    }
+
+    /// A record of this collection has changed. So have the items that embed it, whether those are held or not.
+    pub(crate) fn follow_record(&mut self, cx: &mut Context<J>, name: &str, tick: Tick) {
+        let catalog = &cx.catalog;
+        let Some(record) = catalog.find_collection(name).filter(|own| catalog.is_embedded(*own)) else {
             return;
-        }
-        for (index, part) in PUSHED_PARTS.into_iter().enumerate() {
-            let is_loaded = match part {
-                Part::Spans => self.load_spans(cx, handle),
-                _ => {
-                    self.load_block(cx, handle, 0)
-                        && self.orders[handle]
-                            .grid
-                            .blocks
-                            .iter()
-                            .all(|block| block.loaded || !block.requested)
-                }
-            };
-            if is_loaded {
-                let order = &mut self.orders[handle];
-                let pushes = std::mem::take(&mut order.pushes.own[index]);
-                order.apply_pushes(part, &pushes);
-            }
-        }
-        self.save_spans(cx, handle);
-        self.touch(cx, handle);
+        };
+        let orders = self.select(&|order| {
+            let reads = |path: &str| catalog.leads_into(catalog[order.list].collection, path, record);
+            order.rule().is_some_and(|rule| rule.reads(&reads))
+        });
+        self.revoke_each(cx, orders, tick);
+    }
+
+    /// The rule has turned out wrong for the list, and so may all that was spared for it. Filters and sorts
+    /// of another shape keep theirs.
+    pub(crate) fn drop_rule(&mut self, cx: &mut Context<J>, list: ListId, rule: &Rule) {
+        let (shape, tick) = (rule.shape(), cx.io.next_tick());
+        let orders =
+            self.select(&|order| order.list == list && order.rule().is_some_and(|own| own.shape() == shape));
+        orders.iter().for_each(|order| self[*order].ruled.forget_rule());
+        self.revoke_each(cx, orders, tick);
+        self.wrong_rules.push((list, shape));
     }
 }

@@ -5,15 +5,14 @@
 
 use std::rc::Rc;
 
-use super::reading::{FeedWant, Reading};
-use super::{Orders, Part, Placed, Query};
+use super::reading::Reading;
+use super::{FeedWant, Listing, Order, Orders, Part, Placed, Query};
 use crate::base::{Entry, Error, Side};
-use crate::engine::context::Context;
-use crate::engine::handles::{ListId, OrderId};
+use crate::engine::handles::OrderId;
 use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::list::merge::Sorted;
-use crate::list::{Identity, MAX_IDS, Reader, Span};
+use crate::list::{Identity, Location, MAX_IDS, Pushed, Reader, Span};
 
 /// How far a list has been put together.
 #[derive(Default)]
@@ -61,53 +60,67 @@ impl Progress {
             *self = Self { basis, ..Self::default() };
         }
     }
+
+    pub(super) fn known<'a, J>(&'a self, orders: &'a Orders<J>) -> Known<'a> {
+        let leaf = self.leaf.and_then(|order| orders.orders.get(order));
+        let span = leaf.map_or(Some(&self.span), |order| order.spans.head());
+        Known {
+            entries: span.map_or(&[], Span::entries),
+            ended: span.is_some_and(|span| span.ends[Side::After]),
+            edition: span.map(Span::edition),
+        }
+    }
+}
+
+impl Child {
+    /// Notes its edition, now that it has been read, and gives whether that has changed.
+    pub(super) fn has_changed<J>(&mut self, orders: &Orders<J>) -> bool {
+        let edition = self.progress.known(orders).edition.cloned();
+        std::mem::replace(&mut self.edition, edition) != self.edition
+    }
 }
 
 /// The queries of a merge's lists.
 pub(super) type Queries<J> = Rc<Vec<Query<J>>>;
 
-impl<J: Json> Orders<J> {
+impl<J: Json> Reading<'_, J> {
     pub(super) fn read_composite(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        list: (ListId, &Query<J>),
+        orders: &mut Orders<J>,
+        list: Listing<J>,
         end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        let (mut progress, want) = (placed.take_progress(), reading.want);
+        let (mut progress, want) = (placed.take_progress(), self.want);
         let mut above = 0;
         if let Some(feed) = &want.feed {
-            let order = self.find_or_add(cx, list.0, list.1, None);
+            if feed.options.goes_back() {
+                let advice = "a feed over a merge or buckets takes no `around` or `maxRows`: use `window()`";
+                return Err(Error::config(&[advice]));
+            }
+            let order = orders.find_or_add(self.cx, list, None);
             if !want.is_ahead() {
-                self.watch(cx, reading, order, Part::Spans, (0, 0));
-                let mut reader = self.take_reader(reading, order, feed);
-                let result = self.read_composite_feed(
-                    cx,
-                    reading,
-                    (list, order),
-                    (feed, &mut reader),
-                    &mut progress,
-                    placed,
-                );
+                self.watch(order, Part::Spans, (0, 0));
+                let (handle, pushed) = (order.handle, order.spans.pushed);
+                let mut reader = self.take_reader(order, feed);
+                let result = self.advance_feed(orders, list, (feed, pushed), &mut reader, &mut progress);
+                let result =
+                    result.map(|rows| self.show_composite_feed(&reader, &progress.span, rows, placed));
                 if !want.is_peek() {
-                    self.orders[order].readers.keep(feed.key, want.view, reader);
+                    orders[handle].readers.keep(feed.key, want.view, reader);
                 }
                 placed.keep_progress(progress);
                 return result;
             }
-            above = self.orders[order]
-                .readers
-                .get(feed.key)
-                .map_or(0, |reader| reader.new_count() + reader.shown().len()) as u64;
+            above = order.readers.get(feed.key).map_or(0, |own| own.new_count() + own.shown().len()) as u64;
         }
         let (start, need) = (above + want.first(), (above + end.min(MAX_IDS as u64 + 1)) as usize);
-        if need + (reading.size as usize) < progress.span.count() {
+        if need + (self.size as usize) < progress.span.count() {
             // A window has moved back, and need not keep the later entries fresh.
             *progress = Progress::default();
         }
-        self.read_start(cx, reading, list, need, &mut progress)?;
-        let (span, state) = (&progress.span, &mut reading.out.state);
+        self.read_start(orders, list, need, &mut progress)?;
+        let (span, state) = (&progress.span, &mut self.out.state);
         let len = span.count();
         if len > MAX_IDS {
             return Err(Error::limit(&["the list has more than 2,000,000 IDs"]));
@@ -124,108 +137,88 @@ impl<J: Json> Orders<J> {
     }
 
     /// A feed keeps its rows until the list has been put together far enough to take their place.
-    fn read_composite_feed(
+    fn advance_feed(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        (list, order): ((ListId, &Query<J>), OrderId),
-        (feed, reader): (&FeedWant, &mut Reader),
+        orders: &mut Orders<J>,
+        list: Listing<J>,
+        (feed, pushed): (&FeedWant, Pushed),
+        reader: &mut Reader,
         progress: &mut Progress,
-        placed: &mut Placed,
-    ) -> Result<(), Error> {
-        let (pushed, size) = (self.orders[order].spans.pushed, feed.options.size);
+    ) -> Result<Option<Location>, Error> {
+        let size = feed.options.size;
         let wanted = |reader: &Reader| {
             (reader.new_count() + reader.shown().len() + reader.more()[Side::After]).max(size)
         };
         // Only a read past the last row finds the end again, where empty buckets follow it.
         let mut need = wanted(reader) + usize::from(reader.reaches_end());
-        let location = loop {
-            self.read_start(cx, reading, list, need, progress)?;
+        loop {
+            self.read_start(orders, list, need, progress)?;
             progress.span.ends[Side::Before] = true;
             let (span, is_live) =
-                (&progress.span, reading.out.state.oldest.is_some_and(|(_, lease)| lease >= feed.live_from));
+                (&progress.span, self.out.state.oldest.is_some_and(|(_, lease)| lease >= feed.live_from));
             let (ended, (lacking, is_lost)) = (span.ends[Side::After], reader.lack_in(span));
             let is_waiting = !ended && span.count() < need;
             if lacking > 0 || (is_waiting && span.count() < size) {
                 need = span.count() + lacking.min(size);
             } else if is_lost && !ended && !reader.fall_behind(span.count(), pushed, is_live) {
-                break None;
+                return Ok(None);
             } else {
                 let location = reader.update(std::slice::from_ref(span), pushed, is_live);
                 if is_waiting || ended || wanted(reader) <= span.count() {
-                    break location;
+                    return Ok(location);
                 }
                 need = wanted(reader);
             }
             if is_waiting {
-                break None;
+                return Ok(None);
             }
-        };
-        let (span, state) = (&progress.span, &mut reading.out.state);
-        let end = location.as_ref().map_or(0, |(_, range)| range.end);
-        state.show_reader(
-            reader,
-            if location.is_some() {
-                end < span.count() || !span.ends[Side::After]
-            } else {
-                !reader.is_new() && !reader.reaches_end()
-            },
-        );
-        state.is_complete = location.is_some() || !reader.shown().is_empty();
-        state.total = span.ends[Side::After].then_some(span.count() as u64);
-        match location {
-            Some((_, range)) => placed.set_span(span, range.start, range.len(), 0),
-            None => placed.set_slice(reader.shown(), 0),
         }
-        Ok(())
+    }
+
+    fn show_composite_feed(
+        &mut self,
+        reader: &Reader,
+        span: &Span,
+        rows: Option<Location>,
+        placed: &mut Placed,
+    ) {
+        let (state, ended) = (&mut self.out.state, span.ends[Side::After]);
+        state.is_complete = rows.is_some() || !reader.shown().is_empty();
+        state.total = ended.then_some(span.count() as u64);
+        if let Some((_, range)) = rows {
+            state.show_reader(reader, range.end < span.count() || !ended);
+            placed.set_span(span, range.start, range.len(), 0);
+        } else {
+            state.show_reader(reader, !reader.is_new() && !reader.reaches_end());
+            placed.set_slice(reader.shown(), 0);
+        }
     }
 
     /// Brings the start of any list up to date, and asks for `need` entries of it.
     pub(super) fn read_start(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        (list, query): (ListId, &Query<J>),
+        orders: &mut Orders<J>,
+        (list, query): Listing<J>,
         need: usize,
         progress: &mut Progress,
     ) -> Result<(), Error> {
-        if cx.catalog[list].merge.is_some() {
-            self.read_merge(cx, reading, (list, query), need, progress)
-        } else if let Some(unit) = cx.catalog[list].bucket {
-            self.read_buckets(cx, reading, (list, query), unit, need, progress)
+        if self.cx.catalog[list].merge.is_some() {
+            self.read_merge(orders, (list, query), need, progress)
+        } else if let Some(unit) = self.cx.catalog[list].bucket {
+            self.read_buckets(orders, (list, query), unit, need, progress)
         } else {
-            let order = self.leaf(cx, list, query, None)?;
-            self.read_child(cx, reading, order, need, progress)
+            let order = orders.leaf(self.cx, (list, query), None)?;
+            self.read_child(order, need, progress)
         }
     }
 
     pub(super) fn read_child(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        order: OrderId,
+        order: &mut Order<J>,
         need: usize,
         progress: &mut Progress,
     ) -> Result<(), Error> {
-        progress.leaf = self.read_head(cx, reading, order, 0..need as u64)?.then_some(order);
+        progress.leaf = self.read_head(order, 0..need as u64)?.then_some(order.handle);
         Ok(())
-    }
-
-    pub(super) fn known<'a>(&'a self, progress: &'a Progress) -> Known<'a> {
-        let span = progress
-            .leaf
-            .and_then(|order| self.orders.get(order))
-            .map_or(Some(&progress.span), |order| order.spans.head());
-        Known {
-            entries: span.map_or(&[], Span::entries),
-            ended: span.is_some_and(|span| span.ends[Side::After]),
-            edition: span.map(Span::edition),
-        }
-    }
-
-    /// Notes the edition of a child that has just been read, and gives whether it has changed.
-    pub(super) fn has_changed(&self, child: &mut Child) -> bool {
-        let edition = self.known(&child.progress).edition.cloned();
-        std::mem::replace(&mut child.edition, edition) != child.edition
     }
 }

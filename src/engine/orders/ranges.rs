@@ -1,10 +1,8 @@
 //! Reading from the grid: pages and windows of a list that can be jumped into.
 
 use super::reading::{Need, Reading};
-use super::{Orders, Part, Placed};
+use super::{Order, Part, Placed};
 use crate::base::{Ask, Entry, Error, Millis, Set, Stamp, Tick};
-use crate::engine::context::Context;
-use crate::engine::handles::OrderId;
 use crate::engine::options::ViewKind;
 use crate::json::Json;
 use crate::list::{BLOCK, Slot};
@@ -38,96 +36,84 @@ impl Coverage {
         }
         self.need = self.need.max(need);
         self.answered_lease = self.answered_lease.min(stamp.map_or(0, |stamp| stamp.answered()));
-        let fetched = stamp.filter(|stamp| stamp.arrived > 0);
-        self.fetched_at = self.fetched_at.zip(fetched).map(|(at, stamp)| at.min(stamp.at));
+        self.fetched_at = self.fetched_at.zip(stamp.and_then(Stamp::fetched_at)).map(|(a, b)| a.min(b));
     }
 }
 
-impl<J: Json> Orders<J> {
+impl<J: Json> Reading<'_, J> {
     pub(super) fn read_grid(
         &mut self,
-        cx: &mut Context<J>,
-        reading: &mut Reading,
-        order: OrderId,
+        order: &mut Order<J>,
         end: u64,
         placed: &mut Placed,
     ) -> Result<(), Error> {
-        let want = reading.want;
+        let want = self.want;
         // Where the list seems to end with the view's rows, it finds out.
-        let hinted =
-            self.orders[order].pager.hinted().filter(|at| *at > want.start && *at <= end && !want.is_ahead());
-        self.watch(cx, reading, order, Part::Grid, (want.start, end + u64::from(hinted.is_some())));
-        let is_loaded = want.is_peek() || self.load_range(cx, reading, order, end);
-        let mut survey = self.survey(cx, reading, order, end);
+        let hinted = order.pager.hinted().filter(|at| *at > want.start && *at <= end && !want.is_ahead());
+        self.watch(order, Part::Grid, (want.start, end + u64::from(hinted.is_some())));
+        let is_loaded = want.is_peek() || self.load_range(order, end);
+        let mut survey = self.survey(order, end);
         if let Some(at) = hinted.filter(|_| survey.lacking.is_empty()) {
             survey.note_lack((at, at + 1), Need::Fetch, None);
         }
-        if want.kind == ViewKind::Count && self.orders[order].grid.length().is_some() {
-            let stamp = self.orders[order].grid.extent.stamp;
-            reading.out.state.oldest = None;
-            if !self.is_hidden(cx, reading, order, stamp)
-                && self.need(cx, reading, order, stamp) == Need::Nothing
-            {
-                reading.out.state.is_stale = false;
-                survey = Coverage {
-                    entries: Vec::new(),
-                    has_gaps: false,
-                    need: Need::Nothing,
-                    lacking: Vec::new(),
-                    ..survey
-                };
+        if want.kind == ViewKind::Count && order.grid.length().is_some() {
+            let stamp = order.grid.extent.stamp;
+            self.out.state.oldest = None;
+            if !self.is_hidden(order, stamp) && self.need(order, stamp) == Need::Nothing {
+                self.out.state.is_stale = false;
+                (survey.entries, survey.lacking, survey.has_gaps) = Default::default();
+                survey.need = Need::Nothing;
             }
         }
         let Coverage { has_gaps, leases: (oldest, newest), need, .. } = survey;
         placed.set(survey.entries);
 
-        let (grid, state) = (&self.orders[order].grid, &mut reading.out.state);
+        let (grid, state) = (&order.grid, &mut self.out.state);
         state.is_complete = !has_gaps;
         state.has_next = grid.reaches(end) && (!has_gaps || grid.length().is_some());
         // The rows may have been refreshed, and the end not seen since.
-        let is_end_revoked =
-            need == Need::Nothing && grid.extent.stamp.lease < self.orders[order].end_floor();
+        let is_end_revoked = need == Need::Nothing && grid.extent.stamp.lease < order.validity.end_floor();
         state.total = if is_end_revoked { grid.extent.total } else { grid.length() };
         if !is_loaded {
             state.wait_for_disk();
-            if has_gaps && !want.is_moving && self.may_ask_early(cx, reading, order) {
-                reading.out.state.is_fetching = true;
-                self.ask_for_range(cx, reading, order, &survey.lacking, end, true)?;
+            if has_gaps && !want.is_moving && self.may_ask_early(order) {
+                self.out.state.is_fetching = true;
+                self.ask_for_range(order, &survey.lacking, end, true)?;
             }
             return Ok(());
         }
 
         let spans_shift = survey.has_repeats || (oldest < grid.shifted && grid.shifted <= newest);
-        reading.out.is_torn =
+        self.out.is_torn =
             oldest < newest && spans_shift && need == Need::Nothing && !want.is_peek() && !want.is_ahead();
-        let is_revoked = reading.out.state.is_revoked;
-        let may_fetch = self.may_fetch(cx, reading, order, need, survey.fetched_at);
+        let is_revoked = self.out.state.is_revoked;
+        let may_fetch = self.may_fetch(order, need, survey.fetched_at);
         if survey.lacking.is_empty() {
-            reading.out.state.is_revoked = is_revoked;
+            self.out.state.is_revoked = is_revoked;
         } else if may_fetch {
-            reading.out.state.wait_for_network(survey.answered_lease);
+            self.out.state.wait_for_network(survey.answered_lease);
             if !want.is_moving {
-                self.ask_for_range(cx, reading, order, &survey.lacking, end, has_gaps)?;
+                self.ask_for_range(order, &survey.lacking, end, has_gaps)?;
             }
         }
         Ok(())
     }
 
     /// Has the view's blocks read, and gives whether they have been.
-    fn load_range(&mut self, cx: &mut Context<J>, reading: &Reading, order: OrderId, end: u64) -> bool {
-        let (start, mut is_loaded) = (reading.want.start, true);
+    fn load_range(&mut self, order: &mut Order<J>, end: u64) -> bool {
+        let (start, mut is_loaded) = (self.want.start, true);
         for number in start / BLOCK..end.div_ceil(BLOCK) {
-            is_loaded &= self.load_block(cx, order, number);
+            is_loaded &= order.load_block(self.cx, number);
         }
-        if is_loaded && self.orders[order].grid.get(start).is_some_and(|slot| slot.stamp.arrived == 0) {
+        if is_loaded && order.grid.get(start).is_some_and(|slot| slot.stamp.arrived == 0) {
             // The next page's IDs share the transaction of this one's items.
-            self.load_block(cx, order, (end + u64::from(reading.size) - 1) / BLOCK);
+            order.load_block(self.cx, (end + u64::from(self.size) - 1) / BLOCK);
         }
         is_loaded
     }
 
-    fn survey(&self, cx: &Context<J>, reading: &mut Reading, order: OrderId, end: u64) -> Coverage {
-        let (grid, want, size) = (&self.orders[order].grid, reading.want, reading.size as usize);
+    fn survey(&mut self, order: &Order<J>, end: u64) -> Coverage {
+        let (grid, want, size) = (&order.grid, self.want, self.size as usize);
         let mut survey = Coverage {
             entries: Vec::with_capacity(size),
             has_gaps: false,
@@ -154,16 +140,12 @@ impl<J: Json> Orders<J> {
             }
             judged = stamp.map(|stamp| match judged {
                 Some((same, need)) if same == stamp => (stamp, need),
-                _ => (
-                    stamp,
-                    (!self.is_hidden(cx, reading, order, stamp))
-                        .then(|| self.need(cx, reading, order, stamp)),
-                ),
+                _ => (stamp, (!self.is_hidden(order, stamp)).then(|| self.need(order, stamp))),
             });
             let known = judged.and_then(|(stamp, need)| Some((stamp, need?)));
             let need = known.map_or(Need::Fetch, |(_, need)| need);
             survey.has_gaps |= known.is_none();
-            reading.out.state.is_stale |= need.is_stale();
+            self.out.state.is_stale |= need.is_stale();
             if need != Need::Nothing {
                 let span = (position, if is_past_end { end } else { position + 1 });
                 survey.note_lack(span, need, known.map(|(stamp, _)| stamp));
@@ -187,47 +169,45 @@ impl<J: Json> Orders<J> {
     /// Asks for the runs of positions that are `lacking`, or joins the requests that cover them.
     fn ask_for_range(
         &mut self,
-        cx: &Context<J>,
-        reading: &Reading,
-        order: OrderId,
+        order: &mut Order<J>,
         lacking: &[(u64, u64)],
         end: u64,
         has_gaps: bool,
     ) -> Result<(), Error> {
         let Some((&(first, _), &(_, last))) = lacking.first().zip(lacking.last()) else { return Ok(()) };
         let (mut from, mut to) = (first, last);
-        let is_past_hint = self.orders[order].pager.hinted().is_some_and(|at| at <= first);
-        if reading.want.kind == ViewKind::Window && !is_past_hint {
+        let is_past_hint = order.pager.hinted().is_some_and(|at| at <= first);
+        if self.want.kind == ViewKind::Window && !is_past_hint {
             // Taking in a known row on either side shows whether the list has shifted.
-            let step = u64::from(reading.size.min(WINDOW_STEP));
-            from = if first > reading.want.start { first - 1 } else { first - first % step };
+            let step = u64::from(self.size.min(WINDOW_STEP));
+            from = if first > self.want.start { first - 1 } else { first - first % step };
             to = if last < end { last + 1 } else { last.next_multiple_of(step) };
         }
-        if reading.want.kind == ViewKind::Count {
-            to = to.max(reading.size.into());
+        if self.want.kind == ViewKind::Count {
+            to = to.max(self.size.into());
         }
         let mut at = first;
         while at < last {
             let covers = |ask: &Ask| (ask.offset..ask.end()).contains(&at);
-            let (ask, rows) = match self.orders[order]
+            let (ask, rows) = match order
                 .asks
-                .find(|pending| covers(&pending.ask) || reading.want.kind == ViewKind::Count)
+                .find(|pending| covers(&pending.ask) || self.want.kind == ViewKind::Count)
             {
                 Some(pending) => (pending.ask.clone(), pending.rows),
                 None => {
-                    let rows = self.choose_rows(reading, order, has_gaps);
-                    let (shape, pager) = (self.shape(cx, order, rows)?, &self.orders[order].pager);
-                    let widened = pager.ask_at(shape, if at == first { from } else { at }, to, reading.size);
-                    (if covers(&widened) { widened } else { pager.ask_at(shape, at, to, reading.size) }, rows)
+                    let rows = self.choose_rows(order, has_gaps);
+                    let (shape, pager) = (order.source(self.cx, rows)?.1, &order.pager);
+                    let widened = pager.ask_at(shape, if at == first { from } else { at }, to, self.size);
+                    (if covers(&widened) { widened } else { pager.ask_at(shape, at, to, self.size) }, rows)
                 }
             };
             // Where the list may end with any page, or the server may cap it, the next is asked for only after it.
-            let (shape, own) = (self.shape(cx, order, rows)?, &self.orders[order]);
-            let goes_on = own.grid.length().is_some_and(|length| ask.end() <= length)
-                && own.pager.serves(shape, ask.limit);
+            let (_, shape) = order.source(self.cx, rows)?;
+            let goes_on = order.grid.length().is_some_and(|length| ask.end() <= length)
+                && order.pager.serves(shape, ask.limit);
             let next = lacking.iter().find(|(_, end)| *end > ask.end()).filter(|_| covers(&ask) && goes_on);
             at = next.map_or(last, |(start, _)| ask.end().max(*start));
-            self.ask(reading, order, Part::Grid, ask, rows);
+            self.ask(order, Part::Grid, ask, rows);
         }
         Ok(())
     }

@@ -1,28 +1,25 @@
-//! Taking in the order of a view's `initialData`, where none is held.
+//! Taking in rows that no request of the order's has brought: a view's `initialData`, or a renewed base.
 
-use super::{Orders, Query, Rows};
+use super::{Order, Rows};
 use crate::base::stamp::FIRST_TICK;
 use crate::base::{Entry, Error, Paging, Side, Stamp};
 use crate::engine::context::Context;
-use crate::engine::handles::ListId;
+
 use crate::engine::options::ViewKind;
 use crate::json::{Json, Kind};
 use crate::list::{Segment, Span, Stretch};
 use crate::source::{Source, read_page_meta};
 
-impl<J: Json> Orders<J> {
+impl<J: Json> Order<J> {
     /// `data` has the view's `start` and `count`, beside its `total`, `next` and `updatedAt`.
     pub(crate) fn seed(
         &mut self,
         cx: &mut Context<J>,
-        (list, query): (ListId, &Query<J>),
+
         view_kind: ViewKind,
         mut entries: Vec<Entry>,
         data: &J,
     ) -> Result<(), Error> {
-        if cx.catalog[list].is_composite() {
-            return Ok(());
-        }
         let meta = read_page_meta(data, &mut entries, &[])?;
         let [start, size] = ["start", "count"].map(|key| data.number_at(key).unwrap_or(0.0) as u64);
         let (len, total, next) =
@@ -34,23 +31,20 @@ impl<J: Json> Orders<J> {
         };
         let stretch = Stretch { offset: start, span: len, ended, entries, total, ..Stretch::default() };
 
-        let handle = self.find_or_add(cx, list, query, None);
-        let paging = self.shape(cx, handle, Rows::Ids)?.paging;
-        let is_outdated = self.orders[handle].revoked_at > FIRST_TICK
-            || cx.storage.ledger().mentions::<J>(self.owner(cx, handle));
+        let paging = self.source(cx, Rows::Ids)?.1.paging;
+        let is_outdated =
+            self.validity.revoked_at() > FIRST_TICK || cx.storage.ledger().mentions::<J>(self.owner(cx));
         let at = data.number_at("updatedAt").unwrap_or(cx.io.now());
         let stamp = Stamp { at, lease: if is_outdated { 0 } else { cx.io.next_tick() }, arrived: 0 };
-
-        let order = &mut self.orders[handle];
         if let Some(meta) = meta {
-            order.offer_meta((meta, Stamp { lease: 0, ..stamp }));
+            self.offer_meta((meta, Stamp { lease: 0, ..stamp }));
         }
         if view_kind != ViewKind::Feed && paging.has_positions() {
-            if order.grid.get(start).is_none() {
-                self.put_in_grid(cx, handle, stretch, size as u32, stamp, stamp.lease);
+            if self.grid.get(start).is_none() {
+                self.put_in_grid(cx, stretch, size as u32, stamp, stamp.lease);
             }
-        } else if start == 0 && order.spans.head().is_none() {
-            let last_score = cx.catalog[list]
+        } else if start == 0 && self.spans.head().is_none() {
+            let last_score = cx.catalog[self.list]
                 .score
                 .as_ref()
                 .zip(data.values_at("items").pop())
@@ -63,8 +57,21 @@ impl<J: Json> Orders<J> {
             let tokens = [None, token.filter(|_| paging == Paging::Token)];
             span.add(Side::After, &stretch.entries, Segment { tokens, stamp, ..Segment::default() });
             span.ends = [true, ended];
-            order.spans.put_under(vec![span], total);
+            self.spans.put_under(vec![span], total);
         }
         Ok(())
+    }
+
+    /// A keeper has worked out that the order has just these entries, as of `stamp`.
+    pub(crate) fn renew(&mut self, cx: &mut Context<J>, entries: &[Entry], stamp: Stamp) {
+        let mut span = Span::default();
+        span.add(Side::After, entries, Segment { stamp, ..Segment::default() });
+        span.ends = [true; 2];
+        self.spans.put(span);
+        (self.spans.total, self.spans.total_lease) = (Some(entries.len() as u64), stamp.lease);
+        self.latest = Some(stamp);
+        self.forget_old_moves();
+        self.save_spans(cx);
+        self.touch(cx);
     }
 }

@@ -1,15 +1,15 @@
 //! Orders from and to their records.
 
-use super::{Order, Orders, Watch};
+use super::Order;
 use crate::base::Tick;
 use crate::base::fields::FieldReader;
 use crate::engine::context::Context;
-use crate::engine::handles::{Cached, OrderId};
+use crate::engine::handles::Cached;
 use crate::engine::storage::Wanted;
 use crate::json::Json;
 use crate::list::BLOCK;
 use crate::store::lists::{self, Chunks, Outline, Piece, block_key, chunk_key, outline_key};
-use crate::store::{Head, Put, Record};
+use crate::store::{Head, Put, Record, queue_of_base};
 
 /// How many chunks are read with an outline, before it has said how many it has.
 const FIRST_CHUNKS: u32 = 2;
@@ -25,8 +25,7 @@ enum Load {
 /// What an order knows of its records. Each block of the grid knows of its own.
 #[derive(Default)]
 pub(super) struct Stored {
-    /// The disk's queue for it, once it has been kept as a base.
-    pub(super) queue: u64,
+    queue: u64,
     spans: Load,
     chunks: Chunks,
     have_spans_changed: bool,
@@ -44,12 +43,20 @@ impl Stored {
         (self.spans, self.chunks) = (Load::Done, Chunks::default());
     }
 
+    pub(super) fn keep_as_base(&mut self, key: &str) {
+        self.queue = queue_of_base(key);
+    }
+
+    pub(super) fn keep_off_disk(&mut self) {
+        self.predates_ledger = true;
+    }
+
     pub(super) fn is_reading(&self) -> bool {
         self.reads > 0
     }
 }
 
-impl<J> Order<J> {
+impl<J: Json> Order<J> {
     fn take_spans(&mut self, from: &mut FieldReader, bodies: &[Option<String>], lease: Tick) -> Option<()> {
         let (outline, mut spans, chunks) = Outline::read(from, bodies, lease)?;
         self.readers.restore(&outline.bookmarks, &spans);
@@ -61,10 +68,10 @@ impl<J> Order<J> {
 
     /// The keys and bodies of the records that are out of date.
     fn write(&mut self) -> Vec<(String, String)> {
-        let (mut bodies, meta) = (Vec::new(), self.meta.as_ref());
+        let (mut bodies, meta, revoked_at) = (Vec::new(), self.meta.as_ref(), self.validity.revoked_at());
         for block in self.grid.blocks.iter_mut().filter(|block| block.dirty && block.loaded) {
             block.dirty = false;
-            let body = lists::write_block(block, &self.grid.extent, meta, self.revoked_at);
+            let body = lists::write_block(block, &self.grid.extent, meta, revoked_at);
             bodies.push((block_key(&self.key, block.number), body));
         }
         let Self { stored, spans, key, .. } = self;
@@ -74,91 +81,76 @@ impl<J> Order<J> {
         {
             let chunks = stored.chunks.pack(spans.all_mut());
             bodies.extend(chunks.into_iter().map(|(number, body)| (chunk_key(key, number), body)));
-            let outline = Outline {
-                total: spans.total,
-                depth: spans.depth,
-                bookmarks: self.readers.bookmarks(spans.all()),
-            };
-            bodies
-                .push((outline_key(key), outline.write(spans.all(), &stored.chunks, meta, self.revoked_at)));
+            let bookmarks = self.readers.bookmarks(spans.all());
+            let outline = Outline { total: spans.total, depth: spans.depth, bookmarks };
+            bodies.push((outline_key(key), outline.write(spans.all(), &stored.chunks, meta, revoked_at)));
         }
         bodies
     }
-}
 
-impl<J: Json> Orders<J> {
     /// Whether the order is kept on disk. Only those with sources of their own are.
-    pub(super) fn is_stored(&self, cx: &Context<J>, order: OrderId) -> bool {
-        let order = &self.orders[order];
-        let list = &cx.catalog[order.list];
+    pub(super) fn is_stored(&self, cx: &Context<J>) -> bool {
+        let list = &cx.catalog[self.list];
         list.policy.persist
-            && order.query.private.is_none()
+            && self.query.private.is_none()
             && list.merge.is_none()
-            && list.bucket.is_some() == order.bucket.is_some()
+            && list.bucket.is_some() == self.bucket.is_some()
     }
 
-    /// Whether what a view with these watches shows may go to the disk.
-    pub(crate) fn may_store(&self, cx: &Context<J>, watches: &[Watch]) -> bool {
-        let mut orders = watches.iter().map(|watch| &self.orders[watch.order]);
-        orders.all(|order| !order.stored.predates_ledger && cx.catalog[order.list].policy.persist)
+    /// Whether what its views show may go to the disk.
+    pub(super) fn may_store(&self, cx: &Context<J>) -> bool {
+        !self.stored.predates_ledger && cx.catalog[self.list].policy.persist
     }
 
-    /// What memory has now may predate a `clear()`, so it is never to be stored.
-    pub(crate) fn keep_off_disk(&mut self) {
-        for order in self.orders.handles() {
-            self.orders[order].stored.predates_ledger = true;
-        }
+    /// The disk's queue for it, once it has been kept as a base.
+    pub(crate) fn queue(&self) -> u64 {
+        self.stored.queue
     }
 
     /// Queues a read, unless the order is not stored. Gives whether it did.
-    fn load(&mut self, cx: &mut Context<J>, handle: OrderId, piece: Piece) -> bool {
-        let reads = cx.storage.is_readable() && self.is_stored(cx, handle);
-        let Order { key, stored, .. } = &mut self.orders[handle];
-        stored.is_unread |= cx.storage.is_hung();
+    fn load(&mut self, cx: &mut Context<J>, piece: Piece) -> bool {
+        let reads = cx.storage.is_readable() && self.is_stored(cx);
+        self.stored.is_unread |= cx.storage.is_hung();
         if reads {
-            stored.reads += 1;
-            cx.storage.read(Wanted::Order(handle, piece), piece.keys(key));
+            self.stored.reads += 1;
+            cx.storage.read(Wanted::Order(self.handle, piece), piece.keys(&self.key));
         } else {
-            self.take_piece(cx, handle, piece, &[], 0);
+            self.take_piece(cx, piece, &[], 0);
         }
         reads
     }
 
     /// Has a block read, and gives whether it has been.
-    pub(super) fn load_block(&mut self, cx: &mut Context<J>, order: OrderId, number: u64) -> bool {
-        let block = self.orders[order].grid.block(number);
+    pub(super) fn load_block(&mut self, cx: &mut Context<J>, number: u64) -> bool {
+        let block = self.grid.block(number);
         if std::mem::replace(&mut block.requested, true) {
             block.loaded
         } else {
-            !self.load(cx, order, Piece::Block(number))
+            !self.load(cx, Piece::Block(number))
         }
     }
 
     /// Has the spans read, and gives whether they have been.
-    pub(super) fn load_spans(&mut self, cx: &mut Context<J>, order: OrderId) -> bool {
-        let load = &mut self.orders[order].stored.spans;
+    pub(super) fn load_spans(&mut self, cx: &mut Context<J>) -> bool {
+        let load = &mut self.stored.spans;
         if *load == Load::Unread {
             *load = Load::Reading;
-            return !self.load(cx, order, Piece::Spans(FIRST_CHUNKS));
+            return !self.load(cx, Piece::Spans(FIRST_CHUNKS));
         }
         *load == Load::Done
     }
 
     /// Once the disk works again, forgets that it seemed to have nothing.
-    pub(super) fn reread_if_unread(&mut self, cx: &Context<J>, order: OrderId) {
-        let order = &mut self.orders[order];
-        if !order.stored.is_unread
-            || !cx.storage.is_working()
-            || !order.asks.is_empty()
-            || order.stored.is_reading()
-        {
+    pub(super) fn reread_if_unread(&mut self, cx: &Context<J>) {
+        let is_idle = self.asks.is_empty() && !self.stored.is_reading();
+        if !(self.stored.is_unread && is_idle && cx.storage.is_working()) {
             return;
         }
-        order.stored.is_unread = false;
-        if order.spans.all().is_empty() {
-            order.stored.spans = Load::Unread;
+        self.stored.is_unread = false;
+        if self.spans.all().is_empty() {
+            self.stored.spans = Load::Unread;
         }
-        for block in order.grid.blocks.iter_mut().filter(|block| block.slots.is_empty()) {
+        for block in self.grid.blocks.iter_mut().filter(|block| block.slots.is_empty()) {
             (block.requested, block.loaded) = (false, false);
         }
     }
@@ -167,89 +159,87 @@ impl<J: Json> Orders<J> {
     pub(crate) fn take_records(
         &mut self,
         cx: &mut Context<J>,
-        handle: OrderId,
         piece: Piece,
         records: &[Option<Record<J>>],
         lease: Tick,
     ) -> bool {
-        let bounds = self.orders[handle].bounds();
-        let is_readable = self.take_piece(cx, handle, piece, records, lease).is_some();
-        let stored = &mut self.orders[handle].stored;
-        stored.reads -= 1;
-        stored.is_unread |= !cx.storage.is_working();
-        self.apply_own_pushes(cx, handle);
+        let bounds = self.bounds();
+        let is_readable = self.take_piece(cx, piece, records, lease).is_some();
+        self.stored.reads -= 1;
+        self.stored.is_unread |= !cx.storage.is_working();
+        self.apply_own_pushes(cx);
         let (start, end) =
             if let Piece::Block(number) = piece { (number * BLOCK, (number + 1) * BLOCK) } else { (0, 0) };
-        self.touch_range(cx, handle, start, end, &bounds);
+        self.touch_range(cx, start, end, &bounds);
         is_readable
     }
 
     fn take_piece(
         &mut self,
         cx: &mut Context<J>,
-        handle: OrderId,
         piece: Piece,
         records: &[Option<Record<J>>],
         lease: Tick,
     ) -> Option<()> {
         let first = records.first().and_then(Option::as_ref).and_then(|record| {
-            let is_stale = cx.storage.head_of(record, self.owner(cx, handle))?.stale;
-            let lacks_push = lease < self.orders[handle].pushes.last_at();
+            let is_stale = cx.storage.head_of(record, self.owner(cx))?.stale;
+            let lacks_push = lease < self.pushes.last_at();
             Some((record.body.text()?, if is_stale || lacks_push { 0 } else { lease }))
         });
-        let order = &mut self.orders[handle];
         let was_dropped = match piece {
             Piece::Block(number) => {
-                order.grid.block(number).loaded = true;
+                self.grid.block(number).loaded = true;
                 false
             }
-            Piece::Spans(_) => std::mem::replace(&mut order.stored.spans, Load::Done) == Load::Done,
+            Piece::Spans(_) => std::mem::replace(&mut self.stored.spans, Load::Done) == Load::Done,
         };
-        if was_dropped || order.denied_at > cx.storage.durable_tick(cx.io.tick()) {
+        if was_dropped || self.validity.denied_at() > cx.storage.durable_tick(cx.io.tick()) {
             return Some(());
         }
         let (body, lease) = first?;
         let from = &mut FieldReader(&body);
         if let Some(meta) = lists::read_meta(from)? {
-            order.offer_meta(meta);
+            self.offer_meta(meta);
         }
         match piece {
-            Piece::Block(number) => lists::read_block(from, &mut order.grid, number, lease),
+            Piece::Block(number) => lists::read_block(from, &mut self.grid, number, lease),
             Piece::Spans(count) => match Outline::count_chunks(from)? {
                 all if all > count && count == FIRST_CHUNKS => {
-                    order.stored.spans = Load::Reading;
-                    self.load(cx, handle, Piece::Spans(all));
+                    self.stored.spans = Load::Reading;
+                    self.load(cx, Piece::Spans(all));
                     Some(())
                 }
                 _ => {
                     let bodies: Vec<_> =
                         records[1..].iter().map(|record| record.as_ref()?.body.text()).collect();
-                    order.take_spans(from, &bodies, lease)
+                    self.take_spans(from, &bodies, lease)
                 }
             },
         }
     }
 
-    pub(super) fn save(&self, cx: &mut Context<J>, order: OrderId) {
-        if self.is_stored(cx, order) {
-            cx.storage.save(Cached::Order(order));
+    pub(super) fn save(&self, cx: &mut Context<J>) {
+        if self.is_stored(cx) {
+            cx.storage.save(Cached::Order(self.handle));
         }
     }
 
-    pub(super) fn save_spans(&mut self, cx: &mut Context<J>, order: OrderId) {
-        self.orders[order].stored.have_spans_changed = true;
-        cx.eviction.review(Cached::Order(order));
-        self.save(cx, order);
+    pub(super) fn save_spans(&mut self, cx: &mut Context<J>) {
+        self.stored.have_spans_changed = true;
+        cx.eviction.review(Cached::Order(self.handle));
+        self.save(cx);
     }
 
     /// The order's records that are out of date. `None` while the old ones are being read.
-    pub(crate) fn puts(&mut self, cx: &Context<J>, handle: OrderId) -> Option<Vec<Put<J>>> {
-        let order = Some(&mut self.orders[handle]).filter(|order| !order.stored.is_reading())?;
-        let bodies = if order.stored.predates_ledger { Vec::new() } else { order.write() };
-        let queue = order.stored.queue;
+    pub(crate) fn puts(&mut self, cx: &Context<J>) -> Option<Vec<Put<J>>> {
+        if self.stored.is_reading() {
+            return None;
+        }
+        let bodies = if self.stored.predates_ledger { Vec::new() } else { self.write() };
+
         let put = |(key, body): (String, String)| {
             let head = Head { bytes: body.len() as u32, at: cx.io.now(), ..Head::default() };
-            Put { queue, ..Put::new(key, self.owner(cx, handle), head, J::from_text(&body)) }
+            Put { queue: self.queue(), ..Put::new(key, self.owner(cx), head, J::from_text(&body)) }
         };
         Some(bodies.into_iter().map(put).collect())
     }

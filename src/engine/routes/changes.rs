@@ -189,7 +189,7 @@ impl<J: Json> Engine<J> {
         }
         let cx = &mut self.cx;
         let tick = cx.io.next_tick();
-        let notice = self.orders.push(cx, list, &Query::new(query), push, tick)?;
+        let notice = self.orders.push(cx, (list, &Query::new(query)), push, tick)?;
         self.views.record_anew(cx, &collection);
         self.queue_notices(vec![notice], tick);
         Ok(())

@@ -26,7 +26,7 @@ impl<J: Json> Engine<J> {
             while let Some(cached) = cx.storage.next_unsaved(puts.len()) {
                 let more = match cached {
                     Cached::Item(item) => self.items.puts(cx, item),
-                    Cached::Order(order) => self.orders.puts(cx, order),
+                    Cached::Order(order) => self.orders[order].puts(cx),
                 };
                 let Some(mut more) = more else { break };
                 puts.append(&mut more);

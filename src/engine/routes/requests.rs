@@ -40,7 +40,9 @@ impl<J: Json> Engine<J> {
     pub(in crate::engine) fn fail(&mut self, failed: Vec<Failed<J>>) {
         for Failed { purpose, priority, mut error, mut stamp } in failed {
             if let Purpose::Page(page) = &purpose {
-                let Err(last) = self.orders.recover(&mut self.cx, page, error, stamp) else { continue };
+                let Err(last) = self.orders[page.order].recover(&mut self.cx, page, error, stamp) else {
+                    continue;
+                };
                 error = last;
             }
             let refusals = if purpose.is_refused_by(&error) { self.refusals(&purpose) } else { Vec::new() };
@@ -49,7 +51,7 @@ impl<J: Json> Engine<J> {
                 stamp.lease = self.cx.io.next_tick();
             }
             match purpose {
-                Purpose::Page(page) => self.orders.fail(&mut self.cx, page.order, &page.ask, error, stamp),
+                Purpose::Page(page) => self.orders[page.order].fail(&mut self.cx, &page.ask, error, stamp),
                 Purpose::Items { batch, .. } => {
                     batch
                         .into_iter()
@@ -66,8 +68,8 @@ impl<J: Json> Engine<J> {
             Purpose::Items { batch, .. } => {
                 batch.iter().map(|&item| self.items.target(&self.cx, item, Reach::Denied)).collect()
             }
-            Purpose::Page(page) if self.orders.is_awaited(page.order, &page.ask) => {
-                let owner = self.orders.owner(&self.cx, page.order);
+            Purpose::Page(page) if self.orders[page.order].is_awaited(&page.ask) => {
+                let owner = self.orders[page.order].owner(&self.cx);
                 vec![Target::new(Reach::Dropped, owner.collection, owner.name, owner.params.unwrap_or(""))]
             }
             Purpose::Page(_) => Vec::new(),

@@ -58,9 +58,9 @@ impl<J: Json> View<J> {
 
     /// Brings a keeper's table up to date. Gives each row that has changed, as it was and as it is.
     fn update_table(&mut self, below: &Below<J>) -> Vec<[Option<Candidate<J>>; 2]> {
-        let rule = below.orders.rule(&self.watches);
+        let rule = self.rule_of_order(below);
         let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
-        let moves = self.moves(below, below.orders.moves(&self.watches), lease);
+        let moves = self.moves(below, lease);
         let places = places(moves.iter().map(|one| &one.entry));
         let edited = ids(below.items.pending_moves(self.collection).map(|one| &one.entry));
         let (entries, Some(keeper)) = (self.placed.entries(), &mut self.keeper) else { return Vec::new() };

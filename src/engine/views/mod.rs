@@ -359,7 +359,8 @@ impl<J: Json> Views<J> {
         if let Some(feed) = &mut view.feed {
             feed.steps.least = entries.len();
         }
-        view.list().map_or(Ok(()), |list| orders.seed(cx, list, view.kind, entries, data))
+        let list = view.list().filter(|(list, _)| !cx.catalog[*list].is_composite());
+        list.map_or(Ok(()), |list| orders.find_or_add(cx, list, None).seed(cx, view.kind, entries, data))
     }
 
     /// What a view of `spec` would show from memory. Starts nothing.

@@ -10,6 +10,7 @@ use super::{Below, View};
 use crate::base::{Entry, Id, Set, Side, Stamp, Tick, ids, places};
 use crate::engine::items::Mode;
 use crate::engine::options::ViewKind;
+use crate::engine::orders::Order;
 use crate::json::Json;
 use crate::rule::{Facts, Move, Moves, Rule};
 
@@ -67,10 +68,24 @@ impl<J: Json> Excerpt<J> {
 }
 
 impl<J: Json> View<J> {
+    pub(super) fn rule_of_order(&self, below: &Below<J>) -> Option<Rc<Rule>> {
+        below.orders.of(&self.watches)?.rule().cloned()
+    }
+
+    /// The moves that its own order lacks as of `lease`.
+    pub(super) fn moves(&self, below: &Below<J>, lease: Tick) -> Vec<Move<J>> {
+        self.moves_beside(below, below.orders.of(&self.watches).map(Order::moves), lease)
+    }
+
+    /// The lease of the reply that has given its total.
+    fn total_lease(&self, below: &Below<J>) -> Tick {
+        below.orders.of(&self.watches).map_or(0, |order| order.total_lease(self.kind == ViewKind::Feed))
+    }
+
     /// The rule that its rows follow.
     pub(super) fn rule(&self, below: &Below<J>) -> Option<Rc<Rule>> {
         let is_on_screen = matches!(self.mode, Mode::Watch | Mode::Peek) && self.kind.is_on_screen();
-        below.orders.rule(&self.watches).filter(|_| is_on_screen && !self.is_cleared && self.within.is_none())
+        self.rule_of_order(below).filter(|_| is_on_screen && !self.is_cleared && self.within.is_none())
     }
 
     /// Its rows, with up to `margin` more on either side where it is a page or a window.
@@ -82,10 +97,10 @@ impl<J: Json> View<J> {
         }
         // Rows from before or after some move do not join up with its own.
         let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
-        let moves = below.orders.moves(&self.watches)?;
+        let moves = below.orders.of(&self.watches).map(Order::moves)?;
         let joins = |own: &Tick| *own == lease || !moves.has_between(*own, lease);
         let at = |position| {
-            let (entry, own) = below.orders.entry_at(&self.watches, position)?;
+            let (entry, own) = below.orders.of(&self.watches)?.entry_at(position)?;
             (joins(&own) && self.facts(below, &entry.id).is_some()).then_some(entry)
         };
         let margin = if is_feed { 0 } else { margin };
@@ -128,8 +143,7 @@ impl<J: Json> View<J> {
         let rule = rule?;
         let entries = if self.order.is_complete {
             self.adopt_newcomers(below, &rule);
-            let (total, moves) =
-                (self.order.total, self.moves(below, below.orders.moves(&self.watches), self.lease()));
+            let (total, moves) = (self.order.total, self.moves(below, self.lease()));
             let is_settled = moves.iter().all(|one| !one.is_own);
             let moved = ids(moves.iter().map(|one| &one.entry));
             let entries = self.with_moves(below, &rule, moves);
@@ -144,7 +158,7 @@ impl<J: Json> View<J> {
                 below,
                 &rule,
                 proven,
-                &ids(self.moves(below, None, 0).iter().map(|one| &one.entry)),
+                &ids(self.moves_beside(below, None, 0).iter().map(|one| &one.entry)),
             )
         }?;
         let own = self.placed.ids();
@@ -200,7 +214,8 @@ impl<J: Json> View<J> {
         let mut newer = below.items.newer_than(self.collection, newcomers, stamp);
         let own = if newer.is_empty() { Set::default() } else { self.placed.ids() };
         let is_new = |id: &Id| {
-            !own.contains(id) && below.orders.moves(&self.watches).is_some_and(|moves| !moves.has(id))
+            !own.contains(id)
+                && below.orders.of(&self.watches).map(Order::moves).is_some_and(|moves| !moves.has(id))
         };
         newer.retain(|entry| {
             !rule.is_partial
@@ -214,7 +229,9 @@ impl<J: Json> View<J> {
             if matches!(excerpt.spot(rule, &facts, false), Spot::At(_))
                 && !below.orders.has(&self.watches, &entry.id)
             {
-                below.orders.add_move(&self.watches, Move::new(entry, None, Some(facts), lease + 1));
+                if let Some(order) = below.orders.of_mut(&self.watches) {
+                    order.add_move(Move::new(entry, None, Some(facts), lease + 1));
+                }
             } else if lacks_items && !is_first {
                 self.newcomers.get_or_insert_default().extend(below.items.find(self.collection, &entry.id));
             } else if lacks_items {
@@ -224,7 +241,12 @@ impl<J: Json> View<J> {
     }
 
     /// What rows with this lease lack of an order's moves, and then the optimistic ones and those of drafts.
-    pub(super) fn moves(&self, below: &Below<J>, of_order: Option<&Moves<J>>, lease: Tick) -> Vec<Move<J>> {
+    pub(super) fn moves_beside(
+        &self,
+        below: &Below<J>,
+        of_order: Option<&Moves<J>>,
+        lease: Tick,
+    ) -> Vec<Move<J>> {
         let mut moves = of_order.map_or_else(Vec::new, |moves| moves.since(lease));
         let drafts = below.items.drafts().iter().filter(|draft| self.places_by_rule(draft));
         let saved = moves.len();
@@ -246,11 +268,8 @@ impl<J: Json> View<J> {
 
     /// By how many rows the list has grown since the backend counted it.
     pub(super) fn growth_since_total(&self, below: &Below<J>, rule: &Rule) -> i64 {
-        let counted_at = below.orders.total_lease(&self.watches, self.kind == ViewKind::Feed);
-        self.moves(below, below.orders.moves(&self.watches), counted_at)
-            .iter()
-            .map(|one| one.growth(rule))
-            .sum()
+        let counted_at = self.total_lease(below);
+        self.moves(below, counted_at).iter().map(|one| one.growth(rule)).sum()
     }
 
     fn with_moves(
@@ -347,10 +366,14 @@ impl<J: Json> View<J> {
         }
 
         let is_feed = self.kind == ViewKind::Feed;
-        let counted_at = below.orders.total_lease(&self.watches, is_feed);
+        let counted_at = self.total_lease(below);
         if !is_whole
             && counted_at > 0
-            && below.orders.moves(&self.watches).is_some_and(|moves| moves.has_between(lease, counted_at))
+            && below
+                .orders
+                .of(&self.watches)
+                .map(Order::moves)
+                .is_some_and(|moves| moves.has_between(lease, counted_at))
         {
             growth = self.growth_since_total(below, rule);
         }

@@ -62,7 +62,8 @@ impl<J: Json> View<J> {
     }
 
     fn prove_from(&self, below: &Below<J>, rule: &Rule, prefix: &Prefix<J>, count: usize) -> Option<Proof> {
-        let (moves, mut is_stale) = (self.moves(below, Some(prefix.moves), prefix.lease), prefix.is_stale);
+        let (moves, mut is_stale) =
+            (self.moves_beside(below, Some(prefix.moves), prefix.lease), prefix.is_stale);
         let moved = ids(moves.iter().map(|one| &one.entry));
         let (mut rows, mut last, mut is_whole) = (Vec::new(), None, prefix.is_whole);
         for &entry in prefix.entries.iter().filter(|entry| moved.is_empty() || !moved.contains(&entry.id)) {

@@ -8,7 +8,7 @@ use crate::engine::effect::{Event, Level, Patch, RowPatch, RowState, Served, Sta
 use crate::engine::handles::{ItemId, Priority, ViewId};
 use crate::engine::items::{Mode, RowFacts, Showing, Step};
 use crate::engine::options::ViewKind;
-use crate::engine::orders::{FeedWant, OrderState, Placed, Want};
+use crate::engine::orders::{FeedWant, Order, OrderState, Placed, Want};
 use crate::engine::stats::Counts;
 use crate::json::Json;
 
@@ -308,7 +308,7 @@ impl<J: Json> View<J> {
         let added = &self.overlay.as_ref().unwrap_or(&self.placed).entries()[self.rows.len()..];
         let most = if self.keeper.is_some() { KEEPER_STEP + moved.len() } else { usize::MAX };
         let added = &added[..added.len().min(most)];
-        let queue = below.orders.queue(&self.watches).filter(|_| self.keeper.is_some());
+        let queue = below.orders.of(&self.watches).filter(|_| self.keeper.is_some()).map(Order::queue);
         self.rows.reserve(added.len());
         self.touched_rows.reserve(added.len());
         for (_, entry) in added {
@@ -488,8 +488,9 @@ impl<J: Json> View<J> {
     fn fetch_lacking(&mut self, below: &mut Below<J>) {
         let lacking = std::mem::take(&mut self.lacking);
         let batch = below.cx.catalog[self.collection].source.as_ref().map_or(1, |source| source.max_batch());
-        let limit = below.orders.whole_page_limit(&self.watches).filter(|_| {
-            (self.kind.is_on_screen() || self.keeper.is_some())
+        let limit = below.orders.of(&self.watches).and_then(Order::whole_page_limit).filter(|_| {
+            self.watches.len() == 1
+                && (self.kind.is_on_screen() || self.keeper.is_some())
                 && self.mode == Mode::Watch
                 && self.overlay.is_none()
         });

@@ -48,7 +48,7 @@ impl<J: Json> View<J> {
 
     /// Its order with the rows that have `changed`, unless its rule cannot place one.
     fn with_changes(&self, below: &Below<J>, changed: &[(u64, Entry)]) -> Option<Vec<Entry>> {
-        let rule = below.orders.rule(&self.watches).filter(|rule| rule.has_keys());
+        let rule = self.rule_of_order(below).filter(|rule| rule.has_keys());
         let facts =
             |entry: &Entry| below.items.seen(below.cx, self.collection, &entry.id).map(|seen| seen.facts);
         let (mut left, mut entries) = (places(changed.iter().map(|(_, entry)| entry)), Vec::new());
@@ -95,7 +95,7 @@ impl<J: Json> Views<J> {
             last.and_then(|last| last.order.error.clone()).filter(|error| error.is_transient())
         {
             let stamp = Stamp { arrived: below.cx.io.next_tick(), ..renewal.began };
-            below.orders.fail_view(below.cx, &view.watches, error, stamp);
+            below.orders.fail_view(below.cx, &view.watches, &error, stamp);
             self.end_renewal(below, handle);
             return Some(());
         }
@@ -118,7 +118,9 @@ impl<J: Json> Views<J> {
                 let entries = view.with_changes(below, changes.placed.entries())?;
                 (self.views[count].order.total? == entries.len() as u64).then_some(())?;
                 let stamp = Stamp { arrived: below.cx.io.next_tick(), ..renewal.began };
-                below.orders.renew(below.cx, &view.watches, &entries, stamp);
+                if let Some(order) = below.orders.of_mut(&view.watches) {
+                    order.renew(below.cx, &entries, stamp);
+                }
                 self.end_renewal(below, handle);
                 return Some(());
             }

@@ -124,10 +124,7 @@ impl<J: Json> Views<J> {
             // What has come of a base in the same order is the start of the view too.
             let is_prefix = base.lacking_items == 0
                 && !view.goes_back()
-                && below
-                    .orders
-                    .rule(&base.watches)
-                    .is_some_and(|rule| rule.has_keys_of(&within.selector.rule));
+                && base.rule_of_order(below).is_some_and(|rule| rule.has_keys_of(&within.selector.rule));
             // It follows the base as that loads, so that no one task has to look at every row.
             let held = within.selection.take().filter(|selection| selection.has(range.end));
             let selection =
