@@ -57,14 +57,8 @@ impl Entry {
         if a.score != b.score {
             return a.score < b.score;
         }
-        // A number is an integer in its shortest spelling, so the longer is the further from 0.
-        let [own, other] = [a, b].map(|entry| (entry.id.len(), &entry.id));
-        match (a.id.starts_with('-'), b.id.starts_with('-')) {
-            _ if !a.numeric || !b.numeric => a.id < b.id,
-            (false, false) => own < other,
-            (true, true) => own > other,
-            (is_negative, _) => is_negative,
-        }
+        let number = |entry: &Self| entry.id.parse::<i128>().ok().filter(|_| entry.numeric);
+        number(a).zip(number(b)).map_or(a.id < b.id, |(a, b)| a < b)
     }
 
     /// About its size in JSON.

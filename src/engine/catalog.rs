@@ -191,8 +191,8 @@ impl<J: Json> Catalog<J> {
         for own in self.collections() {
             let Some(other) = self[own].changes_with else { continue };
             let mut joined = Vec::new();
-            for group in groups.iter_mut().filter(|group| group.contains(&own) || group.contains(&other)) {
-                joined.append(group);
+            for group in groups.extract_if(.., |group| group.contains(&own) || group.contains(&other)) {
+                joined.extend(group);
             }
             joined.retain(|tied| *tied != own && *tied != other);
             joined.extend_from_slice(&[own, other]);

@@ -12,22 +12,13 @@ pub const MAX_SAFE: f64 = 9_007_199_254_740_991.0;
 
 /// The JSON text of an object, from the key and the JSON text of each member.
 pub fn object_text<J: Json>(members: impl Iterator<Item = (String, String)>) -> String {
-    enclosed(['{', '}'], &mut members.map(|(key, json)| [&J::quote(&key), ":", &json].concat()))
+    let members: Vec<_> = members.map(|(key, json)| [&J::quote(&key), ":", &json].concat()).collect();
+    ["{", &members.join(","), "}"].concat()
 }
 
 /// The same for an array.
-pub fn array_text(mut elements: impl Iterator<Item = String>) -> String {
-    enclosed(['[', ']'], &mut elements)
-}
-
-fn enclosed([open, close]: [char; 2], parts: &mut dyn Iterator<Item = String>) -> String {
-    let mut text = String::from(open);
-    for part in parts {
-        text.push_str(if text.len() > 1 { "," } else { "" });
-        text.push_str(&part);
-    }
-    text.push(close);
-    text
+pub fn array_text(elements: impl Iterator<Item = String>) -> String {
+    ["[", &elements.collect::<Vec<_>>().join(","), "]"].concat()
 }
 
 /// What a value is.
