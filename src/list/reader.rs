@@ -218,11 +218,12 @@ impl Reader {
             rest = &rest[1..];
         }
         let is_in_head = spans[number].ends[Side::Before] && self.reaches_start();
-        // One that has moved above rows that wait for `showNew()` waits with them.
+        // One that has moved above rows that wait for `showNew()` waits with them, unless that is a guess.
         if let ([first, after, ..], Some((_, waiting))) = (rest, &self.source)
             && is_in_head
             && first < waiting
             && first + 1 < *after
+            && spans[number].guesses().all(|index| index != first + 1)
         {
             rest = &rest[1..];
         }

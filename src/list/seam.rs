@@ -131,21 +131,23 @@ impl Span {
         let depth_of = |last: &&Entry| {
             (0..unsure).find(|depth| self.inward(side, *depth).is_some_and(|own| own.id == last.id))
         };
-        let left = match page.last() {
-            _ if ends => 0,
-            _ if seam.behind - unsure == page.len() && unsure > 0 => return unsure,
-            // The last row may have moved up alone, so those that it seems to have passed stay too.
-            last => last.and_then(depth_of).map_or(0, |depth| {
-                let before = page.iter().rev().skip(1).find_map(depth_of).unwrap_or(unsure);
-                if before > depth + 1 { before } else { depth }
-            }),
-        };
+        if !ends && seam.behind - unsure == page.len() && unsure > 0 {
+            return unsure;
+        }
+        // The last row may have moved up alone, so those that it seems to have passed stay too, as a guess.
+        let depth = page.last().filter(|_| !ends).and_then(depth_of);
+        let before = || page.iter().rev().skip(1).find_map(depth_of).unwrap_or(unsure);
+        let passed = depth.and_then(|depth| Some(before()).filter(|before| *before > depth + 1));
+        let left = passed.or(depth).unwrap_or(0);
         let rest = self.slice([0..left, self.count() - left..self.count()][side].clone());
         self.shorten(side, unsure);
         self.add(side, entries, segment);
         let reached = self.count();
         for (entries, segment) in rest.as_ref().map_or_else(Vec::new, |rest| rest.pieces(side)) {
             self.add(side, entries, Segment { chunk: None, ..segment });
+        }
+        if passed.is_some() {
+            self.make_guess([self.count() - reached, reached][side]);
         }
         self.count() - reached
     }

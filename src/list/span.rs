@@ -183,6 +183,20 @@ impl Span {
         }
     }
 
+    /// Makes the joint before the entry at `index` a guess.
+    pub(super) fn make_guess(&mut self, index: usize) {
+        let number = self.segment_of(index);
+        let segment = &mut self.segments[number];
+        segment.weaken_joint(Stamp { lease: 0, ..segment.stamp });
+    }
+
+    /// The indexes of the entries that are only guessed to follow the one before.
+    pub(super) fn guesses(&self) -> impl Iterator<Item = usize> {
+        let guesses =
+            self.placed_segments().filter(|(_, own)| own.joint.is_some_and(|joint| joint.lease == 0));
+        guesses.map(|(range, _)| range.start)
+    }
+
     /// The backend's position after its last entry.
     pub(super) fn offset(&self) -> u64 {
         (self.count() as i64 + self.segments.last().map_or(0, |last| last.skew)).max(0) as u64

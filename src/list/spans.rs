@@ -242,10 +242,8 @@ impl Spans {
     /// Makes two of a span, at the first joint after these rows that is only a guess.
     pub fn part_after(&mut self, (number, range): Location) {
         let span = &self.all[number];
-        let is_guess = |segment: &Segment| segment.joint.is_some_and(|joint| joint.lease == 0);
-        let guess = span.placed_segments().find(|(own, segment)| own.start >= range.end && is_guess(segment));
-        if let Some((upper, lower)) =
-            guess.and_then(|(own, _)| span.slice(0..own.start).zip(span.slice(own.start..span.count())))
+        let guess = span.guesses().find(|index| *index >= range.end);
+        if let Some((upper, lower)) = guess.and_then(|at| span.slice(0..at).zip(span.slice(at..span.count())))
         {
             self.all[number] = upper;
             self.all.insert(number, lower);

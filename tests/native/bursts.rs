@@ -4,7 +4,7 @@ use pagefill::engine::ViewId;
 use serde_json::json;
 
 use crate::lists::{invalidate, push, slice};
-use crate::rude::{list_requests, next_page, open, world_of};
+use crate::rude::{await_list_request, list_requests, next_page, open, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
 
@@ -111,8 +111,7 @@ fn rows_that_go_between_page_zero_and_page_one_do_not_pass_for_that_either() {
     world.act(0, |engine| engine.next_page(feed, 0));
     while !world.requests.iter().any(|url| url.contains("page=0")) && world.advance(u64::MAX) {}
     burst(&mut world, 0, 5, None);
-    let asked = list_requests(&world);
-    while list_requests(&world) == asked && world.advance(u64::MAX) {}
+    await_list_request(&mut world);
     (8..=12).for_each(|id| world.backend.write(id, None, 0));
     world.settle();
     let shown = world.shown(0, feed);

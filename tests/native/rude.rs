@@ -26,6 +26,12 @@ pub(crate) fn next_page(world: &mut World, view: ViewId) {
     world.settle();
 }
 
+/// Lets time pass until one more request for a list has gone out.
+pub(crate) fn await_list_request(world: &mut World) {
+    let asked = list_requests(world);
+    while list_requests(world) == asked && world.advance(u64::MAX) {}
+}
+
 pub(crate) fn list_requests(world: &World) -> usize {
     world.requests.iter().filter(|url| !url.starts_with("/items")).count()
 }

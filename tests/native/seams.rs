@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::bursts::burst;
 use crate::lists::{invalidate, push, slice};
-use crate::rude::{list_requests, next_page, open, read_all, world_of};
+use crate::rude::{await_list_request, list_requests, next_page, open, read_all, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
 
@@ -53,9 +53,8 @@ fn a_feed_follows_the_total_through_one_burst_after_another() {
     let feed = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
     world.act(0, |engine| engine.next_page(feed, 0));
     for _ in 0..3 {
-        let asked = list_requests(&world);
         burst(&mut world, 0, 45, None);
-        while list_requests(&world) == asked && world.advance(u64::MAX) {}
+        await_list_request(&mut world);
     }
     world.settle();
     assert_eq!(world.shown(0, feed).ids(), (81..=100).rev().collect::<Vec<_>>());
@@ -70,8 +69,7 @@ fn a_feed_by_offset_keeps_its_overlap_through_one_shift_after_another() {
     burst(&mut world, 0, 10, None);
     world.act(0, |engine| engine.next_page(feed, 0));
     for step in 0..2 {
-        let asked = list_requests(&world);
-        while list_requests(&world) == asked && world.advance(u64::MAX) {}
+        await_list_request(&mut world);
         if step == 0 { burst(&mut world, 0, 15, None) } else { delete(&mut world, 101..=125) }
     }
     world.settle();
@@ -275,6 +273,24 @@ fn a_feed_by_page_keeps_the_rows_that_another_has_passed_to_end_a_page() {
 }
 
 #[test]
+fn a_row_that_ends_a_page_keeps_its_place_when_those_above_it_have_gone() {
+    for (list, new) in ["numbered", "offset"].iter().flat_map(|list| (15..40).map(move |new| (list, new))) {
+        let mut world = world_of(60, Manners::default());
+        let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 10 }));
+        burst(&mut world, 0, 5, None);
+        invalidate(&mut world, 0);
+        world.settle();
+        next_page(&mut world, feed);
+        // For some counts, the next page has rows that wait on top and then 45.  That may or may not have moved.
+        delete(&mut world, 46..=61);
+        burst(&mut world, 0, new, None);
+        (0..8).for_each(|_| next_page(&mut world, feed));
+        let ids = world.shown(0, feed).ids();
+        assert!(ids.ends_with(&(1..=45).rev().collect::<Vec<_>>()), "{list}, {new} new: {ids:?}");
+    }
+}
+
+#[test]
 fn a_list_that_shifts_by_a_page_and_back_has_not_ended() {
     let mut world = world_of(100, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 10 }));
@@ -428,7 +444,7 @@ fn no_row_is_lost_in_any_bursts() {
         let view =
             open(&mut world, json!({ "kind": kind, "list": list, "count": size, "read": kind == "sweep" }));
         let (mut seen, mut moved, mut has_failed) = (HashSet::new(), HashSet::new(), false);
-        let mut glimpsed = HashSet::new();
+
         for page in 1.. {
             let shown = world.shown(0, view);
             let (ids, status) = (shown.ids(), shown.status.clone());
@@ -473,7 +489,6 @@ fn no_row_is_lost_in_any_bursts() {
                 }
                 let until = world.now + world.random.below(30);
                 while world.advance(until) {}
-                glimpsed.extend(world.shown(0, view).ids());
             }
             world.settle();
             world.faults.failed_replies = 0;
@@ -485,9 +500,7 @@ fn no_row_is_lost_in_any_bursts() {
             }
         }
         seen.extend(moved);
-        // Where a row that has shown changes places with one that waits for `showNew()`, either may have moved.
-        let top = world.shown(0, view).ids().first().copied();
-        seen.extend(glimpsed.into_iter().filter(|id| Some(*id) > top));
+
         seen.extend(slipped_unseen(&world, list == "numbered"));
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
