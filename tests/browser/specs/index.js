@@ -38,6 +38,7 @@ import './waiting.js';
 import './rules.js';
 import './rules-at-once.js';
 import './rules-model.js';
+import './seams.js';
 import './sessions.js';
 import './small-faults.js';
 import './shapes.js';
