@@ -1,6 +1,6 @@
 // Lists that shift between two requests. `tests/native/seams.rs` has the rarer cases, and the model.
 
-import { assert, ids, isError, NEW, PAGES, range, same, setup, SOURCES, test, watch } from '../kit.js';
+import { assert, ids, isError, NEW, PAGES, range, record, same, setup, SOURCES, test, watch } from '../kit.js';
 
 const BY_POSITION = ['offset', 'offset with no total', 'page number'];
 
@@ -114,20 +114,23 @@ test('a large window asks for each numbered page once, in whatever order they co
   same([ids(await view.settled()), backend.take('/pages').length], [range(609, 1), 13]);
 });
 
-test('a refusal of the row that one feed names is no error in the other views of its list', async () => {
-  const source = { url: '/ids?around={aroundId}&before={firstId}&after={lastId}&limit={limit}', path: 'rows' };
-  const { list, backend } = setup({ count: 100, list: { ids: source } });
-  backend.intercept = (url, { around, before, after, limit }) => {
-    const [named, { order }] = [+(around ?? before ?? after), backend];
-    if (named && !backend.posts.has(named)) return new Response('', { status: 400 });
-    const index = order.indexOf(named);
-    if (around) return { rows: order.slice(Math.max(index - (limit >> 1), 0)).slice(0, limit) };
-    if (before) return { rows: order.slice(Math.max(index - limit, 0), index) };
-  };
-  const [top, far] = [await watch(list.feed(NEW, { size: 4 })), await watch(list.feed(NEW, { size: 4, around: 30 }))];
-  replace(backend, range(40, 20), []);
-  await list.invalidate(NEW);
-  const [{ error, isStale }] = await Promise.all([top.settled(), far.settled()]);
-  same([ids(top), error, isStale], [range(100, 97), undefined, false]);
-  assert.isTrue(backend.log.some((url) => url.includes('around=30')));
-});
+for (const status of [400, 409]) {
+  test(`a refusal of the row that one feed names, with ${status}, is no error in the other views of its list`, async () => {
+    const source = { url: '/ids?around={aroundId}&before={firstId}&after={lastId}&limit={limit}', path: 'rows' };
+    const { list, backend } = setup({ count: 100, list: { ids: source } });
+    backend.intercept = (url, { around, before, after, limit }) => {
+      const [named, { order }] = [+(around ?? before ?? after), backend];
+      if (named && !backend.posts.has(named)) return new Response('', { status });
+      const index = order.indexOf(named);
+      if (around) return { rows: order.slice(Math.max(index - (limit >> 1), 0)).slice(0, limit) };
+      if (before) return { rows: order.slice(Math.max(index - limit, 0), index) };
+    };
+    const feed = await watch(list.feed(NEW, { size: 1, around: 30 }));
+    replace(backend, range(40, 20), []);
+    const page = list.page(NEW, { page: 9, size: 4 });
+    const snapshots = record(page);
+    await Promise.all([feed.fetchNextPage(), page.settled()]);
+    same([ids(page), snapshots.filter(({ error }) => error)], [range(68, 65), []]);
+    assert.isTrue(backend.log.some((url) => /after=[23]\d&/.test(url)));
+  });
+}
