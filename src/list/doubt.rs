@@ -1,7 +1,8 @@
 //! Replies by position that may not mean what they seem to. Each waits while one more request checks it.
 
-use super::{Pager, Stretch};
-use crate::base::{Ask, Entry, Error, Id, Motive, Page, Paging, Shape, Stamp};
+use super::seam::Meeting;
+use super::{Grid, Pager, Span, Stretch};
+use crate::base::{Ask, Entry, Error, Id, Motive, Page, Paging, Shape, Side, Stamp};
 
 /// What is in doubt. A reply is checked for each in turn.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -17,7 +18,7 @@ enum Kind {
     Emptied,
     /// The first page counts more. The list may only have been filled since.
     EmptiedAgain,
-    /// It is a numbered page with no total, so a row may have slipped into the page before.
+    /// It has no overlap and no total, so a row may have slipped into the page before.
     Seam,
     /// It ends a list that may lack its first page, which the backend calls page 0.
     PageZero,
@@ -41,16 +42,29 @@ const KINDS: [Kind; 9] = [
 
 /// What is held of the list, as far as doubts depend on it.
 pub struct Landmarks<'a> {
-    /// The list's first ID.
-    pub head: Option<&'a Id>,
-    /// The first ID of the page before the reply's.
-    pub before: Option<&'a Id>,
-    /// The row of a span that the reply is to go on from.
-    pub last: Option<&'a Id>,
+    /// The span that the reply is to go on from.
+    pub span: Option<&'a Span>,
+    /// The positions that are known.
+    pub grid: &'a Grid,
     /// Whether an earlier reply had a total.
     pub has_total: bool,
-    /// Whether an ID is held.
-    pub has: &'a dyn Fn(&str) -> bool,
+}
+
+impl Landmarks<'_> {
+    /// The list's first ID.
+    fn head(&self) -> Option<&Id> {
+        let first = self.span.filter(|span| span.ends[Side::Before]).and_then(|span| span.entries().first());
+        first.map(|first| &first.id).or(self.grid.id_at(0))
+    }
+
+    /// The ID that the span's last page has ended with.
+    fn last(&self) -> Option<&Id> {
+        Some(&self.span?.last_reached()?.id)
+    }
+
+    fn has(&self, id: &str) -> bool {
+        self.span.map_or_else(|| self.grid.has(id), |span| span.has(id))
+    }
 }
 
 /// A reply that waits for its check.
@@ -103,24 +117,29 @@ impl Kind {
             }
             Self::LastAgain => {
                 let ends_alike =
-                    ask.overlap == 0 && stretch.entries.last().map(|last| &last.id) == known.last;
+                    ask.overlap == 0 && stretch.entries.last().map(|last| &last.id) == known.last();
                 let repeats = before > 0
                     && stretch.unbounded
                     && first.is_some()
-                    && (ends_alike || (limit > 1 && first == known.before));
+                    && (ends_alike
+                        || (limit > 1 && known.span.is_none() && first == known.grid.id_at(before)));
                 repeats.then(|| at(before))
             }
             Self::FirstAgain => {
-                let is_unknown = known.head.is_none() && total_before.is_some();
-                (is_later && first.is_some() && (first == known.head || is_unknown)).then(|| at(0))
+                let is_unknown = known.head().is_none() && total_before.is_some();
+                (is_later && first.is_some() && (first == known.head() || is_unknown)).then(|| at(0))
             }
             Self::Emptied => (is_later && first.is_none() && stretch.claimed == Some(0)).then(|| at(0)),
             Self::Seam => {
-                let is_blind = is_numbered && is_later && ask.overlap == 0 && known.last.is_some();
+                let is_blind = (is_numbered || first.is_some())
+                    && is_later
+                    && ask.overlap == 0
+                    && known.last().is_some();
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
                 let is_apart =
-                    || !stretch.entries.windows(2).any(|two| two.iter().all(|entry| (known.has)(&entry.id)));
-                (is_blind && is_unchecked && is_apart()).then(|| Ask { overlap: ask.limit, ..at(before) })
+                    |span| Meeting::new(span, Side::After, &stretch.entries).at_neighbours().is_none();
+                (is_blind && is_unchecked && known.span.is_some_and(is_apart))
+                    .then(|| Ask { overlap: ask.limit, ..at(before) })
             }
             Self::PageZero => {
                 let reached = stretch.offset + stretch.entries.len() as u64;
@@ -129,7 +148,7 @@ impl Kind {
                     None => stretch.ended,
                 };
                 let is_open = is_numbered && shape.may_count_from_zero && !pager.has_tried_page_zero;
-                (is_open && lacks_rows && (!is_later || known.head.is_some()))
+                (is_open && lacks_rows && (!is_later || known.head().is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
             Self::LastOnceMore | Self::EmptiedAgain | Self::PageOne | Self::PageZeroAgain => None,
@@ -182,7 +201,7 @@ impl Pager {
         let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
         let is_page_zero = page.entries.iter().any(|entry| page_zero.iter().any(|own| own.id == entry.id));
         let is_held =
-            |entry: &Entry| (known.has)(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
+            |entry: &Entry| known.has(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
         match kind {
             Kind::FirstAgain
                 if is_same
@@ -224,7 +243,7 @@ impl Pager {
                 return Err(Error::limit(&parts));
             }
             Kind::Emptied => stretch.total = page.total,
-            Kind::Seam if page.entries.last().map(|last| &last.id) != known.last => {
+            Kind::Seam if page.entries.last().map(|last| &last.id) != known.last() => {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))

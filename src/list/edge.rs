@@ -85,7 +85,7 @@ impl Span {
     }
 
     /// The row that the last page by position has ended with.
-    pub fn last_reached(&self) -> Option<&Entry> {
+    pub(super) fn last_reached(&self) -> Option<&Entry> {
         self.inward(Side::After, self.edges[Side::After].back)
     }
 
@@ -209,9 +209,12 @@ impl Span {
     fn join_by_token(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
         let &Arrival { ask, stretch, route: Route { shape, token_at, .. }, .. } = arrival;
         let (side, by_score) = (ask.side(), shape.by_score);
+        let by_id = self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some());
+        if !by_id && arrival.stamp.lease >= arrival.revoked_at {
+            self.drop_misplaced(side, &stretch.entries);
+        }
         let (meeting, back) =
             (Meeting::new(self, side, &stretch.entries), self.edges[side].back.min(self.count()));
-        let by_id = self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some());
         let named = by_id.then(|| {
             (0..self.count())
                 .find(|depth| self.inward(side, *depth).and_then(|row| token_at(row, side)) == ask.token)
@@ -276,6 +279,17 @@ impl Span {
             refused => edge.refused = refused.filter(|_| left > 0),
         }
         Ok(Join::At(seam))
+    }
+
+    /// A token from beyond a guess may lead to rows that the span has before it. Then all the rows from those
+    /// up to the guess belong after the token, and the next pages bring them.
+    fn drop_misplaced(&mut self, side: Side, entries: &[Entry]) {
+        let Some(seam) = Meeting::new(self, side, entries).at_neighbours() else { return };
+        let is_beyond = |index: &usize| !seam.keeps(self, side, *index);
+        let guesses: Vec<usize> = self.guesses().filter(is_beyond).collect();
+        let Some(&guess) = [guesses.last(), guesses.first()][side] else { return };
+        let misplaced: Vec<usize> = [guess..self.count(), 0..guess][side].clone().filter(is_beyond).collect();
+        misplaced.into_iter().rev().for_each(|index| self.lose_at(index));
     }
 
     fn join_by_position(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {

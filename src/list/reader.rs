@@ -219,10 +219,11 @@ impl Reader {
         }
         let is_in_head = spans[number].ends[Side::Before] && self.reaches_start();
         // One that has moved above rows that wait for `showNew()` waits with them, unless that is a guess.
+        // It is one where it has passed a single row, which may as well have moved down.
         if let ([first, after, ..], Some((_, waiting))) = (rest, &self.source)
             && is_in_head
             && first < waiting
-            && first + 1 < *after
+            && first + 2 < *after
             && spans[number].guesses().all(|index| index != first + 1)
         {
             rest = &rest[1..];

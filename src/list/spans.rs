@@ -227,12 +227,19 @@ impl Spans {
         let walk = self.walks.remove(index).1;
         let (gone, entries) = (walk.gone(), walk.span.entries().to_vec());
         self.put(walk.span);
-        for span in &mut self.all {
-            // From the end, where taking out costs least.
-            for index in (0..span.count()).rev() {
-                if gone.contains(&span.entries()[index].id) {
-                    span.lose_at(index);
-                }
+        let walked = self.all.len() - 1;
+        for (number, mut span) in std::mem::take(&mut self.all).into_iter().enumerate() {
+            let holes: Vec<usize> =
+                (0..span.count()).filter(|at| gone.contains(&span.entries()[*at].id)).collect();
+            if holes.is_empty() || number == walked || span.ends[Side::Before] {
+                // From the end, where taking out costs least.
+                holes.iter().rev().for_each(|index| span.lose_at(*index));
+                self.all.push(span);
+            } else {
+                // The walk has not met this span, and the next may not either. So each hole is a gap.
+                let starts = [0].into_iter().chain(holes.iter().map(|hole| hole + 1));
+                let ends = holes.iter().copied().chain([span.count()]);
+                self.all.extend(starts.zip(ends).filter_map(|(start, end)| span.slice(start..end)));
             }
         }
         self.all.retain(|span| span.count() > 0 || span.ends[Side::Before]);

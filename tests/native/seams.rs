@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use pagefill::engine::ViewId;
 use serde_json::json;
 
 use crate::bursts::burst;
@@ -291,6 +292,79 @@ fn a_row_that_ends_a_page_keeps_its_place_when_those_above_it_have_gone() {
 }
 
 #[test]
+fn a_row_keeps_showing_when_a_waiting_one_moves_just_below_it() {
+    let mut world = world_of(30, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
+    burst(&mut world, 0, 3, None);
+    for moves in [false, true] {
+        if moves {
+            let score = world.backend.post(30).score - 1;
+            world.backend.write(32, Some(score), 0);
+        }
+        invalidate(&mut world, 0);
+        world.settle();
+    }
+    assert_eq!(world.shown(0, feed).ids()[..3], [30, 32, 29]);
+}
+
+#[test]
+fn a_page_with_two_known_rows_that_were_no_neighbours_is_checked_like_any_other() {
+    let mut world = world_of(20, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 5 }));
+    next_page(&mut world, feed);
+    // The third page is now 23, 22, 21, 20, 13.
+    delete(&mut world, 14..20);
+    burst(&mut world, 0, 13, None);
+    world.act(0, |engine| engine.next_page(feed, 0));
+    advance_in_order(&mut world, feed, u64::MAX, &|_| true);
+}
+
+#[test]
+fn a_refresh_that_meets_only_a_moved_row_leaves_no_hole_below_the_gap() {
+    let mut world = World::new(0, 60);
+    world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
+    world.open_tab();
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 11 }));
+    world.act(0, |engine| engine.next_page(feed, 0));
+    burst(&mut world, 0, 55, None);
+    let score = world.backend.post(79).score;
+    world.backend.write(40, Some(score), 0);
+    world.settle();
+    (0..12).for_each(|_| next_page(&mut world, feed));
+    let ids = world.shown(0, feed).ids();
+    assert_eq!((1..=60).filter(|id| *id != 40 && !ids.contains(id)).count(), 0, "{ids:?}");
+}
+
+#[test]
+fn a_page_from_beyond_a_guess_takes_no_rows_out_of_their_order() {
+    for (list, gone) in ["cursor", "score"].iter().flat_map(|list| (8..20).map(move |gone| (list, gone))) {
+        let mut world = World::new(0, 100);
+        world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
+        world.open_tab();
+        let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 7 }));
+        (0..2).for_each(|_| next_page(&mut world, feed));
+        // The refresh passes the rows that were read ahead, all of which are gone.
+        delete(&mut world, 73..73 + gone);
+        invalidate(&mut world, 0);
+        world.settle();
+        (0..6).for_each(|_| world.act(0, |engine| engine.next_page(feed, 0)));
+        advance_in_order(&mut world, feed, u64::MAX, &|_| true);
+    }
+}
+
+#[test]
+fn new_rows_that_push_a_short_list_past_its_end_do_not_follow_it() {
+    let mut world = world_of(12, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare", "count": 7 }));
+    delete(&mut world, 1..=9);
+    world.requests.clear();
+    world.act(0, |engine| engine.next_page(feed, 0));
+    while list_requests(&world) < 3 && world.advance(u64::MAX) {}
+    burst(&mut world, 0, 18, None);
+    advance_in_order(&mut world, feed, u64::MAX, &|_| true);
+}
+
+#[test]
 fn a_list_that_shifts_by_a_page_and_back_has_not_ended() {
     let mut world = world_of(100, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "bare-numbered", "count": 10 }));
@@ -391,6 +465,15 @@ fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
     });
 }
 
+/// Lets time pass, and holds at each step that the view has in order each row that is left and `counts`.
+fn advance_in_order(world: &mut World, view: ViewId, until: u64, counts: &dyn Fn(u64) -> bool) {
+    while world.advance(until) {
+        let shown = world.shown(0, view);
+        let stays = |id: &u64| !world.backend.post(*id).deleted && counts(*id);
+        assert!(shown.ids().into_iter().filter(stays).is_sorted_by(|a, b| a > b), "out of order: {shown}");
+    }
+}
+
 /// The rows that have slipped from one numbered page into the page before, between the requests for the two,
 /// and left no sign in any reply. With a total, that has stayed the same. With none, the earlier page
 /// was asked for last, and has ended with the same row as it once did.
@@ -449,14 +532,7 @@ fn no_row_is_lost_in_any_bursts() {
             let shown = world.shown(0, view);
             let (ids, status) = (shown.ids(), shown.status.clone());
             assert!(status.error.is_none() || has_failed, "{list}: {shown}");
-            let old: Vec<u64> = ids
-                .iter()
-                .copied()
-                .filter(|id| {
-                    *id <= first.len() as u64 && !world.backend.post(*id).deleted && !moved.contains(id)
-                })
-                .collect();
-            assert!(old.is_sorted_by(|a, b| a > b), "{list} is out of order: {shown}");
+
             seen.extend(ids.iter().copied());
             if !status.has_next && status.error.is_none() {
                 break;
@@ -488,9 +564,13 @@ fn no_row_is_lost_in_any_bursts() {
                     _ => {}
                 }
                 let until = world.now + world.random.below(30);
-                while world.advance(until) {}
+                advance_in_order(&mut world, view, until, &|id| {
+                    id <= first.len() as u64 && !moved.contains(&id)
+                });
             }
-            world.settle();
+            advance_in_order(&mut world, view, u64::MAX, &|id| {
+                id <= first.len() as u64 && !moved.contains(&id)
+            });
             world.faults.failed_replies = 0;
             if has_failed {
                 seen.extend(world.shown(0, view).ids());

@@ -5,11 +5,11 @@ use std::rc::Rc;
 use super::asks::{Early, Pending};
 use super::sources::Paged;
 use super::{Order, Part, Query};
-use crate::base::{Ask, Entry, Error, Page, Paging, Shape, Side, Stamp, Tick};
+use crate::base::{Ask, Entry, Error, Page, Paging, Shape, Stamp, Tick};
 use crate::engine::context::Context;
 use crate::engine::handles::Cached;
 use crate::json::Json;
-use crate::list::{Arrival, BLOCK, Landmarks, Resolution, Route, Span, Step, Stretch};
+use crate::list::{Arrival, BLOCK, Landmarks, Resolution, Route, Step, Stretch};
 
 /// What has come of a page.
 #[derive(Default)]
@@ -56,15 +56,7 @@ impl<J: Json> Order<J> {
         stamp: Stamp,
     ) -> Result<Resolution, Error> {
         let (ask, span) = (&pending.ask, self.spans.with_edge(&pending.edges));
-        let entries = span.map_or(&[][..], Span::entries);
-        let head = entries.first().filter(|_| span.is_some_and(|span| span.ends[Side::Before]));
-        let known = Landmarks {
-            head: head.map(|head| &head.id).or(self.grid.id_at(0)),
-            before: self.grid.id_at(ask.offset.saturating_sub(ask.limit.into())).filter(|_| span.is_none()),
-            last: span.and_then(Span::last_reached).map(|last| &last.id),
-            has_total: self.spans.total.is_some(),
-            has: &|id| span.map_or_else(|| self.grid.has(id), |span| span.has(id)),
-        };
+        let known = Landmarks { span, grid: &self.grid, has_total: self.spans.total.is_some() };
         match pending.doubt.take() {
             Some(doubt) => self.pager.resolve(shape, ask, *doubt, (page, stamp), &known),
             None => Ok(self.pager.examine(shape, ask, page, stamp, &known)),
