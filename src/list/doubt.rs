@@ -243,7 +243,13 @@ impl Pager {
                 return Err(Error::limit(&parts));
             }
             Kind::Emptied => stretch.total = page.total,
-            Kind::Seam if page.entries.last().map(|last| &last.id) != known.last() => {
+            // A page whose rows are all hidden has none to compare.
+            Kind::Seam
+                if page
+                    .entries
+                    .last()
+                    .map_or(page.more != Some(true), |last| Some(&last.id) != known.last()) =>
+            {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))

@@ -139,13 +139,16 @@ impl Search {
                 .as_expected(left)
                 .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))
             .or(meeting.at_head().filter(|_| page.offset == 0));
+        let hides_rows = page.span > page.entries.len() as u64;
         // Known rows that make no seam, in a page that stands still, have moved there.
         if span.count() == 0 || (follows && seam.is_none() && (meeting.is_within(left) || is_repeat)) {
             let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
             if page.entries.is_empty() {
                 self.stage = Stage::Follow { empties };
+            } else if follows && hides_rows {
+                self.stage = Stage::Follow { empties: 0 };
             }
-            return if page.entries.is_empty() && empties >= EMPTY_PAGES {
+            return if page.entries.is_empty() && empties >= EMPTY_PAGES && !page.has_more {
                 Join::End
             } else {
                 Join::At(Seam::by_backend(left))
@@ -166,7 +169,7 @@ impl Search {
         // Where rows are hidden, or the pages are small, an overlap may take up all of a page.
         let is_stuck = page.offset + page.span <= ask.offset + u64::from(ask.overlap)
             || (is_again && stops)
-            || page.span > page.entries.len() as u64;
+            || hides_rows;
         if is_stuck && !meeting.has_news(seam) {
             self.stage = Stage::Follow { empties: 0 };
         } else if stops {

@@ -1,6 +1,6 @@
 // Lists that shift between two requests. `tests/native/seams.rs` has the rarer cases, and the model.
 
-import { assert, ids, isError, NEW, PAGES, range, record, same, setup, SOURCES, test, watch } from '../kit.js';
+import { assert, ids, isError, NEW, PAGES, range, record, same, seeded, setup, SOURCES, test, watch } from '../kit.js';
 
 const BY_POSITION = ['offset', 'offset with no total', 'page number'];
 
@@ -10,9 +10,9 @@ function replace(backend, gone, added) {
   added.forEach((id) => backend.add(id));
 }
 
-/** Reads a feed of ten to its end, with `change` before each "see more". Gives its last snapshot. */
-async function scroll({ list }, change = () => {}) {
-  const feed = await watch(list.feed(NEW, { size: 10 }));
+/** Reads a feed to its end, with `change` before each "see more". Gives its last snapshot. */
+async function scroll({ list }, change = () => {}, size = 10) {
+  const feed = await watch(list.feed(NEW, { size }));
   let snapshot = feed.getSnapshot();
   for (let page = 1; snapshot.hasNextPage && !snapshot.error; page++) {
     change(page);
@@ -133,4 +133,34 @@ for (const status of [400, 409]) {
     same([ids(page), snapshots.filter(({ error }) => error)], [range(68, 65), []]);
     assert.isTrue(backend.log.some((url) => /after=[23]\d&/.test(url)));
   });
+}
+
+for (const place of ['offset={offset}', 'page={page}']) {
+  for (const end of [{ hasMore: 'more' }, { total: 'total' }, { hasMore: 'more', total: 'total' }]) {
+    test(`a list by ${place} with ${Object.keys(end).join(' and ')} gets past any rows that its pages hide`, async () => {
+      for (const seed of range(1, 40)) {
+        const { below, pick, chance } = seeded(seed);
+        const [size, share, first] = [pick(3, 10, 20), pick(0, 10, 50, 80), 1 + below(60)];
+        // A total alone is given up after five empty pages, and a short first page passes for a cap on their size.
+        const run = range(first, first + below(end.hasMore ? 50 : 4 * size));
+        const mayHide = (id) => end.hasMore || (id % (4 * size) && id <= 60 - size);
+        const isHidden = (id) => mayHide(id) && (run.includes(id) || chance(share));
+        const hidden = range(1, 60).filter(isHidden);
+        const shown = (rows) => rows.filter((id) => !hidden.includes(id));
+        const source = { url: `/ids?${place}&limit={limit}`, path: 'rows', firstPage: 1, ...end };
+        const { list, backend } = setup({ count: 60, list: { ids: source }, cache: { persist: false } });
+        backend.intercept = (url, { limit, page, offset = (page - 1) * limit }) =>
+          limit && {
+            rows: shown(backend.order.slice(+offset, +offset + +limit)),
+            more: +offset + +limit < 60,
+            total: 60,
+          };
+        const snapshot = await scroll({ list }, undefined, size);
+        const story = `seed ${seed}, ${shown(range(60, 1))}: ${backend.take('/ids').join(' ')}`;
+        // Where the first page is short too, that passes for a cap, and may end in an error.
+        assert(!snapshot.error || hidden.at(-1) > 60 - size, story);
+        same(ids(snapshot), shown(range(60, 1)).slice(0, snapshot.error ? snapshot.rows.length : undefined), story);
+      }
+    });
+  }
 }
