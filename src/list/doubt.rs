@@ -137,7 +137,7 @@ impl Kind {
                     && known.last().is_some();
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
                 let is_apart =
-                    |span| Meeting::new(span, Side::After, &stretch.entries).at_neighbours().is_none();
+                    |span| Meeting::new(span, Side::After, &stretch.entries).by_position().is_none();
                 (is_blind && is_unchecked && known.span.is_some_and(is_apart))
                     .then(|| Ask { overlap: ask.limit, ..at(before) })
             }

@@ -76,6 +76,14 @@ impl<'a> Meeting<'a> {
             .map(|two| two[0])
     }
 
+    /// The same, for a page by position. Where the rows beyond the last page are only guessed to follow it, a
+    /// seam among them would keep those that this page has passed, so it does not count.
+    pub(super) fn by_position(&self) -> Option<Seam> {
+        let (span, reached) = (self.span, self.span.reach(Side::After));
+        let is_guess = reached < span.count() && span.guesses().any(|index| index == reached);
+        self.at_neighbours().filter(|seam| !is_guess || !seam.keeps(span, Side::After, reached))
+    }
+
     /// The page starts with the row that is `depth` within the edge, as was expected of it: the request
     /// has named that row's neighbour, or its position.
     pub(super) fn as_expected(&self, depth: usize) -> Option<Seam> {

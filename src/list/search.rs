@@ -134,7 +134,7 @@ impl Search {
         let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
         let follows = matches!(was, Stage::Follow { .. }) && (ask.overlap == 0 || is_repeat) && is_same_total;
         let seam = meeting
-            .at_neighbours()
+            .by_position()
             .or(meeting
                 .as_expected(left)
                 .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))

@@ -292,6 +292,28 @@ fn a_row_that_ends_a_page_keeps_its_place_when_those_above_it_have_gone() {
 }
 
 #[test]
+fn a_row_that_was_only_read_ahead_keeps_its_place_when_those_above_it_have_gone() {
+    for (list, new) in
+        ["numbered", "bare-numbered"].iter().flat_map(|list| (0..40).map(move |new| (list, new)))
+    {
+        let mut world = World::new(0, 60);
+        world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
+        // So 40 to 37 are held beyond the second page.
+        world.backend.cap = Some(6);
+        world.open_tab();
+        let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 10 }));
+        burst(&mut world, 0, 5, Some(list));
+        world.act(0, |engine| engine.next_page(feed, 0));
+        delete(&mut world, 41..=62);
+        burst(&mut world, 0, new, None);
+        world.settle();
+        (0..10).for_each(|_| next_page(&mut world, feed));
+        let ids = world.shown(0, feed).ids();
+        assert!(ids.ends_with(&(1..=40).rev().collect::<Vec<_>>()), "{list}, {new} new: {ids:?}");
+    }
+}
+
+#[test]
 fn a_row_keeps_showing_when_a_waiting_one_moves_just_below_it() {
     let mut world = world_of(30, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
@@ -470,15 +492,19 @@ fn advance_in_order(world: &mut World, view: ViewId, until: u64, counts: &dyn Fn
     while world.advance(until) {
         let shown = world.shown(0, view);
         let stays = |id: &u64| !world.backend.post(*id).deleted && counts(*id);
-        assert!(shown.ids().into_iter().filter(stays).is_sorted_by(|a, b| a > b), "out of order: {shown}");
+        let is_sorted = |but: &[u64]| {
+            shown.ids().into_iter().filter(|id| stays(id) && !but.contains(id)).is_sorted_by(|a, b| a > b)
+        };
+        let slipped = || slipped_unseen(world, shown.spec["list"] == "numbered").concat();
+        assert!(is_sorted(&[]) || is_sorted(&slipped()), "out of order: {shown}");
     }
 }
 
-/// The rows that have slipped from one numbered page into the page before, between the requests for the two,
-/// and left no sign in any reply. With a total, that has stayed the same. With none, the earlier page
-/// was asked for last, and has ended with the same row as it once did.
-fn slipped_unseen(world: &World, has_total: bool) -> Vec<u64> {
-    let (pages, mut slipped) = (world.backend.numbered_pages.borrow(), Vec::new());
+/// The rows that have slipped over the edge between two numbered pages, between the requests for the two,
+/// and left no sign in any reply: those that went up, and those that went down. With a total, that has stayed the
+/// same. With none, the earlier page was asked for last, and has ended with the same row as it once did.
+fn slipped_unseen(world: &World, has_total: bool) -> [Vec<u64>; 2] {
+    let (pages, [mut up, mut down]) = (world.backend.numbered_pages.borrow(), [Vec::new(), Vec::new()]);
     for (index, later) in pages.iter().enumerate().skip(1) {
         for earlier in &pages[index.saturating_sub(2)..index] {
             let ((upper, above), (lower, below)) =
@@ -489,12 +515,14 @@ fn slipped_unseen(world: &World, has_total: bool) -> Vec<u64> {
             let is_unseen =
                 if has_total { upper.len() == lower.len() } else { pages[..index].iter().any(ends_alike) };
             if above.end == below.start && is_unseen {
-                let is_in_neither = |id: &&u64| upper.iter().skip(above.end).any(|own| own == *id);
-                slipped.extend(lower.iter().take(below.start).filter(is_in_neither));
+                let was_below = |id: &&u64| upper.iter().skip(above.end).any(|own| own == *id);
+                let was_above = |id: &&u64| upper.iter().take(above.end).any(|own| own == *id);
+                up.extend(lower.iter().take(below.start).filter(was_below));
+                down.extend(lower.iter().skip(below.start).filter(was_above));
             }
         }
     }
-    slipped
+    [up, down]
 }
 
 /// Bursts, deletions, a move, invalidations and outages at any moment, with no last refresh to heal a loss.
@@ -581,7 +609,8 @@ fn no_row_is_lost_in_any_bursts() {
         }
         seen.extend(moved);
 
-        seen.extend(slipped_unseen(&world, list == "numbered"));
+        let [up, _] = slipped_unseen(&world, list == "numbered");
+        seen.extend(up);
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();
         assert!(lost.is_empty(), "{kind} of {list} by {size} has lost {lost:?}: {}", world.shown(0, view));
