@@ -180,7 +180,10 @@ impl Span {
         if self.segments().is_empty() {
             self.ends[side.opposite()] = stretch.starts;
         }
-        let join = if paging.has_positions() {
+        let join = if ask.is_head() && stretch.ended && !self.ends[Side::Before] {
+            // It is the whole list, whatever it shares with these rows.
+            Ok(Join::Apart)
+        } else if paging.has_positions() {
             self.join_by_position(arrival, segment)
         } else {
             self.join_by_token(arrival, segment)

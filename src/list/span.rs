@@ -280,7 +280,10 @@ impl Span {
         }
         let (side, heir) = if number > 0 { (Side::After, number - 1) } else { (Side::Before, 0) };
         let heir = &mut self.segments[heir];
-        (heir.tokens[side], heir.chunk) = (gone.tokens[side].take(), None);
+        // Across a joint, its token may lead to rows that come before the heir's.
+        if [heir.joint, gone.joint][side].is_none() {
+            (heir.tokens[side], heir.chunk) = (gone.tokens[side].take(), None);
+        }
         heir.stamp = heir.stamp.oldest(gone.joined());
     }
 
@@ -499,6 +502,23 @@ mod tests {
         new.absorb(&old);
         let oldest = |range| new.stamps_at(range).map(|(_, stamp)| stamp.lease).min().unwrap();
         assert_eq!([0..3, 3..6, 2..4].map(oldest), [1, 1, 0]);
+    }
+
+    #[test]
+    fn a_segment_that_is_emptied_hands_its_token_on_but_not_across_a_joint() {
+        for (joint, token) in [(None, "after c"), (Some(Stamp::default()), "after b")] {
+            let mut span = Span::default();
+            for (id, joint) in [("b", None), ("c", joint)] {
+                let tokens = [None, Some(format!("after {id}").into())];
+                span.add(
+                    Side::After,
+                    &[Entry::new(id, false)],
+                    Segment { tokens, joint, ..Segment::default() },
+                );
+            }
+            span.remove(1);
+            assert_eq!(span.segments[0].tokens[Side::After].as_deref(), Some(token));
+        }
     }
 
     #[test]

@@ -239,7 +239,9 @@ impl Spans {
                 // The walk has not met this span, and the next may not either. So each hole is a gap.
                 let starts = [0].into_iter().chain(holes.iter().map(|hole| hole + 1));
                 let ends = holes.iter().copied().chain([span.count()]);
-                self.all.extend(starts.zip(ends).filter_map(|(start, end)| span.slice(start..end)));
+                // It takes two rows to go on from a part.
+                let parts = starts.zip(ends).filter(|(start, end)| start + 1 < *end);
+                self.all.extend(parts.filter_map(|(start, end)| span.slice(start..end)));
             }
         }
         self.all.retain(|span| span.count() > 0 || span.ends[Side::Before]);
@@ -468,11 +470,56 @@ mod tests {
     use super::*;
     use crate::base::Shape;
 
+    fn entries(ids: &str) -> Vec<Entry> {
+        ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect()
+    }
+
+    fn span(ids: &str) -> Span {
+        let mut span = Span::default();
+        span.add(Side::After, &entries(ids), Segment::default());
+        span
+    }
+
+    fn shown(spans: &Spans) -> Vec<String> {
+        spans.all.iter().map(|span| span.entries().iter().map(|entry| &*entry.id).collect()).collect()
+    }
+
+    #[test]
+    fn a_walk_parts_a_span_that_it_has_not_met_and_leaves_no_part_of_one_row() {
+        let (mut spans, mut walk) = (Spans::default(), Walk::to_rows(&entries("cde"), 1, Vec::new()));
+        spans.put(span("abcdef"));
+        walk.start_from(span("cxyz"));
+        spans.begin_walk(0, walk);
+        spans.land(0);
+        assert_eq!(shown(&spans), ["abc", "cxyz"]);
+    }
+
+    #[test]
+    fn a_page_that_is_the_whole_list_takes_the_place_of_all_spans() {
+        let mut spans = Spans::default();
+        spans.put(span("abc"));
+        let arrival = Arrival {
+            route: Route { shape: Shape::default(), token_at: &|_, _| None, cause: 1 },
+            ask: &Ask { limit: 5, ..Ask::default() },
+            stretch: &Stretch {
+                span: 1,
+                starts: true,
+                ended: true,
+                entries: entries("a"),
+                ..Stretch::default()
+            },
+            stamp: Stamp::default(),
+            revoked_at: 0,
+            pushes: &[],
+        };
+        spans.take(&[spans.all[0].edges[Side::After].id.clone()], &arrival).unwrap();
+        assert_eq!((shown(&spans), spans.all[0].ends), (vec!["a".into()], [true; 2]));
+    }
+
     #[test]
     fn a_span_loses_its_end_only_to_one_that_was_asked_for_a_later_cause() {
         let ending = |id, cause| {
-            let mut span = Span::default();
-            span.add(Side::After, &[Entry::new(id, false)], Segment::default());
+            let mut span = span(id);
             span.next(Side::After, Route { shape: Shape::default(), token_at: &|_, _| None, cause });
             span.ends[Side::After] = true;
             span
