@@ -16,6 +16,19 @@ fn delete(world: &mut World, ids: impl IntoIterator<Item = u64>) {
     ids.into_iter().for_each(|id| world.backend.write(id, None, 0));
 }
 
+fn move_below(world: &mut World, id: u64, other: u64) {
+    let score = world.backend.post(other).score - 1;
+    world.backend.write(id, Some(score), 0);
+}
+
+/// A world of `count` posts, with a tab that reads a page ahead.
+fn reading_ahead(count: u64) -> World {
+    let mut world = World::new(0, count);
+    world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
+    world.open_tab();
+    world
+}
+
 /// Reads a feed of ten to its end, with `change` before each "see more". Holds that it has shown, with no
 /// error, every row that is left of those that it began with.
 #[track_caller]
@@ -112,8 +125,7 @@ fn a_page_from_a_row_that_has_moved_up_does_not_end_the_list() {
     // The last row is gone, so the feed names 23. The page after that ends with its old neighbour.
     world.backend.cap = Some(6);
     delete(&mut world, [21]);
-    let score = world.backend.post(29).score - 1;
-    world.backend.write(23, Some(score), 0);
+    move_below(&mut world, 23, 29);
     next_page(&mut world, feed);
     assert_eq!(world.shown(0, feed).ids().last(), Some(&1));
 }
@@ -251,8 +263,7 @@ fn a_feed_by_page_goes_on_where_a_row_of_its_own_has_moved_to_the_next() {
     {
         let ids = assert_none_lost(list, 100, |world, page| {
             if page == 3 {
-                let score = world.backend.post(below).score - 1;
-                world.backend.write(98, Some(score), 0);
+                move_below(world, 98, below);
             }
         });
         assert_eq!(ids.len(), 100, "{list}: {ids:?}");
@@ -266,8 +277,7 @@ fn a_feed_by_page_keeps_the_rows_that_another_has_passed_to_end_a_page() {
     (0..2).for_each(|_| next_page(&mut world, feed));
     // The third page now ends with 73, and the fourth starts with the rows that this has passed.
     burst(&mut world, 0, 6, None);
-    let score = world.backend.post(78).score - 1;
-    world.backend.write(73, Some(score), 0);
+    move_below(&mut world, 73, 78);
     next_page(&mut world, feed);
     let ids = world.shown(0, feed).ids();
     assert_eq!(ids, slice(&world.backend.order(), 6, ids.len() as u64));
@@ -282,7 +292,7 @@ fn a_row_that_ends_a_page_keeps_its_place_when_those_above_it_have_gone() {
         invalidate(&mut world, 0);
         world.settle();
         next_page(&mut world, feed);
-        // For some counts, the next page has rows that wait on top and then 45.  That may or may not have moved.
+        // For some counts, the next page has rows that wait on top and then 45. That may or may not have moved.
         delete(&mut world, 46..=61);
         burst(&mut world, 0, new, None);
         (0..8).for_each(|_| next_page(&mut world, feed));
@@ -296,11 +306,9 @@ fn a_row_that_was_only_read_ahead_keeps_its_place_when_those_above_it_have_gone(
     for (list, new) in
         ["numbered", "bare-numbered"].iter().flat_map(|list| (0..40).map(move |new| (list, new)))
     {
-        let mut world = World::new(0, 60);
-        world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
+        let mut world = reading_ahead(60);
         // So 40 to 37 are held beyond the second page.
         world.backend.cap = Some(6);
-        world.open_tab();
         let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 10 }));
         burst(&mut world, 0, 5, Some(list));
         world.act(0, |engine| engine.next_page(feed, 0));
@@ -318,14 +326,11 @@ fn a_row_keeps_showing_when_a_waiting_one_moves_just_below_it() {
     let mut world = world_of(30, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
     burst(&mut world, 0, 3, None);
-    for moves in [false, true] {
-        if moves {
-            let score = world.backend.post(30).score - 1;
-            world.backend.write(32, Some(score), 0);
-        }
-        invalidate(&mut world, 0);
-        world.settle();
-    }
+    invalidate(&mut world, 0);
+    world.settle();
+    move_below(&mut world, 32, 30);
+    invalidate(&mut world, 0);
+    world.settle();
     assert_eq!(world.shown(0, feed).ids()[..3], [30, 32, 29]);
 }
 
@@ -343,9 +348,7 @@ fn a_page_with_two_known_rows_that_were_no_neighbours_is_checked_like_any_other(
 
 #[test]
 fn a_refresh_that_meets_only_a_moved_row_leaves_no_hole_below_the_gap() {
-    let mut world = World::new(0, 60);
-    world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
-    world.open_tab();
+    let mut world = reading_ahead(60);
     let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 11 }));
     world.act(0, |engine| engine.next_page(feed, 0));
     burst(&mut world, 0, 55, None);
@@ -360,9 +363,7 @@ fn a_refresh_that_meets_only_a_moved_row_leaves_no_hole_below_the_gap() {
 #[test]
 fn a_page_from_beyond_a_guess_takes_no_rows_out_of_their_order() {
     for (list, gone) in ["cursor", "score"].iter().flat_map(|list| (8..20).map(move |gone| (list, gone))) {
-        let mut world = World::new(0, 100);
-        world.options[0] = json!({ "minRefreshInterval": 0, "readAhead": 1 });
-        world.open_tab();
+        let mut world = reading_ahead(100);
         let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 7 }));
         (0..2).for_each(|_| next_page(&mut world, feed));
         // The refresh passes the rows that were read ahead, all of which are gone.
@@ -479,24 +480,30 @@ fn a_feed_does_not_follow_its_last_row_to_where_that_has_moved() {
     assert_none_lost("cursor", 60, |world, page| {
         if page == 1 {
             delete(world, 51..60);
-            let score = world.backend.post(30).score - 1;
-            world.backend.write(60, Some(score), 0);
+            move_below(world, 60, 30);
             invalidate(world, 0);
             world.settle();
         }
     });
 }
 
-/// Lets time pass, and holds at each step that the view has in order each row that is left and `counts`.
+/// Whether the view has in order each row that is left and `counts`.
+fn is_in_order(world: &World, view: ViewId, counts: &dyn Fn(u64) -> bool) -> bool {
+    let ids = world.shown(0, view).ids().into_iter();
+    ids.filter(|id| !world.backend.post(*id).deleted && counts(*id)).is_sorted_by(|a, b| a > b)
+}
+
+/// Lets time pass, and holds that at each step, but for rows that have slipped unseen.
 fn advance_in_order(world: &mut World, view: ViewId, until: u64, counts: &dyn Fn(u64) -> bool) {
     while world.advance(until) {
-        let shown = world.shown(0, view);
-        let stays = |id: &u64| !world.backend.post(*id).deleted && counts(*id);
-        let is_sorted = |but: &[u64]| {
-            shown.ids().into_iter().filter(|id| stays(id) && !but.contains(id)).is_sorted_by(|a, b| a > b)
-        };
-        let slipped = || slipped_unseen(world, shown.spec["list"] == "numbered").concat();
-        assert!(is_sorted(&[]) || is_sorted(&slipped()), "out of order: {shown}");
+        if !is_in_order(world, view, counts) {
+            let shown = world.shown(0, view);
+            let slipped = slipped_unseen(world, shown.spec["list"] == "numbered").concat();
+            assert!(
+                is_in_order(world, view, &|id| counts(id) && !slipped.contains(&id)),
+                "out of order: {shown}"
+            );
+        }
     }
 }
 
@@ -556,10 +563,12 @@ fn no_row_is_lost_in_any_bursts() {
             open(&mut world, json!({ "kind": kind, "list": list, "count": size, "read": kind == "sweep" }));
         let (mut seen, mut moved, mut has_failed) = (HashSet::new(), HashSet::new(), false);
 
+        let is_old = |id: u64, moved: &HashSet<u64>| id <= first.len() as u64 && !moved.contains(&id);
         for page in 1.. {
             let shown = world.shown(0, view);
             let (ids, status) = (shown.ids(), shown.status.clone());
             assert!(status.error.is_none() || has_failed, "{list}: {shown}");
+            assert!(is_in_order(&world, view, &|id| is_old(id, &moved)), "{list} is out of order: {shown}");
 
             seen.extend(ids.iter().copied());
             if !status.has_next && status.error.is_none() {
@@ -580,8 +589,7 @@ fn no_row_is_lost_in_any_bursts() {
                     // Two that move may stay neighbours, which no client can tell from a shift.
                     5 if moved.is_empty() && !order.is_empty() => {
                         let [id, other] = [0; 2].map(|_| world.random.pick(&order));
-                        let score = world.backend.post(other).score - 1;
-                        world.backend.write(id, Some(score), 0);
+                        move_below(&mut world, id, other);
                         moved.insert(id);
                     }
                     _ => {}
@@ -592,13 +600,9 @@ fn no_row_is_lost_in_any_bursts() {
                     _ => {}
                 }
                 let until = world.now + world.random.below(30);
-                advance_in_order(&mut world, view, until, &|id| {
-                    id <= first.len() as u64 && !moved.contains(&id)
-                });
+                advance_in_order(&mut world, view, until, &|id| is_old(id, &moved));
             }
-            advance_in_order(&mut world, view, u64::MAX, &|id| {
-                id <= first.len() as u64 && !moved.contains(&id)
-            });
+            advance_in_order(&mut world, view, u64::MAX, &|id| is_old(id, &moved));
             world.faults.failed_replies = 0;
             if has_failed {
                 seen.extend(world.shown(0, view).ids());
