@@ -46,3 +46,9 @@ pub use spans::{Arrival, Pushed, Spans, Taken};
 pub use walk::{Start, Walk};
 
 pub use crate::base::MAX_IDS;
+
+/// An entry for each letter, for the unit tests.
+#[cfg(test)]
+fn letters(ids: &str) -> Vec<crate::base::Entry> {
+    ids.chars().map(|id| crate::base::Entry::new(&id.to_string(), false)).collect()
+}

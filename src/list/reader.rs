@@ -91,6 +91,11 @@ impl Reader {
         self.reaches[Side::Before]
     }
 
+    /// Whether a gap has opened between the list's start and its rows, which are in `span`.
+    pub fn is_below_gap(&self, span: &Span) -> bool {
+        self.reaches_start() && !span.ends[Side::Before]
+    }
+
     /// Whether its rows end the list.
     pub fn reaches_end(&self) -> bool {
         self.reaches[Side::After]
@@ -265,8 +270,7 @@ impl Reader {
         let (number, mut range) =
             self.locate(spans).filter(|at| !is_lost(at)).or_else(|| self.open(spans))?;
         let (span, size) = (&spans[number], self.options.size);
-        if self.reaches_start() && !span.ends[Side::Before] {
-            // A gap has opened above the rows.
+        if self.is_below_gap(span) {
             let head = spans.iter().find(|span| span.ends[Side::Before]);
             if reveals && head.is_some() {
                 self.jump();

@@ -464,11 +464,11 @@ impl Span {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::list::letters;
 
     fn span(ids: &str) -> Span {
-        let entries: Vec<Entry> = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
         let (mut span, stamp) = (Span::default(), Stamp { lease: 1, ..Stamp::default() });
-        span.add(Side::After, &entries, Segment { stamp, ..Segment::default() });
+        span.add(Side::After, &letters(ids), Segment { stamp, ..Segment::default() });
         span
     }
 

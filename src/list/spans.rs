@@ -469,14 +469,11 @@ impl Spans {
 mod tests {
     use super::*;
     use crate::base::Shape;
-
-    fn entries(ids: &str) -> Vec<Entry> {
-        ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect()
-    }
+    use crate::list::letters;
 
     fn span(ids: &str) -> Span {
         let mut span = Span::default();
-        span.add(Side::After, &entries(ids), Segment::default());
+        span.add(Side::After, &letters(ids), Segment::default());
         span
     }
 
@@ -486,7 +483,7 @@ mod tests {
 
     #[test]
     fn a_walk_parts_a_span_that_it_has_not_met_and_leaves_no_part_of_one_row() {
-        let (mut spans, mut walk) = (Spans::default(), Walk::to_rows(&entries("cde"), 1, Vec::new()));
+        let (mut spans, mut walk) = (Spans::default(), Walk::to_rows(&letters("cde"), 1, Vec::new()));
         spans.put(span("abcdef"));
         walk.start_from(span("cxyz"));
         spans.begin_walk(0, walk);
@@ -505,7 +502,7 @@ mod tests {
                 span: 1,
                 starts: true,
                 ended: true,
-                entries: entries("a"),
+                entries: letters("a"),
                 ..Stretch::default()
             },
             stamp: Stamp::default(),

@@ -71,8 +71,9 @@ impl<J: Json> Reading<'_, J> {
     fn move_reader(&self, order: &mut Order<J>, feed: &FeedWant, reader: &mut Reader) -> Option<Location> {
         let (spans, wants_more) = (&mut order.spans, |reader: &Reader| reader.more()[Side::After] > 0);
         let below_gap = |reader: &Reader, spans: &Spans| {
-            let head = spans.head_number().filter(|_| reader.reaches_start())?;
-            reader.locate(spans.all()).filter(|(number, _)| *number != head)
+            // A plain list has one span, and need not be searched.
+            spans.head().filter(|_| spans.all().len() > 1)?;
+            reader.locate(spans.all()).filter(|(number, _)| reader.is_below_gap(&spans.all()[*number]))
         };
         // Below a gap no refresh would mend a guess, so the reader asks what follows.
         if let Some(location) = wants_more(reader).then(|| below_gap(reader, spans)).flatten() {
@@ -86,8 +87,7 @@ impl<J: Json> Reading<'_, J> {
         let update = |reader: &mut Reader| reader.update(spans.all(), spans.pushed, is_live);
         let mut location = update(reader)?;
         // Rows past `maxAge` may not show, and below a gap no refresh gets to them.
-        let is_below_gap = reader.reaches_start() && Some(location.0) != spans.head_number();
-        if is_below_gap && self.first_hidden(order, &location).is_some() {
+        if reader.is_below_gap(&spans.all()[location.0]) && self.first_hidden(order, &location).is_some() {
             reader.jump();
             location = update(reader)?;
         }

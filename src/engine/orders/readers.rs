@@ -73,11 +73,11 @@ impl Readers {
         let mut locations: Vec<Location> =
             self.0.iter().filter_map(|kept| with_new_rows(&kept.reader)).collect();
         // Below a gap, the head is what a reader's new rows are counted in.
-        let is_below = |head: usize, reader: &Reader| {
-            reader.reaches_start() && reader.locate(spans).is_some_and(|(number, _)| number != head)
+        let is_below = |reader: &Reader| {
+            reader.locate(spans).is_some_and(|(number, _)| reader.is_below_gap(&spans[number]))
         };
         let head = spans.iter().position(|span| span.ends[Side::Before]);
-        let head = head.filter(|head| self.0.iter().any(|kept| is_below(*head, &kept.reader)));
+        let head = head.filter(|_| self.0.iter().any(|kept| is_below(&kept.reader)));
         locations.extend(head.map(|head| (head, 0..spans[head].count())));
         locations
     }

@@ -258,7 +258,7 @@ impl<'a, J: Json> Reading<'a, J> {
         if wait > 0.0 {
             out.wake_after = Some(out.wake_after.map_or(wait, |other| other.min(wait)));
         }
-        let oldest = Stamp { lease: out.state.oldest.map_or(0, |(_, lease)| lease), arrived: 1, at: 0.0 };
+        let oldest = Stamp { lease: out.state.lease(), arrived: 1, at: 0.0 };
         let urged_at = order.validity.urged_at().max(self.floor);
         let is_deferred =
             wait > 0.0 || (need < Need::Fetch && writes.hold_back(oldest, urged_at, &want.check));

@@ -127,6 +127,11 @@ impl Want {
 }
 
 impl OrderState {
+    /// The oldest lease among the IDs shown, or 0 if there are none.
+    pub(crate) fn lease(&self) -> Tick {
+        self.oldest.map_or(0, |(_, lease)| lease)
+    }
+
     pub(crate) fn show_reader(&mut self, reader: &Reader, has_next: bool) {
         (self.has_previous, self.has_next, self.new_count) =
             (!reader.reaches_start(), has_next, reader.new_count() as u32);

@@ -90,7 +90,7 @@ impl<J: Json> View<J> {
     }
 
     fn find_mismatch(&self, below: &Below<J>, rule: &Rule) -> Option<Mismatch<J>> {
-        let moves = self.moves(below, self.order.oldest.map_or(0, |(_, lease)| lease));
+        let moves = self.moves(below, self.order.lease());
         let own = ids(moves.iter().filter(|one| one.is_own).map(|one| &one.entry));
         let held = |id: &Id| {
             let is_edited = own.contains(id) || below.items.has_edited_record(self.collection, id);
@@ -164,7 +164,7 @@ impl<J: Json> Views<J> {
             && order.waits == 0
             && order.error.is_none()
             && !view.has_waiting_rows();
-        let state = (order.oldest.map_or(0, |(_, lease)| lease), view.placed.entries().len());
+        let state = (order.lease(), view.placed.entries().len());
         if !is_at_rest
             || audit.hidden.is_some()
             || audit.has_failed
@@ -257,7 +257,7 @@ impl<J: Json> Views<J> {
             return false;
         };
         if std::mem::replace(&mut view.audit.has_reread_proof, true) {
-            if below.orders[order].is_from_after(view.order.oldest.map_or(0, |(_, lease)| lease)) {
+            if below.orders[order].is_from_after(view.order.lease()) {
                 self.drop_rule(
                     below,
                     list,

@@ -59,7 +59,7 @@ impl<J: Json> View<J> {
     /// Brings a keeper's table up to date. Gives each row that has changed, as it was and as it is.
     fn update_table(&mut self, below: &Below<J>) -> Vec<[Option<Candidate<J>>; 2]> {
         let rule = self.rule_of_order(below);
-        let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
+        let lease = self.order.lease();
         let moves = self.moves(below, lease);
         let places = places(moves.iter().map(|one| &one.entry));
         let edited = ids(below.items.pending_moves(self.collection).map(|one| &one.entry));

@@ -96,7 +96,7 @@ impl<J: Json> View<J> {
             return None;
         }
         // Rows from before or after some move do not join up with its own.
-        let lease = self.order.oldest.map_or(0, |(_, lease)| lease);
+        let lease = self.order.lease();
         let moves = below.orders.of(&self.watches).map(Order::moves)?;
         let joins = |own: &Tick| *own == lease || !moves.has_between(*own, lease);
         let at = |position| {
@@ -131,10 +131,6 @@ impl<J: Json> View<J> {
         below.items.seen(below.cx, self.collection, id).map(|seen| seen.facts)
     }
 
-    fn lease(&self) -> Tick {
-        self.order.oldest.map_or(0, |(_, lease)| lease)
-    }
-
     /// Its entries as its rule has them, unless those are just its order's.
     pub(super) fn predict(&mut self, below: &mut Below<J>) -> Option<Vec<(u64, Entry)>> {
         let rule = self.rule(below);
@@ -143,7 +139,7 @@ impl<J: Json> View<J> {
         let rule = rule?;
         let entries = if self.order.is_complete {
             self.adopt_newcomers(below, &rule);
-            let (total, moves) = (self.order.total, self.moves(below, self.lease()));
+            let (total, moves) = (self.order.total, self.moves(below, self.order.lease()));
             let is_settled = moves.iter().all(|one| !one.is_own);
             let moved = ids(moves.iter().map(|one| &one.entry));
             let entries = self.with_moves(below, &rule, moves);
@@ -278,7 +274,7 @@ impl<J: Json> View<J> {
         rule: &Rule,
         mut moves: Vec<Move<J>>,
     ) -> Option<Vec<(u64, Entry)>> {
-        let (lease, passes) = (self.lease(), |one: &Move<J>| {
+        let (lease, passes) = (self.order.lease(), |one: &Move<J>| {
             one.after.as_ref().map_or(Some(false), |after| rule.matches(after))
         });
         // Where only the backend can say whether the user's own card has come here, it must not wait behind `newCount`.
