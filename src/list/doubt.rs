@@ -1,12 +1,19 @@
 //! Replies by position that may not mean what they seem to. Each waits while one more request checks it.
 
 use super::seam::Meeting;
+use super::short::{Reason, ShortHead};
 use super::{Grid, Pager, Span, Stretch};
 use crate::base::{Ask, Entry, Error, Id, Motive, Page, Paging, Shape, Side, Stamp};
 
 /// What is in doubt. A reply is checked for each in turn.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Kind {
+    /// The first page was short, and nothing says that the list goes on after it. The second shows that.
+    Second,
+    /// It does not fit a cap, so that first page may have had rows hidden. The rest of that is read.
+    Cap,
+    /// The rest may be from a list that had shifted, so the first page is read again.
+    CapAgain,
     /// It has the rows of the page before, or rows beyond the total. Some servers answer past the end
     /// with their last page again.
     LastAgain,
@@ -28,7 +35,10 @@ enum Kind {
     PageZeroAgain,
 }
 
-const KINDS: [Kind; 9] = [
+const KINDS: [Kind; 12] = [
+    Kind::Second,
+    Kind::Cap,
+    Kind::CapAgain,
     Kind::LastAgain,
     Kind::LastOnceMore,
     Kind::FirstAgain,
@@ -59,7 +69,13 @@ impl Landmarks<'_> {
 
     /// The ID that the span's last page has ended with.
     fn last(&self) -> Option<&Id> {
-        Some(&self.span?.last_reached()?.id)
+        Some(&self.span?.reached().last()?.id)
+    }
+
+    /// The ID that the page before `stretch` must end with. The two may share the last row, where the
+    /// list has shifted by one, or where hidden rows let a page reach further than it can tell.
+    fn before(&self, stretch: &Stretch) -> Option<&Id> {
+        self.span?.reached().iter().rev().map(|entry| &entry.id).find(|id| Some(*id) != first_id(stretch))
     }
 
     fn has(&self, id: &str) -> bool {
@@ -75,8 +91,8 @@ pub struct Doubt {
     pub stamp: Stamp,
     kind: Kind,
     stretch: Stretch,
-    /// The rows of page 0, once it has been asked for.
-    page_zero: Vec<Entry>,
+    /// The rows of an earlier check: page 0, or the rest of the first page.
+    earlier: Vec<Entry>,
 }
 
 /// What becomes of a reply.
@@ -111,7 +127,10 @@ impl Kind {
             stretch.claimed.filter(|total| *total <= stretch.offset && is_numbered && first.is_some());
         let at = |offset| Ask { offset, limit: ask.limit, ..Ask::default() };
         let before = ask.offset.saturating_sub(limit);
+        let short_head = pager.short_head.as_ref().filter(|_| is_later);
         match self {
+            Self::Second => short_head.filter(|head| head.leaves_open(ask, stretch)).map(ShortHead::second),
+            Self::Cap => short_head.filter(|head| !head.fits(ask, stretch)).map(|head| head.rest.clone()),
             Self::LastAgain if is_later && total_before.is_some() => {
                 total_before.map(|total| at(total.saturating_sub(1) / limit * limit))
             }
@@ -138,8 +157,11 @@ impl Kind {
                 let is_unchecked = stretch.claimed.is_none() && !known.has_total;
                 let is_apart =
                     |span| Meeting::new(span, Side::After, &stretch.entries).by_position().is_none();
+                // The check repeats the request that gave the last row, which a smaller one may not reach.
+                let gave_last = short_head.filter(|head| before == 0 && head.last() == known.last());
+                let check = gave_last.map_or(at(before), |head| head.ask.clone());
                 (is_blind && is_unchecked && known.span.is_some_and(is_apart))
-                    .then(|| Ask { overlap: ask.limit, ..at(before) })
+                    .then_some(Ask { overlap: check.limit, ..check })
             }
             Self::PageZero => {
                 let reached = stretch.offset + stretch.entries.len() as u64;
@@ -151,7 +173,11 @@ impl Kind {
                 (is_open && lacks_rows && (!is_later || known.head().is_some()))
                     .then(|| Ask { motive: Motive::PageZero, ..at(0) })
             }
-            Self::LastOnceMore | Self::EmptiedAgain | Self::PageOne | Self::PageZeroAgain => None,
+            Self::CapAgain
+            | Self::LastOnceMore
+            | Self::EmptiedAgain
+            | Self::PageOne
+            | Self::PageZeroAgain => None,
         }
     }
 }
@@ -166,8 +192,9 @@ impl Pager {
         stamp: Stamp,
         known: &Landmarks,
     ) -> Resolution {
-        self.place(shape, ask, page)
-            .map_or(Resolution::Drop, |stretch| self.raise(&KINDS, shape, ask, (stretch, stamp), known))
+        let Some(stretch) = self.place(shape, ask, page) else { return Resolution::Drop };
+        self.short_head.take_if(|head| head.is_cut_before(ask, &stretch));
+        self.raise(&KINDS, shape, ask, (stretch, stamp), known)
     }
 
     fn raise(
@@ -181,9 +208,29 @@ impl Pager {
         let mut kinds = kinds.iter().filter(|_| shape.paging.has_positions());
         match kinds.find_map(|kind| Some((*kind, kind.check(shape, self, ask, &stretch, known)?))) {
             Some((kind, check)) => {
-                Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero: Vec::new() }))
+                Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, earlier: Vec::new() }))
             }
             None => Resolution::Take(ask.clone(), stretch, stamp),
+        }
+    }
+
+    /// Takes the first page in the place of a later one, now that the reason is known for which it was short.
+    fn take_head(
+        &mut self,
+        shape: Shape,
+        ask: Ask,
+        mut page: Page,
+        stamp: Stamp,
+        reason: Option<Reason>,
+    ) -> Resolution {
+        match reason {
+            Some(Reason::HiddenRows) => self.forget_cap(),
+            Some(Reason::End) => page.more = Some(false),
+            _ => {}
+        }
+        match self.place(shape, &ask, page).filter(|head| reason.is_some() && !head.entries.is_empty()) {
+            Some(head) => Resolution::Take(ask, head, stamp),
+            None => Resolution::Drop,
         }
     }
 
@@ -192,17 +239,44 @@ impl Pager {
         &mut self,
         shape: Shape,
         ask: &Ask,
-        Doubt { check, stamp, kind, mut stretch, page_zero }: Doubt,
+        Doubt { check, stamp, kind, mut stretch, earlier }: Doubt,
         (page, checked): (Page, Stamp),
         known: &Landmarks,
     ) -> Result<Resolution, Error> {
         let is_same = page.entries.first().map(|entry| &entry.id) == first_id(&stretch);
         let (sent, offset) = (stretch.entries.len() as u64, stretch.offset);
         let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
-        let is_page_zero = page.entries.iter().any(|entry| page_zero.iter().any(|own| own.id == entry.id));
+        let is_page_zero = page.entries.iter().any(|entry| earlier.iter().any(|own| own.id == entry.id));
         let is_held =
             |entry: &Entry| known.has(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
+        let check_next = |kind, check, stretch, earlier| {
+            Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, earlier })))
+        };
         match kind {
+            Kind::Second | Kind::Cap | Kind::CapAgain => {
+                // Once another request's check has settled it, this reply may have been placed wrongly.
+                let Some(head) = &mut self.short_head else { return Ok(Resolution::Drop) };
+                match kind {
+                    Kind::Second if head.take_second(&page.entries) => {
+                        return check_next(Kind::Cap, head.rest.clone(), stretch, earlier);
+                    }
+                    Kind::Second => {}
+                    // A refusal shows no rows to be hidden.
+                    Kind::Cap if page.is_refusal => self.short_head = None,
+                    Kind::Cap => return check_next(Kind::CapAgain, head.ask.clone(), stretch, page.entries),
+                    _ => match head.reason(&earlier, &page.entries) {
+                        // It runs on into the next page, and a hidden row would put it across that edge.
+                        Some(Reason::Cap) if ask.motive == Motive::Large && known.span.is_none() => {
+                            self.short_head = None;
+                            return Ok(Resolution::Drop);
+                        }
+                        Some(Reason::Cap) => self.short_head = None,
+                        reason => return Ok(self.take_head(shape, check, page, checked, reason)),
+                    },
+                }
+            }
+            // The rows before the first may be hidden.
+            Kind::FirstAgain if self.hides && page.entries.len() as u64 + offset <= ask.limit.into() => {}
             Kind::FirstAgain
                 if is_same
                     && !is_past_total
@@ -212,8 +286,7 @@ impl Pager {
             }
             Kind::LastAgain if is_same && stretch.unbounded => {
                 let check = Ask { offset: ask.offset + u64::from(ask.limit), ..check };
-                let kind = Kind::LastOnceMore;
-                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
+                return check_next(Kind::LastOnceMore, check, stretch, earlier);
             }
             Kind::LastOnceMore if !is_same => return Ok(Resolution::Drop),
             Kind::LastAgain | Kind::LastOnceMore | Kind::FirstAgain if is_same => {
@@ -230,8 +303,7 @@ impl Pager {
                 return Ok(Resolution::Take(ask.clone(), stretch, stamp));
             }
             Kind::Emptied if page.total > Some(offset) => {
-                let (check, kind) = (ask.clone(), Kind::EmptiedAgain);
-                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
+                return check_next(Kind::EmptiedAgain, ask.clone(), stretch, earlier);
             }
             Kind::EmptiedAgain if page.total != Some(0) => return Ok(Resolution::Drop),
             Kind::EmptiedAgain => {
@@ -245,10 +317,8 @@ impl Pager {
             Kind::Emptied => stretch.total = page.total,
             // A page whose rows are all hidden has none to compare.
             Kind::Seam
-                if page
-                    .entries
-                    .last()
-                    .map_or(page.more != Some(true), |last| Some(&last.id) != known.last()) =>
+                if page.entries.last().map(|last| &last.id) != known.before(&stretch)
+                    && !(page.entries.is_empty() && page.more == Some(true)) =>
             {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
@@ -256,16 +326,15 @@ impl Pager {
                 );
             }
             Kind::PageZero if !page.entries.is_empty() && !page.entries.iter().any(is_held) => {
-                let (check, kind) = (Ask { motive: Motive::Plain, ..check }, Kind::PageOne);
-                let doubt = Doubt { check, stamp, kind, stretch, page_zero: page.entries };
-                return Ok(Resolution::Check(Box::new(doubt)));
+                let check = Ask { motive: Motive::Plain, ..check };
+                return check_next(Kind::PageOne, check, stretch, page.entries);
             }
             // If page 1 has changed too, the list is only moving fast.
             Kind::PageOne
                 if !is_page_zero && (page.entries.is_empty() || page.entries.iter().any(is_held)) =>
             {
-                let (check, kind) = (Ask { motive: Motive::PageZero, ..check }, Kind::PageZeroAgain);
-                return Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, page_zero })));
+                let check = Ask { motive: Motive::PageZero, ..check };
+                return check_next(Kind::PageZeroAgain, check, stretch, earlier);
             }
             Kind::PageZeroAgain if is_page_zero => {
                 return Err(Error::config(&[

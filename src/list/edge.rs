@@ -84,9 +84,9 @@ impl Span {
         self.count().saturating_sub(self.edges[side].back)
     }
 
-    /// The row that the last page by position has ended with.
-    pub(super) fn last_reached(&self) -> Option<&Entry> {
-        self.inward(Side::After, self.edges[Side::After].back)
+    /// Its rows, up to the one that the last page by position has ended with.
+    pub(super) fn reached(&self) -> &[Entry] {
+        &self.entries()[..self.reach(Side::After)]
     }
 
     /// No request follows the last at once, so the next must look for the seam.
@@ -94,11 +94,15 @@ impl Span {
         self.edges[Side::After].search.rest();
     }
 
+    fn is_paged_by_id(&self, side: Side, token_at: TokenAt) -> bool {
+        self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some())
+    }
+
     /// The nearest token that leads on from `back` rows within an edge, and how far within that is. A
     /// row may have moved, so one is named only with its neighbour still to come.
     fn token_behind(&self, side: Side, back: usize, token_at: TokenAt) -> Option<(Option<Token>, usize)> {
         let of_head = (side == Side::After && self.ends[Side::Before]).then_some((None, self.count()));
-        if self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some()) {
+        if self.is_paged_by_id(side, token_at) {
             let depth = if self.count() > 1 || of_head.is_some() { back.max(1) } else { back };
             return self.inward(side, depth).map(|row| (token_at(row, side), depth)).or(of_head);
         }
@@ -146,7 +150,7 @@ impl Span {
     }
 
     /// The backend has refused `token`, perhaps because the row that it names is gone. So the next
-    /// request starts further back. Where none can, gives what the refusal means.
+    /// request starts further back. For a cursor with none before it, gives what the refusal means.
     pub(super) fn take_refusal(
         &mut self,
         side: Side,
@@ -154,7 +158,8 @@ impl Span {
         error: &Error,
         token_at: TokenAt,
     ) -> Result<(), Error> {
-        if self.edges[side].back == 0 && self.token_behind(side, 1, token_at).is_none() {
+        let is_only_way = self.edges[side].back == 0 && self.token_behind(side, 1, token_at).is_none();
+        if is_only_way && !self.is_paged_by_id(side, token_at) {
             return self.accept_refusal(side, error.clone());
         }
         self.edges[side].refused.get_or_insert_with(|| (token.clone(), error.clone()));
@@ -212,12 +217,16 @@ impl Span {
     fn join_by_token(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {
         let &Arrival { ask, stretch, route: Route { shape, token_at, .. }, .. } = arrival;
         let (side, by_score) = (ask.side(), shape.by_score);
-        let by_id = self.inward(side, 0).is_some_and(|row| token_at(row, side).is_some());
-        if !by_id && arrival.stamp.lease >= arrival.revoked_at {
-            self.drop_misplaced(side, &stretch.entries);
+        let by_id = self.is_paged_by_id(side, token_at);
+        let mut meeting = Meeting::new(self, side, &stretch.entries);
+        if !by_id
+            && arrival.stamp.lease >= arrival.revoked_at
+            && let Some(misplaced) = meeting.misplaced()
+        {
+            misplaced.rev().for_each(|index| self.lose_at(index));
+            meeting = Meeting::new(self, side, &stretch.entries);
         }
-        let (meeting, back) =
-            (Meeting::new(self, side, &stretch.entries), self.edges[side].back.min(self.count()));
+        let back = self.edges[side].back.min(self.count());
         let named = by_id.then(|| {
             (0..self.count())
                 .find(|depth| self.inward(side, *depth).and_then(|row| token_at(row, side)) == ask.token)
@@ -282,17 +291,6 @@ impl Span {
             refused => edge.refused = refused.filter(|_| left > 0),
         }
         Ok(Join::At(seam))
-    }
-
-    /// A token from beyond a guess may lead to rows that the span has before it. Then all the rows from those
-    /// up to the guess belong after the token, and the next pages bring them.
-    fn drop_misplaced(&mut self, side: Side, entries: &[Entry]) {
-        let Some(seam) = Meeting::new(self, side, entries).at_neighbours() else { return };
-        let is_beyond = |index: &usize| !seam.keeps(self, side, *index);
-        let guesses: Vec<usize> = self.guesses().filter(is_beyond).collect();
-        let Some(&guess) = [guesses.last(), guesses.first()][side] else { return };
-        let misplaced: Vec<usize> = [guess..self.count(), 0..guess][side].clone().filter(is_beyond).collect();
-        misplaced.into_iter().rev().for_each(|index| self.lose_at(index));
     }
 
     fn join_by_position(&mut self, arrival: &Arrival, segment: Segment) -> Result<Join, Error> {

@@ -12,6 +12,7 @@
 //! Three rules hold for all of them:
 //!
 //! - **A list ends on evidence.** `pager.rs` decides that, and `doubt.rs` checks what may be a lie.
+//!   `short.rs` tells a cap from hidden rows.
 //! - **Rows are joined only at a seam.** `seam.rs` makes those, and `search.rs` looks for one where a
 //!   list has shifted. `spans.rs` applies each push to the replies that predate it.
 //! - **Every request has a cause, and every cause comes to an end.** `fetch.rs` has the fuel.
@@ -30,6 +31,7 @@ mod push;
 mod reader;
 mod seam;
 mod search;
+mod short;
 mod span;
 mod spans;
 mod walk;

@@ -7,6 +7,7 @@
 
 use super::Next;
 use super::push::{Push, recount};
+use super::short::ShortHead;
 use crate::base::{Ask, Entry, Motive, Page, Paging, Shape, Side, Token};
 
 /// How many known rows a request asks for again, to show that the list has not shifted.
@@ -27,7 +28,7 @@ pub struct Stretch {
     pub starts: bool,
     /// Whether one hint says that the list ends with it.
     pub seems_last: bool,
-    /// Whether it is shorter than an earlier page, so that no cap explains that.
+    /// Whether it is shorter than an earlier page, and neither a cap nor hidden rows are known to explain that.
     pub is_short: bool,
     /// Whether it stands for an earlier page that the backend has sent again, so that the rows
     /// before it are the last.
@@ -61,8 +62,13 @@ pub struct Pager {
     head_limit: u32,
     /// The total that came with it.
     head_total: Option<u64>,
+    /// That page, while it is open why it was short.
+    pub(super) short_head: Option<ShortHead>,
     /// The position at which the list seems to end.
     hinted: Option<u64>,
+
+    /// Whether the backend has been seen to hide rows.
+    pub(super) hides: bool,
     /// Whether the list has once ended just where its total said.
     trusts_total: bool,
     /// A total beyond which there were rows.
@@ -119,6 +125,11 @@ impl Pager {
         self.hinted = seems_last.then_some(offset + span).or(open);
     }
 
+    /// The first page was short only because it had rows hidden.
+    pub(super) fn forget_cap(&mut self) {
+        (self.cap, self.longest, self.hides) = (None, self.longest.max(self.head_limit), true);
+    }
+
     /// The rows beyond the total were only an earlier page.
     pub(super) fn forget_refuted(&mut self) {
         self.refuted = None;
@@ -128,6 +139,8 @@ impl Pager {
     /// pages are of `size` where the server allows.
     pub fn ask_at(&self, shape: Shape, start: u64, end: u64, size: u32) -> Ask {
         let cap = self.cap(shape);
+        // One hidden row must not pass for the end, so the request that looks for that covers a page.
+        let end = if self.hinted == Some(start) && end == start + 1 { start + u64::from(size) } else { end };
         let (offset, limit) = match (shape.paging, self.fixed(shape)) {
             _ if self.needs_head(shape) => (0, size.min(cap)),
             (Paging::Offset, _) => (start, (end - start).min(cap.into()) as u32),
@@ -137,8 +150,17 @@ impl Pager {
                 (start - start % u64::from(limit), limit)
             }
         };
-        let is_hinted = self.hinted.is_some_and(|at| offset >= at);
-        Ask { offset, limit, motive: if is_hinted { Motive::End } else { Motive::Plain }, ..Ask::default() }
+        // A short first page may reach further than its rows do. Covering the second too saves a check.
+        let may_grow = self.hinted.is_some_and(|at| (start..end).contains(&at))
+            && shape.paging == Paging::Offset
+            && !self.refuses_large;
+        let reach = self.short_head.as_ref().filter(|_| may_grow).map_or(0, |head| head.second().end());
+        let (limit, motive) = match reach.saturating_sub(offset) as u32 {
+            large if large > limit && large <= cap.min(LARGE_PAGE) => (large, Motive::Large),
+            _ if self.hinted.is_some_and(|at| offset >= at) => (limit, Motive::End),
+            _ => (limit, Motive::Plain),
+        };
+        Ask { offset, limit, motive, ..Ask::default() }
     }
 
     /// A request for the next `size` entries of a span, or for all that it is `lacking` if the
@@ -176,10 +198,10 @@ impl Pager {
 
     /// Places `page` in the list. Gives `None` if it cannot be placed, having learnt to ask better.
     pub(super) fn place(&mut self, shape: Shape, ask: &Ask, page: Page) -> Option<Stretch> {
-        let Page { entries, holes, is_refusal, total, more, more_before, token, token_before, .. } = page;
+        let Page { is_refusal, total, more, more_before, .. } = page;
         let (numbered, claimed) = (shape.paging == Paging::Numbered, total);
         let (mut offset, mut limit) = (ask.offset, ask.limit);
-        let count = (entries.len() + holes.len()) as u32;
+        let count = (page.entries.len() + page.holes.len()) as u32;
         // A short page may be of another size than was asked for, and a refusal may be of the params.
         let is_past_total = total.is_some_and(|total| count == 0 && total <= offset);
         let is_other_size = numbered && shape.sized && count < limit;
@@ -187,6 +209,8 @@ impl Pager {
         let is_unclear = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
         if offset == 0 && limit >= self.head_limit {
             (self.head_limit, self.head_total) = (limit, total);
+            self.short_head =
+                ShortHead::new(shape.paging, ask, &page, self.longest.max(count)).filter(|_| shape.sized);
         } else if self.head_total.is_some_and(|then| then < offset && total > Some(offset)) {
             // The list was too short then to show a cap.
             self.head_limit = 0;
@@ -207,6 +231,7 @@ impl Pager {
         }
         let total = total.filter(|_| total != self.refuted || (count == 0 && offset == 0));
         let could_be_cap = self.note_length(count);
+
         let span = if could_be_cap { count } else { count.max(limit.min(self.longest)) };
         let span = u64::from(if span == 0 { limit } else { span });
 
@@ -227,6 +252,7 @@ impl Pager {
             None => count == 0 && !(total.is_some() && shape.paging.has_positions()),
         };
         let seems_last = !ended && more.is_none() && (reaches_total || (is_short && total.is_none()));
+
         self.trusts_total |= ended && total == Some(reached);
         if ended && self.cap.is_some_and(|cap| reached <= cap.into()) {
             (self.cap, self.head_total) = (None, total);
@@ -250,14 +276,15 @@ impl Pager {
             starts: more_behind == Some(false) && ask.token.is_some() || ask.is_head(),
             seems_last,
             is_past_end: false,
-            is_short: is_short && !could_be_cap,
+            is_short: is_short && !could_be_cap && !self.hides,
             has_more: more == Some(true),
             unbounded: more.is_none() && total.is_none(),
-            entries,
-            holes,
+            entries: page.entries,
+            holes: page.holes,
             total,
             claimed,
-            tokens: [token_before, token].map(|token| token.filter(|_| shape.paging == Paging::Token)),
+            tokens: [page.token_before, page.token]
+                .map(|token| token.filter(|_| shape.paging == Paging::Token)),
         })
     }
 }

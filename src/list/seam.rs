@@ -1,6 +1,8 @@
 //! Where a page joins a span. Rows are joined nowhere else: [`Span::append`] takes a [`Seam`], and only
 //! this file can make one.
 
+use std::ops::Range;
+
 use super::{Segment, Span};
 use crate::base::{Entry, Side};
 
@@ -80,8 +82,22 @@ impl<'a> Meeting<'a> {
     /// seam among them would keep those that this page has passed, so it does not count.
     pub(super) fn by_position(&self) -> Option<Seam> {
         let (span, reached) = (self.span, self.span.reach(Side::After));
-        let is_guess = reached < span.count() && span.guesses().any(|index| index == reached);
-        self.at_neighbours().filter(|seam| !is_guess || !seam.keeps(span, Side::After, reached))
+        let is_among_guesses = |seam: &Seam| {
+            reached + seam.behind < span.count() && span.guesses().any(|index| index == reached)
+        };
+        self.at_neighbours().filter(|seam| !is_among_guesses(seam))
+    }
+
+    /// A cursor from beyond a guess may lead to rows that the span has before it. Then all the rows from those
+    /// up to the guess belong after the cursor, and the next pages bring them. Gives their indexes.
+    pub(super) fn misplaced(&self) -> Option<Range<usize>> {
+        let (behind, count) = (self.at_neighbours()?.behind, self.span.count());
+        let beyond = [0..behind, count - behind..count][self.side].clone();
+        let mut guesses = self.span.guesses().filter(|index| beyond.contains(index));
+        Some(match self.side {
+            Side::Before => guesses.last()?..beyond.end,
+            Side::After => beyond.start..guesses.next()?,
+        })
     }
 
     /// The page starts with the row that is `depth` within the edge, as was expected of it: the request
@@ -164,10 +180,10 @@ impl Span {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::list::letters;
 
     fn entries(ids: &str, side: Side) -> Vec<Entry> {
-        let all: Vec<Entry> = ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect();
-        outwards(&all, side).into_iter().cloned().collect()
+        outwards(&letters(ids), side).into_iter().cloned().collect()
     }
 
     #[test]

@@ -133,13 +133,17 @@ impl Search {
         }
         let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
         let follows = matches!(was, Stage::Follow { .. }) && (ask.overlap == 0 || is_repeat) && is_same_total;
+        let hides_rows = page.span > page.entries.len() as u64;
+        // Hidden rows may leave a page no two known ones. Then one near the edge will do, if the total stands.
+        let stands = hides_rows && is_same_total && page.total.is_some();
         let seam = meeting
             .by_position()
             .or(meeting
                 .as_expected(left)
                 .filter(|_| follows || (ask.overlap == 1 && !matches!(was, Stage::Probe { .. }))))
-            .or(meeting.at_head().filter(|_| page.offset == 0));
-        let hides_rows = page.span > page.entries.len() as u64;
+            .or(meeting
+                .at_head()
+                .filter(|_| page.offset == 0 || (stands && meeting.is_within(ask.limit as usize))));
         // Known rows that make no seam, in a page that stands still, have moved there.
         if span.count() == 0 || (follows && seam.is_none() && (meeting.is_within(left) || is_repeat)) {
             let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
@@ -163,7 +167,9 @@ impl Search {
         }
         let Some(seam) = seam else { return self.probe(span, was, arrival) };
         let (is_again, stops) = (matches!(was, Stage::AtEdge), meeting.stops_at_edge(seam));
-        if stops && page.unbounded && page.is_short {
+        // With more or fewer rows than its overlap, it is not where it was meant to be, and may stop among hidden rows.
+        let is_overlap = page.offset + page.entries.len() as u64 == span.offset();
+        if stops && is_overlap && page.unbounded && page.is_short {
             return Join::End;
         }
         // Where rows are hidden, or the pages are small, an overlap may take up all of a page.
@@ -202,19 +208,17 @@ impl Search {
 mod tests {
     use super::*;
     use crate::base::{Ask, Shape, Stamp};
-    use crate::list::{Route, Stretch};
+    use crate::list::{Route, Stretch, letters};
 
     /// Whether a span of `abcdef` gives up on seams after these replies.
     fn gives_up(replies: &[&str]) -> bool {
-        let entries =
-            |ids: &str| ids.chars().map(|id| Entry::new(&id.to_string(), false)).collect::<Vec<_>>();
         let (mut span, mut search) = (Span::default(), Search::default());
-        span.add(Side::After, &entries("abcdef"), Segment::default());
+        span.add(Side::After, &letters("abcdef"), Segment::default());
         for reply in replies {
             let arrival = Arrival {
                 route: Route { shape: Shape::default(), token_at: &|_, _| None, cause: 1 },
                 ask: &Ask { offset: 3, limit: 5, overlap: 3, ..Ask::default() },
-                stretch: &Stretch { offset: 3, span: 5, entries: entries(reply), ..Stretch::default() },
+                stretch: &Stretch { offset: 3, span: 5, entries: letters(reply), ..Stretch::default() },
                 stamp: Stamp::default(),
                 revoked_at: 0,
                 pushes: &[],

@@ -95,6 +95,25 @@ fn a_feed_around_an_anchor_goes_to_the_head_when_all_its_rows_are_refused() {
 }
 
 #[test]
+fn a_feed_with_one_row_left_goes_on_when_that_is_refused() {
+    for (list, status) in ["pair", "around"].iter().flat_map(|list| [400, 404].map(|status| (list, status))) {
+        let mut world = world_of(200, Manners { refuses_deleted: Some(status), ..Manners::default() });
+        let feed = open(&mut world, json!({ "kind": "feed", "list": list, "count": 4, "around": 50 }));
+        (30..70).for_each(|id| world.backend.write(id, None, 0));
+        let query = json!({ "key": "{}", "params": {} });
+        let delete = |id| json!({ "op": "list-delete", "collection": "posts", "list": list, "query": query, "id": id });
+        let changes = json!((30..70).filter(|id| *id != 50).map(delete).collect::<Vec<_>>());
+        world.act(0, |engine| engine.apply(&changes.into(), true)).unwrap();
+        next_page(&mut world, feed);
+        let shown = world.shown(0, feed);
+        assert!(
+            shown.status.error.is_none() && shown.ids().starts_with(&[200, 199]),
+            "{list}, {status}: {shown}"
+        );
+    }
+}
+
+#[test]
 fn new_rows_on_page_zero_do_not_pass_for_pages_that_count_from_zero() {
     let mut world = world_of(20, Manners::default());
     open(&mut world, json!({ "kind": "page", "list": "bare-numbered", "count": 5 }));

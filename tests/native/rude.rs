@@ -94,6 +94,65 @@ fn a_page_that_a_hidden_row_has_shortened_does_not_end_the_list() {
 }
 
 #[test]
+fn a_list_by_position_is_whole_whichever_rows_its_pages_hide() {
+    for_seeds(2400, |seed| {
+        let mut world = World::new(seed, [7, 25, 60][seed as usize / 16 % 3]);
+        let list = ["offset", "numbered", "bare", "bare-numbered"][seed as usize % 4];
+        let (kind, size) = (KINDS[seed as usize / 4 % 4], world.random.pick(&[4, 10, 11, 20]));
+        let (share, start) = (world.random.pick(&[0, 10, 50, 80]), world.random.below(2 * size));
+        let hidden_run = start..start + world.random.below(4 * size);
+        // An empty page ends a list, and it takes five against a total. No run of hidden rows is that long.
+        let (longest, mut run) = (if list.starts_with("bare") { size.max(7) - 6 } else { 4 * size }, 0);
+        for (index, id) in (0..).zip(world.backend.order()) {
+            let hides = run < longest && (hidden_run.contains(&index) || world.random.percent(share));
+            run = if hides { run + 1 } else { 0 };
+            world.backend.manners.hidden.extend(hides.then_some(id));
+        }
+        world.open_tab();
+        assert_eq!(
+            read_all(&mut world, kind, list, size, |_, _| ()),
+            (world.backend.visible(), None),
+            "{kind} of {list} by {size}: {:?}",
+            world.requests.iter().filter(|url| url.starts_with("/ids")).collect::<Vec<_>>()
+        );
+    });
+}
+
+#[test]
+fn a_list_goes_on_where_two_pages_share_their_only_row() {
+    let mut world = world_of(60, Manners::default());
+    world.backend.manners.hidden = (4..44).filter(|id| id % 6 != 2).collect();
+    assert_eq!(read_all(&mut world, "sweep", "bare", 11, |_, _| ()), (world.backend.visible(), None));
+}
+
+#[test]
+fn a_cap_stays_one_if_the_rest_of_the_first_page_is_refused() {
+    let mut world = world_of(9, Manners::default());
+    world.backend.cap = Some(6);
+    let view = world.watch(0, json!({ "kind": "page", "list": "bare-numbered", "count": 10 }));
+    while !world.requests.iter().any(|url| url.contains("limit=5")) && world.advance(u64::MAX) {}
+    world.backend.manners.largest_page = Some(0);
+    await_list_request(&mut world);
+    world.backend.manners.largest_page = None;
+    world.settle();
+    assert_eq!(world.shown(0, view).ids(), world.backend.order(), "{:?}", world.requests);
+}
+
+#[test]
+fn a_feed_of_small_pages_is_refreshed_after_a_larger_first_page_has_come_short() {
+    let mut world = world_of(8, Manners::default());
+    let feed = |count| json!({ "kind": "feed", "list": "bare-numbered", "count": count });
+    let large = open(&mut world, feed(10));
+    (4..=8).for_each(|id| world.backend.write(id, None, 0));
+    let small = open(&mut world, feed(2));
+    invalidate(&mut world, 0);
+    world.settle();
+    for shown in [large, small].map(|view| world.shown(0, view)) {
+        assert!(shown.status.error.is_none() && shown.ids().starts_with(&[3, 2]), "{shown}");
+    }
+}
+
+#[test]
 fn a_cap_of_six_does_not_end_the_list() {
     assert_whole(
         50,
@@ -101,6 +160,14 @@ fn a_cap_of_six_does_not_end_the_list() {
         &Manners::default(),
         &["pair", "last", "bare", "bare-numbered", "offset", "numbered"],
     );
+}
+
+#[test]
+fn no_row_is_on_two_pages_where_a_capped_page_hides_one() {
+    for hidden in 1..=25 {
+        let manners = Manners { hidden: vec![hidden], ..Manners::default() };
+        assert_whole(25, Some(6), &manners, &["bare", "offset"]);
+    }
 }
 
 #[test]

@@ -141,9 +141,9 @@ for (const place of ['offset={offset}', 'page={page}']) {
       for (const seed of range(1, 40)) {
         const { below, pick, chance } = seeded(seed);
         const [size, share, first] = [pick(3, 10, 20), pick(0, 10, 50, 80), 1 + below(60)];
-        // A total alone is given up after five empty pages, and a short first page passes for a cap on their size.
+        // A total alone is given up after five empty pages.
         const run = range(first, first + below(end.hasMore ? 50 : 4 * size));
-        const mayHide = (id) => end.hasMore || (id % (4 * size) && id <= 60 - size);
+        const mayHide = (id) => end.hasMore || id % (4 * size);
         const isHidden = (id) => mayHide(id) && (run.includes(id) || chance(share));
         const hidden = range(1, 60).filter(isHidden);
         const shown = (rows) => rows.filter((id) => !hidden.includes(id));
@@ -157,9 +157,7 @@ for (const place of ['offset={offset}', 'page={page}']) {
           };
         const snapshot = await scroll({ list }, undefined, size);
         const story = `seed ${seed}, ${shown(range(60, 1))}: ${backend.take('/ids').join(' ')}`;
-        // Where the first page is short too, that passes for a cap, and may end in an error.
-        assert(!snapshot.error || hidden.at(-1) > 60 - size, story);
-        same(ids(snapshot), shown(range(60, 1)).slice(0, snapshot.error ? snapshot.rows.length : undefined), story);
+        same([ids(snapshot), snapshot.error], [shown(range(60, 1)), undefined], story);
       }
     });
   }
