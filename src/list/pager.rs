@@ -254,6 +254,7 @@ impl Pager {
         let seems_last = !ended && more.is_none() && (reaches_total || (is_short && total.is_none()));
 
         self.trusts_total |= ended && total == Some(reached);
+        self.short_head.take_if(|_| ended && offset == 0);
         if ended && self.cap.is_some_and(|cap| reached <= cap.into()) {
             (self.cap, self.head_total) = (None, total);
         }

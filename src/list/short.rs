@@ -66,26 +66,27 @@ impl ShortHead {
     }
 
     /// Whether a later page has just those of its rows that it would have if none were hidden.
-    fn leads_to(&self, later: &Stretch) -> bool {
+    fn leads_to(&self, ask: &Ask, later: &Stretch) -> bool {
         let shared = later.entries.iter().map(|entry| &entry.id).filter(|id| self.ids.contains(*id));
-        shared.eq(self.rows.iter().skip(later.offset as usize).map(|row| &row.id))
+        shared.eq(self.rows.iter().skip(later.offset as usize).take(ask.limit as usize).map(|row| &row.id))
     }
 
     /// Whether the reply to `ask` has rows that it would have had but for a cap.
     pub(super) fn is_cut_before(&self, ask: &Ask, later: &Stretch) -> bool {
         let is_next = later.offset <= self.rows.len() as u64 && later.entries.len() == ask.limit as usize;
-        self.leads_to(later) && !self.has_all(&later.entries) && (ask.end() <= self.ask.end() || is_next)
+        self.leads_to(ask, later) && !self.has_all(&later.entries) && (ask.end() <= self.ask.end() || is_next)
     }
 
     /// Whether that reply is as a server that hides nothing would give it.
     pub(super) fn fits(&self, ask: &Ask, later: &Stretch) -> bool {
         let ends = later.ended || (later.unbounded && self.has_all(&later.entries));
-        self.leads_to(later) && (later.entries.len() == ask.limit as usize || ends)
+        self.leads_to(ask, later) && (later.entries.len() == ask.limit as usize || ends)
     }
 
-    /// Whether that reply leaves it open if the list goes on. One with nothing new may have stopped among hidden rows.
+    /// Whether that reply leaves it open if the list goes on. A short one with nothing new may have stopped among hidden rows.
     pub(super) fn leaves_open(&self, ask: &Ask, later: &Stretch) -> bool {
-        let stops_short = self.has_all(&later.entries) && ask.end() < self.second().end();
+        let is_short = later.entries.len() < ask.limit as usize;
+        let stops_short = is_short && self.has_all(&later.entries) && ask.end() < self.second().end();
         later.unbounded && (stops_short || !self.fits(ask, later))
     }
 

@@ -153,6 +153,17 @@ fn a_feed_of_small_pages_is_refreshed_after_a_larger_first_page_has_come_short()
 }
 
 #[test]
+fn pages_within_a_short_first_page_need_no_check() {
+    let mut world = world_of(40, Manners::default());
+    open(&mut world, json!({ "kind": "page", "list": "bare", "count": 50 }));
+    world.requests.clear();
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "bare", "count": 10 }));
+    (0..2).for_each(|_| next_page(&mut world, feed));
+    assert_eq!(world.shown(0, feed).ids(), slice(&world.backend.order(), 0, 30));
+    assert!(list_requests(&world) <= 3, "{:?}", world.requests);
+}
+
+#[test]
 fn a_cap_of_six_does_not_end_the_list() {
     assert_whole(
         50,
