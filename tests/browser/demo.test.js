@@ -165,14 +165,20 @@ test('pre-warming says how it has gone, and devtools show and clear what is held
       pattern,
     );
   await panel('Hit ratio .*Requests.*features\\d+, \\d+.*Lists \\(2\\).*Items \\(100 of 20\\d\\d\\).*memory, disk');
-  const press = (label) =>
+  const press = (label, row) =>
     page.$eval(
       '.pagefill-devtools',
-      (host, label) =>
-        [...host.shadowRoot.querySelectorAll('button')].find((button) => button.textContent === label).click(),
+      (host, label, row) =>
+        [...host.shadowRoot.querySelectorAll('button')]
+          .find((button) => button.textContent === label && (!row || button.closest('tr').textContent.includes(row)))
+          .click(),
       label,
+      row,
     );
-  await Promise.all([page.waitForRequest((request) => request.url().includes('sort=votes')), press('Invalidate')]);
+  await Promise.all([
+    page.waitForRequest((request) => request.url().includes('sort=votes')),
+    press('Invalidate', '"sort":"votes"'),
+  ]);
   await press('Clear');
   await panel('Lists \\(1\\).*Items \\(\\d\\d\\)');
 });
