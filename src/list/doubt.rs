@@ -265,12 +265,13 @@ impl Pager {
                     Kind::Cap if page.is_refusal => self.short_head = None,
                     Kind::Cap => return check_next(Kind::CapAgain, head.ask.clone(), stretch, page.entries),
                     _ => match head.reason(&earlier, &page.entries) {
-                        // It runs on into the next page, and a hidden row would put it across that edge.
-                        Some(Reason::Cap) if ask.motive == Motive::Large && known.span.is_none() => {
+                        Some(Reason::Cap) => {
                             self.short_head = None;
-                            return Ok(Resolution::Drop);
+                            // It runs on into the next page, and a hidden row would put it across that edge.
+                            if ask.motive == Motive::Large && known.span.is_none() {
+                                return Ok(Resolution::Drop);
+                            }
                         }
-                        Some(Reason::Cap) => self.short_head = None,
                         reason => return Ok(self.take_head(shape, check, page, checked, reason)),
                     },
                 }

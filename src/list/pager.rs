@@ -66,7 +66,6 @@ pub struct Pager {
     pub(super) short_head: Option<ShortHead>,
     /// The position at which the list seems to end.
     hinted: Option<u64>,
-
     /// Whether the backend has been seen to hide rows.
     pub(super) hides: bool,
     /// Whether the list has once ended just where its total said.
@@ -209,8 +208,7 @@ impl Pager {
         let is_unclear = (is_refusal || is_other_size) && !is_past_total && !ends_as_told;
         if offset == 0 && limit >= self.head_limit {
             (self.head_limit, self.head_total) = (limit, total);
-            self.short_head =
-                ShortHead::new(shape.paging, ask, &page, self.longest.max(count)).filter(|_| shape.sized);
+            self.short_head = ShortHead::new(shape, ask, &page, self.longest.max(count));
         } else if self.head_total.is_some_and(|then| then < offset && total > Some(offset)) {
             // The list was too short then to show a cap.
             self.head_limit = 0;

@@ -83,7 +83,9 @@ impl<'a> Meeting<'a> {
     pub(super) fn by_position(&self) -> Option<Seam> {
         let (span, reached) = (self.span, self.span.reach(Side::After));
         let is_among_guesses = |seam: &Seam| {
-            reached + seam.behind < span.count() && span.guesses().any(|index| index == reached)
+            reached < span.count()
+                && seam.keeps(span, Side::After, reached)
+                && span.guesses().any(|index| index == reached)
         };
         self.at_neighbours().filter(|seam| !is_among_guesses(seam))
     }

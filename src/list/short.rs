@@ -5,7 +5,7 @@
 //! rest of the first page is asked for by itself: only a cap would have left rows of that out.
 
 use super::Stretch;
-use crate::base::{Ask, Entry, Id, Motive, Page, Paging, Set, ids};
+use crate::base::{Ask, Entry, Id, Motive, Page, Paging, Set, Shape, ids};
 
 /// Why a page was short.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -30,13 +30,13 @@ pub(super) struct ShortHead {
 
 impl ShortHead {
     /// Gives `None` if the `longest` page, which may be this one, rules a cap out.
-    pub(super) fn new(paging: Paging, ask: &Ask, page: &Page, longest: u32) -> Option<Self> {
-        let (offset, limit) = match paging {
+    pub(super) fn new(shape: Shape, ask: &Ask, page: &Page, longest: u32) -> Option<Self> {
+        let (offset, limit) = match shape.paging {
             Paging::Offset => (longest, ask.limit.saturating_sub(longest)),
             Paging::Numbered => (ask.limit / 2, ask.limit / 2),
             Paging::Token | Paging::All => return None,
         };
-        (offset + limit > longest).then(|| Self {
+        (shape.sized && offset + limit > longest).then(|| Self {
             rows: page.entries.clone(),
             ids: ids(&page.entries),
             ask: Ask { limit: ask.limit, ..Ask::default() },
@@ -120,7 +120,8 @@ mod tests {
         ] {
             let (ask, page) =
                 (Ask { limit: 10, ..Ask::default() }, Page { entries: letters("abc"), ..Page::default() });
-            let mut head = ShortHead::new(Paging::Offset, &ask, &page, 3).unwrap();
+            let shape = Shape { paging: Paging::Offset, sized: true, ..Shape::default() };
+            let mut head = ShortHead::new(shape, &ask, &page, 3).unwrap();
             head.take_second(&letters(second));
             assert_eq!(head.reason(&letters(rest), &letters(again)), reason, "{case}");
         }
