@@ -50,6 +50,8 @@ pub struct Next {
     pub offset: u64,
     /// By token, how many known rows the reply is to start with. By position, whether it is to have any.
     pub overlap: usize,
+    /// Whether the list may well end before it.
+    pub is_beyond: bool,
 }
 
 /// How a view asks.
@@ -125,7 +127,8 @@ impl Span {
             return None;
         } else if shape.paging.has_positions() {
             let (offset, overlaps) = edge.search.aim(self.offset(), cause);
-            return Some(Next { edge: id, side, token: None, offset, overlap: overlaps.into() });
+            let (overlap, is_beyond) = (overlaps.into(), edge.search.ahead().is_some());
+            return Some(Next { edge: id, side, token: None, offset, overlap, is_beyond });
         }
         let (token, back) = match &edge.resume {
             None if !self.segments().is_empty() => self.token_behind(side, edge.back, token_at)?,
@@ -139,7 +142,7 @@ impl Span {
         let offset =
             if token.is_some() && self.ends[Side::Before] { self.count() - back.max(overlap) } else { 0 };
         self.edges[side].back = back;
-        Some(Next { edge: id, side, token, offset: offset as u64, overlap })
+        Some(Next { edge: id, side, token, offset: offset as u64, overlap, is_beyond: false })
     }
 
     /// Has the next request start further within the edge.
@@ -306,7 +309,10 @@ impl Span {
             Join::At(seam) => arrival.append_to(self, seam, segment),
         };
         let least = if matches!(join, Join::At(seam) if seam == Seam::by_backend(0)) { least } else { 0 };
-        self.set_offset((stretch.offset + stretch.span).max(least));
+        // An end that was found further ahead says nothing of where its rows stop.
+        let start =
+            if matches!(join, Join::End) { stretch.offset.min(self.offset()) } else { stretch.offset };
+        self.set_offset((start + stretch.span).max(least));
         if ends && has_guessed && stretch.total.is_none_or(|total| total > self.count() as u64) {
             return Err(Error::bad(&["some rows may be lacking: ", Search::UNSTABLE]));
         }

@@ -84,10 +84,7 @@ impl Grid {
     pub fn cell(&mut self, position: u64) -> &mut Option<Slot> {
         let (block, index) = (self.block(position / BLOCK), (position % BLOCK) as usize);
         block.bytes = None;
-
-        while block.slots.len() <= index {
-            block.slots.push(None);
-        }
+        block.slots.resize(block.slots.len().max(index + 1), None);
         &mut block.slots[index]
     }
 

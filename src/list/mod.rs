@@ -12,7 +12,7 @@
 //! Three rules hold for all of them:
 //!
 //! - **A list ends on evidence.** `pager.rs` decides that, and `doubt.rs` checks what may be a lie.
-//!   `short.rs` tells a cap from hidden rows.
+//!   `short.rs` tells a cap from hidden rows, and `empty.rs` those from a total that is too high.
 //! - **Rows are joined only at a seam.** `seam.rs` makes those, and `search.rs` looks for one where a
 //!   list has shifted. `spans.rs` applies each push to the replies that predate it.
 //! - **Every request has a cause, and every cause comes to an end.** `fetch.rs` has the fuel.
@@ -22,6 +22,7 @@
 pub mod bucket;
 mod doubt;
 mod edge;
+mod empty;
 mod fetch;
 mod grid;
 mod line;

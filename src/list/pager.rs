@@ -185,6 +185,8 @@ impl Pager {
         ask.overlap = (from - ask.offset).min(ask.limit.into()) as u32;
         if is_large && ask.limit > size + ask.overlap {
             ask.motive = Motive::Large;
+        } else if next.is_beyond {
+            ask.motive = Motive::End;
         }
         ask
     }

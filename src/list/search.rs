@@ -7,12 +7,10 @@
 //! Numbered pages cannot overlap. After a rest, the last one is read again, and the next follows at
 //! once. With no total to show a shift between those two, `doubt.rs` reads them the other way round.
 
+use super::empty::EmptyRun;
 use super::seam::{Meeting, Seam};
 use super::{Arrival, Segment, Span};
 use crate::base::{Entry, Paging, Side, Tick};
-
-/// How many empty pages in a row are evidence of the end, against a total that promises more.
-const EMPTY_PAGES: u32 = 5;
 
 /// What to do with a page.
 #[derive(Clone, Copy)]
@@ -34,7 +32,7 @@ enum Stage {
     /// The same, after a reply that stopped at the last row.
     AtEdge,
     /// The next page follows the last with no overlap, which could make no progress.
-    Follow { empties: u32 },
+    Follow(Option<EmptyRun>),
     /// The seam is lost, and this is where to look.
     Probe { at: u64, misses: u32, total: Option<u64> },
     /// The reply had known rows out of their order. The same request shows whether those have moved,
@@ -75,15 +73,20 @@ impl Search {
     pub(super) fn aim(&self, offset: u64, cause: Tick) -> (u64, bool) {
         match self.stage {
             Stage::Probe { at, .. } | Stage::Reread { at, .. } => (at, true),
-            Stage::Follow { .. } => (offset, false),
+            Stage::Follow(_) => (self.ahead().unwrap_or(offset), false),
             Stage::Unstable(own) => (offset, own != cause),
             Stage::Overlap | Stage::AtEdge => (offset, true),
         }
     }
 
+    /// Where it looks for rows beyond a run of empty pages.
+    pub(super) fn ahead(&self) -> Option<u64> {
+        if let Stage::Follow(Some(run)) = self.stage { run.ahead } else { None }
+    }
+
     /// The last page was joined too long ago for the next to need no overlap.
     pub(super) fn rest(&mut self) {
-        if matches!(self.stage, Stage::Follow { empties: 0 }) {
+        if matches!(self.stage, Stage::Follow(None)) {
             self.stage = Stage::Overlap;
         }
     }
@@ -101,7 +104,7 @@ impl Search {
             self.total = arrival.stretch.total;
             let is_numbered = arrival.route.shape.paging == Paging::Numbered;
             if is_numbered && matches!(self.stage, Stage::Overlap | Stage::AtEdge) {
-                self.stage = Stage::Follow { empties: 0 };
+                self.stage = Stage::Follow(None);
             }
         }
         join
@@ -132,7 +135,15 @@ impl Search {
             return Join::At(Seam::by_backend(0));
         }
         let is_same_total = page.total.zip(self.total).is_none_or(|(new, old)| new == old);
-        let follows = matches!(was, Stage::Follow { .. }) && (ask.overlap == 0 || is_repeat) && is_same_total;
+        let run = if let Stage::Follow(run) = was { run } else { None };
+        if let Some(run) = run.filter(|run| run.ahead.is_some()) {
+            let ends = is_same_total && page.ended && page.entries.is_empty();
+            // If the list has shifted, the pages that were empty may have rows now.
+            self.stage =
+                if is_same_total && !ends { Stage::Follow(Some(run.after(page))) } else { Stage::Overlap };
+            return if ends { Join::End } else { Join::Elsewhere };
+        }
+        let follows = matches!(was, Stage::Follow(_)) && (ask.overlap == 0 || is_repeat) && is_same_total;
         let hides_rows = page.span > page.entries.len() as u64;
         // Hidden rows may leave a page no two known ones. Then one near the edge will do, if the total stands.
         let stands = hides_rows && is_same_total && page.total.is_some();
@@ -146,22 +157,17 @@ impl Search {
                 .filter(|_| page.offset == 0 || (stands && meeting.is_within(ask.limit as usize))));
         // Known rows that make no seam, in a page that stands still, have moved there.
         if span.count() == 0 || (follows && seam.is_none() && (meeting.is_within(left) || is_repeat)) {
-            let empties = if let Stage::Follow { empties } = was { empties + 1 } else { 1 };
             if page.entries.is_empty() {
-                self.stage = Stage::Follow { empties };
+                self.stage = Stage::Follow(Some(run.unwrap_or(EmptyRun::new(page)).after(page)));
             } else if follows && hides_rows {
-                self.stage = Stage::Follow { empties: 0 };
+                self.stage = Stage::Follow(None);
             }
-            return if page.entries.is_empty() && empties >= EMPTY_PAGES && !page.has_more {
-                Join::End
-            } else {
-                Join::At(Seam::by_backend(left))
-            };
+            return Join::At(Seam::by_backend(left));
         }
         let has_order = follows || page.entries.len() > 1;
         if !is_reread && has_order && !meeting.is_apart() && (seam.is_none() || !meeting.is_in_order()) {
             let at = ask.offset + u64::from(ask.overlap.max(1));
-            let was = if follows || !matches!(was, Stage::Follow { .. }) { was } else { Stage::Overlap };
+            let was = if follows || !matches!(was, Stage::Follow(_)) { was } else { Stage::Overlap };
             self.stage = Stage::Reread { at, entries: page.entries.clone(), was: Box::new(was) };
             return Join::Elsewhere;
         }
@@ -177,7 +183,7 @@ impl Search {
             || (is_again && stops)
             || hides_rows;
         if is_stuck && !meeting.has_news(seam) {
-            self.stage = Stage::Follow { empties: 0 };
+            self.stage = Stage::Follow(None);
         } else if stops {
             self.stage = Stage::AtEdge;
         }

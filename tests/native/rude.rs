@@ -101,7 +101,7 @@ fn a_list_by_position_is_whole_whichever_rows_its_pages_hide() {
         let (kind, size) = (KINDS[seed as usize / 4 % 4], world.random.pick(&[4, 10, 11, 20]));
         let (share, start) = (world.random.pick(&[0, 10, 50, 80]), world.random.below(2 * size));
         let hidden_run = start..start + world.random.below(4 * size);
-        // An empty page ends a list, and it takes five against a total. No run of hidden rows is that long.
+        // With no total an empty page ends a list, and with one, pages are skipped after five. No run is that long.
         let (longest, mut run) = (if list.starts_with("bare") { size.max(7) - 6 } else { 4 * size }, 0);
         for (index, id) in (0..).zip(world.backend.order()) {
             let hides = run < longest && (hidden_run.contains(&index) || world.random.percent(share));
@@ -116,6 +116,80 @@ fn a_list_by_position_is_whole_whichever_rows_its_pages_hide() {
             world.requests.iter().filter(|url| url.starts_with("/ids")).collect::<Vec<_>>()
         );
     });
+}
+
+/// The kinds of view that go from page to page by themselves, each with the lists that have a total.
+fn walks_with_a_total() -> impl Iterator<Item = (&'static str, &'static str)> {
+    ["feed", "allids", "sweep"].into_iter().flat_map(|kind| ["offset", "numbered"].map(|list| (kind, list)))
+}
+
+#[test]
+fn a_list_with_a_total_gets_past_a_long_run_of_empty_pages() {
+    for (kind, list) in walks_with_a_total() {
+        // The IDs fall from 700. Only the first and the last pages may have rows, or the last may have none.
+        for runs in [[630..671, 0..0], [620..671, 0..0], [2..671, 0..0], [300..701, 0..0], [400..671, 1..40]]
+        {
+            let hidden = runs.clone().into_iter().flatten().collect();
+            let mut world = world_of(700, Manners { hidden, ..Manners::default() });
+            let read = read_all(&mut world, kind, list, 10, |_, _| ());
+            assert_eq!(read, (world.backend.visible(), None), "{kind} of {list} without {runs:?}");
+        }
+    }
+}
+
+#[test]
+fn a_list_with_a_total_is_whole_whatever_it_hides_before_its_last_row() {
+    let walks: Vec<_> = walks_with_a_total().collect();
+    for_seeds(600, |seed| {
+        let ((kind, list), mut world) = (walks[seed as usize % 6], World::new(seed, 150 + seed % 97));
+        let (size, share) = (world.random.pick(&[4, 10, 11, 20]), world.random.pick(&[0, 50, 95]));
+        let hidden_run = 2 + world.random.below(100)..world.random.below(250);
+        for id in world.backend.order() {
+            let hides = id > 1 && (hidden_run.contains(&id) || world.random.percent(share));
+            world.backend.manners.hidden.extend(hides.then_some(id));
+        }
+        world.open_tab();
+        let read = read_all(&mut world, kind, list, size, |_, _| ());
+        assert_eq!(read, (world.backend.visible(), None), "{kind} of {list} by {size}: {:?}", world.requests);
+    });
+}
+
+#[test]
+fn a_run_of_empty_pages_that_outlasts_the_fuel_is_an_error_and_the_feed_can_go_on() {
+    let mut world = world_of(2000, Manners { hidden: (11..1991).collect(), ..Manners::default() });
+    let view = open(&mut world, json!({ "kind": "feed", "list": "offset", "count": 10 }));
+    next_page(&mut world, view);
+    let shown = world.shown(0, view);
+    assert!(shown.rows.len() == 10 && shown.status.has_next && shown.status.error.is_some(), "{shown}");
+    next_page(&mut world, view);
+    assert_eq!(world.shown(0, view).ids(), world.backend.visible());
+}
+
+#[test]
+fn a_list_whose_total_is_too_high_ends_in_a_few_requests() {
+    for ((kind, list), deepest) in walks_with_a_total().flat_map(|walk| [(walk, None), (walk, Some(1000))]) {
+        for (count, total) in [(35, 36), (35, 70), (40, 1000), (0, 1000), (35, 1_000_000_000)] {
+            let mut world = world_of(count, Manners { estimate: Some(total), deepest, ..Manners::default() });
+            let read = read_all(&mut world, kind, list, 10, |_, _| ());
+            let case = format!("{kind} of {list}, {count} as {total}: {:?}", world.requests);
+            assert_eq!(read, (world.backend.order(), None), "{case}");
+            assert!(list_requests(&world) <= 22, "{case}");
+        }
+    }
+}
+
+#[test]
+fn rows_that_move_into_pages_that_have_come_empty_are_not_lost() {
+    for list in ["offset", "numbered"] {
+        let mut world = world_of(200, Manners { hidden: (6..171).collect(), ..Manners::default() });
+        let view = open(&mut world, json!({ "kind": "feed", "list": list, "count": 10 }));
+        (0..2).for_each(|_| next_page(&mut world, view));
+        world.act(0, |engine| engine.next_page(view, 0));
+        (0..8).for_each(|_| await_list_request(&mut world));
+        (6..161).for_each(|id| world.backend.write(id, None, 0));
+        world.settle();
+        assert_eq!(world.shown(0, view).ids(), world.backend.visible(), "{:?}", world.requests);
+    }
 }
 
 #[test]
@@ -187,7 +261,7 @@ fn rows_beyond_the_total_are_kept() {
         assert_whole(
             45,
             None,
-            &Manners { total_cap: Some(total), ..Manners::default() },
+            &Manners { estimate: Some(total), ..Manners::default() },
             &["offset", "numbered"],
         );
     }

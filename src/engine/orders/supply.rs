@@ -10,7 +10,7 @@ use crate::base::{Ask, Entry, Error, Paging, Side, Stamp};
 use crate::engine::handles::Priority;
 use crate::engine::options::ViewKind;
 use crate::json::Json;
-use crate::list::{Identity, Location, Next, Route, Span, Walk};
+use crate::list::{Location, Next, Route, Span, Walk};
 use crate::source::Source;
 
 /// The page size in which all of a numbered list is read: those have no overlap to leave room for.
@@ -139,8 +139,8 @@ impl<J: Json> Reading<'_, J> {
     /// Asks for the list's head while the disk is read, if it would be asked for whatever the disk has.
     pub(super) fn ask_for_head_early(&mut self, order: &mut Order<J>) -> Result<(), Error> {
         if order.spans.all().is_empty() && self.may_ask_early(order) {
-            let next =
-                Next { edge: Identity::default(), side: Side::After, token: None, offset: 0, overlap: 0 };
+            let (edge, token, offset, overlap, is_beyond) = Default::default();
+            let next = Next { edge, side: Side::After, token, offset, overlap, is_beyond };
             self.out.state.is_fetching = true;
             self.ask_for_next(order, &next, 0, true)?.edges.clear();
         }

@@ -141,9 +141,9 @@ for (const place of ['offset={offset}', 'page={page}']) {
       for (const seed of range(1, 40)) {
         const { below, pick, chance } = seeded(seed);
         const [size, share, first] = [pick(3, 10, 20), pick(0, 10, 50, 80), 1 + below(60)];
-        // A total alone is given up after five empty pages.
-        const run = range(first, first + below(end.hasMore ? 50 : 4 * size));
-        const mayHide = (id) => end.hasMore || id % (4 * size);
+        const run = range(first, first + below(50));
+        // With a total alone, a long run of empty pages that takes in the last is the end.
+        const mayHide = (id) => end.hasMore || (seed % 2 ? id > 1 : id % (4 * size));
         const isHidden = (id) => mayHide(id) && (run.includes(id) || chance(share));
         const hidden = range(1, 60).filter(isHidden);
         const shown = (rows) => rows.filter((id) => !hidden.includes(id));

@@ -38,8 +38,10 @@ pub(crate) struct Manners {
     /// Posts that are taken out of a page after it has been cut.
     pub(crate) hidden: Vec<u64>,
     pub(crate) counts_from_zero: bool,
-    /// The most that a total says.
-    pub(crate) total_cap: Option<usize>,
+    /// The total that it gives, whatever the list's length.
+    pub(crate) estimate: Option<usize>,
+    /// From this position on it refuses a page.
+    pub(crate) deepest: Option<u64>,
     /// The status for a request that names a deleted post.
     pub(crate) refuses_deleted: Option<u16>,
     /// Whether a request that names a deleted post finds nothing.
@@ -143,11 +145,11 @@ impl Backend {
             return Some(409);
         }
         let names_deleted = named.into_iter().any(|id| self.post(id).deleted);
-        let is_large = query
-            .get("limit")
-            .zip(self.manners.largest_page)
-            .is_some_and(|(limit, most)| limit.parse::<u64>().unwrap() > most);
-        self.manners.refuses_deleted.filter(|_| names_deleted).or(is_large.then_some(400))
+        let number = |key| query.get(key).map_or(0, |text| text.parse::<u64>().unwrap());
+        let is_large = self.manners.largest_page.is_some_and(|most| number("limit") > most);
+        let offset = number("offset") + number("page").saturating_sub(1) * number("limit");
+        let is_deep = self.manners.deepest.is_some_and(|deepest| offset >= deepest);
+        self.manners.refuses_deleted.filter(|_| names_deleted).or((is_large || is_deep).then_some(400))
     }
 
     /// The order as users see it.
@@ -177,7 +179,7 @@ impl Backend {
                 (std::cmp::Reverse(id / ties), pagefill::base::hash(&format!("{id} {asked}")))
             });
         }
-        let total = ids.len().min(self.manners.total_cap.unwrap_or(usize::MAX));
+        let total = self.manners.estimate.unwrap_or(ids.len());
         if path == "/both-ways" {
             return self.serve_both_ways(&ids, &query);
         }
