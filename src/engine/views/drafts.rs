@@ -1,5 +1,7 @@
 //! The drafts of optimistic inserts, among the rows of a view.
 
+use std::collections::VecDeque;
+
 use super::{Below, View, Views};
 use crate::base::{Entry, Tick, ids};
 use crate::engine::items::{Destination, Draft, Items, Mode, Stage};
@@ -7,7 +9,7 @@ use crate::json::Json;
 use crate::list::Push;
 
 /// The index among `entries` at which a draft goes, if that is in the view.
-fn index_of(push: &Push, entries: &[(u64, Entry)], [is_first, is_last]: [bool; 2]) -> Option<usize> {
+fn index_of(push: &Push, entries: &VecDeque<(u64, Entry)>, [is_first, is_last]: [bool; 2]) -> Option<usize> {
     let index = entries.iter().position(|(_, other)| push.precedes(other)).unwrap_or(entries.len());
     ((index > 0 || is_first) && (index < entries.len() || is_last)).then_some(index)
 }
@@ -67,8 +69,8 @@ impl<J: Json> View<J> {
         if items.drafts().iter().all(|draft| self.destination(draft).is_none()) {
             return predicted;
         }
-        let (mut entries, order, mut added) =
-            (predicted.unwrap_or_else(|| self.placed.entries().to_vec()), &self.order, 0);
+        let mut entries = VecDeque::from(predicted.unwrap_or_else(|| self.placed.entries().to_vec()));
+        let (order, end, mut added) = (&self.order, self.start + entries.len() as u64, 0);
         let shown = ids(entries.iter().map(|(_, entry)| entry));
         let edges = [self.start == 0 && !order.has_previous, !order.has_next];
         for (draft, into) in items.drafts().iter().filter_map(|draft| Some((draft, self.destination(draft)?)))
@@ -81,15 +83,18 @@ impl<J: Json> View<J> {
                 || matches!(draft.stage, Stage::Saved(tick) if self.has_order_from(tick));
             added += u64::from(!is_counted);
             if let Some(index) = index_of(&into.push, &entries, edges) {
-                let position =
-                    entries.get(index).map_or(self.start + entries.len() as u64, |(position, _)| *position);
-                entries[index..].iter_mut().for_each(|(position, _)| *position += 1);
+                let position = entries.get(index).map_or(end, |(position, _)| *position);
                 let entry = draft.real.clone().unwrap_or_else(|| Entry::new(&draft.key, false));
                 entries.insert(index, (position, Entry { score: into.push.entry.score, ..entry }));
             }
         }
+        let mut drafts_above = 0;
+        for (position, entry) in &mut entries {
+            *position += drafts_above;
+            drafts_above += u64::from(!shown.contains(&entry.id));
+        }
         self.order.total = self.order.total.map(|total| total + added);
-        Some(entries)
+        Some(entries.into())
     }
 
     fn has_order_from(&self, tick: Tick) -> bool {

@@ -5,6 +5,7 @@ import {
   fails,
   NEW,
   onDisk,
+  range,
   record,
   same,
   SCORED,
@@ -87,6 +88,21 @@ for (const way of ['a change stream', 'a refresh']) {
     same([history(snapshots), view.getSnapshot().total], [['post 2,post 1', 'hi,post 2,post 1'], 3]);
   });
 }
+
+test('in a window, each row moves down by the new ones above it', async () => {
+  const app = setup({ count: 4, list: { ids: SCORED, scoreField: 'score' } });
+  const view = await watch(app.list.window({}, { start: 1, count: 10 }));
+  const sent = [1.2, 2.5, 0.5, 1.7, 0.2].map((score) =>
+    send(app, { optimistic: { title: `${score}`, clientId: `${score}`, score } }, {}),
+  );
+  const { rowAt } = view.getSnapshot();
+  same(
+    range(1, 8).map((position) => rowAt(position)?.item.title),
+    ['post 3', '2.5', 'post 2', '1.7', '1.2', 'post 1', '0.5', '0.2'],
+  );
+  sent.forEach(({ resolve }, index) => resolve(app.backend.add(5 + index)));
+  await Promise.all(sent.map(({ done }) => done));
+});
 
 test('a row goes to its score, or to the end, and only into the params that it names', async () => {
   const scored = setup({ count: 3, list: { ids: SCORED, scoreField: 'score' } });
