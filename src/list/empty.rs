@@ -38,3 +38,27 @@ impl EmptyRun {
         Self { ahead: (may_skip || self.ahead.is_some()).then_some(at), ..self }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::base::{Ask, Paging, Shape, Side, Stamp};
+    use crate::list::{Arrival, Route, Span, Stretch};
+
+    #[test]
+    fn it_skips_ever_more_up_to_the_last_page_and_does_not_take_the_span_there() {
+        let shape = Shape { paging: Paging::Offset, ..Shape::default() };
+        let route = Route { shape, token_at: &|_, _| None, cause: 1 };
+        let (mut span, mut asked) = (Span::default(), Vec::new());
+        while !span.ends[Side::After] {
+            let offset = span.next(Side::After, route).unwrap().offset;
+            let ask = &Ask { offset, limit: 10, ..Ask::default() };
+            let stretch =
+                &Stretch { offset, span: 10, total: Some(2000), ended: offset == 1990, ..Stretch::default() };
+            span.grow(&Arrival { route, ask, stretch, stamp: Stamp::default(), revoked_at: 0, pushes: &[] })
+                .unwrap();
+            asked.push(offset / 10);
+        }
+        assert_eq!(asked, [0, 1, 2, 3, 4, 6, 9, 15, 30, 87, 199]);
+        assert!(span.offset() <= 60, "{}", span.offset());
+    }
+}

@@ -162,3 +162,42 @@ for (const place of ['offset={offset}', 'page={page}']) {
     });
   }
 }
+
+for (const place of ['offset={offset}', 'page={page}']) {
+  /** A list of 2,000 rows less the hidden ones, with this total. */
+  function hiding(isHidden, total, options) {
+    const source = { url: `/ids?${place}&limit={limit}`, path: 'rows', total: 'total', firstPage: 1 };
+    const rule = () => ({ orderBy: [{ id: 'desc' }] });
+    const kit = setup({ count: 2000, list: { ids: source, rule }, ...options });
+    kit.backend.intercept = (url, { limit, page, offset = (page - 1) * limit }) =>
+      limit && { rows: kit.backend.order.slice(+offset, +offset + +limit).filter((id) => !isHidden(id)), total };
+    return { ...kit, rule, shown: () => kit.backend.order.filter((id) => !isHidden(id)) };
+  }
+
+  test(`a kept list by ${place} is whole after many empty pages, and ends below a total that is too high`, async () => {
+    for (const [isHidden, total] of [
+      [(id) => id > 20 && id < 1800, 2000],
+      [(id) => id < 1800, 90_000],
+    ]) {
+      const { posts, list, rule, shown } = hiding(isHidden, total);
+      const kept = posts.list('kept', { within: { list }, rule });
+      const { rows, error } = (await watch(kept.page({}, { size: 300 }))).getSnapshot();
+      same([rows.map(({ id }) => +id), error], [shown(), undefined]);
+    }
+  });
+
+  test(`a feed by ${place} that has ended far below its total goes on when the list grows, after a reload too`, async () => {
+    let least = 1966;
+    const open = (options) => hiding((id) => id < least, 1e12, options);
+    let kit = open();
+    same(ids(await scroll(kit)), range(2000, 1966));
+    for (const reloads of [false, true]) {
+      least -= 25;
+      if (reloads) kit = await kit.cache.close().then(() => open({ name: kit.name }));
+      await kit.list.invalidate();
+      const snapshot = await scroll(kit);
+      same([ids(snapshot), snapshot.error], [kit.shown(), undefined]);
+      assert.isBelow(kit.backend.take('/ids').length, 50);
+    }
+  });
+}
