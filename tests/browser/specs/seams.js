@@ -135,7 +135,17 @@ for (const status of [400, 409]) {
   });
 }
 
+/** Has the backend take the hidden rows out of each page that it has cut. Gives a function for the rest. */
+function hide(backend, isHidden, total) {
+  const shown = (rows = backend.order) => rows.filter((id) => !isHidden(id));
+  backend.intercept = (url, { limit, page, offset = (page - 1) * limit }) =>
+    limit && { rows: shown(backend.order.slice(+offset, +offset + +limit)), more: +offset + +limit < total, total };
+  return shown;
+}
+
 for (const place of ['offset={offset}', 'page={page}']) {
+  const source = (end) => ({ url: `/ids?${place}&limit={limit}`, path: 'rows', firstPage: 1, ...end });
+
   for (const end of [{ hasMore: 'more' }, { total: 'total' }, { hasMore: 'more', total: 'total' }]) {
     test(`a list by ${place} with ${Object.keys(end).join(' and ')} gets past any rows that its pages hide`, async () => {
       for (const seed of range(1, 40)) {
@@ -146,40 +156,25 @@ for (const place of ['offset={offset}', 'page={page}']) {
         const mayHide = (id) => end.hasMore || (seed % 2 ? id > 1 : id % (4 * size));
         const isHidden = (id) => mayHide(id) && (run.includes(id) || chance(share));
         const hidden = range(1, 60).filter(isHidden);
-        const shown = (rows) => rows.filter((id) => !hidden.includes(id));
-        const source = { url: `/ids?${place}&limit={limit}`, path: 'rows', firstPage: 1, ...end };
-        const { list, backend } = setup({ count: 60, list: { ids: source }, cache: { persist: false } });
-        backend.intercept = (url, { limit, page, offset = (page - 1) * limit }) =>
-          limit && {
-            rows: shown(backend.order.slice(+offset, +offset + +limit)),
-            more: +offset + +limit < 60,
-            total: 60,
-          };
+        const { list, backend } = setup({ count: 60, list: { ids: source(end) }, cache: { persist: false } });
+        const shown = hide(backend, (id) => hidden.includes(id), 60);
         const snapshot = await scroll({ list }, undefined, size);
         const story = `seed ${seed}, ${shown(range(60, 1))}: ${backend.take('/ids').join(' ')}`;
         same([ids(snapshot), snapshot.error], [shown(range(60, 1)), undefined], story);
       }
     });
   }
-}
 
-for (const place of ['offset={offset}', 'page={page}']) {
-  /** A list of 2,000 rows less the hidden ones, with this total. */
-  function hiding(isHidden, total, options) {
-    const source = { url: `/ids?${place}&limit={limit}`, path: 'rows', total: 'total', firstPage: 1 };
-    const rule = () => ({ orderBy: [{ id: 'desc' }] });
-    const kit = setup({ count: 2000, list: { ids: source, rule }, ...options });
-    kit.backend.intercept = (url, { limit, page, offset = (page - 1) * limit }) =>
-      limit && { rows: kit.backend.order.slice(+offset, +offset + +limit).filter((id) => !isHidden(id)), total };
-    return { ...kit, rule, shown: () => kit.backend.order.filter((id) => !isHidden(id)) };
-  }
+  const rule = () => ({ orderBy: [{ id: 'desc' }] });
+  const LONG = { count: 2000, list: { ids: source({ total: 'total' }), rule } };
 
   test(`a kept list by ${place} is whole after many empty pages, and ends below a total that is too high`, async () => {
     for (const [isHidden, total] of [
       [(id) => id > 20 && id < 1800, 2000],
       [(id) => id < 1800, 90_000],
     ]) {
-      const { posts, list, rule, shown } = hiding(isHidden, total);
+      const { posts, list, backend } = setup(LONG);
+      const shown = hide(backend, isHidden, total);
       const kept = posts.list('kept', { within: { list }, rule });
       const { rows, error } = (await watch(kept.page({}, { size: 300 }))).getSnapshot();
       same([rows.map(({ id }) => +id), error], [shown(), undefined]);
@@ -188,15 +183,15 @@ for (const place of ['offset={offset}', 'page={page}']) {
 
   test(`a feed by ${place} that has ended far below its total goes on when the list grows, after a reload too`, async () => {
     let least = 1966;
-    const open = (options) => hiding((id) => id < least, 1e12, options);
-    let kit = open();
+    let kit = setup(LONG);
+    const shown = hide(kit.backend, (id) => id < least, 1e12);
     same(ids(await scroll(kit)), range(2000, 1966));
     for (const reloads of [false, true]) {
       least -= 25;
-      if (reloads) kit = await kit.cache.close().then(() => open({ name: kit.name }));
+      if (reloads) kit = await kit.reopen();
       await kit.list.invalidate();
       const snapshot = await scroll(kit);
-      same([ids(snapshot), snapshot.error], [kit.shown(), undefined]);
+      same([ids(snapshot), snapshot.error], [shown(), undefined]);
       assert.isBelow(kit.backend.take('/ids').length, 50);
     }
   });
