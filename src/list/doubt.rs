@@ -1,6 +1,5 @@
 //! Replies by position that may not mean what they seem to. Each waits while one more request checks it.
 
-use super::seam::Meeting;
 use super::short::{Reason, ShortHead};
 use super::{Grid, Pager, Span, Stretch};
 use crate::base::{Ask, Entry, Error, Id, Motive, Page, Paging, Shape, Side, Stamp};
@@ -25,7 +24,7 @@ enum Kind {
     Emptied,
     /// The first page counts more. The list may only have been filled since.
     EmptiedAgain,
-    /// It has no overlap and no total, so a row may have slipped into the page before.
+    /// It has no overlap, so a row may have slipped into the page before.
     Seam,
     /// It ends a list that may lack its first page, which the backend calls page 0.
     PageZero,
@@ -56,8 +55,9 @@ pub struct Landmarks<'a> {
     pub span: Option<&'a Span>,
     /// The positions that are known.
     pub grid: &'a Grid,
-    /// Whether an earlier reply had a total.
-    pub has_total: bool,
+    /// Whether only the total is to show a shift since the page before. That is so for a base, unless its load has
+    /// paused: its pages go out side by side, and to read each again would double its download.
+    pub goes_by_total: bool,
 }
 
 impl Landmarks<'_> {
@@ -150,18 +150,13 @@ impl Kind {
             }
             Self::Emptied => (is_later && first.is_none() && stretch.claimed == Some(0)).then(|| at(0)),
             Self::Seam => {
-                let is_blind = (is_numbered || first.is_some())
-                    && is_later
-                    && ask.overlap == 0
-                    && known.last().is_some();
-                let is_unchecked = stretch.claimed.is_none() && !known.has_total;
-                let is_apart =
-                    |span| Meeting::new(span, Side::After, &stretch.entries).by_position().is_none();
+                let is_blind = (is_numbered || first.is_some()) && is_later && ask.overlap == 0;
+                let (span, last) = (known.span.filter(|_| is_blind && !known.goes_by_total)?, known.last()?);
                 // The check repeats the request that gave the last row, which a smaller one may not reach.
-                let gave_last = short_head.filter(|head| before == 0 && head.last() == known.last());
+                let gave_last = short_head.filter(|head| before == 0 && head.last() == Some(last));
                 let check = gave_last.map_or(at(before), |head| head.ask.clone());
-                (is_blind && is_unchecked && known.span.is_some_and(is_apart))
-                    .then_some(Ask { overlap: check.limit, ..check })
+                let needs_check = span.edges[Side::After].search.needs_check(span, stretch);
+                needs_check.then_some(Ask { overlap: check.limit, ..check })
             }
             Self::PageZero => {
                 let reached = stretch.offset + stretch.entries.len() as u64;
@@ -246,36 +241,39 @@ impl Pager {
         let is_same = page.entries.first().map(|entry| &entry.id) == first_id(&stretch);
         let (sent, offset) = (stretch.entries.len() as u64, stretch.offset);
         let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
-        let is_page_zero = page.entries.iter().any(|entry| earlier.iter().any(|own| own.id == entry.id));
+        let is_page_zero = || page.entries.iter().any(|entry| earlier.iter().any(|own| own.id == entry.id));
         let is_held =
             |entry: &Entry| known.has(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
         let check_next = |kind, check, stretch, earlier| {
             Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, earlier })))
         };
-        match kind {
-            Kind::Second | Kind::Cap | Kind::CapAgain => {
-                // Once another request's check has settled it, this reply may have been placed wrongly.
-                let Some(head) = &mut self.short_head else { return Ok(Resolution::Drop) };
-                match kind {
-                    Kind::Second if head.take_second(&page.entries) => {
-                        return check_next(Kind::Cap, head.rest.clone(), stretch, earlier);
-                    }
-                    Kind::Second => {}
-                    // A refusal shows no rows to be hidden.
-                    Kind::Cap if page.is_refusal => self.short_head = None,
-                    Kind::Cap => return check_next(Kind::CapAgain, head.ask.clone(), stretch, page.entries),
-                    _ => match head.reason(&earlier, &page.entries) {
-                        Some(Reason::Cap) => {
-                            self.short_head = None;
-                            // It runs on into the next page, and a hidden row would put it across that edge.
-                            if ask.motive == Motive::Large && known.span.is_none() {
-                                return Ok(Resolution::Drop);
-                            }
-                        }
-                        reason => return Ok(self.take_head(shape, check, page, checked, reason)),
-                    },
+        match (kind, &mut self.short_head) {
+            // Once another request's check has settled it, this reply may have been placed wrongly.
+            (Kind::Second | Kind::Cap | Kind::CapAgain, None) => return Ok(Resolution::Drop),
+            (Kind::Second, Some(head)) => {
+                if head.take_second(&page.entries) {
+                    return check_next(Kind::Cap, head.rest.clone(), stretch, earlier);
                 }
             }
+            // A refusal shows no rows to be hidden.
+            (Kind::Cap, head) if page.is_refusal => *head = None,
+            (Kind::Cap, Some(head)) => {
+                return check_next(Kind::CapAgain, head.ask.clone(), stretch, page.entries);
+            }
+            (Kind::CapAgain, Some(head)) => {
+                let reason = head.reason(&earlier, &page.entries);
+                if reason != Some(Reason::Cap) {
+                    return Ok(self.take_head(shape, check, page, checked, reason));
+                }
+                self.short_head = None;
+                // It runs on into the next page, and a hidden row would put it across that edge.
+                if ask.motive == Motive::Large && known.span.is_none() {
+                    return Ok(Resolution::Drop);
+                }
+            }
+            _ => {}
+        }
+        match kind {
             // The rows before the first may be hidden.
             Kind::FirstAgain if self.hides && page.entries.len() as u64 + offset <= ask.limit.into() => {}
             Kind::FirstAgain
@@ -317,10 +315,11 @@ impl Pager {
             }
             Kind::Emptied => stretch.total = page.total,
             // A page whose rows are all hidden has none to compare.
-            Kind::Seam
-                if page.entries.last().map(|last| &last.id) != known.before(&stretch)
-                    && !(page.entries.is_empty() && page.more == Some(true)) =>
-            {
+            Kind::Seam if page.entries.is_empty() && page.more.unwrap_or(page.total > Some(offset)) => {}
+            Kind::Seam if page.entries.last().map(|last| &last.id) == known.before(&stretch) => {
+                stretch.is_checked = true;
+            }
+            Kind::Seam => {
                 let stretch = self.place(shape, &check, page);
                 return Ok(
                     stretch.map_or(Resolution::Drop, |stretch| Resolution::Take(check, stretch, checked))
@@ -332,12 +331,12 @@ impl Pager {
             }
             // If page 1 has changed too, the list is only moving fast.
             Kind::PageOne
-                if !is_page_zero && (page.entries.is_empty() || page.entries.iter().any(is_held)) =>
+                if !is_page_zero() && (page.entries.is_empty() || page.entries.iter().any(is_held)) =>
             {
                 let check = Ask { motive: Motive::PageZero, ..check };
                 return check_next(Kind::PageZeroAgain, check, stretch, earlier);
             }
-            Kind::PageZeroAgain if is_page_zero => {
+            Kind::PageZeroAgain if is_page_zero() => {
                 return Err(Error::config(&[
                     "the backend counts its pages from 0, so the list lacks its first page: set `firstPage: 0`",
                 ]));

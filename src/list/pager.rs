@@ -33,6 +33,8 @@ pub struct Stretch {
     /// Whether it stands for an earlier page that the backend has sent again, so that the rows
     /// before it are the last.
     pub is_past_end: bool,
+    /// Whether the page before it was read again, and has ended as it had.
+    pub is_checked: bool,
     /// Whether the backend says that there is more.
     pub has_more: bool,
     /// Whether the backend gave neither a total nor a `next`.
@@ -277,6 +279,7 @@ impl Pager {
             starts: more_behind == Some(false) && ask.token.is_some() || ask.is_head(),
             seems_last,
             is_past_end: false,
+            is_checked: false,
             is_short: is_short && !could_be_cap && !self.hides,
             has_more: more == Some(true),
             unbounded: more.is_none() && total.is_none(),

@@ -4,12 +4,12 @@
 //! The search then looks where the change of the total points, and further and further back, up to the
 //! head. If even that has no seam, it starts a new span.
 //!
-//! Numbered pages cannot overlap. After a rest, the last one is read again, and the next follows at
-//! once. With no total to show a shift between those two, `doubt.rs` reads them the other way round.
+//! Numbered pages cannot overlap, and a total stays the same where one row has gone above and another has
+//! come below. So `doubt.rs` checks each, by reading the page before it once more.
 
 use super::empty::EmptyRun;
 use super::seam::{Meeting, Seam};
-use super::{Arrival, Segment, Span};
+use super::{Arrival, Segment, Span, Stretch};
 use crate::base::{Entry, Paging, Side, Tick};
 
 /// What to do with a page.
@@ -84,6 +84,15 @@ impl Search {
         if let Stage::Follow(Some(run)) = self.stage { run.ahead } else { None }
     }
 
+    /// Whether only its position would join `page` to `span`. Within a run of empty pages there is no row to
+    /// check that by, so the total stands in.
+    pub(super) fn needs_check(&self, span: &Span, page: &Stretch) -> bool {
+        let Stage::Follow(run) = self.stage else { return false };
+        let is_within =
+            |run: EmptyRun| run.ahead.is_some() || (page.entries.is_empty() && self.total.is_some());
+        !run.is_some_and(is_within) && Meeting::new(span, Side::After, &page.entries).by_position().is_none()
+    }
+
     /// The last page was joined too long ago for the next to need no overlap.
     pub(super) fn rest(&mut self) {
         if matches!(self.stage, Stage::Follow(None)) {
@@ -143,7 +152,9 @@ impl Search {
                 if is_same_total && !ends { Stage::Follow(Some(run.after(page))) } else { Stage::Overlap };
             return if ends { Join::End } else { Join::Elsewhere };
         }
-        let follows = matches!(was, Stage::Follow(_)) && (ask.overlap == 0 || is_repeat) && is_same_total;
+        let follows = matches!(was, Stage::Follow(_))
+            && (ask.overlap == 0 || is_repeat)
+            && (is_same_total || page.is_checked);
         let hides_rows = page.span > page.entries.len() as u64;
         // Hidden rows may leave a page no two known ones. Then one near the edge will do, if the total stands.
         let stands = hides_rows && is_same_total && page.total.is_some();

@@ -173,7 +173,9 @@ fn a_list_whose_total_is_too_high_ends_in_a_few_requests() {
             let read = read_all(&mut world, kind, list, 10, |_, _| ());
             let case = format!("{kind} of {list}, {count} as {total}: {:?}", world.requests);
             assert_eq!(read, (world.backend.order(), None), "{case}");
-            assert!(list_requests(&world) <= 22, "{case}");
+            // Each numbered page with rows is read twice.
+            let checks = if list == "numbered" { count.div_ceil(10) as usize } else { 0 };
+            assert!(list_requests(&world) <= 22 + checks, "{case}");
         }
     }
 }

@@ -103,6 +103,40 @@ fn a_sweep_gives_every_row_though_each_page_is_removed_as_it_comes() {
 }
 
 #[test]
+fn a_shift_that_leaves_the_total_as_it_was_loses_no_row_between_any_two_requests() {
+    // By offset, the page after a hidden run has no overlap either.
+    let lists = [("numbered", 0..0), ("bare-numbered", 0..0), ("offset", 0..0), ("offset", 25..36)];
+    for ((list, hidden), kind) in lists.iter().flat_map(|list| [(list, "allids"), (list, "feed")]) {
+        for requests in 1..8 {
+            let mut world = world_of(50, Manners { hidden: hidden.clone().collect(), ..Manners::default() });
+            let view = world.watch(0, json!({ "kind": kind, "list": list, "count": 10 }));
+            if kind == "feed" {
+                world.act(0, |engine| engine.next_page(view, 50));
+            }
+            (0..requests).for_each(|_| await_list_request(&mut world));
+            delete(&mut world, 48..=50);
+            (51..=53).for_each(|id| world.backend.write(id, Some(0), 0));
+            world.settle();
+            let ids = world.shown(0, view).ids();
+            let lost: Vec<u64> = (1..48).filter(|id| !hidden.contains(id) && !ids.contains(id)).collect();
+            assert_eq!(lost, [0; 0], "{kind} of {list}, after {requests} requests");
+        }
+    }
+}
+
+#[test]
+fn a_feed_by_page_gets_on_though_its_total_grows_between_any_two_requests() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
+    world.act(0, |engine| engine.next_page(feed, 0));
+    for id in 101..200 {
+        world.backend.write(id, Some(0), 0);
+        await_list_request(&mut world);
+    }
+    assert_eq!((world.shown(0, feed).ids(), list_requests(&world)), ((81..=100).rev().collect(), 3));
+}
+
+#[test]
 fn a_feed_by_id_goes_on_when_the_row_at_its_edge_has_moved_or_finds_nothing() {
     for moved in [91, 92] {
         let ids = assert_none_lost("pair", 100, |world, page| {
@@ -275,12 +309,12 @@ fn a_feed_by_page_keeps_the_rows_that_another_has_passed_to_end_a_page() {
     let mut world = world_of(100, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
     (0..2).for_each(|_| next_page(&mut world, feed));
-    // The third page now ends with 73, and the fourth starts with the rows that this has passed.
-    burst(&mut world, 0, 6, None);
+    // The fourth page now ends with 73, and the fifth starts with the rows that this has passed.
+    burst(&mut world, 0, 16, None);
     move_below(&mut world, 73, 78);
     next_page(&mut world, feed);
     let ids = world.shown(0, feed).ids();
-    assert_eq!(ids, slice(&world.backend.order(), 6, ids.len() as u64));
+    assert_eq!(ids, slice(&world.backend.order(), 16, ids.len() as u64));
 }
 
 #[test]
@@ -498,7 +532,7 @@ fn advance_in_order(world: &mut World, view: ViewId, until: u64, counts: &dyn Fn
     while world.advance(until) {
         if !is_in_order(world, view, counts) {
             let shown = world.shown(0, view);
-            let slipped = slipped_unseen(world, shown.spec["list"] == "numbered").concat();
+            let slipped = slipped_unseen(world).concat();
             assert!(
                 is_in_order(world, view, &|id| counts(id) && !slipped.contains(&id)),
                 "out of order: {shown}"
@@ -508,20 +542,16 @@ fn advance_in_order(world: &mut World, view: ViewId, until: u64, counts: &dyn Fn
 }
 
 /// The rows that have slipped over the edge between two numbered pages, between the requests for the two,
-/// and left no sign in any reply: those that went up, and those that went down. With a total, that has stayed the
-/// same. With none, the earlier page was asked for last, and has ended with the same row as it once did.
-fn slipped_unseen(world: &World, has_total: bool) -> [Vec<u64>; 2] {
+/// and left no sign in any reply: those that went up, and those that went down. The page before was asked
+/// for last, and has ended with the same row as it once did.
+fn slipped_unseen(world: &World) -> [Vec<u64>; 2] {
     let (pages, [mut up, mut down]) = (world.backend.numbered_pages.borrow(), [Vec::new(), Vec::new()]);
-    for (index, later) in pages.iter().enumerate().skip(1) {
-        for earlier in &pages[index.saturating_sub(2)..index] {
-            let ((upper, above), (lower, below)) =
-                if has_total { (earlier, later) } else { (later, earlier) };
+    for (index, (upper, above)) in pages.iter().enumerate().skip(1) {
+        for (lower, below) in &pages[index.saturating_sub(2)..index] {
             let ends_alike = |(order, range): &(Vec<u64>, Range<usize>)| {
                 order.get(range.end - 1) == upper.get(above.end - 1)
             };
-            let is_unseen =
-                if has_total { upper.len() == lower.len() } else { pages[..index].iter().any(ends_alike) };
-            if above.end == below.start && is_unseen {
+            if above.end == below.start && pages[..index].iter().any(ends_alike) {
                 let was_below = |id: &&u64| upper.iter().skip(above.end).any(|own| own == *id);
                 let was_above = |id: &&u64| upper.iter().take(above.end).any(|own| own == *id);
                 up.extend(lower.iter().take(below.start).filter(was_below));
@@ -613,7 +643,7 @@ fn no_row_is_lost_in_any_bursts() {
         }
         seen.extend(moved);
 
-        let [up, _] = slipped_unseen(&world, list == "numbered");
+        let [up, _] = slipped_unseen(&world);
         seen.extend(up);
         let lost: Vec<u64> =
             first.into_iter().filter(|id| !world.backend.post(*id).deleted && !seen.contains(id)).collect();

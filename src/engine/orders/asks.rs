@@ -16,6 +16,8 @@ pub(super) struct Pending {
     is_started: bool,
     /// Whether more waits for it than reading ahead.
     pub(super) is_awaited: bool,
+    /// See [`Landmarks::goes_by_total`](crate::list::Landmarks::goes_by_total).
+    pub(super) goes_by_total: bool,
     /// Its reply, while another request checks that.
     pub(super) doubt: Option<Box<Doubt>>,
 }
@@ -75,8 +77,18 @@ impl Asks {
     pub(super) fn join(&mut self, ask: Ask, rows: Rows) -> (&mut Pending, bool) {
         let known = self.pending.iter().position(|pending| pending.ask == ask);
         let index = known.unwrap_or_else(|| {
-            let (parts, views, edges, is_started, is_awaited, doubt) = Default::default();
-            self.pending.push(Pending { ask, rows, parts, views, edges, is_started, is_awaited, doubt });
+            let (parts, views, edges, is_started, is_awaited, goes_by_total, doubt) = Default::default();
+            self.pending.push(Pending {
+                ask,
+                rows,
+                parts,
+                views,
+                edges,
+                is_started,
+                is_awaited,
+                goes_by_total,
+                doubt,
+            });
             self.pending.len() - 1
         });
         (&mut self.pending[index], known.is_none())

@@ -56,7 +56,7 @@ impl<J: Json> Order<J> {
         stamp: Stamp,
     ) -> Result<Resolution, Error> {
         let (ask, span) = (&pending.ask, self.spans.with_edge(&pending.edges));
-        let known = Landmarks { span, grid: &self.grid, has_total: self.spans.total.is_some() };
+        let known = Landmarks { span, grid: &self.grid, goes_by_total: pending.goes_by_total };
         match pending.doubt.take() {
             Some(doubt) => self.pager.resolve(shape, ask, *doubt, (page, stamp), &known),
             None => Ok(self.pager.examine(shape, ask, page, stamp, &known)),

@@ -109,8 +109,8 @@ impl<J: Json> Order<J> {
 
     /// See [`Spans::rest`](crate::list::Spans::rest).
     pub(super) fn rest_spans(&mut self, view: Option<u32>) {
-        // With no total, each numbered page is checked after it has come.
-        if !self.sources.are_numbered() || self.spans.total.is_some() {
+        // Each numbered page is checked after it has come.
+        if !self.sources.are_numbered() {
             self.spans.rest(view, |edge| self.asks.find(|pending| pending.edges.contains(edge)).is_some());
         }
     }

@@ -268,8 +268,11 @@ impl<J: Json> Reading<'_, J> {
         let is_unknown = more.is_some() || spans.all().is_empty() || (need == Need::Fetch && stamp.is_none());
         match next {
             Some((next, lacking)) => {
+                let has_paused = order.latest.is_none_or(|latest| latest.lease < route.cause);
+                let goes_by_total = order.spans.total.is_some() && !has_paused;
                 let pending = self.ask_for_next(order, &next, lacking, is_unknown)?;
                 if want.kind == ViewKind::Base {
+                    pending.goes_by_total = goes_by_total;
                     let (ask, rows) = (pending.ask.clone(), pending.rows);
                     self.ask_beyond(order, &ask, rows)?;
                 }

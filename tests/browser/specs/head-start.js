@@ -199,7 +199,9 @@ for (const source of ['offset', 'page number', 'cursor', 'max_id', 'next URL']) 
     const snapshots = record(feed);
     same(backend.take().length, 6);
     await serve();
-    same([ids(await feed.settled()), backend.take()], [range(30, 13), []]);
+    // The engine takes those replies, but sees for itself that no row has slipped between two numbered pages.
+    const checks = source === 'page number' ? ['/ids?page=1&limit=6', '/ids?page=2&limit=6'] : [];
+    same([ids(await feed.settled()), backend.take()], [range(30, 13), checks]);
     assertNoBlink(snapshots, 18);
   });
 }

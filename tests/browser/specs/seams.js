@@ -3,6 +3,10 @@
 import { assert, ids, isError, NEW, PAGES, range, record, same, seeded, setup, SOURCES, test, watch } from '../kit.js';
 
 const BY_POSITION = ['offset', 'offset with no total', 'page number'];
+const WHOLE_READS = {
+  ids: async (list) => (await list.ids(NEW)).map(Number),
+  iterate: async (list) => (await Array.fromAsync(list.iterate(NEW))).flat().map(({ id }) => id),
+};
 
 /** Deletes the `gone` rows, and puts the `added` ones on top. */
 function replace(backend, gone, added) {
@@ -52,6 +56,21 @@ for (const paging of BY_POSITION) {
     }
     same(seen, range(35, 1));
   });
+
+  for (const [name, read] of Object.entries(WHOLE_READS)) {
+    test(`${name} by ${paging} skips no row where one goes above and one comes below between two pages`, async () => {
+      for (const before of [2, 3, 4]) {
+        const [{ list, backend }, kept] = [open(450), range(449, 1)];
+        let requests = 0;
+        backend.intercept = (url) => {
+          if (!url.startsWith('/ids') || ++requests !== before) return;
+          replace(backend, [450], [451]);
+          backend.order = [...kept, 451];
+        };
+        same((await read(list)).slice(-450), [...kept, 451]);
+      }
+    });
+  }
 }
 
 test('a feed follows the total through one burst after another', async () => {
