@@ -241,6 +241,7 @@ impl Pager {
         let is_same = page.entries.first().map(|entry| &entry.id) == first_id(&stretch);
         let (sent, offset) = (stretch.entries.len() as u64, stretch.offset);
         let is_past_total = stretch.claimed.is_some_and(|total| total <= offset);
+        let has_same_total = page.total.is_some() && page.total == stretch.claimed;
         let is_page_zero = || page.entries.iter().any(|entry| earlier.iter().any(|own| own.id == entry.id));
         let is_held =
             |entry: &Entry| known.has(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
@@ -315,7 +316,7 @@ impl Pager {
             }
             Kind::Emptied => stretch.total = page.total,
             // A page whose rows are all hidden has none to compare.
-            Kind::Seam if page.entries.is_empty() && page.more.unwrap_or(page.total > Some(offset)) => {}
+            Kind::Seam if page.entries.is_empty() && page.more.unwrap_or(has_same_total) => {}
             Kind::Seam if page.entries.last().map(|last| &last.id) == known.before(&stretch) => {
                 stretch.is_checked = true;
             }

@@ -138,6 +138,13 @@ fn a_list_with_a_total_gets_past_a_long_run_of_empty_pages() {
 }
 
 #[test]
+fn a_page_that_follows_hidden_rows_is_taken_though_the_total_is_too_low() {
+    let mut world =
+        world_of(60, Manners { hidden: (12..32).collect(), estimate: Some(20), ..Manners::default() });
+    assert_eq!(read_all(&mut world, "sweep", "offset", 10, |_, _| ()), (world.backend.visible(), None));
+}
+
+#[test]
 fn a_list_with_a_total_is_whole_whatever_it_hides_before_its_last_row() {
     let walks: Vec<_> = walks_with_a_total().collect();
     for_seeds(600, |seed| {
