@@ -318,7 +318,7 @@ impl Pager {
             // A page whose rows are all hidden has none to compare.
             Kind::Seam if page.entries.is_empty() && page.more.unwrap_or(has_same_total) => {}
             Kind::Seam if page.entries.last().map(|last| &last.id) == known.before(&stretch) => {
-                stretch.is_checked = true;
+                stretch.total_at_check = page.total;
             }
             Kind::Seam => {
                 let stretch = self.place(shape, &check, page);

@@ -33,8 +33,6 @@ pub struct Stretch {
     /// Whether it stands for an earlier page that the backend has sent again, so that the rows
     /// before it are the last.
     pub is_past_end: bool,
-    /// Whether the page before it was read again, and has ended as it had.
-    pub is_checked: bool,
     /// Whether the backend says that there is more.
     pub has_more: bool,
     /// Whether the backend gave neither a total nor a `next`.
@@ -47,6 +45,8 @@ pub struct Stretch {
     pub total: Option<u64>,
     /// The total that the backend gave, which the rows may belie.
     pub claimed: Option<u64>,
+    /// The total that came with the page before it, if that was read again and has ended as it had.
+    pub total_at_check: Option<u64>,
     /// Where to go on from each of its edges.
     pub tokens: [Option<Token>; 2],
 }
@@ -279,7 +279,6 @@ impl Pager {
             starts: more_behind == Some(false) && ask.token.is_some() || ask.is_head(),
             seems_last,
             is_past_end: false,
-            is_checked: false,
             is_short: is_short && !could_be_cap && !self.hides,
             has_more: more == Some(true),
             unbounded: more.is_none() && total.is_none(),
@@ -287,6 +286,7 @@ impl Pager {
             holes: page.holes,
             total,
             claimed,
+            total_at_check: None,
             tokens: [page.token_before, page.token]
                 .map(|token| token.filter(|_| shape.paging == Paging::Token)),
         })

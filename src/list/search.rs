@@ -93,6 +93,14 @@ impl Search {
         !run.is_some_and(is_within) && Meeting::new(span, Side::After, &page.entries).by_position().is_none()
     }
 
+    /// Whether the totals agree that the list has not shifted under `page`. It may have grown or shrunk further
+    /// down, which its check has shown. But a total that goes and comes back is a shift that was undone.
+    fn is_steady(&self, page: &Stretch) -> bool {
+        let Some((before, total)) = self.total.zip(page.total) else { return true };
+        let after = page.total_at_check.unwrap_or(before);
+        (before.min(after)..=before.max(after)).contains(&total)
+    }
+
     /// The last page was joined too long ago for the next to need no overlap.
     pub(super) fn rest(&mut self) {
         if matches!(self.stage, Stage::Follow(None)) {
@@ -152,9 +160,8 @@ impl Search {
                 if is_same_total && !ends { Stage::Follow(Some(run.after(page))) } else { Stage::Overlap };
             return if ends { Join::End } else { Join::Elsewhere };
         }
-        let follows = matches!(was, Stage::Follow(_))
-            && (ask.overlap == 0 || is_repeat)
-            && (is_same_total || page.is_checked);
+        let follows =
+            matches!(was, Stage::Follow(_)) && (ask.overlap == 0 || is_repeat) && self.is_steady(page);
         let hides_rows = page.span > page.entries.len() as u64;
         // Hidden rows may leave a page no two known ones. Then one near the edge will do, if the total stands.
         let stands = hides_rows && is_same_total && page.total.is_some();

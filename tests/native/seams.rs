@@ -125,6 +125,19 @@ fn a_shift_that_leaves_the_total_as_it_was_loses_no_row_between_any_two_requests
 }
 
 #[test]
+fn a_feed_by_page_sees_by_the_total_a_shift_that_is_undone_before_its_check() {
+    let mut world = world_of(100, Manners::default());
+    let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
+    delete(&mut world, 96..=98);
+    world.act(0, |engine| engine.next_page(feed, 0));
+    while list_requests(&world) < 3 && world.advance(u64::MAX) {}
+    burst(&mut world, 0, 3, None);
+    world.settle();
+    let ids = world.shown(0, feed).ids();
+    assert!((81..=95).all(|id| ids.contains(&id)), "{ids:?}");
+}
+
+#[test]
 fn a_feed_by_page_gets_on_though_its_total_grows_between_any_two_requests() {
     let mut world = world_of(100, Manners::default());
     let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
