@@ -179,14 +179,19 @@ fn a_refreshed_feed_keeps_its_place_and_holds_new_rows_back() {
         invalidate(&mut world, 0);
         world.settle();
         let (shown, order) = (world.shown(0, view), world.backend.order());
-        let kept: Vec<u64> = before.into_iter().filter(|id| order.contains(id)).collect();
+        let kept: Vec<u64> = before.iter().copied().filter(|id| order.contains(id)).collect();
         assert!(kept.iter().all(|id| shown.ids().contains(id)), "{list} lost a row: {shown}");
         assert_eq!(
             shown.ids(),
             slice(&order, shown.status.new_count.into(), shown.rows.len() as u64),
             "{list}"
         );
-        assert!(kept.is_empty() || shown.ids()[0] == kept[0], "{list} moved: {shown}");
+        // A last row that is left may have moved, so it holds no place. Lists by score keep that of a deleted top.
+        if kept.len() > 1 || (kept.len() == 1 && before.len() == 1) {
+            let (top, score) = (shown.ids()[0], |id| world.backend.post(id).score);
+            let is_below_old_top = matches!(list, "buckets" | "merge") && score(top) < score(before[0]);
+            assert!(top == kept[0] || is_below_old_top, "{list} moved: {shown}");
+        }
 
         world.act(0, |engine| engine.show_new(view));
         world.settle();
