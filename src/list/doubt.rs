@@ -100,7 +100,7 @@ pub enum Resolution {
     /// This is taken, as the reply to that request.
     Take(Ask, Stretch, Stamp),
     /// It waits.
-    Check(Box<Doubt>),
+    Check(Doubt),
     /// It is of no use, and the next request will be a better one.
     Drop,
     /// It has the rows of the first page, as from a backend that ignores where a page is to start.
@@ -203,7 +203,7 @@ impl Pager {
         let mut kinds = kinds.iter().filter(|_| shape.paging.has_positions());
         match kinds.find_map(|kind| Some((*kind, kind.check(shape, self, ask, &stretch, known)?))) {
             Some((kind, check)) => {
-                Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, earlier: Vec::new() }))
+                Resolution::Check(Doubt { check, stamp, kind, stretch, earlier: Vec::new() })
             }
             None => Resolution::Take(ask.clone(), stretch, stamp),
         }
@@ -246,7 +246,7 @@ impl Pager {
         let is_held =
             |entry: &Entry| known.has(&entry.id) || stretch.entries.iter().any(|own| own.id == entry.id);
         let check_next = |kind, check, stretch, earlier| {
-            Ok(Resolution::Check(Box::new(Doubt { check, stamp, kind, stretch, earlier })))
+            Ok(Resolution::Check(Doubt { check, stamp, kind, stretch, earlier }))
         };
         match (kind, &mut self.short_head) {
             // Once another request's check has settled it, this reply may have been placed wrongly.

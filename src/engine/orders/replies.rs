@@ -127,7 +127,7 @@ impl<J: Json> Order<J> {
         let (ask, stretch, stamp) = match self.resolution_of(*shape, pending, page, stamp)? {
             Resolution::Take(ask, stretch, stamp) => (ask, stretch, stamp),
             Resolution::Check(doubt) => {
-                pending.doubt = Some(doubt);
+                pending.doubt = Some(Box::new(doubt));
                 return Ok(Placement::default());
             }
             Resolution::Drop => return Ok(Placement::default()),
