@@ -45,19 +45,19 @@ test('a list within a base is never complete with a part of it, and says how far
 });
 
 test('a base whose load has failed halfway loses no row that has slipped up meanwhile', async () => {
-  const { triage, backend } = project({ base: { staleTime: Infinity } });
+  const { triage, backend } = project({ count: 90, base: { staleTime: Infinity } });
   backend.save(1, { project: 2 });
   const answer = backend.intercept;
   backend.intercept = (url, query) => (query.page > 1 ? new Response('', { status: 409 }) : answer(url, query));
   const view = triage.page({ sort: 'id' }, { size: 200 });
   await until(view, ({ error }) => error);
-  // The total stays as it was, and issue 70 is now on the first page.
-  backend.posts.delete(120);
+  // The total stays as it was, and issue 40 is now on the first page.
+  backend.posts.delete(90);
   backend.save(1, { project: 1 });
   backend.intercept = answer;
   dispatchEvent(new Event('online'));
   const whole = await until(view, ({ status }) => status === 'complete');
-  same(ids(whole).slice(-119), range(119, 1));
+  same(ids(whole).slice(-89), range(89, 1));
 });
 
 test('once the base is whole, every kind of view is answered at once, with no request', async () => {
