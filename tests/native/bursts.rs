@@ -4,7 +4,7 @@ use pagefill::engine::ViewId;
 use serde_json::json;
 
 use crate::lists::{invalidate, push, slice};
-use crate::rude::{await_list_request, list_requests, next_page, open, world_of};
+use crate::rude::{await_list_request, list_requests, next_page, open, run_to_request, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
 
@@ -161,7 +161,7 @@ fn a_row_is_not_skipped_between_two_parts_that_are_refreshed_apart() {
 fn a_merge_that_is_read_far_does_not_begin_its_refresh_anew_at_each_page() {
     let mut world = world_of(400, Manners::default());
     let view = world.watch(0, json!({ "kind": "window", "list": "merge", "start": 300, "count": 1 }));
-    while list_requests(&world) < 40 && world.advance(u64::MAX) {}
+    run_to_request(&mut world, 40, 0);
     invalidate(&mut world, 0);
     world.settle();
     let shown = world.shown(0, view);

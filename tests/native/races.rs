@@ -4,7 +4,7 @@ use pagefill::engine::{Usage, ViewId, WriteOutcome};
 use serde_json::{Value, json};
 
 use crate::lists::{invalidate, push, slice};
-use crate::rude::{list_requests, next_page, open, read_all, world_of};
+use crate::rude::{list_requests, next_page, open, read_all, run_to_request, world_of};
 use crate::world::backend::Manners;
 use crate::world::{Input, START, World};
 
@@ -15,12 +15,6 @@ fn polite(count: u64) -> World {
 fn add_on_top(world: &mut World, list: &str, id: u64) {
     world.backend.write(id, Some(START + id), 0);
     push(world, 0, list, "list-add", id, (list != "unscored").then_some(START + id));
-}
-
-/// Runs until this many requests for IDs have been sent, and `then` more events have happened.
-fn run_to_request(world: &mut World, count: usize, then: usize) {
-    while list_requests(world) < count && world.advance(u64::MAX) {}
-    (0..then).for_each(|_| _ = world.advance(u64::MAX));
 }
 
 /// Whether a job of `settled()` ends while a write lands every 30 ms.

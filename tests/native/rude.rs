@@ -26,10 +26,15 @@ pub(crate) fn next_page(world: &mut World, view: ViewId) {
     world.settle();
 }
 
+/// Runs until this many requests for IDs have been sent, and `then` more events have happened.
+pub(crate) fn run_to_request(world: &mut World, count: usize, then: usize) {
+    while list_requests(world) < count && world.advance(u64::MAX) {}
+    (0..then).for_each(|_| _ = world.advance(u64::MAX));
+}
+
 /// Lets time pass until one more request for a list has gone out.
 pub(crate) fn await_list_request(world: &mut World) {
-    let asked = list_requests(world);
-    while list_requests(world) == asked && world.advance(u64::MAX) {}
+    run_to_request(world, list_requests(world) + 1, 0);
 }
 
 pub(crate) fn list_requests(world: &World) -> usize {

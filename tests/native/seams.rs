@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::bursts::burst;
 use crate::lists::{invalidate, push, slice};
-use crate::rude::{await_list_request, list_requests, next_page, open, read_all, world_of};
+use crate::rude::{await_list_request, list_requests, next_page, open, read_all, run_to_request, world_of};
 use crate::world::backend::Manners;
 use crate::world::{HOUR, START, World, for_seeds};
 
@@ -130,7 +130,7 @@ fn a_feed_by_page_sees_by_the_total_a_shift_that_is_undone_before_its_check() {
     let feed = open(&mut world, json!({ "kind": "feed", "list": "numbered", "count": 10 }));
     delete(&mut world, 96..=98);
     world.act(0, |engine| engine.next_page(feed, 0));
-    while list_requests(&world) < 3 && world.advance(u64::MAX) {}
+    run_to_request(&mut world, 3, 0);
     burst(&mut world, 0, 3, None);
     world.settle();
     let ids = world.shown(0, feed).ids();
@@ -429,7 +429,7 @@ fn new_rows_that_push_a_short_list_past_its_end_do_not_follow_it() {
     delete(&mut world, 1..=9);
     world.requests.clear();
     world.act(0, |engine| engine.next_page(feed, 0));
-    while list_requests(&world) < 3 && world.advance(u64::MAX) {}
+    run_to_request(&mut world, 3, 0);
     burst(&mut world, 0, 18, None);
     advance_in_order(&mut world, feed, u64::MAX, &|_| true);
 }
@@ -442,7 +442,7 @@ fn a_list_that_shifts_by_a_page_and_back_has_not_ended() {
     burst(&mut world, 0, 10, None);
     world.requests.clear();
     world.act(0, |engine| engine.next_page(feed, 0));
-    while list_requests(&world) < 2 && world.advance(u64::MAX) {}
+    run_to_request(&mut world, 2, 0);
     delete(&mut world, 101..=110);
     world.settle();
     assert_eq!(world.shown(0, feed).ids(), (71..=100).rev().collect::<Vec<_>>());
